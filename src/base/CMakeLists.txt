@@ -1,0 +1,1 @@
+memloupe_layer(base SOURCES error.c map.c memory.c)

@@ -1,0 +1,193 @@
+/* What a recording holds. Ids count from 1, and an id of 0 or a NULL text means none or unknown.
+ * Times are nanoseconds since the run began. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum module_names {
+    MODULE_FILE_MISSING,
+    MODULE_FILE_CHANGED,
+    MODULE_EXPORTED_NAMES,
+    MODULE_FUNCTION_NAMES,
+    MODULE_SOURCE_LINES,
+    MODULE_NOT_READ, /* None of its frames needed a name. */
+};
+
+struct module_record {
+    uint32_t id;
+    const char *path;
+    const char *build_id;
+    bool is_program; /* An executable, not a library. */
+    enum module_names names;
+};
+
+/* A return address. Every stack starts with the allocation function, a frame with no module. */
+struct frame_record {
+    uint32_t id;
+    uint32_t module;   /* 0 too for generated code, which has no location. */
+    uint64_t offset;   /* A virtual address of the module's file. */
+    uint64_t address;  /* Where the first process that had this frame saw it. */
+    bool is_allocator; /* Its one location names it: "operator new(unsigned long)", "_Znwm". */
+};
+
+/* One of the functions at a frame; depth 0 is the innermost, and all but the last are inlined. */
+struct location_record {
+    uint32_t frame;
+    uint32_t depth;
+    const char *function;
+    const char *symbol;
+    const char *aliases;
+    const char *file;
+    uint32_t line;
+    bool inlined;
+};
+
+/* A stack is its own frames, innermost first, followed by the outermost `shared` frames of the earlier
+ * stack `base`. Equal stacks have one id in all threads and processes. */
+struct stack_record {
+    uint32_t id;
+    uint32_t base;
+    uint32_t shared;
+    const uint32_t *frames;
+    size_t frame_count;
+};
+
+enum process_ending {
+    ENDING_RUNNING, /* It had not ended when this was written. */
+    ENDING_EXIT,
+    ENDING_SIGNAL,
+    ENDING_EXEC,
+    ENDING_UNKNOWN, /* It vanished, most likely by SIGKILL. */
+};
+
+/* One process image: an exec starts a new one with the same pid. */
+struct process_record {
+    uint32_t id;
+    uint32_t parent; /* The image that forked, spawned or exec'd this one. */
+    bool forked;     /* It began as a copy of its parent, heap included. */
+    bool tracked;    /* False if its heap was not seen; a notice says why. */
+    int pid;
+    int parent_pid;
+    const char *program;
+    const char *arguments; /* Each ends in a NUL byte. */
+    size_t arguments_size;
+    const char *allocator; /* "glibc", or the file name of the library that has malloc. */
+    uint64_t started, ended;
+    enum process_ending ending;
+    int status;    /* The exit status or the signal. */
+    uint32_t scan; /* The scan at its end. Without one, what it held is "unscanned". */
+    uint64_t allocations, frees, allocated, temporary, live, live_blocks;
+    uint64_t peak, peak_time;
+    uint64_t peak_error; /* The true peak may be this much higher. 0 when it is exact. */
+    uint64_t peak_resident;
+};
+
+struct thread_record {
+    uint32_t id;
+    uint32_t process;
+    int tid; /* 0 for the one that stands for all threads past the limit. */
+    const char *name;
+};
+
+/* What one thread allocated from one stack, whichever thread freed it. */
+struct site_record {
+    uint32_t process, thread, stack;
+    uint64_t allocations, allocated, peak, live, live_blocks, temporary;
+};
+
+enum scan_trigger {
+    SCAN_AT_END,
+    SCAN_BY_PROGRAM, /* Through memloupe.h or LeakSanitizer's interface. */
+    SCAN_BY_CONTROL, /* memloupe ctl. */
+};
+
+struct scan_record {
+    uint32_t id;
+    uint32_t process;
+    enum scan_trigger trigger;
+    uint64_t time;
+    uint64_t bytes_scanned;
+};
+
+enum leak_kind { LEAK_DEFINITE, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_UNSCANNED };
+
+/* Blocks of one kind, stack and holder that a scan found. Several records may agree in all three. */
+struct leak_record {
+    uint32_t scan, thread, stack;
+    enum leak_kind kind;
+    uint64_t bytes, blocks;
+    /* Indirect: the stack of the definitely lost block that they hang from. Reachable and possible: the
+     * stack of the block that points to them, or 0 if a root does. */
+    uint32_t holder;
+    const char *root;    /* Reachable: where the chain starts, as "cache+16", "stack of thread 412". */
+    const char *preview; /* The first bytes of one block, if they are printable ASCII. */
+    bool inherited;      /* Allocated before the fork that made this process. */
+    /* Inherited, and not this process's fault: an ancestor or a sibling answers for them. Only Valgrind
+     * mode, where each process has its own verdict, counts them. */
+    bool repeated;
+};
+
+enum bad_call_kind { BAD_FREE_INVALID, BAD_FREE_DOUBLE, BAD_FREE_MISMATCHED, BAD_SIZE };
+
+/* A wrong call. The first frame of `stack` is the function: free, realloc, operator delete... */
+struct bad_call_record {
+    uint32_t process, thread, stack;
+    enum bad_call_kind kind;
+    uint64_t count; /* Calls of this kind from this stack; the other members describe the first. */
+    uint64_t time;
+    uint64_t address;                /* For BAD_SIZE, the size, which has its top bit set. */
+    uint32_t allocated_by, freed_by; /* Stacks of the block that `address` is or was in. */
+    uint64_t block_size, block_offset;
+    const char *place; /* Outside any block: "stack of thread 412", "table+8". */
+};
+
+struct sample_record {
+    uint32_t process;
+    uint64_t time, heap, resident;
+};
+
+/* One of the stacks that held most at a sample. */
+struct sample_site_record {
+    uint32_t process, stack;
+    uint64_t time, live;
+};
+
+/* Open when the process ended; recorded only on request. */
+struct descriptor_record {
+    uint32_t process;
+    int number;
+    const char *target; /* As /proc shows it: a path, "pipe:[4711]", "socket:[4712]". */
+    bool inherited;
+    uint32_t stack; /* That opened it. */
+};
+
+/* Why the view of a process is partial or missing. The comments say what `detail` holds. */
+enum notice_kind {
+    NOTICE_STATIC,  /* The program's path; so for the next three. */
+    NOTICE_SETUID,  /* Also setgid and file capabilities. */
+    NOTICE_FOREIGN, /* 32-bit, or for another processor. */
+    NOTICE_OTHER_LIBC,
+    NOTICE_SANITIZER,        /* "AddressSanitizer". */
+    NOTICE_OWN_ALLOCATOR,    /* The executable defines malloc; the program's path. */
+    NOTICE_NOT_FOLLOWED,     /* A child never reported: its path, or NULL for a fork. */
+    NOTICE_NOT_SCANNED,      /* The cause, as a clause: "/proc is not mounted". */
+    NOTICE_THREADS_RUNNING,  /* How many threads could not be stopped for the scan. */
+    NOTICE_TRACKING_STOPPED, /* The cause, as a clause. Figures end there, and there is no scan. */
+    NOTICE_STACKS_CUT,       /* The depth beyond which outer frames were dropped. */
+    NOTICE_THREADS_MERGED,   /* The number of threads that are told apart. */
+    NOTICE_LEDGER_DAMAGED,   /* The program overwrote our figures; no detail. */
+};
+
+struct notice_record {
+    uint32_t process;
+    enum notice_kind kind;
+    const char *detail;
+};
+
+/* What the program's __lsan_default_suppressions() returned. */
+struct program_suppressions_record {
+    uint32_t process;
+    const char *text;
+};

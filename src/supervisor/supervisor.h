@@ -1,0 +1,72 @@
+/* Runs a program with the runtime preloaded, watches its whole tree of processes, and turns their ledgers
+ * into a recording. It prints nothing: what the user should hear goes through the callbacks. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct error;
+struct recording;
+
+struct waiting_process {
+    int pid;
+    const char *program;
+};
+
+/* Any of these may be NULL. */
+struct supervisor_callbacks {
+    void *context;
+    /* A process image began; its process record is in the recording. */
+    void (*started)(void *context, uint32_t process);
+    /* The program has ended, and these have outlived it for a while. Called once. */
+    void (*waiting)(void *context, const struct waiting_process *processes, size_t count);
+    /* Called often, from when the program begins to end until the recording is complete. `activity` is a
+     * phrase such as "scanning for leaks"; `elapsed` is how long the user has waited, in nanoseconds. */
+    void (*progress)(void *context, const char *activity, uint64_t elapsed);
+    /* The program asked for a leak check and waits for it. Returns the number of leaks that count. */
+    int (*checked)(void *context, uint32_t process, uint32_t scan);
+    /* An image has ended, and all that is known of it is in the recording. In Valgrind mode, one that is
+     * exiting waits for this call and exits with its result, unless that is negative. */
+    int (*ended)(void *context, uint32_t process);
+};
+
+struct supervisor_config {
+    char *const *command; /* Looked up in PATH as by a shell. */
+    /* Bad frees are skipped, freed blocks are held back for a while, libc and libstdc++ release their own
+     * buffers before the scan, every forked child is scanned, and ending processes wait for `ended`. */
+    bool valgrind_mode;
+    bool skip_scan;
+    bool skip_libc_release, skip_cxx_release;
+    bool skip_exec;             /* Do not follow exec. Forks are always followed. */
+    const char *skip_programs;  /* Patterns with * and ?, separated by commas, of paths not to follow. */
+    const char *skip_arguments; /* The same, matched against each argument. */
+    bool track_descriptors;
+    bool name_only_findings; /* Symbolize only the stacks of leak, bad call and descriptor records. */
+    struct supervisor_callbacks callbacks;
+};
+
+/* Finds the program. error_number() is ENOENT if there is none; any other error means that it cannot be run.
+ */
+struct error *supervisor_find_program(const char *name, char **path);
+
+struct run_outcome {
+    bool started;    /* If not, and `exec_error` is set, the error is the program's: 126 or 127. */
+    int exec_error;  /* An errno. */
+    int wait_status; /* As from waitpid; valid once started, even if an error is returned too. */
+};
+
+/* Runs the command as a child, and returns when the whole tree has ended, or when a signal such as Ctrl-C
+ * arrives after the program itself has. Signals sent to memloupe alone are passed on to the program. */
+struct error *supervisor_run(const struct supervisor_config *config, struct recording *recording,
+                             struct run_outcome *outcome);
+
+/* Replaces this process with the command, so that it keeps the pid, and supervises from a detached copy.
+ * It returns in the original only if the command cannot be started, with an error and `started` false, and
+ * in the copy, with `started` true, when the tree has ended. Of the descriptors that exec would pass on,
+ * the copy keeps only 2; it keeps all that are close-on-exec. */
+struct error *supervisor_exec(const struct supervisor_config *config, struct recording *recording,
+                              struct run_outcome *outcome);
+
+/* Has the supervisor of a running process scan it. Gives a descriptor of a recording that holds the scan. */
+struct error *supervisor_request_scan(int pid, int *recording_descriptor, uint32_t *scan);

@@ -1,0 +1,49 @@
+/* Turns addresses in ELF files into functions, source lines and variables.
+ * An "offset" is a virtual address of the file: the run-time address less the load bias. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct symbol_file;
+
+/* One function at an address. NULL and 0 mean unknown. */
+struct source_location {
+    const char *function; /* For people: demangled and qualified. */
+    const char *symbol; /* As Valgrind names it: the ELF symbol, or an inlined function's plain DWARF name. */
+    const char *aliases; /* Other ELF symbols of the same function, separated by blanks. */
+    const char *file;
+    unsigned line;
+    bool inlined; /* Into the next location. */
+};
+
+struct symbol_file_source {
+    const char *path;
+    const char *build_id; /* In hex, or NULL. A file that has another one is not used. */
+    int descriptor;       /* Of the file itself, which may have left its path, or -1. It is not taken over. */
+    const char *sysroot;  /* Where the recorded machine's files are, or NULL. */
+};
+
+enum symbol_quality {
+    SYMBOLS_FILE_MISSING,
+    SYMBOLS_FILE_CHANGED,
+    SYMBOLS_EXPORTED_ONLY,
+    SYMBOLS_FUNCTIONS,
+    SYMBOLS_LINES,
+};
+
+/* Cheap, and never fails: a file that cannot be read names nothing. It holds on to the file's contents,
+ * without keeping a descriptor, and reads symbols and debug information on first use. */
+struct symbol_file *symbol_file_open(const struct symbol_file_source *source);
+void symbol_file_close(struct symbol_file *file);
+enum symbol_quality symbol_file_quality(struct symbol_file *file);
+
+/* The functions at a code offset, innermost first; 0 if nothing is known. For a return address, pass the
+ * offset less one. The result lasts until the next call on this file. */
+size_t symbol_file_locate(struct symbol_file *file, uint64_t offset,
+                          const struct source_location **locations);
+
+/* The demangled name of the variable that covers a data offset, and how far into it that is; or NULL.
+ * The result lasts until the next call on this file. */
+const char *symbol_file_variable(struct symbol_file *file, uint64_t offset, uint64_t *displacement);
