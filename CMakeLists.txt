@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.16)
 project(memloupe VERSION 0.1.0 LANGUAGES C)
 
+option(MEMLOUPE_RUNTIME_ONLY "Build only the preloaded library, which needs nothing but libc" OFF)
+option(MEMLOUPE_SANITIZE "Build the code outside the runtime with ASan and UBSan" OFF)
+option(MEMLOUPE_UNIT_TESTS "Build the unit tests, which need cmocka" ON)
+option(MEMLOUPE_WERROR "Treat warnings as errors" OFF)
+
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -12,9 +17,30 @@ endif()
 
 add_compile_definitions(_GNU_SOURCE MEMLOUPE_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef)
+if(MEMLOUPE_WERROR)
+    add_compile_options(-Werror)
+endif()
 
 include(cmake/Layers.cmake)
 
-foreach(layer base ledger arch launch runtime symbols recording supervisor analysis views cli)
+# These run inside the profiled program, so they come before the sanitizer flags and never get them.
+foreach(layer ledger arch launch runtime)
     add_subdirectory(src/${layer})
 endforeach()
+if(MEMLOUPE_RUNTIME_ONLY)
+    return()
+endif()
+
+if(MEMLOUPE_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+
+foreach(layer base symbols recording supervisor analysis views cli)
+    add_subdirectory(src/${layer})
+endforeach()
+
+if(MEMLOUPE_UNIT_TESTS)
+    enable_testing()
+    add_subdirectory(tests/unit)
+endif()
