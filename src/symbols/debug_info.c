@@ -1,0 +1,293 @@
+#include "symbols/debug_info.h"
+
+#include "base/map.h"
+#include "base/scoped.h"
+#include "symbols/debug_search.h"
+#include "symbols/function_name.h"
+#include "symbols/line_table.h"
+#include "symbols/range_index.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+
+/* Bounds recursion on damaged DWARF. */
+enum { DEEPEST_NESTING = 512 };
+
+/* One address range of an inlined call. */
+struct inlined_call {
+    uint64_t start, end;
+    unsigned depth;
+    Dwarf_Die entry;
+};
+
+struct function {
+    Dwarf_Die entry;
+    bool calls_read;
+    VECTOR(struct inlined_call) calls; /* A call comes before those inlined into it. */
+};
+
+enum search_depth {
+    SEARCHED_NOTHING,
+    SEARCHED_NAMESPACES, /* Finds nearly all functions, and skips most of the unit. */
+    SEARCHED_EVERYTHING, /* Also finds those in local classes and inside other functions. */
+};
+
+struct unit {
+    Dwarf_Die entry; /* With split DWARF, the skeleton. */
+    struct line_table *lines;
+    enum search_depth searched;
+    bool split_file_missing;
+    VECTOR(struct function) functions;
+    struct range_index function_index;
+};
+
+struct debug_info {
+    const struct elf_image *image;
+    Dwarf *dwarf;
+    struct elf_image *shared_image;
+    Dwarf *shared_dwarf;
+    struct line_sections sections;
+    VECTOR(struct unit) units;
+    struct range_index unit_index;
+    VECTOR(char *) names;
+    struct map names_by_entry; /* One more than an index into `names`. */
+};
+
+/* Returns whether the entry has any code that the linker kept. */
+static bool index_ranges(const struct debug_info *info, Dwarf_Die *entry, struct range_index *index,
+                         size_t value)
+{
+    size_t count_before = index->ranges.count;
+    Dwarf_Addr base;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;)
+        if (elf_image_has_code_at(info->image, start))
+            range_index_add(index, start, end, value);
+    return index->ranges.count > count_before;
+}
+
+/* From the units themselves, since clang writes no .debug_aranges. */
+static void index_units(struct debug_info *info)
+{
+    Dwarf_Die entry;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;)
+        if (entry.addr && index_ranges(info, &entry, &info->unit_index, info->units.count))
+            VECTOR_PUSH(&info->units, (struct unit){ .entry = entry });
+    range_index_sort(&info->unit_index);
+}
+
+/* Left to itself, libdw would take any file of the right name, and would not look under the sysroot. */
+static bool attach_shared_file(struct debug_info *info, const char *sysroot)
+{
+    const char *name;
+    const void *id;
+    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id);
+    if (id_size <= 0)
+        return id_size == 0;
+    SCOPED(drop_memory) char *build_id = build_id_in_hex(id, (size_t)id_size);
+    info->shared_image = search_shared_debug_file(info->image, name, build_id, sysroot);
+    if (info->shared_image)
+        info->shared_dwarf = dwarf_begin_elf(info->shared_image->elf, DWARF_C_READ, NULL);
+    if (info->shared_dwarf)
+        dwarf_setalt(info->dwarf, info->shared_dwarf);
+    return info->shared_dwarf != NULL;
+}
+
+/* Call after dwarf_begin_elf(), which inflates compressed sections. */
+static struct cursor section_contents(const struct elf_image *image, const char *name)
+{
+    Elf_Data *data = elf_getdata(elf_image_debug_section(image, name), NULL);
+    if (!data || !data->d_buf)
+        return (struct cursor){ 0 };
+    return (struct cursor){ .next = data->d_buf, .left = data->d_size, .big_endian = image->big_endian };
+}
+
+struct debug_info *debug_info_open(const struct elf_image *image, const char *sysroot)
+{
+    struct debug_info *info = xcalloc(1, sizeof *info);
+    info->image = image;
+    info->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    if (!info->dwarf || !attach_shared_file(info, sysroot)) {
+        debug_info_close(info);
+        return NULL;
+    }
+    info->sections = (struct line_sections){ .line = section_contents(image, "line"),
+                                             .line_str = section_contents(image, "line_str"),
+                                             .str = section_contents(image, "str") };
+    index_units(info);
+    return info;
+}
+
+static void forget_functions(struct unit *unit)
+{
+    VECTOR_EACH (function, &unit->functions)
+        free(function->calls.items);
+    unit->functions.count = 0;
+    range_index_clear(&unit->function_index);
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    if (!info)
+        return;
+    VECTOR_EACH (unit, &info->units) {
+        forget_functions(unit);
+        free(unit->functions.items);
+        line_table_free(unit->lines);
+    }
+    free(info->units.items);
+    range_index_clear(&info->unit_index);
+    VECTOR_EACH (name, &info->names)
+        free(*name);
+    free(info->names.items);
+    map_clear(&info->names_by_entry);
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared_dwarf);
+    elf_image_close(info->shared_image);
+    free(info);
+}
+
+static void index_functions(const struct debug_info *info, struct unit *unit, Dwarf_Die *scope,
+                            unsigned nesting)
+{
+    Dwarf_Die entry;
+    if (nesting > DEEPEST_NESTING || dwarf_child(scope, &entry) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&entry);
+        if (tag == DW_TAG_subprogram &&
+            index_ranges(info, &entry, &unit->function_index, unit->functions.count))
+            VECTOR_PUSH(&unit->functions, (struct function){ .entry = entry });
+        if (tag == DW_TAG_namespace || unit->searched == SEARCHED_EVERYTHING)
+            index_functions(info, unit, &entry, nesting + 1);
+    } while (dwarf_siblingof(&entry, &entry) == 0);
+}
+
+static void search_deeper(const struct debug_info *info, struct unit *unit)
+{
+    unit->searched++;
+    forget_functions(unit);
+
+    uint8_t type = 0;
+    Dwarf_Die split = { 0 };
+    dwarf_cu_info(unit->entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+    bool is_split = type == DW_UT_skeleton;
+    unit->split_file_missing = is_split && !split.addr;
+    index_functions(info, unit, is_split && split.addr ? &split : &unit->entry, 0);
+    range_index_sort(&unit->function_index);
+}
+
+static struct function *find_function(const struct debug_info *info, struct unit *unit, uint64_t address)
+{
+    for (;;) {
+        const struct range *range = range_index_find(&unit->function_index, address);
+        if (range)
+            return &unit->functions.items[range->value];
+        if (unit->searched == SEARCHED_EVERYTHING)
+            return NULL;
+        search_deeper(info, unit);
+    }
+}
+
+static void read_inlined_calls(struct function *function, Dwarf_Die *scope, unsigned depth)
+{
+    Dwarf_Die entry;
+    if (depth > DEEPEST_NESTING || dwarf_child(scope, &entry) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&entry);
+        if (tag == DW_TAG_inlined_subroutine) {
+            struct inlined_call call = { .depth = depth, .entry = entry };
+            Dwarf_Addr base;
+            for (ptrdiff_t next = 0; (next = dwarf_ranges(&entry, next, &base, &call.start, &call.end)) > 0;)
+                VECTOR_PUSH(&function->calls, call);
+        }
+        if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+            tag == DW_TAG_catch_block)
+            read_inlined_calls(function, &entry, depth + 1);
+    } while (dwarf_siblingof(&entry, &entry) == 0);
+}
+
+static bool read_number(Dwarf_Die *entry, unsigned name, Dwarf_Word *value)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formudata(dwarf_attr(entry, name, &attribute), value) == 0;
+}
+
+static void read_lines(const struct debug_info *info, struct unit *unit)
+{
+    Dwarf_Attribute attribute;
+    const char *build_folder = dwarf_formstring(dwarf_attr(&unit->entry, DW_AT_comp_dir, &attribute));
+    Dwarf_Word offset;
+    if (!read_number(&unit->entry, DW_AT_stmt_list, &offset))
+        offset = UINT64_MAX;
+    unit->lines = line_table_read(&info->sections, offset, build_folder, info->image);
+}
+
+static void name_location(struct debug_info *info, Dwarf_Die *entry, struct source_location *location)
+{
+    /* All inlined copies of a function share its abstract entry, and so one demangling. */
+    Dwarf_Attribute link;
+    Dwarf_Die origin;
+    if (!dwarf_formref_die(dwarf_attr(entry, DW_AT_abstract_origin, &link), &origin))
+        origin = *entry;
+    uint64_t *known = map_slot(&info->names_by_entry, (uintptr_t)origin.addr);
+    if (!*known) {
+        VECTOR_PUSH(&info->names, function_qualified_name(&origin));
+        *known = info->names.count;
+    }
+    location->function = info->names.items[*known - 1];
+    location->symbol = function_plain_name(&origin);
+}
+
+/* Appends the functions inlined at the address. `place` starts as the address's own line, and ends as the
+ * line in `function` itself. */
+static void locate_inlined(struct debug_info *info, struct unit *unit, struct function *function,
+                           uint64_t address, struct source_location *place, location_list *locations)
+{
+    if (!function->calls_read)
+        read_inlined_calls(function, &function->entry, 0);
+    function->calls_read = true;
+
+    unsigned inner_depth = DEEPEST_NESTING + 1;
+    for (size_t i = function->calls.count; i-- > 0;) {
+        struct inlined_call *call = &function->calls.items[i];
+        if (address < call->start || address >= call->end || call->depth >= inner_depth)
+            continue;
+        inner_depth = call->depth;
+        place->inlined = true;
+        name_location(info, &call->entry, place);
+        VECTOR_PUSH(locations, *place);
+
+        *place = (struct source_location){ 0 };
+        Dwarf_Word number;
+        if (read_number(&call->entry, DW_AT_call_file, &number))
+            place->file = line_table_file(unit->lines, number);
+        if (place->file && read_number(&call->entry, DW_AT_call_line, &number))
+            place->line = (unsigned)number;
+    }
+}
+
+bool debug_info_locate(struct debug_info *info, uint64_t address, bool name_outermost,
+                       location_list *locations)
+{
+    const struct range *range = range_index_find(&info->unit_index, address);
+    if (!range)
+        return true;
+    struct unit *unit = &info->units.items[range->value];
+    if (!unit->lines)
+        read_lines(info, unit);
+
+    struct source_location place = { 0 };
+    line_table_find(unit->lines, address, &place.file, &place.line);
+    struct function *function = find_function(info, unit, address);
+    if (function) {
+        locate_inlined(info, unit, function, address, &place, locations);
+        if (name_outermost)
+            name_location(info, &function->entry, &place);
+    }
+    if (function || place.file)
+        VECTOR_PUSH(locations, place);
+    return !unit->split_file_missing;
+}

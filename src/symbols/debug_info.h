@@ -1,0 +1,21 @@
+/* Functions, inlined calls and source lines from one file's DWARF. Each unit and each function is indexed
+ * when an address first falls into it. Use it under mapping_guard_begin(). */
+#pragma once
+
+#include "base/vector.h"
+#include "symbols/elf_image.h"
+#include "symbols/symbols.h"
+
+struct debug_info;
+
+typedef VECTOR(struct source_location) location_list;
+
+/* NULL if the DWARF is unreadable, or its dwz file is missing. The image must outlive the result. */
+struct debug_info *debug_info_open(const struct elf_image *image, const char *sysroot);
+void debug_info_close(struct debug_info *info);
+
+/* Appends the locations of an address, innermost first; their texts last as long as `info`. The last one
+ * is named only if `name_outermost` is set. Returns false if a split DWARF file was missing, so that a
+ * later run may know more. */
+bool debug_info_locate(struct debug_info *info, uint64_t address, bool name_outermost,
+                       location_list *locations);

@@ -1,0 +1,209 @@
+#include "symbols/symbols.h"
+
+#include "base/map.h"
+#include "base/scoped.h"
+#include "symbols/cache.h"
+#include "symbols/debug_search.h"
+#include "symbols/symbol_table.h"
+
+/* Less DWARF than this, uncompressed, is read in about the time that saving a cache file takes. */
+enum { SMALLEST_CACHED_DWARF = 256 << 10 };
+
+/* Both are read on first use. */
+struct symbol_tables {
+    struct symbol_table *full, *exported;
+};
+
+struct symbol_file {
+    char *build_id;
+    char *sysroot;
+    struct elf_image *module; /* NULL if it is missing or another build. */
+    bool changed;             /* Another build has taken the module's place. */
+    bool unreliable;          /* A file changed while in use, so nothing more is read. */
+
+    bool searched;
+    struct elf_image *debug_file;
+    const struct elf_image *dwarf_image;  /* One of the two above, or NULL; */
+    const struct elf_image *symtab_image; /* and so is this. */
+    struct symbol_tables functions, variables;
+    struct debug_info *debug_info;
+    struct cache *cache;
+
+    byte_list answer;
+    location_list locations;
+};
+
+struct symbol_file *symbol_file_open(const struct symbol_file_source *source)
+{
+    struct symbol_file *file = xcalloc(1, sizeof *file);
+    const char *build_id = source->build_id && *source->build_id ? source->build_id : NULL;
+    if (source->sysroot && *source->sysroot)
+        file->sysroot = xstrdup(source->sysroot);
+
+    mapping_guard_begin();
+    file->module = search_module(source->path ? source->path : "", source->descriptor, build_id,
+                                 file->sysroot, &file->changed);
+    file->unreliable = !mapping_guard_end();
+
+    if (file->module)
+        build_id = file->module->build_id;
+    if (build_id)
+        file->build_id = xstrdup(build_id);
+    return file;
+}
+
+void symbol_file_close(struct symbol_file *file)
+{
+    if (!file)
+        return;
+    mapping_guard_begin();
+    if (file->cache && !file->unreliable)
+        cache_save(file->cache);
+    cache_close(file->cache);
+    debug_info_close(file->debug_info);
+    symbol_table_free(file->functions.full);
+    symbol_table_free(file->functions.exported);
+    symbol_table_free(file->variables.full);
+    symbol_table_free(file->variables.exported);
+    elf_image_close(file->debug_file);
+    elf_image_close(file->module);
+    mapping_guard_end();
+
+    free(file->answer.items);
+    free(file->locations.items);
+    free(file->sysroot);
+    free(file->build_id);
+    free(file);
+}
+
+static bool is_slow_to_read(const struct elf_image *image)
+{
+    GElf_Shdr header;
+    if (!gelf_getshdr(elf_image_debug_section(image, "info"), &header))
+        return false;
+    /* Inflating makes it several times larger, and has to be done for all of it at once. */
+    return header.sh_size >= SMALLEST_CACHED_DWARF / (header.sh_flags & SHF_COMPRESSED ? 16 : 1);
+}
+
+static void find_sources(struct symbol_file *file)
+{
+    file->searched = true;
+    if (file->module && !mapping_is_intact(&file->module->mapping)) {
+        elf_image_close(TAKE(file->module));
+        file->changed = true;
+    }
+    if (!file->module || !elf_image_has_dwarf(file->module))
+        file->debug_file = search_debug_file(file->module, file->build_id, file->sysroot);
+
+    const struct elf_image *images[] = { file->module, file->debug_file };
+    for (size_t i = 0; i < COUNT_OF(images); i++) {
+        if (images[i] && images[i]->symtab)
+            file->symtab_image = images[i];
+        if (images[i] && elf_image_has_dwarf(images[i]))
+            file->dwarf_image = images[i];
+    }
+
+    const struct elf_image *dwarf = file->dwarf_image;
+    if (dwarf && dwarf->build_id && is_slow_to_read(dwarf)) {
+        uint64_t source = hash_step(hash_step(dwarf->mapping.size, dwarf->mapping.modified),
+                                    file->symtab_image ? file->symtab_image->mapping.size : 0);
+        file->cache = cache_open(dwarf->build_id, source);
+    }
+}
+
+static void check_sources(struct symbol_file *file)
+{
+    if ((file->module && !mapping_is_intact(&file->module->mapping)) ||
+        (file->debug_file && !mapping_is_intact(&file->debug_file->mapping)))
+        file->unreliable = true;
+}
+
+/* Returns whether the files may be read. Call end_reading() in either case. */
+static bool begin_reading(struct symbol_file *file)
+{
+    mapping_guard_begin();
+    if (!file->searched && !file->unreliable)
+        find_sources(file);
+    check_sources(file);
+    return !file->unreliable;
+}
+
+/* Returns whether what was read can be trusted. */
+static bool end_reading(struct symbol_file *file)
+{
+    check_sources(file);
+    if (!mapping_guard_end())
+        file->unreliable = true;
+    return !file->unreliable;
+}
+
+enum symbol_quality symbol_file_quality(struct symbol_file *file)
+{
+    begin_reading(file);
+    if (!end_reading(file))
+        return SYMBOLS_FILE_CHANGED;
+    if (file->dwarf_image)
+        return SYMBOLS_LINES;
+    if (file->symtab_image)
+        return SYMBOLS_FUNCTIONS;
+    if (file->module)
+        return SYMBOLS_EXPORTED_ONLY;
+    return file->changed ? SYMBOLS_FILE_CHANGED : SYMBOLS_FILE_MISSING;
+}
+
+static const struct symbol_names *find_symbol(struct symbol_file *file, enum symbol_kind kind,
+                                              uint64_t offset)
+{
+    struct symbol_tables *tables = kind == SYMBOL_FUNCTION ? &file->functions : &file->variables;
+    if (file->symtab_image && !tables->full)
+        tables->full = symbol_table_read(file->symtab_image, file->symtab_image->symtab, kind);
+    const struct symbol_names *names = tables->full ? symbol_table_find(tables->full, offset) : NULL;
+    if (names || !file->module)
+        return names;
+    if (!tables->exported)
+        tables->exported = symbol_table_read(file->module, file->module->dynsym, kind);
+    return symbol_table_find(tables->exported, offset);
+}
+
+static void work_out_answer(struct symbol_file *file, uint64_t offset)
+{
+    if (file->dwarf_image && !file->debug_info) {
+        file->debug_info = debug_info_open(file->dwarf_image, file->sysroot);
+        if (!file->debug_info)
+            file->dwarf_image = NULL;
+    }
+
+    const struct symbol_names *names = find_symbol(file, SYMBOL_FUNCTION, offset);
+    location_list *locations = &file->locations;
+    locations->count = 0;
+    bool is_final = file->debug_info && debug_info_locate(file->debug_info, offset, !names, locations);
+    if (names) {
+        struct source_location *outermost =
+            VECTOR_REACH(locations, locations->count ? locations->count - 1 : 0);
+        outermost->function = names->readable;
+        outermost->symbol = names->symbol;
+        outermost->aliases = names->aliases;
+    }
+    answer_pack(locations, &file->answer);
+    if (file->cache && is_final)
+        cache_put(file->cache, offset, &file->answer);
+}
+
+size_t symbol_file_locate(struct symbol_file *file, uint64_t offset, const struct source_location **locations)
+{
+    if (begin_reading(file) && !(file->cache && cache_get(file->cache, offset, &file->answer)))
+        work_out_answer(file, offset);
+    bool known = end_reading(file) && answer_unpack(&file->answer, &file->locations);
+    *locations = file->locations.items;
+    return known ? file->locations.count : 0;
+}
+
+const char *symbol_file_variable(struct symbol_file *file, uint64_t offset, uint64_t *displacement)
+{
+    const struct symbol_names *names =
+        begin_reading(file) ? find_symbol(file, SYMBOL_VARIABLE, offset) : NULL;
+    if (!end_reading(file) || !names)
+        return NULL;
+    *displacement = offset - names->start;
+    return names->readable;
+}
