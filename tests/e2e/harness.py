@@ -55,8 +55,8 @@ class Workspace:
 
         `env` adds to the environment. `options` go to Popen; all three streams are pipes by default.
         """
-        defaults = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
-                    "cwd": self.path, "start_new_session": True}
+        defaults: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE,
+                                    "stderr": subprocess.PIPE, "cwd": self.path, "start_new_session": True}
         process = subprocess.Popen([str(part) for part in command], env={**os.environ, **(env or {})},
                                    text=True, errors="backslashreplace", **{**defaults, **options})
         self._started.append(process)
