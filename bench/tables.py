@@ -18,7 +18,7 @@ class Target:
 
     @property
     def met(self) -> bool:
-        return self.ratio <= self.limit
+        return 0 <= self.ratio <= self.limit  # A negative ratio is noise, and shows nothing.
 
 
 def progress(text: str) -> None:
