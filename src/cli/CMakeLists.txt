@@ -1,1 +1,14 @@
-memloupe_layer(cli)
+set(cli_uses base recording analysis views supervisor symbols)
+
+memloupe_layer(cli
+    SOURCES console.c option_table.c options.c progress.c recording_files.c rule_files.c values.c
+            commands/growth.c commands/help.c commands/leaks.c commands/query.c commands/run.c
+            commands/summary.c commands/symbolize.c commands/top.c
+    USES ${cli_uses})
+
+add_executable(memloupe main.c)
+target_link_libraries(memloupe PRIVATE cli ${cli_uses})
+get_target_property(supervisor_type supervisor TYPE)
+if(supervisor_type STREQUAL "INTERFACE_LIBRARY")
+    set_target_properties(memloupe PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -191,3 +191,20 @@ struct program_suppressions_record {
     uint32_t process;
     const char *text;
 };
+
+struct run_record {
+    uint32_t id; /* Always 1. */
+    const char *command;
+    const char *version; /* Of the memloupe that recorded it. */
+    uint64_t date;       /* Seconds since 1970. */
+};
+
+enum rules_kind { RULES_SUPPRESSIONS, RULES_BASELINE };
+
+/* A file that was given to `run`, kept so that later views hide the same leaks. */
+struct rules_record {
+    uint32_t run;
+    enum rules_kind kind;
+    const char *path;
+    const char *text;
+};

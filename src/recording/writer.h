@@ -8,6 +8,9 @@ struct error;
 struct recording;
 
 struct error *recording_create(char *const *command, struct recording **out);
+void recording_close(struct recording *recording);
+/* For SCOPED. */
+void drop_recording(struct recording **recording);
 /* NULL, or a new error that describes the first failure. */
 struct error *recording_error(struct recording *recording);
 
@@ -29,7 +32,10 @@ void recording_add_descriptor(struct recording *recording, const struct descript
 void recording_add_notice(struct recording *recording, const struct notice_record *notice);
 void recording_add_program_suppressions(struct recording *recording,
                                         const struct program_suppressions_record *suppressions);
+void recording_add_rules(struct recording *recording, const struct rules_record *rules);
 
+/* Removes a frame's locations, so that better ones can be added. */
+void recording_forget_locations(struct recording *recording, uint32_t frame);
 /* Removes a running process's sites, samples, bad calls and notices, so that newer ones can be added. */
 void recording_forget_figures(struct recording *recording, uint32_t process);
 

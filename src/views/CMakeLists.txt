@@ -1,1 +1,4 @@
-memloupe_layer(views)
+memloupe_layer(views
+    SOURCES findings.c frames.c growth.c json.c leaks.c notices.c printer.c query.c summary.c table.c top.c
+            units.c view.c
+    USES base recording analysis jansson)

@@ -1,0 +1,199 @@
+#include "analysis/leaks.h"
+
+#include "base/scoped.h"
+#include "base/sort.h"
+
+/* Gathers the rows of one process. */
+struct gatherer {
+    struct recording *recording;
+    struct rules *rules;
+    const struct suppressions *program_rules;
+    const struct leak_query *query;
+    struct leak_list *list;
+    uint32_t process;
+    struct map rows;    /* Key to row number, from 1. */
+    struct map holders; /* Stack to its `leak:` line, or to NOT_SUPPRESSED. */
+    VECTOR(struct leak_record) indirect;
+};
+
+enum { NOT_SUPPRESSED = 1 };
+
+static void add(struct amount *amount, uint64_t bytes, uint64_t blocks)
+{
+    amount->bytes += bytes;
+    amount->blocks += blocks;
+}
+
+uint64_t stack_key(struct recording *recording, uint32_t stack, unsigned depth)
+{
+    if (!depth)
+        return stack;
+    uint64_t key = 0;
+    struct stack_walk walk = recording_walk(recording, stack);
+    for (uint32_t frame; depth-- && (frame = stack_walk_next_id(&walk));)
+        key = hash_step(key, frame);
+    return key;
+}
+
+static struct suppression *match(struct gatherer *gatherer, enum suppression_target target,
+                                 enum leak_kind kind, uint32_t stack)
+{
+    struct suppression_subject subject = { target, kind, stack, gatherer->query->match_depth };
+    struct suppression *found =
+        suppressions_match(&gatherer->rules->suppressions, gatherer->recording, &subject);
+    if (!found && gatherer->program_rules)
+        found = suppressions_match(gatherer->program_rules, gatherer->recording, &subject);
+    return found;
+}
+
+static struct suppression *suppression_of_holder(struct gatherer *gatherer, uint32_t holder)
+{
+    uint64_t *slot = map_slot(&gatherer->holders, holder);
+    if (!*slot) {
+        struct suppression *found = match(gatherer, SUPPRESS_LEAK_AND_HELD, LEAK_DEFINITE, holder);
+        *slot = found ? (uintptr_t)found : NOT_SUPPRESSED;
+    }
+    return *slot == NOT_SUPPRESSED ? NULL : (struct suppression *)(uintptr_t)*slot;
+}
+
+static uint64_t row_key(const struct gatherer *gatherer, enum leak_kind kind, uint32_t stack, uint32_t thread,
+                        const struct suppression *inherited)
+{
+    uint64_t key = hash_step(kind, stack_key(gatherer->recording, stack, gatherer->query->merge_depth));
+    return hash_step(hash_step(key, gatherer->query->by_thread ? thread : 0), (uintptr_t)inherited);
+}
+
+static void gather(struct gatherer *gatherer, const struct leak_record *record)
+{
+    struct leak_list *list = gatherer->list;
+    if (record->repeated && !gatherer->query->with_repeated)
+        return;
+    bool held = record->kind == LEAK_INDIRECT && record->holder;
+    if (held)
+        VECTOR_PUSH(&gatherer->indirect, *record);
+    if (!(gatherer->query->kinds & LEAK_BIT(record->kind))) {
+        add(&list->totals[record->kind], record->bytes, record->blocks);
+        return;
+    }
+    struct suppression *inherited = held ? suppression_of_holder(gatherer, record->holder) : NULL;
+    uint64_t *number =
+        map_slot(&gatherer->rows, row_key(gatherer, record->kind, record->stack, record->thread, inherited));
+    if (!*number) {
+        VECTOR_PUSH(&list->rows, (struct leak){ .process = gatherer->process,
+                                                .thread = record->thread,
+                                                .stack = record->stack,
+                                                .kind = record->kind,
+                                                .suppression = inherited });
+        *number = list->rows.count;
+    }
+    struct leak *leak = &list->rows.items[*number - 1];
+    leak->bytes += record->bytes;
+    leak->blocks += record->blocks;
+    leak->preview = leak->preview ? leak->preview : arena_text(&list->arena, record->preview);
+    leak->root = leak->root ? leak->root : arena_text(&list->arena, record->root);
+}
+
+static void gather_scan(struct gatherer *gatherer, uint32_t scan)
+{
+    struct leak_record record;
+    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(gatherer->recording, &record, scan);
+    while (cursor_next(records))
+        gather(gatherer, &record);
+    VECTOR_EACH (held, &gatherer->indirect) {
+        uint64_t number =
+            map_get(&gatherer->rows, row_key(gatherer, LEAK_DEFINITE, held->holder, held->thread, NULL));
+        if (number)
+            add(&gatherer->list->rows.items[number - 1].held, held->bytes, held->blocks);
+    }
+}
+
+static void gather_unscanned(struct gatherer *gatherer)
+{
+    struct site_record site;
+    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(gatherer->recording, &site, gatherer->process);
+    while (cursor_next(sites))
+        if (site.live_blocks)
+            gather(gatherer, &(struct leak_record){ .thread = site.thread,
+                                                    .stack = site.stack,
+                                                    .kind = LEAK_UNSCANNED,
+                                                    .bytes = site.live,
+                                                    .blocks = site.live_blocks });
+}
+
+static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
+{
+    struct leak_list *list = gatherer->list;
+    for (struct leak *leak = leaks; leak < leaks + count; leak++) {
+        if (!leak->suppression)
+            leak->suppression = match(gatherer, SUPPRESS_LEAK, leak->kind, leak->stack);
+        if (leak->suppression) {
+            leak->hidden_by = leak->suppression->name;
+            leak->suppression->uses++;
+            leak->suppression->bytes += leak->bytes;
+            leak->suppression->blocks += leak->blocks;
+        }
+    }
+    baseline_hide(&gatherer->rules->baseline, gatherer->recording, leaks, count);
+    for (const struct leak *leak = leaks; leak < leaks + count; leak++) {
+        add(leak->hidden_by ? &list->hidden : &list->totals[leak->kind], leak->bytes, leak->blocks);
+        if (leak->hidden_by && LEAK_BIT(leak->kind) & LEAKS_LOST)
+            add(&list->hidden_lost, leak->bytes, leak->blocks);
+    }
+}
+
+struct leak_list leaks_find(struct recording *recording, struct rules *rules, const struct leak_query *query)
+{
+    struct leak_list list = { 0 };
+    struct process_record process;
+    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, query->process);
+    while (cursor_next(processes)) {
+        if (!process.id || (process.ending == ENDING_EXEC && !query->scan))
+            continue;
+        struct gatherer gatherer = { .recording = recording,
+                                     .rules = rules,
+                                     .query = query,
+                                     .list = &list,
+                                     .process = process.id,
+                                     .program_rules = rules_of_program(rules, recording, process.id) };
+        size_t first = list.rows.count;
+        if (query->scan || process.scan)
+            gather_scan(&gatherer, query->scan ? query->scan : process.scan);
+        else
+            gather_unscanned(&gatherer);
+        if (list.rows.count > first)
+            judge(&gatherer, list.rows.items + first, list.rows.count - first);
+        map_clear(&gatherer.rows);
+        map_clear(&gatherer.holders);
+        free(gatherer.indirect.items);
+    }
+    return list;
+}
+
+static int compare_largest_first(const void *first, const void *second)
+{
+    const struct leak *a = first;
+    const struct leak *b = second;
+    int order = compare_numbers(b->bytes + b->held.bytes, a->bytes + a->held.bytes);
+    order = order ? order : compare_numbers(a->kind, b->kind);
+    order = order ? order : compare_numbers(a->process, b->process);
+    return order ? order : compare_numbers(a->stack, b->stack);
+}
+
+void leaks_sort_largest_first(struct leak_list *list)
+{
+    VECTOR_SORT(&list->rows, compare_largest_first);
+}
+
+size_t leaks_count(const struct leak_list *list, unsigned kinds)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < list->rows.count; i++)
+        count += !list->rows.items[i].hidden_by && kinds & LEAK_BIT(list->rows.items[i].kind);
+    return count;
+}
+
+void drop_leak_list(struct leak_list *list)
+{
+    free(list->rows.items);
+    arena_clear(&list->arena);
+}

@@ -1,0 +1,46 @@
+/* Turns the records of scans into one row for each process, kind and stack. */
+#pragma once
+
+#include "analysis/rules/rules.h"
+
+struct amount {
+    uint64_t bytes, blocks;
+};
+
+struct leak {
+    uint32_t process, thread, stack;
+    enum leak_kind kind;
+    uint64_t bytes, blocks;
+    struct amount held; /* What is indirectly lost through these blocks. */
+    const char *preview, *root;
+    const char *hidden_by;           /* A suppression's name, "baseline" or NULL. */
+    struct suppression *suppression; /* Not set by the baseline. */
+};
+
+struct leak_query {
+    uint32_t process; /* Or EVERY_OWNER. */
+    uint32_t scan;    /* 0 for each process's last state. */
+    unsigned kinds;   /* Those to list; the totals cover the others too, as if nothing hid them. */
+    bool with_repeated;
+    bool by_thread;
+    unsigned merge_depth; /* Stacks that agree in this many frames share a row; 0 for whole stacks. */
+    unsigned match_depth; /* How many frames suppressions see; 0 for all. */
+};
+
+struct leak_list {
+    VECTOR(struct leak) rows;                 /* Each process's rows lie together. */
+    struct amount totals[LEAK_UNSCANNED + 1]; /* Without what is hidden. */
+    struct amount hidden;
+    struct amount hidden_lost; /* The part of `hidden` that is not reachable. */
+    struct arena arena;
+};
+
+struct leak_list leaks_find(struct recording *recording, struct rules *rules, const struct leak_query *query);
+/* By bytes, with what each holds. */
+void leaks_sort_largest_first(struct leak_list *list);
+/* How many rows of these kinds are not hidden. */
+size_t leaks_count(const struct leak_list *list, unsigned kinds);
+void drop_leak_list(struct leak_list *list);
+
+/* Equal for stacks whose innermost `depth` frames are; 0 compares whole stacks. */
+uint64_t stack_key(struct recording *recording, uint32_t stack, unsigned depth);

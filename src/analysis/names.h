@@ -1,0 +1,13 @@
+/* Names of functions and places, as people read them. The caller frees the results. */
+#pragma once
+
+#include <stdbool.h>
+
+struct stack_frame;
+
+/* Without return type, template arguments, parameters or the compiler's suffixes: "ns::Table::insert". */
+char *function_plain_name(const char *function);
+/* "libz.so.1+0x4a2f", or the address of generated code. */
+char *frame_address_name(const struct stack_frame *frame);
+bool frame_has_line(const struct stack_frame *frame);
+bool frame_is_main(const struct stack_frame *frame);

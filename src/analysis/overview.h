@@ -1,0 +1,17 @@
+/* The totals of a tree of processes, and how much of it was seen. */
+#pragma once
+
+#include "recording/reader.h"
+
+struct overview {
+    uint32_t program;   /* The last image of the process that the user started. */
+    uint32_t largest;   /* The tracked image with the highest peak. */
+    uint32_t unscanned; /* One tracked process that has no final scan, if there is any. */
+    size_t processes;   /* Not counting the images that an exec replaced. */
+    size_t tracked;     /* Images. */
+    size_t scanned;     /* Of `processes`. */
+    bool partial;       /* Some memory was not seen or not scanned, so that leaks may have been missed. */
+    uint64_t allocations, allocated, temporary;
+};
+
+struct overview overview_find(struct recording *recording);

@@ -1,0 +1,152 @@
+#include "analysis/own_code.h"
+
+#include "analysis/names.h"
+#include "base/scoped.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char *const system_modules[] = {
+    "libc.so", "libc-2.",     "ld-linux",    "ld-2.",       "libpthread",  "libdl.so",      "libdl-2.",
+    "libm.so", "librt.so",    "libstdc++",   "libc++.so",   "libc++abi",   "libgcc_s",      "libunwind",
+    "libstd-", "libmemloupe", "libjemalloc", "libtcmalloc", "libmimalloc", "linux-vdso.so", NULL,
+};
+static const char *const system_sources[] = {
+    "/usr/include/",
+    "/usr/local/include/",
+    "/include/c++/",
+    "/usr/lib/gcc/",
+    "/lib/clang/",
+    "/libstdc++-v3/",
+    "/rust/deps/",
+    "library/alloc/src/",
+    "library/core/src/",
+    "library/std/src/",
+    NULL,
+};
+static const char *const system_functions[] = {
+    "std::",     "__gnu_cxx::", "__cxa_",  "operator new", "operator delete", "__rust_", "__rdl_",
+    "__rustc::", "__rustc[",    "__libc_", "<std::",       "hashbrown::",     NULL,
+};
+/* A C++ program may have namespaces with these names, but then its functions have parameters or lines. */
+static const char *const rust_functions[] = { "alloc::",       "core::",       "<alloc::",     "<core::",
+                                              "<T as alloc::", "<T as core::", "<hashbrown::", NULL };
+static const char *const installed_folders[] = { "/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/", NULL };
+
+static const char *const allocating_words[] = { "malloc", "calloc",  "realloc", "zalloc",    "memalign",
+                                                "strdup", "strndup", "memdup",  "wcsdup",    "asprintf",
+                                                "xalloc", "emalloc", "palloc",  "xnrealloc", NULL };
+/* What may follow the word: g_malloc0_n, sqlite3MallocZero, ztrymalloc_usable_internal. */
+static const char *const variant_words[] = {
+    "usable",  "internal", "zeroed",  "zero",  "array",  "raw",    "nn",      "n",       "printf",
+    "vprintf", "impl",     "aligned", "ordie", "orfree", "orfail", "checked", "wrapper", "wrap",
+    "gently",  "finish",   "fn",      "func",  "ex",     "z",      NULL,
+};
+/* test_malloc and leak_strdup call an allocator for their own ends. */
+static const char *const callers_words[] = { "test", "leak", "lose", "lost", "bench", "use",  "call", "via",
+                                             "with", "from", "bad",  "case", "demo",  "fail", NULL };
+static const char *const known_wrappers[] = {
+    "g_slice_alloc", "g_slice_alloc0", "l_alloc",  "luaM_growaux_", "xpalloc", "xmemdup0",     "xstrvdup",
+    "ngx_alloc",     "vasnprintf",     "xfree",    "g_free",        "zfree",   "sqlite3_free", "PyMem_Free",
+    "mem_alloc",     "safe_alloc",     "my_alloc", "checked_alloc", NULL,
+};
+
+enum { MAX_WRAPPER_PREFIX = 14 };
+
+static bool only_variants(const char *rest)
+{
+    if (!*rest)
+        return true;
+    for (const char *const *word = variant_words; *word; word++)
+        if (text_starts_with(rest, *word))
+            return only_variants(rest + strlen(*word));
+    return false;
+}
+
+bool is_allocator_wrapper(const char *function)
+{
+    SCOPED(drop_memory) char *plain = function_plain_name(function);
+    char *name = strrchr(plain, ':') ? strrchr(plain, ':') + 1 : plain;
+    if (text_index(name, strlen(name), known_wrappers) >= 0)
+        return true;
+    char *letters = name;
+    for (const char *next = name; *next; next++)
+        if (isalpha((unsigned char)*next))
+            *letters++ = (char)tolower((unsigned char)*next);
+    *letters = '\0';
+    if (text_starts_with_any(name, callers_words) || letters - name > 3 * (long)MAX_WRAPPER_PREFIX)
+        return false;
+    for (const char *const *word = allocating_words; *word; word++) {
+        const char *found = strstr(name, *word);
+        if (found && found - name <= MAX_WRAPPER_PREFIX && only_variants(found + strlen(*word)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_system_function(const struct stack_frame *frame)
+{
+    const char *function = frame->location.function;
+    SCOPED(drop_memory) char *plain = function_plain_name(function);
+    if (!frame->location.file && !text_ends_with(function, ")") &&
+        text_starts_with_any(plain, rust_functions))
+        return true;
+    return text_starts_with_any(plain, system_functions) || strcmp(plain, "_start") == 0;
+}
+
+static enum frame_role classify(struct recording *recording, const struct stack_frame *frame)
+{
+    const struct location_record *location = &frame->location;
+    if (frame->frame.is_allocator ||
+        (frame->module && text_starts_with_any(text_file_name(frame->module), system_modules)) ||
+        (location->file && text_contains_any(location->file, system_sources)) ||
+        (location->function && is_system_function(frame)))
+        return ROLE_SYSTEM;
+    if (location->function && is_allocator_wrapper(location->function))
+        return ROLE_WRAPPER;
+    bool installed = frame->module && text_starts_with_any(frame->module, installed_folders) &&
+                     !recording_module(recording, frame->frame.module)->is_program;
+    return installed && !frame_has_line(frame) ? ROLE_INSTALLED : ROLE_OWN;
+}
+
+enum frame_role own_code_role(struct own_code *code, const struct stack_frame *frame)
+{
+    uint64_t *role = map_slot(&code->roles, (uintptr_t)frame);
+    if (!*role)
+        *role = classify(code->recording, frame);
+    return (enum frame_role) * role;
+}
+
+static const struct stack_frame *find(struct own_code *code, uint32_t stack, enum frame_role enough)
+{
+    static const struct stack_frame unknown;
+    const struct stack_frame *best = &unknown;
+    enum frame_role best_role = 0;
+    struct stack_walk walk = recording_walk(code->recording, stack);
+    for (const struct stack_frame *frame; best_role < enough && (frame = stack_walk_next(&walk));) {
+        enum frame_role role = own_code_role(code, frame);
+        if (role == ROLE_OWN && best_role == ROLE_INSTALLED && !frame_has_line(frame))
+            break;
+        if (role > best_role || best->frame.is_allocator) {
+            best = frame;
+            best_role = role;
+        }
+    }
+    return best;
+}
+
+const struct stack_frame *own_code_frame(struct own_code *code, uint32_t stack)
+{
+    return find(code, stack, ROLE_OWN);
+}
+
+const struct stack_frame *own_code_module_frame(struct own_code *code, uint32_t stack)
+{
+    return find(code, stack, ROLE_INSTALLED);
+}
+
+void drop_own_code(struct own_code *code)
+{
+    map_clear(&code->roles);
+}

@@ -1,0 +1,29 @@
+/* Finds the frame that a user would call the place of an allocation. */
+#pragma once
+
+#include "base/map.h"
+#include "recording/reader.h"
+
+/* Set `recording`, and zero the rest. Works with SCOPED(drop_own_code). */
+struct own_code {
+    struct recording *recording;
+    struct map roles;
+};
+
+enum frame_role {
+    ROLE_SYSTEM = 1, /* The allocator, a language's own library, or a system header. */
+    ROLE_WRAPPER,    /* Such as xmalloc. */
+    ROLE_INSTALLED,  /* A library of the distribution, without source lines. */
+    ROLE_OWN,
+};
+
+enum frame_role own_code_role(struct own_code *code, const struct stack_frame *frame);
+/* The innermost frame in the program's own code. It looks through an installed library only if that leads to
+ * a source line. A stack with no own code gives its best frame, so the result is never NULL. */
+const struct stack_frame *own_code_frame(struct own_code *code, uint32_t stack);
+/* The same, but it stops in any library that is not the language's own. */
+const struct stack_frame *own_code_module_frame(struct own_code *code, uint32_t stack);
+void drop_own_code(struct own_code *code);
+
+/* Whether a function's name says that it only passes a request on to the allocator. */
+bool is_allocator_wrapper(const char *function);

@@ -1,0 +1,155 @@
+#include "analysis/rules/baseline.h"
+
+#include "analysis/leaks.h"
+#include "analysis/names.h"
+#include "analysis/own_code.h"
+#include "analysis/rules/lines.h"
+#include "base/printable.h"
+#include "base/scoped.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum { CHAIN_LENGTH = 4 };
+
+const char baseline_heading[] =
+    "# Known leaks, for memloupe's --baseline. Each line has the size of a block and\n"
+    "# the functions that allocated it, innermost first.\n";
+
+struct place {
+    const char *chain;
+    uint64_t block_size;
+    bool known;
+};
+
+struct places {
+    VECTOR(struct place) list;
+    size_t *of_leak; /* Counting from 1; 0 for a leak that is left out. */
+    struct arena arena;
+};
+
+struct error *baseline_parse(struct baseline *baseline, const char *path, const char *text)
+{
+    struct lines lines = lines_start(path, arena_copy(&baseline->arena, text, strlen(text)));
+    for (char *line; (line = lines_next(&lines));) {
+        char *chain;
+        uint64_t size = strtoull(line, &chain, 10);
+        if (!isdigit((unsigned char)*line) || !isblank((unsigned char)*chain))
+            return error_new("%s:%u: expected a size and function names, but found \"%.80s\"", path,
+                             lines.number, line);
+        VECTOR_PUSH(&baseline->entries, (struct baseline_entry){ chain + strspn(chain, " \t"), size });
+    }
+    return NULL;
+}
+
+static void add_name(struct text *chain, const struct stack_frame *frame)
+{
+    SCOPED(drop_memory) char *name = NULL;
+    if (frame->location.function) {
+        name = function_plain_name(frame->location.function);
+    } else {
+        const char *module = frame->module ? text_file_name(frame->module) : "";
+        const char *version = strstr(module, ".so.");
+        name = xasprintf("[%.*s]", (int)(version ? version - module + 3 : (long)strlen(module)), module);
+    }
+    text_add_printable(chain, name);
+}
+
+/* Returns what tells this place from others with the same chain, within one build. */
+static uint64_t describe(struct own_code *code, const struct leak *leak, struct text *chain)
+{
+    text_add(chain, leak->kind == LEAK_REACHABLE ? "(reachable) " : "");
+    uint64_t identity = 0;
+    const struct stack_frame *first = own_code_frame(code, leak->stack);
+    struct stack_walk walk = recording_walk(code->recording, leak->stack);
+    const struct stack_frame *frame;
+    for (int length = 0; length < CHAIN_LENGTH && (frame = stack_walk_next(&walk));) {
+        if (length ? own_code_role(code, frame) == ROLE_SYSTEM : frame != first)
+            continue;
+        text_add(chain, length++ ? " < " : "");
+        add_name(chain, frame);
+        identity = hash_step(identity, frame_has_line(frame) ? frame->location.line : frame->frame.offset);
+        if (frame_is_main(frame))
+            break;
+    }
+    return hash_text(identity, text_string(chain));
+}
+
+/* Entries of the same size go first, so that the place left over is most likely the new one. */
+static void pair_up(const struct baseline *baseline, struct places *places)
+{
+    SCOPED(drop_memory) bool *spent = xcalloc(baseline->entries.count, sizeof *spent);
+    for (int any_size = 0; any_size <= 1; any_size++) {
+        VECTOR_EACH (place, &places->list) {
+            for (size_t i = 0; !place->known && i < baseline->entries.count; i++) {
+                const struct baseline_entry *entry = &baseline->entries.items[i];
+                if (!spent[i] && (any_size || entry->block_size == place->block_size) &&
+                    strcmp(entry->chain, place->chain) == 0)
+                    spent[i] = place->known = true;
+            }
+        }
+    }
+}
+
+static struct places find_places(const struct baseline *baseline, struct recording *recording,
+                                 const struct leak *leaks, size_t count)
+{
+    struct places places = { .of_leak = xcalloc(count, sizeof *places.of_leak) };
+    SCOPED(drop_own_code) struct own_code code = { .recording = recording };
+    SCOPED(map_clear) struct map numbers = { 0 };
+    for (size_t i = 0; i < count; i++) {
+        if (leaks[i].suppression || leaks[i].kind == LEAK_UNSCANNED || !leaks[i].stack)
+            continue;
+        SCOPED(drop_text) struct text chain = { 0 };
+        uint64_t *number = map_slot(&numbers, describe(&code, &leaks[i], &chain));
+        if (!*number) {
+            VECTOR_PUSH(
+                &places.list,
+                (struct place){ .chain = arena_text(&places.arena, text_string(&chain)),
+                                .block_size = leaks[i].blocks ? leaks[i].bytes / leaks[i].blocks : 0 });
+            *number = places.list.count;
+        }
+        places.of_leak[i] = *number;
+    }
+    pair_up(baseline, &places);
+    return places;
+}
+
+static void drop_places(struct places *places)
+{
+    free(places->list.items);
+    free(places->of_leak);
+    arena_clear(&places->arena);
+}
+
+void baseline_hide(const struct baseline *baseline, struct recording *recording, struct leak *leaks,
+                   size_t count)
+{
+    if (!baseline->entries.count)
+        return;
+    SCOPED(drop_places) struct places places = find_places(baseline, recording, leaks, count);
+    for (size_t i = 0; i < count; i++)
+        if (places.of_leak[i] && places.list.items[places.of_leak[i] - 1].known)
+            leaks[i].hidden_by = "baseline";
+}
+
+void baseline_extend(struct baseline *baseline, struct recording *recording, const struct leak *leaks,
+                     size_t count, struct text *lines)
+{
+    SCOPED(drop_places) struct places places = find_places(baseline, recording, leaks, count);
+    VECTOR_EACH (place, &places.list) {
+        if (place->known)
+            continue;
+        text_format(lines, "%" PRIu64 " %s\n", place->block_size, place->chain);
+        VECTOR_PUSH(&baseline->entries,
+                    (struct baseline_entry){ arena_text(&baseline->arena, place->chain), place->block_size });
+    }
+}
+
+void baseline_clear(struct baseline *baseline)
+{
+    free(baseline->entries.items);
+    arena_clear(&baseline->arena);
+    *baseline = (struct baseline){ 0 };
+}

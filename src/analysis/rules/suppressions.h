@@ -1,0 +1,67 @@
+/* Suppression files: Valgrind's entries and LeakSanitizer's `leak:` lines, in any mix. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vector.h"
+#include "recording/reader.h"
+
+enum suppression_target {
+    SUPPRESS_LEAK,
+    SUPPRESS_BAD_FREE,
+    SUPPRESS_BAD_SIZE,
+    SUPPRESS_LEAK_AND_HELD, /* A `leak:` line. */
+};
+
+struct frame_pattern {
+    enum { PATTERN_FUNCTION, PATTERN_OBJECT, PATTERN_SOURCE, PATTERN_ANY_FRAMES } type;
+    const char *text;
+    uint32_t line; /* Of a source pattern; 0 for any. */
+};
+
+/* Entries about what memloupe does not check are read, and left out. */
+struct suppression {
+    const char *name; /* The whole line, for `leak:`. */
+    const char *path; /* NULL for a built-in entry. */
+    unsigned line;
+    enum suppression_target target;
+    unsigned leak_kinds; /* A set of LEAK_BIT. */
+    const struct frame_pattern *patterns;
+    size_t pattern_count;
+    uint64_t uses, bytes, blocks;
+};
+
+#define LEAK_BIT(kind) (1U << (kind))
+
+enum {
+    LEAKS_LOST = LEAK_BIT(LEAK_DEFINITE) | LEAK_BIT(LEAK_INDIRECT) | LEAK_BIT(LEAK_POSSIBLE),
+    LEAKS_SCANNED = LEAKS_LOST | LEAK_BIT(LEAK_REACHABLE),
+    LEAKS_ALL = LEAKS_SCANNED | LEAK_BIT(LEAK_UNSCANNED),
+    /* An indirectly lost block is not a fault of its own. */
+    LEAKS_ERRORS = LEAK_BIT(LEAK_DEFINITE) | LEAK_BIT(LEAK_POSSIBLE),
+};
+
+/* Reads "all", "none", or kinds separated by commas. */
+bool leak_kinds_parse(const char *text, unsigned *kinds);
+
+/* A zeroed set is empty. */
+struct suppressions {
+    VECTOR(struct suppression *) entries;
+    struct arena arena;
+};
+
+/* Adds a file's entries. An error names the path and the line. */
+struct error *suppressions_parse(struct suppressions *set, const char *path, const char *text);
+/* Adds the equivalent of Valgrind's own leak entries. */
+void suppressions_add_defaults(struct suppressions *set);
+void suppressions_clear(struct suppressions *set);
+
+struct suppression_subject {
+    enum suppression_target target; /* SUPPRESS_LEAK is matched by `leak:` lines too. */
+    enum leak_kind kind;
+    uint32_t stack;
+    unsigned depth; /* How many frames Valgrind's entries see; 0 for all. */
+};
+
+/* The first entry that matches, or NULL. */
+struct suppression *suppressions_match(const struct suppressions *set, struct recording *recording,
+                                       const struct suppression_subject *subject);

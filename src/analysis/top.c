@@ -1,0 +1,120 @@
+#include "analysis/top.h"
+
+#include "analysis/leaks.h"
+#include "analysis/names.h"
+#include "base/scoped.h"
+#include "base/sort.h"
+
+const char *const top_key_names[] = { "line",   "function", "stack", "module",
+                                      "thread", "process",  "space", NULL };
+const char *const metric_names[] = {
+    "allocations", "allocated", "peak", "live", "leaked", "temporary", NULL
+};
+
+struct grouping {
+    struct own_code *code;
+    const struct top_query *query;
+    struct top_rows rows;
+    struct map numbers;               /* Key to row number, from 1. */
+    struct map frame_keys[KEY_COUNT]; /* Spares hashing the same names again. */
+};
+
+static uint64_t function_key(const struct stack_frame *frame)
+{
+    if (frame->location.function)
+        return hash_text(hash_text(0, frame->module), frame->location.function);
+    return hash_step(hash_text(0, frame->module), frame->module ? frame->frame.offset : frame->frame.address);
+}
+
+uint64_t line_key(const struct stack_frame *frame)
+{
+    return frame_has_line(frame) ? hash_text(frame->location.line, frame->location.file)
+                                 : function_key(frame);
+}
+
+static uint64_t module_key(const struct stack_frame *frame)
+{
+    return hash_text(0, frame->module);
+}
+
+static uint64_t frame_key(struct map *cache, const struct stack_frame *frame,
+                          uint64_t (*compute)(const struct stack_frame *))
+{
+    uint64_t *key = map_slot(cache, (uintptr_t)frame);
+    if (!*key)
+        *key = compute(frame) | 1;
+    return *key;
+}
+
+static uint64_t key_value(struct grouping *grouping, enum top_key key, struct top_row *row)
+{
+    switch (key) {
+    case KEY_LINE:
+    case KEY_FUNCTION:
+        row->frame = row->frame ? row->frame : own_code_frame(grouping->code, row->stack);
+        return frame_key(&grouping->frame_keys[key], row->frame, key == KEY_LINE ? line_key : function_key);
+    case KEY_MODULE:
+        row->module_frame = own_code_module_frame(grouping->code, row->stack);
+        return frame_key(&grouping->frame_keys[key], row->module_frame, module_key);
+    case KEY_STACK:
+        return row->stack;
+    case KEY_THREAD:
+        return row->thread;
+    case KEY_PROCESS:
+        return row->process;
+    default:
+        return 0;
+    }
+}
+
+static uint64_t *metrics_of(struct grouping *grouping, uint32_t process, uint32_t thread, uint32_t stack)
+{
+    struct top_row row = { .process = process, .thread = thread, .stack = stack };
+    uint64_t key = 0;
+    for (size_t i = 0; i < grouping->query->key_count; i++)
+        key = hash_step(key, key_value(grouping, grouping->query->keys[i], &row));
+    uint64_t *number = map_slot(&grouping->numbers, key);
+    if (!*number) {
+        VECTOR_PUSH(&grouping->rows, row);
+        *number = grouping->rows.count;
+    }
+    return grouping->rows.items[*number - 1].metrics;
+}
+
+static int compare_rows(const void *first, const void *second, void *metric)
+{
+    const struct top_row *a = first;
+    const struct top_row *b = second;
+    int order = compare_numbers(b->metrics[*(enum metric *)metric], a->metrics[*(enum metric *)metric]);
+    order = order ? order : compare_numbers(b->metrics[METRIC_ALLOCATED], a->metrics[METRIC_ALLOCATED]);
+    return order ? order : compare_numbers(a->stack, b->stack);
+}
+
+struct top_rows top_find(struct own_code *code, const struct top_query *query, const struct leak_list *leaks)
+{
+    struct grouping grouping = { .code = code, .query = query };
+    struct site_record site;
+    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(code->recording, &site, query->process);
+    while (cursor_next(sites)) {
+        if (query->only_peak && !site.peak)
+            continue;
+        uint64_t *metrics = metrics_of(&grouping, site.process, site.thread, site.stack);
+        metrics[METRIC_ALLOCATIONS] += site.allocations;
+        metrics[METRIC_ALLOCATED] += site.allocated;
+        metrics[METRIC_PEAK] += site.peak;
+        metrics[METRIC_LIVE] += site.live;
+        metrics[METRIC_TEMPORARY] += site.temporary;
+    }
+    for (size_t i = 0; leaks && i < leaks->rows.count; i++) {
+        const struct leak *leak = &leaks->rows.items[i];
+        if (!leak->hidden_by && (leak->kind == LEAK_DEFINITE || leak->kind == LEAK_INDIRECT))
+            metrics_of(&grouping, leak->process, leak->thread, leak->stack)[METRIC_LEAKED] += leak->bytes;
+    }
+    map_clear(&grouping.numbers);
+    for (size_t key = 0; key < KEY_COUNT; key++)
+        map_clear(&grouping.frame_keys[key]);
+    enum metric sort = query->sort;
+    if (grouping.rows.count)
+        qsort_r(grouping.rows.items, grouping.rows.count, sizeof *grouping.rows.items, compare_rows, &sort);
+    return grouping.rows;
+}

@@ -1,0 +1,50 @@
+/* Adds up sites by the keys that the user chose. */
+#pragma once
+
+#include "analysis/own_code.h"
+#include "base/vector.h"
+
+struct leak_list;
+
+enum top_key { KEY_LINE, KEY_FUNCTION, KEY_STACK, KEY_MODULE, KEY_THREAD, KEY_PROCESS, KEY_SPACE, KEY_COUNT };
+
+enum metric {
+    METRIC_ALLOCATIONS,
+    METRIC_ALLOCATED,
+    METRIC_PEAK,
+    METRIC_LIVE,
+    METRIC_LEAKED,
+    METRIC_TEMPORARY,
+    METRIC_COUNT,
+};
+
+/* The lists end in NULL. */
+extern const char *const top_key_names[];
+extern const char *const metric_names[];
+
+struct top_query {
+    enum top_key keys[KEY_COUNT];
+    size_t key_count;
+    enum metric sort;
+    uint32_t process; /* Or EVERY_OWNER. */
+    bool only_peak; /* Leaves out the sites that held nothing at the peak, and so never reads their stacks. */
+};
+
+/* Its process, thread, stack and frames are those of the first site that fell into it. */
+struct top_row {
+    uint32_t process, thread, stack;
+    const struct stack_frame *frame, *module_frame;
+    uint64_t metrics[METRIC_COUNT];
+};
+
+/* A vector. */
+struct top_rows {
+    struct top_row *items;
+    size_t count, capacity;
+};
+
+/* Largest first. `leaks`, found by thread, gives the metric "leaked"; it may be NULL. */
+struct top_rows top_find(struct own_code *code, const struct top_query *query, const struct leak_list *leaks);
+
+/* Equal for frames on one source line. Without a line it falls back to the function, then to the address. */
+uint64_t line_key(const struct stack_frame *frame);

@@ -1,0 +1,30 @@
+/* A stack with the frames and names that Valgrind would give it. */
+#pragma once
+
+#include "recording/reader.h"
+
+#define VALGRIND_BELOW_MAIN "(below main)"
+
+struct valgrind_frame {
+    const struct stack_frame *source;
+    const char *symbol; /* For suppressions; NULL if there is none. */
+    const char *aliases;
+    const char *function; /* For people. */
+    bool below_main;      /* The C library's code that calls main. */
+};
+
+/* A vector. */
+struct valgrind_stack {
+    struct valgrind_frame *items;
+    size_t count, capacity;
+    size_t shown; /* Valgrind prints up to main, though it matches further. */
+};
+
+/* Builds of Valgrind differ in the frames that they give some allocation functions. Form 0 is that of 3.19.
+ */
+enum { VALGRIND_STACK_FORMS = 3 };
+
+/* Fills a zeroed stack with at most `depth` frames, inlined ones apart; 0 is no limit.
+ * False if the stack has no such form. */
+bool valgrind_stack_make(struct valgrind_stack *out, struct recording *recording, uint32_t stack,
+                         unsigned depth, size_t form);

@@ -1,0 +1,175 @@
+#include "base/files.h"
+
+#include "base/memory.h"
+#include "base/scoped.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+enum { MAX_LINKS = 40, READ_SIZE = 64 * 1024 };
+
+struct error *file_error(int number)
+{
+    return error_new("%s", strerror(number));
+}
+
+ssize_t file_read_fully(int descriptor, void *bytes, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(descriptor, (char *)bytes + done, size - done));
+        if (got < 0)
+            return -1;
+        if (got == 0)
+            break;
+        done += (size_t)got;
+    }
+    return (ssize_t)done;
+}
+
+int file_write_fully(int descriptor, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, (const char *)bytes + done, size - done));
+        if (written < 0)
+            return errno;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+struct error *file_read_text(int descriptor, char **text)
+{
+    SCOPED(drop_text) struct text contents = { 0 };
+    for (ssize_t got = READ_SIZE; got == READ_SIZE; contents.length += (size_t)got) {
+        char *room = text_reserve(&contents, READ_SIZE);
+        got = file_read_fully(descriptor, room, READ_SIZE);
+        if (got < 0)
+            return file_error(errno);
+        if (memchr(room, '\0', (size_t)got))
+            return error_new("it holds NUL bytes, so it is not text (save UTF-16 as UTF-8)");
+    }
+    *text = text_take(&contents);
+    return NULL;
+}
+
+struct error *file_load_text(const char *path, char **text)
+{
+    SCOPED(close_descriptor) int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    return descriptor < 0 ? file_error(errno) : file_read_text(descriptor, text);
+}
+
+struct output_file {
+    char *path;
+    int in_place; /* The descriptor of a device or pipe, or -1. */
+};
+
+/* Unlike realpath, this also follows a link whose target does not exist yet. */
+static char *follow_links(const char *start)
+{
+    char *path = xstrdup(start);
+    char target[PATH_MAX];
+    ssize_t length;
+    for (int i = 0; i < MAX_LINKS && (length = readlink(path, target, sizeof target)) > 0; i++) {
+        int folder_length = target[0] == '/' ? 0 : (int)(text_file_name(path) - path);
+        char *next = xasprintf("%.*s%.*s", folder_length, path, (int)length, target);
+        free(path);
+        path = next;
+    }
+    return path;
+}
+
+static int create_beside(const char *path, char **temporary)
+{
+    for (unsigned attempt = 0;; attempt++) {
+        free(*temporary);
+        *temporary =
+            xasprintf("%.*s.memloupe-%d-%u", (int)(text_file_name(path) - path), path, getpid(), attempt);
+        int descriptor = open(*temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0 || errno != EEXIST)
+            return descriptor;
+    }
+}
+
+static struct error *check_folder(const char *path)
+{
+    SCOPED(drop_memory) char *temporary = NULL;
+    SCOPED(close_descriptor) int descriptor = create_beside(path, &temporary);
+    if (descriptor < 0)
+        return file_error(errno);
+    unlink(temporary);
+    struct statvfs disk;
+    bool full = fstatvfs(descriptor, &disk) == 0 && disk.f_blocks && !disk.f_bfree;
+    return full ? file_error(ENOSPC) : NULL;
+}
+
+struct error *output_file_prepare(const char *path, struct output_file **out)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT || !*path)
+        return file_error(errno);
+
+    SCOPED(drop_output_file) struct output_file *file = xmalloc(sizeof *file);
+    *file = (struct output_file){ .path = follow_links(path), .in_place = -1 };
+    struct error *error = NULL;
+    if (!exists || S_ISREG(status.st_mode)) {
+        error = check_folder(file->path);
+    } else {
+        file->in_place = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+        if (file->in_place < 0)
+            error = file_error(errno);
+    }
+    if (!error)
+        *out = TAKE(file);
+    return error;
+}
+
+static struct error *replace(const char *path, struct error *(*write_contents)(void *, int), void *context)
+{
+    SCOPED(drop_memory) char *temporary = NULL;
+    int descriptor = create_beside(path, &temporary);
+    if (descriptor < 0)
+        return file_error(errno);
+    struct stat earlier;
+    if (stat(path, &earlier) == 0)
+        fchmod(descriptor, earlier.st_mode & ACCESSPERMS);
+    struct error *error = write_contents(context, descriptor);
+    if (close(descriptor) != 0 && !error)
+        error = file_error(errno);
+    if (!error && rename(temporary, path) != 0)
+        error = file_error(errno);
+    if (error)
+        unlink(temporary);
+    return error;
+}
+
+struct error *output_file_save(struct output_file *file,
+                               struct error *(*write_contents)(void *context, int descriptor), void *context)
+{
+    if (file->in_place >= 0)
+        return write_contents(context, file->in_place);
+    /* A Ctrl-C in the middle would leave the temporary file behind. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    struct error *error = replace(file->path, write_contents, context);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+void drop_output_file(struct output_file **file)
+{
+    if (!*file)
+        return;
+    close_descriptor(&(*file)->in_place);
+    free((*file)->path);
+    free(TAKE(*file));
+}

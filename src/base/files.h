@@ -1,0 +1,29 @@
+/* Whole reads and writes, and output files that appear complete or not at all. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+struct error;
+
+/* An error that is only strerror(number), for a caller that adds the context. */
+__attribute__((returns_nonnull)) struct error *file_error(int number);
+
+/* Fewer than `size` bytes only at the end of the file; -1 and errno on failure. */
+ssize_t file_read_fully(int descriptor, void *bytes, size_t size);
+/* 0, or an errno. */
+int file_write_fully(int descriptor, const void *bytes, size_t size);
+/* The rest of a text file, which the caller frees. The error does not name the file. */
+struct error *file_read_text(int descriptor, char **text);
+struct error *file_load_text(const char *path, char **text);
+
+/* A regular file is written under another name and renamed; a symbolic link leads to the file that is
+ * replaced. A device or a pipe is written in place. Errors do not name the file. */
+struct output_file;
+
+/* Checks that the file can be written, and leaves nothing on disk. */
+struct error *output_file_prepare(const char *path, struct output_file **out);
+/* After a failure, an earlier file of that name is as it was. */
+struct error *output_file_save(struct output_file *file,
+                               struct error *(*write_contents)(void *context, int descriptor), void *context);
+void drop_output_file(struct output_file **file);

@@ -1,0 +1,13 @@
+#include "cli/recording_files.h"
+
+static struct error *show(struct view *view, const struct options *options)
+{
+    (void)options;
+    view_growth(view, EVERY_OWNER, 0);
+    return NULL;
+}
+
+int command_growth(const struct options *options)
+{
+    return view_operand(options, show);
+}

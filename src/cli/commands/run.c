@@ -1,0 +1,206 @@
+#include "analysis/bad_calls.h"
+#include "base/files.h"
+#include "base/scoped.h"
+#include "cli/console.h"
+#include "cli/progress.h"
+#include "cli/recording_files.h"
+#include "cli/rule_files.h"
+#include "views/findings.h"
+#include "views/notices.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+enum { MAX_NAME_LENGTH = 64 };
+
+struct run {
+    struct progress progress; /* First, so that the run can be the context of its callbacks. */
+    const struct options *options;
+    struct recording *recording;
+    struct rules rules;
+    char *path; /* Where the recording is or will be; NULL if it could not be saved. */
+    struct output_file *output;
+};
+
+static void drop_run(struct run *run)
+{
+    recording_close(run->recording);
+    rules_clear(&run->rules);
+    free(run->path);
+    drop_output_file(&run->output);
+}
+
+static char *default_name(const char *program)
+{
+    char *name = xasprintf("%.*s.%d.mlp", MAX_NAME_LENGTH, text_file_name(program), getpid());
+    for (char *next = name; *next; next++)
+        if (!isalnum((unsigned char)*next) && (next == name || !strchr(".-+", *next)))
+            *next = '_';
+    return name;
+}
+
+static struct error *prepare(struct run *run)
+{
+    const struct options *options = run->options;
+    run->path = options->output ? xstrdup(options->output) : default_name(options->program[0]);
+    struct error *error = recording_create(options->program, &run->recording);
+    if (!error)
+        error = rule_files_load(&options->rules, &run->rules, run->recording);
+    if (!error)
+        error = baseline_file_write(&options->rules, run->recording, &run->rules, 0);
+    if (error)
+        return error;
+    error = recording_prepare_output(run->path, &run->output);
+    if (!error || options->output)
+        return error;
+    struct error *advice = error_new("%s; choose another place with -o", error_message(error));
+    error_free(error);
+    return advice;
+}
+
+static int report_requested_check(void *context, uint32_t process, uint32_t scan)
+{
+    struct run *run = context;
+    struct leak_query query = { .process = process, .scan = scan, .kinds = LEAKS_LOST };
+    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(run->recording, &run->rules, &query);
+    size_t count = leaks_count(&leaks, LEAKS_ERRORS);
+    if (count && !run->options->quiet) {
+        progress_clear(&run->progress);
+        SCOPED(drop_printer) struct printer printer = console_printer(stderr);
+        SCOPED(drop_view)
+        struct view view = { .printer = &printer, .code.recording = run->recording, .rules = &run->rules };
+        print_line(&printer, STYLE_STRONG, "memloupe: the program asked for a leak check");
+        view_leaks(&view, &(struct leaks_options){ .scan = scan, .kinds = LEAKS_LOST });
+    }
+    return (int)count;
+}
+
+/* The run may have been long, so a recording that does not fit where it was meant to go is kept elsewhere. */
+static char *save_elsewhere(struct run *run)
+{
+    const char *const folders[] = { getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm" };
+    SCOPED(drop_memory) char *name = default_name(run->options->program[0]);
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        /* In a folder of its own, since anyone can plant a link in these. */
+        SCOPED(drop_memory) char *folder = xasprintf("%s/memloupe-XXXXXX", folders[i] ? folders[i] : "");
+        if (!folders[i] || !*folders[i] || !mkdtemp(folder))
+            continue;
+        SCOPED(drop_memory) char *path = xasprintf("%s/%s", folder, name);
+        SCOPED(drop_output_file) struct output_file *file = NULL;
+        struct error *error = recording_prepare_output(path, &file);
+        if (!error)
+            error = recording_save(run->recording, file, path);
+        if (!error)
+            return TAKE(path);
+        error_free(error);
+        rmdir(folder);
+    }
+    return NULL;
+}
+
+static struct error *save(struct run *run)
+{
+    struct error *error = recording_save(run->recording, run->output, run->path);
+    if (!error)
+        return NULL;
+    free(run->path);
+    run->path = save_elsewhere(run);
+    struct error *outcome =
+        run->path ? error_new("%s; the recording is in %s instead", error_message(error), run->path)
+                  : error_new("%s; the recording is lost", error_message(error));
+    error_free(error);
+    return outcome;
+}
+
+/* Returns the number of errors. */
+static size_t report(struct run *run)
+{
+    const struct options *options = run->options;
+    SCOPED(drop_printer) struct printer printer = console_printer(stderr);
+    SCOPED(drop_view)
+    struct view view = { .printer = &printer, .code.recording = run->recording, .rules = &run->rules };
+    printer.file = NULL;
+    if (options->quiet) {
+        print_notices(&view, EVERY_OWNER, false);
+    } else {
+        struct stat status;
+        bool readable = run->path && stat(run->path, &status) == 0 && S_ISREG(status.st_mode);
+        print_end(&printer);
+        view_summary(&view, readable ? run->path : NULL);
+    }
+    if (options->rules.show_unused || (options->quiet && options->error_exitcode)) {
+        /* Every kind, since an entry may be there for reachable blocks. */
+        SCOPED(drop_leak_list)
+        struct leak_list leaks =
+            leaks_find(run->recording, &run->rules, &(struct leak_query){ .kinds = LEAKS_ALL });
+        SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
+        bad_calls_find(&calls, run->recording, &run->rules, EVERY_OWNER, 0);
+        view.errors = leaks_count(&leaks, LEAKS_ERRORS) + bad_calls_count(&calls);
+    }
+    if (options->rules.show_unused)
+        view_unused_suppressions(&printer, &run->rules);
+    fputs(text_string(&printer.pending), stderr);
+    return view.errors;
+}
+
+/* The program has dumped its own core, which ours would replace. */
+static int die_of(int number)
+{
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(number, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    return 128 + number; /* The first process of a container cannot be killed. */
+}
+
+static int finish(struct run *run, int wait_status, struct error *failure)
+{
+    struct error *failures[] = { failure, save(run), NULL };
+    size_t errors = report(run);
+    failures[2] = baseline_file_write(&run->options->rules, run->recording, &run->rules, 0);
+    int status = 0;
+    for (size_t i = 0; i < COUNT_OF(failures); i++)
+        status = failures[i] ? console_fail(failures[i], EXIT_OWN_FAILURE) : status;
+    if (status)
+        return status;
+    if (WIFSIGNALED(wait_status))
+        return die_of(WTERMSIG(wait_status));
+    return errors && run->options->error_exitcode ? run->options->error_exitcode : WEXITSTATUS(wait_status);
+}
+
+int command_run(const struct options *options)
+{
+    SCOPED(drop_memory) char *program = NULL;
+    struct error *error = supervisor_find_program(options->program[0], &program);
+    if (error)
+        return console_fail(error, exit_status_of_exec(error_number(error)));
+    SCOPED(drop_run) struct run run = { .options = options };
+    error = prepare(&run);
+    if (error)
+        return console_fail(error, EXIT_OWN_FAILURE);
+
+    struct supervisor_config config = {
+        .command = options->program,
+        .callbacks = { .context = &run,
+                       .waiting = progress_waiting,
+                       .checked = report_requested_check,
+                       .progress = options->quiet ? NULL : progress_update },
+    };
+    struct run_outcome outcome = { 0 };
+    error = supervisor_run(&config, run.recording, &outcome);
+    console_survive_failed_writes();
+    progress_clear(&run.progress);
+    if (!outcome.started)
+        return console_fail(error,
+                            outcome.exec_error ? exit_status_of_exec(outcome.exec_error) : EXIT_OWN_FAILURE);
+    return finish(&run, outcome.wait_status, error);
+}

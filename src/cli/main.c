@@ -1,0 +1,52 @@
+#include "base/scoped.h"
+#include "cli/console.h"
+#include "cli/options.h"
+
+/* Commands of the published interface that do not exist yet. They must not be taken for programs to run. */
+static const char *const planned_commands[] = { "annotate",  "type",   "maps",   "gpu",   "heat",
+                                                "place",     "report", "export", "check", "merge",
+                                                "pagetable", "diff",   NULL };
+
+static int usage_failure(enum command_id command, struct error *error)
+{
+    int status = console_fail(error, command == COMMAND_RUN ? EXIT_OWN_FAILURE : EXIT_USAGE);
+    fprintf(stderr, "See `memloupe help %s`.\n", commands[command].name);
+    return status;
+}
+
+static int execute(enum command_id command, char *const *arguments)
+{
+    SCOPED(drop_options) struct options options = { 0 };
+    struct error *error = options_parse(command, arguments, &options);
+    if (error)
+        return usage_failure(command, error);
+    if (!options.help)
+        return commands[command].execute(&options);
+    SCOPED(drop_printer) struct printer printer = console_printer(stdout);
+    print_help(&printer, command);
+    return console_finish(0);
+}
+
+int main(int count, char **arguments)
+{
+    if (count < 2) {
+        SCOPED(drop_printer) struct printer printer = console_printer(stderr);
+        print_help(&printer, COMMAND_COUNT);
+        return EXIT_USAGE;
+    }
+    const char *first = arguments[1];
+    if (strcmp(first, "--version") == 0) {
+        puts("memloupe " MEMLOUPE_VERSION);
+        return console_finish(0);
+    }
+    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
+        return execute(COMMAND_HELP, arguments + 2);
+    if (text_index(first, strlen(first), planned_commands) >= 0)
+        return console_fail(
+            error_new("the command \"%s\" is not available yet; to record a program of that name, "
+                      "use `memloupe run %s`",
+                      first, first),
+            EXIT_USAGE);
+    enum command_id command = command_find(first);
+    return command == COMMAND_COUNT ? execute(COMMAND_RUN, arguments + 1) : execute(command, arguments + 2);
+}

@@ -1,0 +1,94 @@
+#include "cli/options.h"
+#include "cli/values.h"
+
+#include <stdint.h>
+
+const struct command commands[COMMAND_COUNT] = {
+    [COMMAND_RUN] = { "run", "[--] PROGRAM [ARGUMENTS...]", 0, 0,
+                      "Record a program and its children, and sum up",
+                      "The summary goes to standard error. The exit status is the program's, and memloupe "
+                      "dies of "
+                      "the signal that killed it; 125 is a failure of memloupe, 126 a program that cannot be "
+                      "run, "
+                      "127 one that was not found.",
+                      command_run },
+    [COMMAND_SUMMARY] = { "summary", "[FILE]", 0, 1, "Show the summary of a run again", NULL,
+                          command_summary },
+    [COMMAND_LEAKS] = { "leaks", "[FILE]", 0, 1, "List leaks and bad frees, with their stacks",
+                        "The text shows what was lost, largest first, and sums up the rest. CSV and JSON "
+                        "have every "
+                        "kind of leak, hidden ones too.",
+                        command_leaks },
+    [COMMAND_TOP] = { "top", "[FILE]", 0, 1, "Add up memory by line, function, stack, thread...",
+                      "Metrics: allocations (calls), allocated (bytes in all), peak (bytes held when the "
+                      "process's "
+                      "heap was largest), live (bytes held at the end), leaked (bytes definitely or "
+                      "indirectly "
+                      "lost), temporary (blocks freed before their thread's next allocation).",
+                      command_top },
+    [COMMAND_GROWTH] = { "growth", "[FILE]", 0, 1, "Show the sites that keep growing, and what holds them",
+                         NULL, command_growth },
+    [COMMAND_QUERY] = { "query", "[FILE] SQL", 1, 2, "Run an SQL query on a recording",
+                        "The main views are processes, threads, sites, stack_frames, leaks, bad_calls, "
+                        "timeline and "
+                        "modules. `PRAGMA table_info(VIEW)` lists a view's columns.",
+                        command_query },
+    [COMMAND_CTL] = { "ctl", "PID leaks", 2, 2, "Check a running program for leaks and growth",
+                      "The program must have been started by memloupe. It pauses for the scan and then goes "
+                      "on.",
+                      command_ctl },
+    [COMMAND_SYMBOLIZE] = { "symbolize", "[FILE]", 0, 1, "Name a recording's frames again, from better files",
+                            "For a recording made without debug information, or on another machine. A file "
+                            "is used "
+                            "only if its build id is the recorded one.",
+                            command_symbolize },
+    [COMMAND_HELP] = { "help", "[COMMAND]", 0, 1, "Show a command's options", NULL, command_help },
+};
+
+enum {
+    RUN = 1 << COMMAND_RUN,
+    TOP = 1 << COMMAND_TOP,
+    SYMBOLIZE = 1 << COMMAND_SYMBOLIZE,
+    LEAK_LISTS = 1 << COMMAND_LEAKS | 1 << COMMAND_CTL,
+    JUDGES = RUN | LEAK_LISTS,
+    TABLES = LEAK_LISTS | TOP | 1 << COMMAND_GROWTH | 1 << COMMAND_QUERY,
+    ALL = (1 << COMMAND_COUNT) - 1,
+};
+
+#define FIELD(member) offsetof(struct options, member)
+
+const struct option_spec option_specs[] = {
+    { "output", 'o', "FILE", RUN, parse_text, FIELD(output),
+      "Write the recording to FILE (default: PROGRAM.PID.mlp)" },
+    { "output", 'o', "FILE", SYMBOLIZE, parse_text, FIELD(output),
+      "Write to FILE, and leave the original as it is" },
+    { "quiet", 'q', NULL, RUN, parse_switch, FIELD(quiet), "Print no summary and no progress" },
+    { "sysroot", 0, "DIR", SYMBOLIZE, parse_text, FIELD(sysroot),
+      "Look for the recorded machine's files under DIR" },
+    { "by", 0, "KEYS", TOP, parse_top_keys, FIELD(top),
+      "Group by these, separated by commas: line (default), function, stack, module, thread, process, "
+      "space" },
+    { "sort", 0, "METRIC", TOP, parse_metric, FIELD(top.sort),
+      "Put the largest METRIC first (default: peak)" },
+    { "kinds", 0, "KINDS", LEAK_LISTS, parse_leak_kinds, FIELD(leaks.kinds),
+      "List all, or these, separated by commas: definite, indirect, possible, reachable, unscanned" },
+    { "error-exitcode", 0, "N", JUDGES, parse_exit_status, FIELD(error_exitcode),
+      "Exit with N if a block is definitely or possibly lost, or a call was bad" },
+    { "suppressions", 0, "FILE", JUDGES, parse_another, FIELD(rules.suppressions),
+      "Hide what FILE matches, in Valgrind's or LeakSanitizer's syntax; may be repeated" },
+    { "show-unused-suppressions", 0, NULL, JUDGES, parse_switch, FIELD(rules.show_unused),
+      "List the entries that hid nothing" },
+    { "gen-suppressions", 0, NULL, LEAK_LISTS, parse_switch, FIELD(leaks.as_suppressions),
+      "Print a suppression file for the findings, in place of the list" },
+    { "baseline", 0, "FILE", JUDGES, parse_text, FIELD(rules.baseline),
+      "Hide the known leaks that FILE lists" },
+    { "write-baseline", 0, "FILE", JUDGES, parse_text, FIELD(rules.write_baseline),
+      "Add the leaks to the baseline FILE, creating it if need be" },
+    { "show-hidden", 0, NULL, LEAK_LISTS, parse_switch, FIELD(leaks.show_hidden),
+      "Also list what suppressions and the baseline hide" },
+    { "limit", 'n', "N", TABLES, parse_number, FIELD(limit), "Show at most N rows; 0 shows all" },
+    { "json", 0, NULL, TABLES, parse_switch, FIELD(json), "Print JSON" },
+    { "csv", 0, NULL, TABLES, parse_switch, FIELD(csv), "Print CSV" },
+    { "help", 'h', NULL, ALL, parse_switch, FIELD(help), "Show this help" },
+    { 0 },
+};

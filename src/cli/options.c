@@ -1,0 +1,84 @@
+#include "cli/options.h"
+
+enum command_id command_find(const char *name)
+{
+    enum command_id id = 0;
+    while (id < COMMAND_COUNT && strcmp(commands[id].name, name) != 0)
+        id++;
+    return id;
+}
+
+const struct option_spec *option_find(enum command_id command, const char *argument)
+{
+    bool is_long = argument[1] == '-';
+    size_t length = is_long ? strcspn(argument + 2, "=") : 0;
+    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        bool named = is_long ? strlen(spec->name) == length && strncmp(spec->name, argument + 2, length) == 0
+                             : spec->letter && spec->letter == argument[1];
+        if (named && spec->commands & 1U << command)
+            return spec;
+    }
+    return NULL;
+}
+
+/* Leaves `*next` at the last argument that the option took. */
+static struct error *parse_option(enum command_id command, char *const **next, struct options *options)
+{
+    const char *argument = **next;
+    const struct option_spec *spec = option_find(command, argument);
+    if (!spec)
+        return error_new("%s has no option %s", commands[command].name, argument);
+    const char *value = argument[2] ? argument + 2 : NULL;
+    if (argument[1] == '-')
+        value = strchr(argument, '=') ? strchr(argument, '=') + 1 : NULL;
+    if (value && !spec->value)
+        return error_new("--%s takes no value", spec->name);
+    if (!value && spec->value) {
+        if (!(*next)[1])
+            return error_new("--%s needs a value: %s", spec->name, spec->value);
+        value = *++*next;
+    }
+    struct error *error = spec->parse(value, (char *)options + spec->field);
+    return error ? error_wrap(error, "--%s", spec->name) : NULL;
+}
+
+static struct error *check(enum command_id id, const struct options *options)
+{
+    const struct command *command = &commands[id];
+    if (options->json + options->csv + options->leaks.as_suppressions > 1)
+        return error_new("choose one format");
+    if (id == COMMAND_RUN && !options->program)
+        return error_new("name a program to run");
+    if (options->operands.count < command->least_operands)
+        return error_new("%s needs %s", command->name, command->operands);
+    if (options->operands.count > command->most_operands)
+        return error_new("unexpected argument \"%s\"", options->operands.items[command->most_operands]);
+    return NULL;
+}
+
+struct error *options_parse(enum command_id command, char *const *arguments, struct options *options)
+{
+    *options =
+        (struct options){ .limit = -1, .top = { .keys = { KEY_LINE }, .key_count = 1, .sort = METRIC_PEAK } };
+    bool only_operands = false;
+    for (char *const *next = arguments; *next && !options->program; next++) {
+        if (!only_operands && strcmp(*next, "--") == 0) {
+            only_operands = true;
+        } else if (!only_operands && (*next)[0] == '-' && (*next)[1]) {
+            struct error *error = parse_option(command, &next, options);
+            if (error)
+                return error;
+        } else if (command == COMMAND_RUN) {
+            options->program = next;
+        } else {
+            VECTOR_PUSH(&options->operands, *next);
+        }
+    }
+    return options->help ? NULL : check(command, options);
+}
+
+void drop_options(struct options *options)
+{
+    free(options->operands.items);
+    free(options->rules.suppressions.items);
+}

@@ -1,0 +1,90 @@
+/* memloupe's commands and options. The parser and the help both follow these two tables. */
+#pragma once
+
+#include "base/vector.h"
+#include "views/view.h"
+
+enum { EXIT_USAGE = 2, EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+enum command_id {
+    COMMAND_RUN,
+    COMMAND_SUMMARY,
+    COMMAND_LEAKS,
+    COMMAND_TOP,
+    COMMAND_GROWTH,
+    COMMAND_QUERY,
+    COMMAND_CTL,
+    COMMAND_SYMBOLIZE,
+    COMMAND_HELP,
+    COMMAND_COUNT,
+};
+
+/* A vector. */
+struct words {
+    const char **items;
+    size_t count, capacity;
+};
+
+/* The files that hide findings. */
+struct rule_options {
+    struct words suppressions;
+    const char *baseline, *write_baseline;
+    bool show_unused;
+};
+
+struct options {
+    bool help, quiet, json, csv;
+    const char *output, *sysroot;
+    int error_exitcode;
+    int limit; /* -1 if not given. */
+    struct rule_options rules;
+    struct leaks_options leaks;
+    struct top_query top;
+    struct words operands;
+    char *const *program; /* With its arguments; only for run. */
+};
+
+struct command {
+    const char *name;
+    const char *operands;
+    size_t least_operands, most_operands;
+    const char *summary;
+    const char *details;
+    /* Returns the exit status. */
+    int (*execute)(const struct options *options);
+};
+
+struct option_spec {
+    const char *name;
+    char letter;
+    const char *value; /* Its name in the help; NULL for a switch. */
+    unsigned commands; /* A bit for each enum command_id. */
+    struct error *(*parse)(const char *text, void *field);
+    size_t field; /* In struct options. */
+    const char *help;
+};
+
+extern const struct command commands[COMMAND_COUNT];
+/* Ends with one that has no name. */
+extern const struct option_spec option_specs[];
+
+/* COMMAND_COUNT if there is none of that name. */
+enum command_id command_find(const char *name);
+/* Finds the option in "--name", "--name=value" or "-xvalue"; or NULL. */
+const struct option_spec *option_find(enum command_id command, const char *argument);
+struct error *options_parse(enum command_id command, char *const *arguments, struct options *options);
+void drop_options(struct options *options);
+
+int command_run(const struct options *options);
+int command_summary(const struct options *options);
+int command_leaks(const struct options *options);
+int command_top(const struct options *options);
+int command_growth(const struct options *options);
+int command_query(const struct options *options);
+int command_ctl(const struct options *options);
+int command_symbolize(const struct options *options);
+int command_help(const struct options *options);
+/* Of one command, or of them all for COMMAND_COUNT. */
+void print_help(struct printer *printer, enum command_id command);
+/* Ends a line of help that names an option. */
+void print_description(struct printer *printer, const char *description);

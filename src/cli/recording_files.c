@@ -1,0 +1,98 @@
+#include "cli/recording_files.h"
+
+#include "base/files.h"
+#include "base/scoped.h"
+#include "cli/console.h"
+#include "cli/rule_files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+struct error *recording_path(const char *given, char **path)
+{
+    if (given) {
+        *path = xstrdup(given);
+        return NULL;
+    }
+    DIR *folder = opendir(".");
+    if (!folder)
+        return error_errno(errno, "cannot look for a recording in the current folder");
+    struct timespec newest = { 0 };
+    *path = NULL;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        struct stat status;
+        if (!text_ends_with(entry->d_name, ".mlp") || stat(entry->d_name, &status) != 0 ||
+            !S_ISREG(status.st_mode))
+            continue;
+        struct timespec time = status.st_mtim;
+        if (!*path ||
+            (time.tv_sec == newest.tv_sec ? time.tv_nsec > newest.tv_nsec : time.tv_sec > newest.tv_sec)) {
+            free(*path);
+            *path = xstrdup(entry->d_name);
+            newest = time;
+        }
+    }
+    closedir(folder);
+    return *path
+               ? NULL
+               : error_new("there is no recording (*.mlp) in the current folder; name one, or make one with "
+                           "`memloupe run PROGRAM`");
+}
+
+struct error *recording_prepare_output(const char *path, struct output_file **out)
+{
+    struct error *error = output_file_prepare(path, out);
+    return error ? error_wrap(error, "cannot write %s", path) : NULL;
+}
+
+static struct error *write_recording(void *recording, int descriptor)
+{
+    return recording_write(recording, descriptor);
+}
+
+struct error *recording_save(struct recording *recording, struct output_file *file, const char *path)
+{
+    struct error *error = output_file_save(file, write_recording, recording);
+    return error ? error_wrap(error, "cannot write %s", path) : NULL;
+}
+
+int view_recording(struct recording *recording, const struct options *options, view_action *action)
+{
+    SCOPED(rules_clear) struct rules rules = { 0 };
+    SCOPED(drop_printer) struct printer printer = console_printer(stdout);
+    SCOPED(drop_view)
+    struct view view = {
+        .printer = &printer,
+        .code.recording = recording,
+        .rules = &rules,
+        .format = options->json  ? FORMAT_JSON
+                  : options->csv ? FORMAT_CSV
+                                 : FORMAT_TEXT,
+        .limit = options->limit > 0 ? (size_t)options->limit : 0,
+    };
+    struct error *error = rules_add_stored(&rules, recording);
+    if (!error)
+        error = rule_files_load(&options->rules, &rules, NULL);
+    if (!error)
+        error = action(&view, options);
+    if (!error)
+        error = recording_error(recording);
+    return error ? console_fail(error, EXIT_USAGE)
+                 : console_finish(view.errors ? options->error_exitcode : 0);
+}
+
+int view_file(const char *given, const struct options *options, view_action *action)
+{
+    SCOPED(drop_memory) char *path = NULL;
+    SCOPED(drop_recording) struct recording *recording = NULL;
+    struct error *error = recording_path(given, &path);
+    if (!error)
+        error = recording_open(path, &recording);
+    return error ? console_fail(error, EXIT_USAGE) : view_recording(recording, options, action);
+}
+
+int view_operand(const struct options *options, view_action *action)
+{
+    return view_file(options->operands.count ? options->operands.items[0] : NULL, options, action);
+}

@@ -1,0 +1,20 @@
+/* Parsers of the values of options. Each stores into a field of the type that its comment names. */
+#pragma once
+
+struct error;
+
+/* bool; the text is ignored. */
+struct error *parse_switch(const char *text, void *field);
+/* const char *. */
+struct error *parse_text(const char *text, void *field);
+/* struct words, which gains one. */
+struct error *parse_another(const char *text, void *field);
+/* int. */
+struct error *parse_number(const char *text, void *field);
+struct error *parse_exit_status(const char *text, void *field);
+/* unsigned, a set of LEAK_BIT. */
+struct error *parse_leak_kinds(const char *text, void *field);
+/* struct top_query. */
+struct error *parse_top_keys(const char *text, void *field);
+/* enum metric. */
+struct error *parse_metric(const char *text, void *field);

@@ -1,0 +1,132 @@
+#include "recording/packing.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_NUMBER_SIZE = 21 /* With its sign and comma. */, MAX_FIELDS = 32 };
+
+static char *write_number(char *out, int64_t number)
+{
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    if (number < 0)
+        *out++ = '-';
+    for (uint64_t digits = rest; digits >= 10; digits /= 10)
+        out++;
+    char *end = out + 1;
+    do
+        *out-- = (char)('0' + rest % 10);
+    while (rest /= 10);
+    return end;
+}
+
+void pack_number(struct text *list, int64_t number)
+{
+    char *out = text_reserve(list, MAX_NUMBER_SIZE);
+    *out = list->length ? ',' : '[';
+    list->length = (size_t)(write_number(out + 1, number) - list->bytes);
+}
+
+static void add_string(struct text *list, const char *string)
+{
+    if (!string) {
+        text_add(list, "null");
+        return;
+    }
+    text_add(list, "\"");
+    for (; *string; string++) {
+        if ((unsigned char)*string < ' ' || *string == '"' || *string == '\\')
+            text_format(list, "\\u%04x", *string);
+        else
+            text_add_bytes(list, string, 1);
+    }
+    text_add(list, "\"");
+}
+
+void pack_record(struct text *list, const struct table *table, const void *record)
+{
+    char *out = text_reserve(list, (size_t)MAX_FIELDS * MAX_NUMBER_SIZE);
+    *out++ = list->length ? ',' : '[';
+    *out++ = '[';
+    size_t kept = (size_t)(out - list->bytes);
+    for (const struct field *field = table->fields + 1; field->name; field++) {
+        bool empty;
+        if (field->type == FIELD_TEXT) {
+            const char *string = FIELD_IN(record, field, const char *const);
+            list->length = (size_t)(out - list->bytes);
+            add_string(list, string);
+            out = text_reserve(list, (size_t)MAX_FIELDS * MAX_NUMBER_SIZE);
+            empty = !string;
+        } else {
+            int64_t number = field_get_number(field, record);
+            out = write_number(out, number);
+            empty = !number;
+        }
+        if (!empty)
+            kept = (size_t)(out - list->bytes);
+        *out++ = ',';
+    }
+    list->bytes[kept] = ']';
+    list->length = kept + 1;
+}
+
+bool unpack_number(char **next, int64_t *number)
+{
+    bool negative = **next == '-';
+    char *first = *next + negative;
+    char *digit = first;
+    uint64_t value = 0;
+    for (; *digit >= '0' && *digit <= '9'; digit++)
+        value = 10 * value + (uint64_t)(*digit - '0');
+    *number = (int64_t)(negative ? -value : value);
+    *next = digit;
+    return digit > first;
+}
+
+static bool unpack_string(char **next, const char **string)
+{
+    if (text_starts_with(*next, "null")) {
+        *next += strlen("null");
+        return true;
+    }
+    if (**next != '"')
+        return false;
+    char *in = *next + 1;
+    char *out = in;
+    *string = out;
+    while (*in != '"') {
+        if (text_starts_with(in, "\\u00") && isxdigit((unsigned char)in[4]) &&
+            isxdigit((unsigned char)in[5])) {
+            *out++ = (char)strtol((char[]){ in[4], in[5], '\0' }, NULL, 16);
+            in += strlen("\\u0000");
+        } else if (*in && *in != '\\') {
+            *out++ = *in++;
+        } else {
+            return false;
+        }
+    }
+    *out = '\0';
+    *next = in + 1;
+    return true;
+}
+
+bool unpack_record(char **next, const struct table *table, void *record)
+{
+    if (**next != '[')
+        return false;
+    ++*next;
+    for (const struct field *field = table->fields + 1; **next != ']'; field++) {
+        int64_t number;
+        if (!field->name)
+            return false;
+        if (field->type == FIELD_TEXT
+                ? !unpack_string(next, &FIELD_IN(record, field, const char *))
+                : !unpack_number(next, &number) || !field_set_number(field, record, number))
+            return false;
+        *next += **next == ',';
+    }
+    ++*next;
+    return true;
+}

@@ -1,0 +1,104 @@
+/* Reads a recording, whether it is a file or still being built. A file is not trusted: what is damaged reads
+ * as absent, and recording_error() then says so. */
+#pragma once
+
+#include "recording/records.h"
+#include "recording/writer.h"
+
+/* The file is read into memory; changes reach the disk only through recording_write(). */
+struct error *recording_open(const char *path, struct recording **out);
+struct error *recording_open_descriptor(int descriptor, struct recording **out);
+
+enum table_id {
+    TABLE_RUN,
+    TABLE_MODULE,
+    TABLE_FRAME,
+    TABLE_LOCATION,
+    TABLE_PROCESS,
+    TABLE_THREAD,
+    TABLE_SCAN,
+    TABLE_SITE,
+    TABLE_LEAK,
+    TABLE_BAD_CALL,
+    TABLE_SAMPLE,
+    TABLE_SAMPLE_SITE,
+    TABLE_DESCRIPTOR,
+    TABLE_NOTICE,
+    TABLE_PROGRAM_SUPPRESSIONS,
+    TABLE_RULES,
+    TABLE_COUNT,
+};
+
+/* clang-format off */
+#define TABLE_OF(record)                                                  \
+    _Generic(record,                                                      \
+        struct run_record *: TABLE_RUN,                                   \
+        struct module_record *: TABLE_MODULE,                             \
+        struct frame_record *: TABLE_FRAME,                               \
+        struct location_record *: TABLE_LOCATION,                         \
+        struct process_record *: TABLE_PROCESS,                           \
+        struct thread_record *: TABLE_THREAD,                             \
+        struct scan_record *: TABLE_SCAN,                                 \
+        struct site_record *: TABLE_SITE,                                 \
+        struct leak_record *: TABLE_LEAK,                                 \
+        struct bad_call_record *: TABLE_BAD_CALL,                         \
+        struct sample_record *: TABLE_SAMPLE,                             \
+        struct sample_site_record *: TABLE_SAMPLE_SITE,                   \
+        struct descriptor_record *: TABLE_DESCRIPTOR,                     \
+        struct notice_record *: TABLE_NOTICE,                             \
+        struct program_suppressions_record *: TABLE_PROGRAM_SUPPRESSIONS, \
+        struct rules_record *: TABLE_RULES)
+/* clang-format on */
+
+enum { EVERY_OWNER = 0 };
+
+/* Goes through the records of one type whose first member is `owner`, or through all in order of that member:
+ *
+ *     struct site_record site;
+ *     SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, process);
+ *     while (cursor_next(sites))
+ *         total += site.live;
+ *
+ * A record's texts last until the next step. */
+#define RECORDING_READ(recording, record, owner) recording_read(recording, TABLE_OF(record), record, owner)
+
+struct cursor;
+
+struct cursor *recording_read(struct recording *recording, enum table_id table, void *record, uint32_t owner);
+bool cursor_next(struct cursor *cursor);
+void drop_cursor(struct cursor **cursor);
+
+/* A record by its id, which lasts as long as the recording. For an unknown id, a record full of zeros. */
+const struct run_record *recording_run(struct recording *recording);
+const struct module_record *recording_module(struct recording *recording, uint32_t id);
+const struct process_record *recording_process(struct recording *recording, uint32_t id);
+const struct thread_record *recording_thread(struct recording *recording, uint32_t id);
+const struct scan_record *recording_scan(struct recording *recording, uint32_t id);
+
+/* As JSON, CSV and SQL spell them. The lists end in NULL. */
+extern const char *const leak_kind_names[];
+extern const char *const bad_call_kind_names[];
+
+/* One function in a stack. It lasts as long as the recording. */
+struct stack_frame {
+    struct frame_record frame;
+    struct location_record location; /* All unknown if the address has no name. */
+    const char *module;              /* The path, or NULL. */
+    const struct stack_frame *inlined_into;
+};
+
+/* Goes through a stack from the allocator outwards, inlined functions included. */
+struct stack_walk {
+    struct recording *recording;
+    const struct stored_stack *part;
+    uint32_t index;
+    const struct stack_frame *last;
+};
+
+struct stack_walk recording_walk(struct recording *recording, uint32_t stack);
+/* NULL after the outermost. */
+const struct stack_frame *stack_walk_next(struct stack_walk *walk);
+/* The id of the next frame, or 0. It is quicker, since it reads no names; do not mix the two in one walk. */
+uint32_t stack_walk_next_id(struct stack_walk *walk);
+/* The innermost function at a frame. */
+const struct stack_frame *recording_frame(struct recording *recording, uint32_t id);

@@ -1,0 +1,115 @@
+/* The SQL tables, and the documented views of them. docs/recording.md describes the views. */
+#include "recording/store.h"
+
+#include "base/scoped.h"
+
+static const char own_tables[] = "CREATE TABLE raw_stacks(id INTEGER PRIMARY KEY, base, shared, frames);"
+                                 "CREATE TABLE raw_batches(kind, owner, records);"
+                                 "CREATE INDEX raw_batches_by_owner ON raw_batches(kind, owner);";
+
+static const struct {
+    const char *name, *select;
+} own_views[] = {
+    /* The recursion is inside a column, so that asking for one stack does not expand them all.
+     * Each step needs fewer frames than the last, so even a damaged file has no cycle. */
+    { "stacks", "SELECT s.id AS id, (WITH RECURSIVE part(base, shared, frames, first) AS ("
+                " SELECT s.base, s.shared, s.frames, 0 UNION ALL"
+                " SELECT b.base, b.shared, b.frames, json_array_length(b.frames) + b.shared - part.shared"
+                " FROM part JOIN raw_stacks b ON b.id = part.base AND b.shared < part.shared)"
+                " SELECT json_group_array(f.value) FROM part, json_each(part.frames) f WHERE f.key >= first"
+                ") AS frames FROM raw_stacks s" },
+    { "stack_frames",
+      "SELECT s.id AS stack, e.key AS position, coalesce(l.depth, 0) AS depth, l.function,"
+      " l.file, nullif(l.line, 0) AS line, coalesce(l.inlined, 0) AS inlined, l.symbol,"
+      " m.path AS module, m.build_id, f.offset, f.is_allocator, f.id AS frame"
+      " FROM stacks s CROSS JOIN json_each(s.frames) e CROSS JOIN raw_frames f ON f.id = e.value"
+      " LEFT JOIN raw_locations l ON l.frame = f.id"
+      " LEFT JOIN raw_modules m ON m.id = f.module" },
+    { "leaks",
+      "SELECT p.id AS process, p.pid, b.kind, b.stack, sum(b.bytes) AS bytes, sum(b.blocks) AS blocks"
+      " FROM processes p JOIN scan_blocks b ON b.scan = p.scan"
+      " WHERE NOT b.repeated AND p.ending != 'exec' GROUP BY p.id, b.kind, b.stack UNION ALL"
+      " SELECT p.id, p.pid, 'unscanned', s.stack, sum(s.live), sum(s.live_blocks)"
+      " FROM processes p JOIN sites s ON s.process = p.id"
+      " WHERE p.scan IS NULL AND p.ending != 'exec' AND s.live_blocks GROUP BY p.id, s.stack" },
+};
+
+void schema_create_tables(struct recording *recording)
+{
+    SCOPED(drop_text) struct text sql = { 0 };
+    text_format(&sql,
+                "PRAGMA journal_mode = OFF; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
+                APPLICATION_ID, FORMAT_VERSION, own_tables);
+    for (const struct table *table = tables; table < tables + TABLE_COUNT; table++) {
+        if (!table->key)
+            continue;
+        text_format(&sql, "CREATE TABLE raw_%s(%s INTEGER", table->name, table->fields->name);
+        for (const struct field *field = table->fields + 1; field->name; field++)
+            text_format(&sql, ", \"%s\"", field->name);
+        text_format(&sql, ", PRIMARY KEY(%s))%s;", table->key,
+                    strchr(table->key, ',') ? " WITHOUT ROWID" : "");
+    }
+    store_execute(recording, sql.bytes);
+}
+
+static char *stored_value(const struct table *table, const struct field *field)
+{
+    if (table->key)
+        return xasprintf("\"%s\"", field->name);
+    if (field == table->fields)
+        return xstrdup("owner");
+    return xasprintf(field->type == FIELD_TEXT ? "json_extract(value, '$[%td]')"
+                                               : "coalesce(json_extract(value, '$[%td]'), 0)",
+                     field - table->fields - 1);
+}
+
+static char *select_of(const struct table *table)
+{
+    struct text sql = { 0 };
+    for (const struct field *field = table->fields; field->name; field++) {
+        SCOPED(drop_memory) char *value = stored_value(table, field);
+        text_add(&sql, field == table->fields ? "SELECT " : ", ");
+        if (field->type == FIELD_CHOICE) {
+            text_format(&sql, "CASE %s", value);
+            for (int i = 0; field->choices[i]; i++)
+                text_format(&sql, " WHEN %d THEN '%s'", i, field->choices[i]);
+            text_add(&sql, " END");
+        } else {
+            /* The first column stays bare, so that its index is used. */
+            text_format(&sql, field->type == FIELD_ID && field > table->fields ? "nullif(%s, 0)" : "%s",
+                        value);
+        }
+        text_format(&sql, " AS \"%s\"", field->name);
+    }
+    text_format(&sql,
+                table->key ? " FROM raw_%s" : " FROM raw_batches b, json_each(records) WHERE b.kind = '%s'",
+                table->name);
+    return text_take(&sql);
+}
+
+static void add_view(struct recording *recording, sqlite3_stmt *insert, const char *name, const char *select)
+{
+    sqlite3_bind_text(insert, 1, name, -1, SQLITE_STATIC);
+    sqlite3_bind_text(insert, 2, select, -1, SQLITE_STATIC);
+    store_run(recording, insert);
+}
+
+/* Only other connections use the views. CREATE VIEW would compile each of them twice, which costs a
+ * millisecond in every run, so their text goes straight into the schema table. */
+void schema_create_views(struct recording *recording)
+{
+    sqlite3_stmt *insert = NULL;
+    store_execute(recording, "PRAGMA writable_schema = ON");
+    store_prepare(
+        recording, &insert,
+        "INSERT INTO sqlite_master VALUES('view', ?1, ?1, 0, 'CREATE VIEW ' || ?1 || ' AS ' || ?2)");
+    for (const struct table *table = tables; table < tables + TABLE_COUNT; table++) {
+        SCOPED(drop_memory) char *select = select_of(table);
+        add_view(recording, insert, table->name, select);
+    }
+    for (size_t i = 0; i < COUNT_OF(own_views); i++)
+        add_view(recording, insert, own_views[i].name, own_views[i].select);
+    sqlite3_finalize(insert);
+    store_execute(recording, "PRAGMA writable_schema = OFF");
+    recording->has_views = true;
+}

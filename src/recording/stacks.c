@@ -1,0 +1,165 @@
+/* Stacks and their frames: written in batches, read on demand, and kept in memory once seen. */
+#include "base/scoped.h"
+#include "recording/packing.h"
+#include "recording/store.h"
+
+enum { STACKS_PER_INSERT = 64, STACK_COLUMNS = 4 };
+
+/* Its base has a smaller `shared`, so every base adds a frame, and a walk ends. */
+struct stored_stack {
+    uint32_t id, base, shared, count;
+    uint32_t frames[];
+};
+
+static const struct stored_stack *remember(struct recording *recording, const struct stack_record *stack)
+{
+    size_t size = stack->frame_count * sizeof *stack->frames;
+    struct stored_stack *stored = arena_allocate(&recording->arena, sizeof *stored + size);
+    *stored = (struct stored_stack){ stack->id, stack->base, stack->shared, (uint32_t)stack->frame_count };
+    if (size)
+        memcpy(stored->frames, stack->frames, size);
+    *map_slot(&recording->stacks, stack->id) = (uintptr_t)stored;
+    return stored;
+}
+
+static const struct stored_stack *load(struct recording *recording, uint32_t id)
+{
+    sqlite3_stmt *select = store_prepare(recording, &recording->statements[STATEMENT_FIND_STACK],
+                                         "SELECT base, shared, frames FROM raw_stacks WHERE id = ?");
+    sqlite3_bind_int64(select, 1, id);
+    const struct stored_stack *stored = NULL;
+    if (sqlite3_step(select) == SQLITE_ROW && sqlite3_column_text(select, 2)) {
+        SCOPED(drop_vector) VECTOR(uint32_t) frames = { 0 };
+        char *next = (char *)sqlite3_column_text(select, 2);
+        int64_t frame;
+        while (*next && *next != ']' && (next++, unpack_number(&next, &frame)))
+            VECTOR_PUSH(&frames, (uint32_t)frame);
+        struct stack_record stack = { id, (uint32_t)sqlite3_column_int64(select, 0),
+                                      (uint32_t)sqlite3_column_int64(select, 1), frames.items, frames.count };
+        if (*next == ']')
+            stored = remember(recording, &stack);
+    }
+    sqlite3_reset(select);
+    if (!stored)
+        store_fail(recording, "the recording is damaged (stack %u is missing or malformed)", id);
+    return stored;
+}
+
+static const struct stored_stack *find(struct recording *recording, uint32_t id)
+{
+    const struct stored_stack *stored = (void *)(uintptr_t)map_get(&recording->stacks, id);
+    return stored || !id ? stored : load(recording, id);
+}
+
+static void insert(struct recording *recording, enum statement_id id, const struct stored_stack **stacks,
+                   int count)
+{
+    sqlite3_stmt **statement = &recording->statements[id];
+    if (!*statement) {
+        SCOPED(drop_text) struct text sql = { 0 };
+        for (int i = 0; i < count; i++)
+            text_add(&sql, i ? ", (?, ?, ?, ?)" : "INSERT OR FAIL INTO raw_stacks VALUES(?, ?, ?, ?)");
+        store_prepare(recording, statement, sql.bytes);
+    }
+    SCOPED(drop_text) struct text frames = { 0 };
+    for (int i = 0; i < count; i++) {
+        frames.length = 0;
+        for (uint32_t k = 0; k < stacks[i]->count; k++)
+            pack_number(&frames, stacks[i]->frames[k]);
+        text_add(&frames, frames.length ? "]" : "[]");
+        int column = STACK_COLUMNS * i;
+        sqlite3_bind_int64(*statement, column + 1, stacks[i]->id);
+        sqlite3_bind_int64(*statement, column + 2, stacks[i]->base);
+        sqlite3_bind_int64(*statement, column + 3, stacks[i]->shared);
+        sqlite3_bind_text(*statement, column + 4, frames.bytes, (int)frames.length, SQLITE_TRANSIENT);
+    }
+    store_run(recording, *statement);
+}
+
+void store_flush_stacks(struct recording *recording)
+{
+    if (recording->unsaved_stacks.count == STACKS_PER_INSERT)
+        insert(recording, STATEMENT_ADD_STACKS, recording->unsaved_stacks.items, STACKS_PER_INSERT);
+    else
+        VECTOR_EACH (stack, &recording->unsaved_stacks)
+            insert(recording, STATEMENT_ADD_STACK, stack, 1);
+    recording->unsaved_stacks.count = 0;
+}
+
+void recording_add_stack(struct recording *recording, const struct stack_record *stack)
+{
+    /* Each stack may be based on the one before it. Skipping the bases that add no frame keeps a walk as
+     * short as the stack is deep. */
+    struct stack_record direct = *stack;
+    const struct stored_stack *base = direct.shared ? find(recording, direct.base) : NULL;
+    while (base && base->shared >= direct.shared) {
+        const struct stored_stack *earlier = find(recording, base->base);
+        base = earlier && earlier->shared < base->shared ? earlier : NULL;
+    }
+    direct.base = base ? base->id : 0;
+    direct.shared = base ? direct.shared : 0;
+    VECTOR_PUSH(&recording->unsaved_stacks, remember(recording, &direct));
+    if (recording->unsaved_stacks.count == STACKS_PER_INSERT)
+        store_flush_stacks(recording);
+}
+
+struct stack_walk recording_walk(struct recording *recording, uint32_t stack)
+{
+    return (struct stack_walk){ .recording = recording, .part = find(recording, stack) };
+}
+
+uint32_t stack_walk_next_id(struct stack_walk *walk)
+{
+    const struct stored_stack *part = walk->part;
+    if (part && walk->index == part->count) {
+        const struct stored_stack *base = part->shared ? find(walk->recording, part->base) : NULL;
+        bool fits = base && base->shared < part->shared && part->shared - base->shared <= base->count;
+        if (part->shared && !fits)
+            store_fail(walk->recording, "the recording is damaged (stack %u has a wrong base)", part->id);
+        walk->index = fits ? base->count - (part->shared - base->shared) : 0;
+        walk->part = fits ? base : NULL;
+    }
+    return walk->part ? walk->part->frames[walk->index++] : 0;
+}
+
+static struct stack_frame *load_frame(struct recording *recording, uint32_t id)
+{
+    struct stack_frame *innermost = arena_allocate(&recording->arena, sizeof *innermost);
+    SCOPED(drop_cursor) struct cursor *frames = RECORDING_READ(recording, &innermost->frame, id);
+    if (!id || !cursor_next(frames)) {
+        store_fail(recording, "the recording is damaged (frame %u is missing)", id);
+        return innermost;
+    }
+    innermost->module = recording_module(recording, innermost->frame.module)->path;
+
+    struct location_record location;
+    SCOPED(drop_cursor) struct cursor *locations = RECORDING_READ(recording, &location, id);
+    for (struct stack_frame *last = NULL; cursor_next(locations);) {
+        struct stack_frame *next = last ? arena_copy(&recording->arena, last, sizeof *last) : innermost;
+        next->location = location;
+        store_keep_texts(recording, TABLE_LOCATION, &next->location);
+        if (last)
+            last->inlined_into = next;
+        last = next;
+    }
+    return innermost;
+}
+
+const struct stack_frame *recording_frame(struct recording *recording, uint32_t id)
+{
+    struct map *cache = &recording->tables[TABLE_FRAME].by_id;
+    uint64_t cached = map_get(cache, id);
+    if (cached > STALE)
+        return (const void *)(uintptr_t)cached;
+    struct stack_frame *frame = load_frame(recording, id);
+    *map_slot(cache, id) = (uintptr_t)frame;
+    return frame;
+}
+
+const struct stack_frame *stack_walk_next(struct stack_walk *walk)
+{
+    if (walk->last && walk->last->inlined_into)
+        return walk->last = walk->last->inlined_into;
+    uint32_t id = stack_walk_next_id(walk);
+    return walk->last = id ? recording_frame(walk->recording, id) : NULL;
+}

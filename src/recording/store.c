@@ -1,0 +1,107 @@
+#include "recording/store.h"
+
+#include "base/scoped.h"
+
+#include <time.h>
+
+struct recording *store_new(void)
+{
+    /* Spares a lock around each of SQLite's allocations. It is refused, harmlessly, after the first use. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    return xcalloc(1, sizeof(struct recording));
+}
+
+struct error *store_connect(struct recording *recording)
+{
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    int status = sqlite3_open_v2(":memory:", &recording->database, flags, NULL);
+    return status == SQLITE_OK ? NULL : error_new("%s", sqlite3_errstr(status));
+}
+
+sqlite3 *store_database(struct recording *recording)
+{
+    if (recording->database || recording->failure)
+        return recording->database;
+    struct error *error = store_connect(recording);
+    if (error) {
+        store_fail(recording, "%s", error_message(error));
+        error_free(error);
+        return NULL;
+    }
+    schema_create_tables(recording);
+    struct run_record run = {
+        .id = 1, .command = recording->command, .version = MEMLOUPE_VERSION, .date = (uint64_t)time(NULL)
+    };
+    store_insert(recording, TABLE_RUN, &run);
+    return recording->database;
+}
+
+void store_fail(struct recording *recording, const char *format, ...)
+{
+    if (!recording->failure)
+        recording->failure = FORMAT_ARGUMENTS(format);
+}
+
+bool store_check(struct recording *recording, int status)
+{
+    if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
+        return true;
+    if (status == SQLITE_NOMEM)
+        store_fail(recording, "out of memory");
+    else
+        store_fail(recording, "the recording is damaged (%s)", sqlite3_errmsg(recording->database));
+    return false;
+}
+
+void store_execute(struct recording *recording, const char *sql)
+{
+    sqlite3 *database = store_database(recording);
+    if (!recording->failure)
+        store_check(recording, sqlite3_exec(database, sql, NULL, NULL, NULL));
+}
+
+sqlite3_stmt *store_prepare(struct recording *recording, sqlite3_stmt **slot, const char *sql)
+{
+    sqlite3 *database = store_database(recording);
+    if (!*slot && database)
+        store_check(recording, sqlite3_prepare_v2(database, sql, -1, slot, NULL));
+    return *slot;
+}
+
+void store_run(struct recording *recording, sqlite3_stmt *statement)
+{
+    if (!recording->failure)
+        store_check(recording, sqlite3_step(statement));
+    sqlite3_reset(statement);
+}
+
+struct error *recording_error(struct recording *recording)
+{
+    return recording->failure ? error_new("%s", recording->failure) : NULL;
+}
+
+void recording_close(struct recording *recording)
+{
+    if (!recording)
+        return;
+    for (size_t i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(recording->statements[i]);
+    for (struct table_state *table = recording->tables; table < recording->tables + TABLE_COUNT; table++) {
+        sqlite3_finalize(table->insert);
+        sqlite3_finalize(table->idle_select);
+        drop_text(&table->batch);
+        map_clear(&table->by_id);
+    }
+    sqlite3_close(recording->database);
+    map_clear(&recording->stacks);
+    arena_clear(&recording->arena);
+    free(recording->unsaved_stacks.items);
+    free(recording->command);
+    free(recording->failure);
+    free(recording);
+}
+
+void drop_recording(struct recording **recording)
+{
+    recording_close(TAKE(*recording));
+}

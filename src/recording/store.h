@@ -1,0 +1,71 @@
+/* The inside of a recording, for the files of this folder only. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "base/vector.h"
+#include "recording/tables.h"
+
+#include <sqlite3.h>
+
+enum { APPLICATION_ID = 0x4d4c5045 /* "MLPE" */, FORMAT_VERSION = 1 };
+
+/* In a map of cached records, which cannot remove a key: the record must be read again. */
+enum { STALE = 1 };
+
+enum statement_id {
+    STATEMENT_ADD_BATCH,
+    STATEMENT_FORGET_BATCHES,
+    STATEMENT_FORGET_LOCATIONS,
+    STATEMENT_ADD_STACK,
+    STATEMENT_ADD_STACKS,
+    STATEMENT_FIND_STACK,
+    STATEMENT_COUNT,
+};
+
+struct table_state {
+    sqlite3_stmt *insert;
+    sqlite3_stmt *idle_select; /* NULL while a cursor has it. */
+    struct text batch;         /* Packed records of `batch_owner` that are not in the database yet. */
+    uint32_t batch_owner;
+    bool written;
+    struct map by_id; /* Records that were looked up. For frames, their struct stack_frame. */
+};
+
+struct recording {
+    sqlite3 *database; /* Use store_database(). */
+    char *command;     /* NULL in a recording that was read from a file. */
+    char *failure;
+    bool has_views;
+    sqlite3_stmt *statements[STATEMENT_COUNT];
+    struct table_state tables[TABLE_COUNT];
+    struct map stacks; /* Id to struct stored_stack. */
+    VECTOR(const struct stored_stack *) unsaved_stacks;
+    struct arena arena;
+};
+
+/* A new recording makes its database on first use, so that this happens while the program runs. */
+sqlite3 *store_database(struct recording *recording);
+struct recording *store_new(void);
+struct error *store_connect(struct recording *recording);
+
+PRINTF_LIKE(2) void store_fail(struct recording *recording, const char *format, ...);
+/* False, and the recording has failed, unless `status` is one of SQLite's successes. */
+bool store_check(struct recording *recording, int status);
+void store_execute(struct recording *recording, const char *sql);
+/* Compiles `sql` into an empty slot. NULL on failure, which SQLite's binding functions accept. */
+sqlite3_stmt *store_prepare(struct recording *recording, sqlite3_stmt **slot, const char *sql);
+/* Runs a statement that gives no rows, and resets it. */
+void store_run(struct recording *recording, sqlite3_stmt *statement);
+
+void store_insert(struct recording *recording, enum table_id table, const void *record);
+/* Points a record that a cursor filled at lasting copies of its texts. */
+void store_keep_texts(struct recording *recording, enum table_id table, void *record);
+void store_flush_batch(struct recording *recording, enum table_id table);
+void store_flush_stacks(struct recording *recording);
+
+void schema_create_tables(struct recording *recording);
+void schema_create_views(struct recording *recording);
+/* Brings a recording of an older format up to date, in memory. */
+void schema_migrate(struct recording *recording, uint32_t version);

@@ -1,0 +1,47 @@
+/* How each type of record is stored. The schema, the SQL views, the writer and the reader all follow these
+ * descriptions, so a new member is one more line in tables.c, and a step in migrations.c. */
+#pragma once
+
+#include "recording/reader.h"
+
+enum field_type {
+    FIELD_ID, /* 32 bits; the views show 0 as NULL. */
+    FIELD_NUMBER,
+    FIELD_SIGNED,
+    FIELD_WIDE, /* 64 bits, stored as signed. */
+    FIELD_FLAG,
+    FIELD_CHOICE, /* An enum; the views show its name. */
+    FIELD_TEXT,
+    FIELD_ARGUMENTS, /* A pointer and a size. Stored as a blob. */
+    FIELD_COMMAND,   /* The same two members as one line of text, for SQL. Never read back. */
+};
+
+struct field {
+    const char *name;
+    size_t offset;
+    enum field_type type;
+    const char *const *choices;
+};
+
+struct table {
+    const char *name; /* Of its view. */
+    /* The primary key of its own SQL table, raw_NAME. Without one its records are packed into raw_batches,
+     * which is many times quicker than a row each. */
+    const char *key;
+    size_t record_size;
+    const struct field *fields; /* The first is the owner, an id. The last has no name. */
+};
+
+extern const struct table tables[TABLE_COUNT];
+
+struct field_bytes {
+    const char *bytes;
+    size_t size;
+};
+
+/* A member of a record, as the type that its field names. */
+#define FIELD_IN(record, field, type) (*(type *)((char *)(record) + (field)->offset))
+
+int64_t field_get_number(const struct field *field, const void *record);
+/* False if the value is out of range. */
+bool field_set_number(const struct field *field, void *record, int64_t value);

@@ -1,0 +1,17 @@
+/* The wording of leaks and bad calls that the summary and the list of leaks share. */
+#pragma once
+
+#include "analysis/bad_calls.h"
+#include "analysis/overview.h"
+#include "views/view.h"
+
+extern const char *const leak_kind_phrases[];
+
+enum style leak_kind_style(enum leak_kind kind);
+/* One or two sentences on what was lost, which claim no more than was checked. */
+void print_leak_verdict(struct printer *printer, struct recording *recording, const struct leak_list *leaks,
+                        const struct overview *overview);
+/* "double free". */
+const char *bad_call_phrase(enum bad_call_kind kind);
+/* With its stacks. */
+void print_bad_call(struct view *view, const struct bad_call_record *call, bool name_process);

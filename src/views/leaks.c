@@ -1,0 +1,137 @@
+/* memloupe leaks. */
+#include "base/scoped.h"
+#include "views/findings.h"
+#include "views/frames.h"
+#include "views/notices.h"
+#include "views/units.h"
+
+static void print_table(struct view *view, const struct leak_list *leaks, unsigned kinds)
+{
+    static const char *const columns[] = { "pid",  "kind",      "space",   "bytes", "blocks",
+                                           "type", "hidden_by", "preview", "root",  "stack" };
+    struct table_view *table = table_start(view->printer, view->format, &view->code);
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        table_column(table, columns[i]);
+    size_t left = view_shown(view, leaks->rows.count);
+    for (size_t i = 0; left && i < leaks->rows.count; i++) {
+        const struct leak *leak = &leaks->rows.items[i];
+        if (!(kinds & LEAK_BIT(leak->kind)))
+            continue;
+        left--;
+        table_integer(table, recording_process(view->code.recording, leak->process)->pid);
+        table_text(table, leak_kind_names[leak->kind]);
+        table_text(table, "host");
+        table_size(table, leak->bytes);
+        table_count(table, leak->blocks);
+        table_text(table, NULL);
+        table_text(table, leak->hidden_by);
+        table_text(table, leak->preview);
+        table_text(table, leak->root);
+        table_stack(table, leak->stack);
+    }
+    table_finish(table);
+}
+
+static void print_leak(struct view *view, const struct leak *leak, bool name_process)
+{
+    struct printer *printer = view->printer;
+    print(printer, STYLE_STRONG, "%s in %s ", format_size(leak->bytes).text,
+          format_counted(leak->blocks, "block").text);
+    print(printer, leak_kind_style(leak->kind), "%s", leak_kind_phrases[leak->kind]);
+    if (leak->held.blocks)
+        print(printer, STYLE_PLAIN, ", holding %s more in %s", format_size(leak->held.bytes).text,
+              format_counted(leak->held.blocks, "block").text);
+    if (leak->root)
+        print(printer, STYLE_PLAIN, " from %s", leak->root);
+    SCOPED(drop_memory) char *process = process_label(view->code.recording, leak->process);
+    if (name_process)
+        print(printer, STYLE_FAINT, "  [%s]", process);
+    if (leak->hidden_by)
+        print(printer, STYLE_FAINT, "  [hidden by %s]", leak->hidden_by);
+    print_end(printer);
+    if (leak->preview)
+        print_line(printer, STYLE_PLAIN, "  starts with \"%s\"", leak->preview);
+    view_place(view, leak->stack);
+    print_stack(printer, &view->code, leak->stack);
+    print_end(printer);
+}
+
+/* Returns the kinds that it showed. */
+static unsigned print_leaks(struct view *view, const struct leak_list *leaks, unsigned kinds,
+                            bool show_hidden, bool name_process)
+{
+    unsigned shown = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < leaks->rows.count; i++) {
+        const struct leak *leak = &leaks->rows.items[i];
+        if (!(kinds & LEAK_BIT(leak->kind)) || (leak->hidden_by && !show_hidden))
+            continue;
+        count++;
+        if (view_shown(view, count) == count) {
+            print_leak(view, leak, name_process);
+            shown |= LEAK_BIT(leak->kind);
+        }
+    }
+    if (view_shown(view, count) < count)
+        print_line(view->printer, STYLE_FAINT, "... and %s more; --limit 0 shows all.",
+                   format_count(count - view->limit).text);
+    return shown;
+}
+
+static void print_legend(struct printer *printer, unsigned kinds)
+{
+    static const char *const meanings[] = {
+        [LEAK_DEFINITE] = "nothing points to these blocks any more.",
+        [LEAK_INDIRECT] = "only lost blocks point to them; fix those first.",
+        [LEAK_POSSIBLE] = "pointers lead only into their middle, perhaps by chance.",
+    };
+    for (size_t kind = 0; kind < COUNT_OF(meanings); kind++)
+        if (kinds & LEAK_BIT(kind))
+            print_line(printer, STYLE_FAINT, "  %s: %s", leak_kind_phrases[kind], meanings[kind]);
+}
+
+static void print_text(struct view *view, const struct leak_list *leaks, const struct bad_call_list *calls,
+                       const struct leaks_options *options, unsigned kinds)
+{
+    struct recording *recording = view->code.recording;
+    struct overview overview = { .processes = 1, .scanned = 1 };
+    if (!options->scan)
+        overview = overview_find(recording);
+    for (size_t i = 0; i < calls->rows.count; i++) {
+        if (!calls->rows.items[i].suppression || options->show_hidden) {
+            print_bad_call(view, &calls->rows.items[i].record, overview.processes > 1);
+            print_end(view->printer);
+        }
+    }
+    unsigned shown = print_leaks(view, leaks, kinds, options->show_hidden, overview.processes > 1);
+    print_leak_verdict(view->printer, recording, leaks, &overview);
+    print_legend(view->printer, shown);
+    const struct amount *reachable = &leaks->totals[LEAK_REACHABLE];
+    if (reachable->blocks)
+        print_line(view->printer, STYLE_PLAIN, "Still reachable, so not lost: %s in %s%s.",
+                   format_size(reachable->bytes).text, format_counted(reachable->blocks, "block").text,
+                   kinds & LEAK_BIT(LEAK_REACHABLE) ? "" : " (--kinds all lists them)");
+    print_notices(view, recording_scan(recording, options->scan)->process, false);
+}
+
+void view_leaks(struct view *view, const struct leaks_options *options)
+{
+    struct recording *recording = view->code.recording;
+    uint32_t process = recording_scan(recording, options->scan)->process;
+    struct leak_query query = { .process = process, .scan = options->scan, .kinds = LEAKS_ALL };
+    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(recording, view->rules, &query);
+    SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
+    bad_calls_find(&calls, recording, view->rules, process, 0);
+    if (view->format == FORMAT_TEXT) {
+        leaks_sort_largest_first(&leaks);
+        print_text(view, &leaks, &calls, options,
+                   options->kinds ? options->kinds : LEAKS_LOST | LEAK_BIT(LEAK_UNSCANNED));
+    } else {
+        /* A row shows only its own bytes, so it is ranked by them. */
+        VECTOR_EACH (leak, &leaks.rows)
+            leak->held = (struct amount){ 0 };
+        leaks_sort_largest_first(&leaks);
+        print_table(view, &leaks, options->kinds ? options->kinds : LEAKS_ALL);
+    }
+    view->errors = leaks_count(&leaks, LEAKS_ERRORS) + bad_calls_count(&calls);
+}

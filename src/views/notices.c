@@ -1,0 +1,139 @@
+#include "views/notices.h"
+
+#include "base/scoped.h"
+#include "views/units.h"
+
+enum { NOTICE_KINDS = NOTICE_LEDGER_DAMAGED + 1, MAX_NAMED_MODULES = 3 };
+
+char *notice_text(struct recording *recording, const struct notice_record *notice)
+{
+    const char *program = recording_process(recording, notice->process)->program;
+    program = program ? text_file_name(program) : "the program";
+    const char *detail = notice->detail ? notice->detail : "?";
+    const char *named = notice->detail ? text_file_name(detail) : program;
+    switch (notice->kind) {
+    case NOTICE_STATIC:
+        return xasprintf(
+            "%s is statically linked, so its heap was not tracked. Link it dynamically, without -static.",
+            named);
+    case NOTICE_SETUID:
+        return xasprintf(
+            "%s is setuid, setgid or has file capabilities, so its heap was not tracked. Run a copy "
+            "without them, or run as its owner.",
+            named);
+    case NOTICE_FOREIGN:
+        return xasprintf(
+            "%s is a 32-bit program or one for another processor, so its heap was not tracked. Build it "
+            "as a 64-bit program for this machine.",
+            named);
+    case NOTICE_OTHER_LIBC:
+        return xasprintf("%s does not use glibc, so its heap was not tracked. Build it against glibc.",
+                         named);
+    case NOTICE_SANITIZER:
+        return xasprintf(
+            "%s is built with %s, a sanitizer that takes over the heap, so its allocations were not "
+            "tracked. Build it without -fsanitize.",
+            program, detail);
+    case NOTICE_OWN_ALLOCATOR:
+        return xasprintf(
+            "%s has its own allocator built into the executable, and calls to that malloc were not "
+            "tracked. Link the allocator as a shared library, or use the system's.",
+            named);
+    case NOTICE_NOT_FOLLOWED:
+        return xasprintf(
+            "A child process (%s) never reported, so its heap was not tracked. It may have ended at once, "
+            "or run in a sandbox; try recording it by itself.",
+            notice->detail ? named : "a fork");
+    case NOTICE_NOT_SCANNED:
+        return xasprintf("%s could not be scanned for leaks: %s. What it held is listed as unscanned.",
+                         program, detail);
+    case NOTICE_THREADS_RUNNING:
+        return xasprintf(
+            "%s of the threads of %s could not be stopped for the leak scan, so blocks that only they "
+            "hold may seem lost. Join threads before exit to be sure.",
+            detail, program);
+    case NOTICE_TRACKING_STOPPED:
+        return xasprintf(
+            "Tracking of %s stopped early: %s. Its figures end there, and it was not scanned for leaks. "
+            "Remove that cause and run it again.",
+            program, detail);
+    case NOTICE_STACKS_CUT:
+        return xasprintf(
+            "Some stacks of %s are deeper than %s frames, and lack their outermost ones. The figures are "
+            "still exact.",
+            program, detail);
+    case NOTICE_THREADS_MERGED:
+        return xasprintf(
+            "%s started more than %s threads; the later ones are counted together, as thread 0. The "
+            "totals are still exact.",
+            program, detail);
+    default:
+        return xasprintf(
+            "%s overwrote memloupe's records, so its figures cannot be trusted. That is a stray write in "
+            "the program; AddressSanitizer can find it.",
+            program);
+    }
+}
+
+static void print_note(struct printer *printer, const char *text, bool *spaced)
+{
+    if (*spaced)
+        print_end(printer);
+    *spaced = false;
+    print(printer, STYLE_WARNING, "Note: ");
+    print_wrapped(printer, STYLE_PLAIN, "%s", text);
+}
+
+static char *describe_modules(struct view *view, enum module_names least, enum module_names most)
+{
+    SCOPED(drop_text) struct text names = { 0 };
+    size_t count = 0;
+    for (size_t i = 0; i < view->poor_names.capacity; i++) {
+        const struct map_entry *entry = &view->poor_names.entries[i];
+        if (!entry->value)
+            continue;
+        const struct module_record *module = recording_module(view->code.recording, (uint32_t)entry->key);
+        if (module->path && module->names >= least && module->names <= most && ++count <= MAX_NAMED_MODULES)
+            text_format(&names, "%s%s", count > 1 ? ", " : "", text_file_name(module->path));
+    }
+    if (!count)
+        return NULL;
+    if (count > MAX_NAMED_MODULES)
+        text_format(&names, " and %zu more", count - MAX_NAMED_MODULES);
+    if (most == MODULE_FILE_CHANGED)
+        return xasprintf(
+            "Frames in %s have no names: the file was gone or had changed. Put the same build back and "
+            "run `memloupe symbolize`.",
+            names.bytes);
+    return xasprintf(
+        "No debug information in %s, so no source lines. Build with -g and do not strip, or install the "
+        "debug symbols and run `memloupe symbolize`.",
+        names.bytes);
+}
+
+bool print_notices(struct view *view, uint32_t process, bool spaced)
+{
+    char *texts[NOTICE_KINDS + 2] = { 0 };
+    size_t counts[NOTICE_KINDS + 2] = { 0 };
+    struct notice_record notice;
+    SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(view->code.recording, &notice, process);
+    while (cursor_next(notices))
+        if (!counts[notice.kind]++)
+            texts[notice.kind] = notice_text(view->code.recording, &notice);
+    texts[NOTICE_KINDS] = describe_modules(view, MODULE_FILE_MISSING, MODULE_FILE_CHANGED);
+    texts[NOTICE_KINDS + 1] = describe_modules(view, MODULE_EXPORTED_NAMES, MODULE_FUNCTION_NAMES);
+
+    bool printed = false;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (!texts[i])
+            continue;
+        SCOPED(drop_text) struct text note = { 0 };
+        text_add(&note, texts[i]);
+        free(texts[i]);
+        if (counts[i] > 1)
+            text_format(&note, " (Likewise for %s.)", format_counted(counts[i] - 1, "other process").text);
+        print_note(view->printer, note.bytes, &spaced);
+        printed = true;
+    }
+    return printed;
+}

@@ -1,0 +1,251 @@
+/* The one screen that ends a run. */
+#include "analysis/growth.h"
+#include "base/scoped.h"
+#include "base/sort.h"
+#include "views/findings.h"
+#include "views/frames.h"
+#include "views/notices.h"
+#include "views/units.h"
+
+enum {
+    MAX_HOLDERS = 5,
+    FEW_HOLDERS = 3,
+    MAX_LEAK_PLACES = 4,
+    MAX_BAD_CALLS = 2,
+    MAX_COMMAND = 40,
+    MAX_PREVIEW = 24
+};
+
+struct summary {
+    struct view *view;
+    struct printer *printer;
+    struct recording *recording;
+    struct overview overview;
+    struct leak_list leaks;
+    struct bad_call_list calls;
+    struct growth growth;
+};
+
+static void print_heading(const struct summary *summary)
+{
+    const char *command = recording_run(summary->recording)->command;
+    const struct process_record *program = recording_process(summary->recording, summary->overview.program);
+    struct printer *printer = summary->printer;
+    command = command ? command : "";
+    size_t length = strlen(command);
+    if (length > MAX_COMMAND)
+        length = MAX_COMMAND + strcspn(command + MAX_COMMAND, " ") * !memchr(command, ' ', MAX_COMMAND);
+    while (command[length] && command[length] != ' ')
+        length--;
+    print(printer, STYLE_STRONG, "memloupe: %.*s%s ", (int)length, command, command[length] ? " ..." : "");
+    if (program->ending == ENDING_EXIT)
+        print(printer, STYLE_PLAIN, "exited with status %d", program->status);
+    else if (program->ending == ENDING_SIGNAL)
+        print(printer, STYLE_BAD, "was killed by %s", format_signal(program->status).text);
+    else
+        print(printer, STYLE_PLAIN, "%s",
+              program->ending == ENDING_RUNNING && program->id ? "was still running" : "ended");
+    if (program->ended)
+        print(printer, STYLE_PLAIN, " after %s", format_duration(program->ended).text);
+    print_end(printer);
+}
+
+static void print_totals(const struct summary *summary)
+{
+    const struct overview *overview = &summary->overview;
+    const struct process_record *largest = recording_process(summary->recording, overview->largest);
+    struct printer *printer = summary->printer;
+    print(printer, STYLE_PLAIN, "  Peak heap   ");
+    print(printer, STYLE_STRONG, "%s", format_size(largest->peak).text);
+    if (largest->peak_error)
+        print(printer, STYLE_PLAIN, " (or up to %s more)", format_size(largest->peak_error).text);
+    SCOPED(drop_memory) char *label = process_label(summary->recording, overview->largest);
+    if (overview->processes > 1)
+        print(printer, STYLE_PLAIN, " in %s, the largest of %s", label,
+              format_counted(overview->processes, "process").text);
+    else if (largest->peak_resident)
+        print(printer, STYLE_PLAIN, "; the whole process took %s of RAM",
+              format_size(largest->peak_resident).text);
+    print_end(printer);
+
+    print(printer, STYLE_PLAIN, "  Allocated   %s in %s", format_size(overview->allocated).text,
+          format_counted(overview->allocations, "call").text);
+    if (overview->temporary)
+        print(printer, STYLE_PLAIN, ", %s of them freed right away",
+              format_share(overview->temporary, overview->allocations).text);
+    print_end(printer);
+
+    const struct amount *reachable = &summary->leaks.totals[LEAK_REACHABLE];
+    if (reachable->blocks)
+        print_line(printer, STYLE_PLAIN, "  At the end  %s in %s still reachable, so not lost",
+                   format_size(reachable->bytes).text, format_counted(reachable->blocks, "block").text);
+}
+
+static void print_holders(const struct summary *summary, size_t most)
+{
+    uint32_t process = summary->overview.largest;
+    struct top_query query = {
+        .keys = { KEY_LINE }, .key_count = 1, .sort = METRIC_PEAK, .process = process, .only_peak = true
+    };
+    SCOPED(drop_vector) struct top_rows rows = top_find(&summary->view->code, &query, NULL);
+    if (!rows.count)
+        return;
+    uint64_t total = 0;
+    VECTOR_EACH (row, &rows)
+        total += row->metrics[METRIC_PEAK];
+    print_end(summary->printer);
+    print_line(summary->printer, STYLE_STRONG, "Largest at the peak:");
+    for (const struct top_row *row = rows.items; row < rows.items + rows.count && most--; row++) {
+        print(summary->printer, STYLE_PLAIN, "  %9s  %4s  ", format_size(row->metrics[METRIC_PEAK]).text,
+              format_share(row->metrics[METRIC_PEAK], total).text);
+        print_frame_label(summary->printer, view_place(summary->view, row->stack));
+        print_end(summary->printer);
+    }
+}
+
+static int compare_places(const void *first, const void *second)
+{
+    const struct leak *a = first;
+    const struct leak *b = second;
+    int order = compare_numbers(a->kind, b->kind);
+    order = order ? order : compare_numbers(b->bytes + b->held.bytes, a->bytes + a->held.bytes);
+    return order ? order : compare_numbers(a->stack, b->stack);
+}
+
+static void print_leak_place(const struct summary *summary, const struct leak *place)
+{
+    static const char *const kinds[] = { "", " indirectly", " possibly" };
+    struct printer *printer = summary->printer;
+    print(printer, leak_kind_style(place->kind), "  %9s  ", format_size(place->bytes).text);
+    print(printer, STYLE_PLAIN, "in %s%s lost, from ", format_counted(place->blocks, "block").text,
+          kinds[place->kind]);
+    print_frame_label(printer, view_place(summary->view, place->stack));
+    if (place->preview && printer->column + MAX_PREVIEW / 2 < printer->width) {
+        size_t room = printer->width - printer->column - strlen(" \"...\"");
+        room = room < MAX_PREVIEW ? room : MAX_PREVIEW;
+        print(printer, STYLE_FAINT, " \"%.*s%s\"", (int)room, place->preview,
+              strlen(place->preview) > room ? "..." : "");
+    }
+    print_end(printer);
+}
+
+static void print_leak_places(const struct summary *summary)
+{
+    SCOPED(drop_vector) VECTOR(struct leak) places = { 0 };
+    SCOPED(map_clear) struct map numbers = { 0 };
+    for (size_t i = 0; i < summary->leaks.rows.count; i++) {
+        const struct leak *leak = &summary->leaks.rows.items[i];
+        if (leak->hidden_by || !(LEAK_BIT(leak->kind) & LEAKS_LOST))
+            continue;
+        uint64_t line = line_key(own_code_frame(&summary->view->code, leak->stack));
+        uint64_t *number = map_slot(&numbers, hash_step(line, leak->kind));
+        if (!*number) {
+            VECTOR_PUSH(&places,
+                        (struct leak){ .stack = leak->stack, .kind = leak->kind, .preview = leak->preview });
+            *number = places.count;
+        }
+        struct leak *place = &places.items[*number - 1];
+        place->bytes += leak->bytes;
+        place->blocks += leak->blocks;
+        place->held.bytes += leak->held.bytes;
+    }
+    VECTOR_SORT(&places, compare_places);
+    size_t shown = places.count > MAX_LEAK_PLACES ? MAX_LEAK_PLACES - 1 : places.count;
+    for (size_t i = 0; i < shown; i++)
+        print_leak_place(summary, &places.items[i]);
+    if (shown < places.count)
+        print_line(summary->printer, STYLE_FAINT, "             and from %s",
+                   format_counted(places.count - shown, "more place").text);
+}
+
+static void print_bad_calls(const struct summary *summary)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < summary->calls.rows.count; i++) {
+        const struct bad_call_record *call = &summary->calls.rows.items[i].record;
+        if (summary->calls.rows.items[i].suppression || ++count > MAX_BAD_CALLS)
+            continue;
+        print(summary->printer, STYLE_BAD, "Error: ");
+        print(summary->printer, STYLE_PLAIN, "%s in ", bad_call_phrase(call->kind));
+        print_frame_label(summary->printer, view_place(summary->view, call->stack));
+        if (call->count > 1)
+            print(summary->printer, STYLE_PLAIN, ", %s", format_counted(call->count, "time").text);
+        size_t others = count == MAX_BAD_CALLS ? bad_calls_count(&summary->calls) - count : 0;
+        if (others)
+            print(summary->printer, STYLE_PLAIN, "; and %s", format_counted(others, "more error").text);
+        print_end(summary->printer);
+    }
+}
+
+/* Most programs grow until they finish and then free it all; only memory that stays is worth a line. */
+static const struct growing_site *lasting_growth(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->growth.sites.count; i++) {
+        const struct growing_site *site = &summary->growth.sites.items[i];
+        if (site->root || site->lost || !recording_process(summary->recording, site->process)->scan)
+            return site;
+    }
+    return NULL;
+}
+
+static void print_growth(const struct summary *summary, const struct growing_site *site)
+{
+    print(summary->printer, STYLE_WARNING, "Still growing: ");
+    print_frame_label(summary->printer, view_place(summary->view, site->stack));
+    print(summary->printer, STYLE_PLAIN, ", by %s a second", format_size(site->bytes_per_second).text);
+    print_line(summary->printer, STYLE_PLAIN, "%s%s", site->root ? ", held by " : "",
+               site->root ? site->root : "");
+}
+
+static void suggest(struct printer *printer, const char *command, const char *path, const char *purpose)
+{
+    SCOPED(drop_text) struct text word = { 0 };
+    text_add(&word, *path == '-' ? "./" : "");
+    text_add_shell_word(&word, path);
+    print(printer, STYLE_STRONG, "  memloupe %s %s", command, word.bytes);
+    print_line(printer, STYLE_FAINT, "%*s  # %s", (int)(strlen("growth") - strlen(command)), "", purpose);
+}
+
+static void print_next_steps(const struct summary *summary, const char *path, bool findings, bool growing)
+{
+    print_end(summary->printer);
+    print_line(summary->printer, STYLE_PLAIN, "Next:");
+    if (findings)
+        suggest(summary->printer, "leaks", path, "each finding with its full stack");
+    if (growing)
+        suggest(summary->printer, "growth", path, "what grows, and what holds it");
+    if (!findings || !growing)
+        suggest(summary->printer, "top", path, "memory by source line");
+}
+
+void view_summary(struct view *view, const char *path)
+{
+    struct recording *recording = view->code.recording;
+    struct summary summary = { view, view->printer, recording, .overview = overview_find(recording) };
+    summary.leaks = leaks_find(recording, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
+    summary.growth = growth_find(recording, EVERY_OWNER, 0);
+    bad_calls_find(&summary.calls, recording, view->rules, EVERY_OWNER, 0);
+    view->errors = leaks_count(&summary.leaks, LEAKS_ERRORS) + bad_calls_count(&summary.calls);
+    bool findings = view->errors || leaks_count(&summary.leaks, LEAKS_LOST) ||
+                    summary.leaks.totals[LEAK_UNSCANNED].blocks;
+    const struct growing_site *growing = lasting_growth(&summary);
+
+    print_heading(&summary);
+    if (summary.overview.tracked) {
+        print_totals(&summary);
+        print_holders(&summary, findings || growing || summary.overview.partial ? FEW_HOLDERS : MAX_HOLDERS);
+        print_end(view->printer);
+    }
+    print_leak_verdict(view->printer, recording, &summary.leaks, &summary.overview);
+    print_leak_places(&summary);
+    print_bad_calls(&summary);
+    if (growing)
+        print_growth(&summary, growing);
+    print_notices(view, EVERY_OWNER, false);
+    if (path && summary.overview.tracked)
+        print_next_steps(&summary, path, findings, growing);
+
+    drop_leak_list(&summary.leaks);
+    drop_bad_call_list(&summary.calls);
+    drop_growth(&summary.growth);
+}

@@ -1,0 +1,131 @@
+/* memloupe top. */
+#include "analysis/names.h"
+#include "base/scoped.h"
+#include "views/frames.h"
+#include "views/notices.h"
+#include "views/units.h"
+
+enum { MAX_FUNCTION_LENGTH = 100 };
+
+/* What a key adds to a row in CSV and JSON. As text, it is one column. */
+static const char *const key_columns[KEY_COUNT][4] = {
+    [KEY_LINE] = { "file", "line", "place" },
+    [KEY_FUNCTION] = { "function" },
+    [KEY_STACK] = { "stack" },
+    [KEY_MODULE] = { "module" },
+    [KEY_THREAD] = { "thread", "thread_name" },
+    [KEY_PROCESS] = { "process", "program" },
+    [KEY_SPACE] = { "space" },
+};
+
+static void add_owned_text(struct table_view *table, char *text)
+{
+    table_text(table, text);
+    free(text);
+}
+
+static void add_line(struct table_view *table, const struct stack_frame *frame, bool as_text)
+{
+    if (!as_text) {
+        table_text(table, frame_has_line(frame) ? frame->location.file : NULL);
+        if (frame_has_line(frame))
+            table_integer(table, frame->location.line);
+        else
+            table_text(table, NULL);
+    }
+    add_owned_text(table, frame_label(frame));
+}
+
+static char *function_name(const struct stack_frame *frame, bool as_text)
+{
+    const char *function = frame->location.function;
+    if (!function)
+        return frame_address_name(frame);
+    return as_text && strlen(function) > MAX_FUNCTION_LENGTH ? function_plain_name(function)
+                                                             : xstrdup(function);
+}
+
+static void add_named_number(struct table_view *table, int number, const char *name, bool as_text)
+{
+    if (as_text) {
+        add_owned_text(table, xasprintf("%d %s", number, name ? text_file_name(name) : ""));
+    } else {
+        table_integer(table, number);
+        table_text(table, name);
+    }
+}
+
+static void add_key(struct view *view, struct table_view *table, enum top_key key, const struct top_row *row)
+{
+    bool as_text = view->format == FORMAT_TEXT;
+    const struct thread_record *thread = recording_thread(view->code.recording, row->thread);
+    const struct process_record *process = recording_process(view->code.recording, row->process);
+    switch (key) {
+    case KEY_LINE:
+        add_line(table, view_place(view, row->stack), as_text);
+        break;
+    case KEY_FUNCTION:
+        add_owned_text(table, function_name(row->frame, as_text));
+        break;
+    case KEY_STACK:
+        table_stack(table, row->stack);
+        break;
+    case KEY_MODULE:
+        table_text(table, row->module_frame->module);
+        break;
+    case KEY_THREAD:
+        add_named_number(table, thread->tid, thread->name, as_text);
+        break;
+    case KEY_PROCESS:
+        add_named_number(table, process->pid, process->program, as_text);
+        break;
+    default:
+        table_text(table, "host");
+    }
+}
+
+static void add_metrics(struct table_view *table, const struct top_row *row)
+{
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        bool is_count = metric == METRIC_ALLOCATIONS || metric == METRIC_TEMPORARY;
+        (is_count ? table_count : table_size)(table, row->metrics[metric]);
+    }
+}
+
+/* As text the keys come last, since their width varies most. */
+static void declare_columns(struct table_view *table, const struct top_query *query, bool as_text)
+{
+    for (size_t i = 0; !as_text && i < query->key_count; i++)
+        for (const char *const *name = key_columns[query->keys[i]]; *name; name++)
+            table_column(table, *name);
+    for (const char *const *name = metric_names; *name; name++)
+        table_column(table, *name);
+    for (size_t i = 0; as_text && i < query->key_count; i++)
+        table_column(table, top_key_names[query->keys[i]]);
+}
+
+void view_top(struct view *view, const struct top_query *query)
+{
+    struct leak_query lost = { .kinds = LEAKS_LOST, .by_thread = true };
+    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(view->code.recording, view->rules, &lost);
+    SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, query, &leaks);
+
+    bool as_text = view->format == FORMAT_TEXT;
+    struct table_view *table = table_start(view->printer, view->format, &view->code);
+    declare_columns(table, query, as_text);
+    size_t shown = view_shown(view, rows.count);
+    for (size_t i = 0; i < shown; i++) {
+        if (as_text)
+            add_metrics(table, &rows.items[i]);
+        for (size_t k = 0; k < query->key_count; k++)
+            add_key(view, table, query->keys[k], &rows.items[i]);
+        if (!as_text)
+            add_metrics(table, &rows.items[i]);
+    }
+    table_finish(table);
+    if (as_text && shown < rows.count)
+        print_line(view->printer, STYLE_FAINT, "... and %s; --limit 0 shows all.",
+                   format_counted(rows.count - shown, "more row").text);
+    if (as_text)
+        print_notices(view, EVERY_OWNER, true);
+}

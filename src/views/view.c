@@ -1,0 +1,32 @@
+#include "views/view.h"
+
+#include "analysis/names.h"
+
+void drop_view(struct view *view)
+{
+    drop_own_code(&view->code);
+    map_clear(&view->poor_names);
+}
+
+const struct stack_frame *view_place(struct view *view, uint32_t stack)
+{
+    const struct stack_frame *frame = own_code_frame(&view->code, stack);
+    if (frame->module && !frame_has_line(frame) && own_code_role(&view->code, frame) != ROLE_SYSTEM)
+        *map_slot(&view->poor_names, frame->frame.module) = true;
+    return frame;
+}
+
+size_t view_shown(const struct view *view, size_t count)
+{
+    return view->limit && view->limit < count ? view->limit : count;
+}
+
+void view_unused_suppressions(struct printer *printer, const struct rules *rules)
+{
+    for (size_t i = 0; i < rules->suppressions.entries.count; i++) {
+        const struct suppression *entry = rules->suppressions.entries.items[i];
+        if (entry->path && !entry->uses)
+            print_line(printer, STYLE_PLAIN, "%s:%u: unused suppression: %s", entry->path, entry->line,
+                       entry->name);
+    }
+}

@@ -1,0 +1,40 @@
+/* What every view of a recording is given, and the views that are tables or lists. */
+#pragma once
+
+#include "analysis/leaks.h"
+#include "analysis/top.h"
+#include "views/table.h"
+
+struct view {
+    struct printer *printer;
+    struct own_code code; /* It has the recording. */
+    struct rules *rules;
+    enum format format;
+    size_t limit;  /* The most rows to show; 0 for all. */
+    size_t errors; /* Found by view_leaks or view_summary: definite and possible leaks, and bad calls. */
+    struct map poor_names; /* Modules whose frames were shown without a source line. */
+};
+
+/* Works with SCOPED. */
+void drop_view(struct view *view);
+/* The place of an allocation in the program's own code. Notes its module if that has no source lines. */
+const struct stack_frame *view_place(struct view *view, uint32_t stack);
+/* How many of `count` rows the limit lets through. */
+size_t view_shown(const struct view *view, size_t count);
+
+struct leaks_options {
+    uint32_t scan;  /* 0 for each process's last state. */
+    unsigned kinds; /* 0 for the format's default. */
+    bool show_hidden;
+    bool as_suppressions;
+};
+
+void view_leaks(struct view *view, const struct leaks_options *options);
+void view_top(struct view *view, const struct top_query *query);
+/* Of one process and one of its scans, or of EVERY_OWNER and 0. */
+void view_growth(struct view *view, uint32_t process, uint32_t scan);
+struct error *view_query(struct view *view, const char *sql);
+/* Lists the entries of the user's suppression files that hid nothing. */
+void view_unused_suppressions(struct printer *printer, const struct rules *rules);
+/* `path` is the recording's file, or NULL if there is none. */
+void view_summary(struct view *view, const char *path);
