@@ -35,7 +35,7 @@ static size_t whole_part(const char *next, const char *start)
     return length + (next[length] == ' ' ? strcspn(next + length, "(<") : strspn(next + length, "<>=-[]"));
 }
 
-char *function_plain_name(const char *function)
+char *function_short_name(const char *function)
 {
     struct text name = { 0 };
     for (const char *next = function; *next && *next != '@';) {

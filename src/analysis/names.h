@@ -6,7 +6,7 @@
 struct stack_frame;
 
 /* Without return type, template arguments, parameters or the compiler's suffixes: "ns::Table::insert". */
-char *function_plain_name(const char *function);
+char *function_short_name(const char *function);
 /* "libz.so.1+0x4a2f", or the address of generated code. */
 char *frame_address_name(const struct stack_frame *frame);
 bool frame_has_line(const struct stack_frame *frame);

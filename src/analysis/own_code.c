@@ -66,7 +66,7 @@ static bool only_variants(const char *rest)
 
 bool is_allocator_wrapper(const char *function)
 {
-    SCOPED(drop_memory) char *plain = function_plain_name(function);
+    SCOPED(drop_memory) char *plain = function_short_name(function);
     char *name = strrchr(plain, ':') ? strrchr(plain, ':') + 1 : plain;
     if (text_index(name, strlen(name), known_wrappers) >= 0)
         return true;
@@ -88,7 +88,7 @@ bool is_allocator_wrapper(const char *function)
 static bool is_system_function(const struct stack_frame *frame)
 {
     const char *function = frame->location.function;
-    SCOPED(drop_memory) char *plain = function_plain_name(function);
+    SCOPED(drop_memory) char *plain = function_short_name(function);
     if (!frame->location.file && !text_ends_with(function, ")") &&
         text_starts_with_any(plain, rust_functions))
         return true;

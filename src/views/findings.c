@@ -93,7 +93,7 @@ static char *first_function(struct recording *recording, uint32_t stack)
 {
     struct stack_walk walk = recording_walk(recording, stack);
     const struct stack_frame *frame = stack_walk_next(&walk);
-    return function_plain_name(frame && frame->location.function ? frame->location.function : "?");
+    return function_short_name(frame && frame->location.function ? frame->location.function : "?");
 }
 
 static void print_explanation(struct printer *printer, struct recording *recording,

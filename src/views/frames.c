@@ -17,7 +17,7 @@ static char *short_place(const struct stack_frame *frame)
 static char *short_name(const struct stack_frame *frame)
 {
     const char *function = frame->location.function;
-    return function ? function_plain_name(function) : frame_address_name(frame);
+    return function ? function_short_name(function) : frame_address_name(frame);
 }
 
 char *frame_label(const struct stack_frame *frame)

@@ -41,7 +41,7 @@ static char *function_name(const struct stack_frame *frame, bool as_text)
     const char *function = frame->location.function;
     if (!function)
         return frame_address_name(frame);
-    return as_text && strlen(function) > MAX_FUNCTION_LENGTH ? function_plain_name(function)
+    return as_text && strlen(function) > MAX_FUNCTION_LENGTH ? function_short_name(function)
                                                              : xstrdup(function);
 }
 

@@ -47,7 +47,7 @@ static void add_name(struct text *chain, const struct stack_frame *frame)
 {
     SCOPED(drop_memory) char *name = NULL;
     if (frame->location.function) {
-        name = function_plain_name(frame->location.function);
+        name = function_short_name(frame->location.function);
     } else {
         const char *module = frame->module ? text_file_name(frame->module) : "";
         const char *version = strstr(module, ".so.");
