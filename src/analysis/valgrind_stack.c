@@ -5,22 +5,28 @@
 #include "base/vector.h"
 
 static const struct allocator_forms {
-    const char *function;
+    const char *function, *symbol;
     const char *forms[VALGRIND_STACK_FORMS][2];
 } allocators[] = {
-    /* realloc(NULL, n) is recorded as malloc, which is all that Valgrind 3.19 shows of it. */
-    { "malloc", { { "malloc" }, { "malloc", "realloc" }, { "realloc" } } },
-    { "realloc", { { "realloc" }, { "realloc", "reallocarray" } } },
-    { "reallocarray", { { "realloc" }, { "realloc", "reallocarray" }, { "reallocarray" } } },
-    { "posix_memalign", { { "memalign", "posix_memalign" }, { "posix_memalign" } } },
-    { "aligned_alloc", { { "memalign" }, { "aligned_alloc" } } },
-    { "valloc", { { "memalign" }, { "valloc" }, { "memalign", "valloc" } } },
+    /* The compiler turns some calls of realloc(NULL, n) into malloc; the others are recorded as the next row.
+     */
+    { "malloc", "malloc", { { "malloc" }, { "malloc", "realloc" } } },
+    { "realloc", "malloc", { { "malloc" }, { "malloc", "realloc" }, { "realloc" } } },
+    { "realloc", "realloc", { { "realloc" }, { "realloc", "reallocarray" } } },
+
+    { "posix_memalign", "posix_memalign", { { "memalign", "posix_memalign" }, { "posix_memalign" } } },
+    { "aligned_alloc", "aligned_alloc", { { "memalign" }, { "aligned_alloc" } } },
+    { "valloc", "valloc", { { "memalign" }, { "valloc" }, { "memalign", "valloc" } } },
 };
 
 static const struct allocator_forms *forms_of(const struct stack_frame *frame)
 {
-    for (size_t i = 0; frame->frame.is_allocator && frame->location.function && i < COUNT_OF(allocators); i++)
-        if (strcmp(allocators[i].function, frame->location.function) == 0)
+    const struct location_record *location = &frame->location;
+    if (!frame->frame.is_allocator || !location->function || !location->symbol)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(allocators); i++)
+        if (strcmp(allocators[i].function, location->function) == 0 &&
+            strcmp(allocators[i].symbol, location->symbol) == 0)
             return &allocators[i];
     return NULL;
 }

@@ -5,6 +5,8 @@
 
 #define VALGRIND_BELOW_MAIN "(below main)"
 
+enum { VALGRIND_DEFAULT_CALLERS = 12 };
+
 struct valgrind_frame {
     const struct stack_frame *source;
     const char *symbol; /* For suppressions; NULL if there is none. */

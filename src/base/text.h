@@ -28,6 +28,12 @@ bool text_contains_any(const char *text, const char *const *parts);
 /* The position in the list of the first `length` bytes of `text`, or -1. */
 int text_index(const char *text, size_t length, const char *const *list);
 
+/* A vector of strings that it does not own. */
+struct words {
+    const char **items;
+    size_t count, capacity;
+};
+
 /* A zeroed one is empty. Once anything is added, `bytes` ends in a NUL. Works with SCOPED(drop_text). */
 struct text {
     char *bytes;

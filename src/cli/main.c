@@ -1,6 +1,7 @@
 #include "base/scoped.h"
 #include "cli/console.h"
 #include "cli/options.h"
+#include "cli/valgrind/mode.h"
 
 /* Commands of the published interface that do not exist yet. They must not be taken for programs to run. */
 static const char *const planned_commands[] = { "annotate",  "type",   "maps",   "gpu",   "heat",
@@ -27,6 +28,19 @@ static int execute(enum command_id command, char *const *arguments)
     return console_finish(0);
 }
 
+/* Whether a flag that only Valgrind has comes before the program. */
+static bool asks_for_valgrind(char *const *arguments)
+{
+    for (char *const *next = arguments; *next && (*next)[0] == '-' && strcmp(*next, "--") != 0; next++) {
+        const struct option_spec *own = option_find(COMMAND_RUN, *next);
+        if (!own)
+            return valgrind_has_flag(*next);
+        bool value_follows = own->value && ((*next)[1] == '-' ? !strchr(*next, '=') : !(*next)[2]);
+        next += value_follows && next[1];
+    }
+    return false;
+}
+
 int main(int count, char **arguments)
 {
     if (count < 2) {
@@ -41,6 +55,8 @@ int main(int count, char **arguments)
     }
     if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
         return execute(COMMAND_HELP, arguments + 2);
+    if (asks_for_valgrind(arguments + 1))
+        return valgrind_main(arguments);
     if (text_index(first, strlen(first), planned_commands) >= 0)
         return console_fail(
             error_new("the command \"%s\" is not available yet; to record a program of that name, "

@@ -19,12 +19,6 @@ enum command_id {
     COMMAND_COUNT,
 };
 
-/* A vector. */
-struct words {
-    const char **items;
-    size_t count, capacity;
-};
-
 /* The files that hide findings. */
 struct rule_options {
     struct words suppressions;

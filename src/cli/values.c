@@ -45,7 +45,7 @@ struct error *parse_exit_status(const char *text, void *field)
     return parse_up_to(text, field, UCHAR_MAX);
 }
 
-static struct error *not_one_of(const char *text, size_t length, const char *const *names)
+struct error *not_one_of(const char *text, size_t length, const char *const *names)
 {
     SCOPED(drop_text) struct text list = { 0 };
     for (; *names; names++)

@@ -1,7 +1,12 @@
 /* Parsers of the values of options. Each stores into a field of the type that its comment names. */
 #pragma once
 
+#include <stddef.h>
+
 struct error;
+
+/* The error for a word that is not in a list that ends in NULL. */
+struct error *not_one_of(const char *text, size_t length, const char *const *names);
 
 /* bool; the text is ignored. */
 struct error *parse_switch(const char *text, void *field);

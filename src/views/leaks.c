@@ -4,6 +4,7 @@
 #include "views/frames.h"
 #include "views/notices.h"
 #include "views/units.h"
+#include "views/valgrind/entries.h"
 
 static void print_table(struct view *view, const struct leak_list *leaks, unsigned kinds)
 {
@@ -122,7 +123,11 @@ void view_leaks(struct view *view, const struct leaks_options *options)
     SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(recording, view->rules, &query);
     SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
     bad_calls_find(&calls, recording, view->rules, process, 0);
-    if (view->format == FORMAT_TEXT) {
+    if (options->as_suppressions) {
+        leaks_sort_largest_first(&leaks);
+        print_suppression_file(view->printer, recording, &leaks, options->kinds ? options->kinds : LEAKS_LOST,
+                               &calls);
+    } else if (view->format == FORMAT_TEXT) {
         leaks_sort_largest_first(&leaks);
         print_text(view, &leaks, &calls, options,
                    options->kinds ? options->kinds : LEAKS_LOST | LEAK_BIT(LEAK_UNSCANNED));

@@ -25,7 +25,7 @@ void view_unused_suppressions(struct printer *printer, const struct rules *rules
 {
     for (size_t i = 0; i < rules->suppressions.entries.count; i++) {
         const struct suppression *entry = rules->suppressions.entries.items[i];
-        if (entry->path && !entry->uses)
+        if (entry->path && !entry->used)
             print_line(printer, STYLE_PLAIN, "%s:%u: unused suppression: %s", entry->path, entry->line,
                        entry->name);
     }

@@ -3,7 +3,7 @@
 #include "analysis/leaks.h"
 #include "analysis/names.h"
 #include "analysis/own_code.h"
-#include "analysis/rules/lines.h"
+#include "base/lines.h"
 #include "base/printable.h"
 #include "base/scoped.h"
 #include "base/text.h"

@@ -27,7 +27,8 @@ struct suppression {
     unsigned leak_kinds; /* A set of LEAK_BIT. */
     const struct frame_pattern *patterns;
     size_t pattern_count;
-    uint64_t uses, bytes, blocks;
+    bool used;
+    uint64_t uses, bytes, blocks; /* Since suppressions_reset_counts(). */
 };
 
 #define LEAK_BIT(kind) (1U << (kind))
@@ -53,6 +54,7 @@ struct suppressions {
 struct error *suppressions_parse(struct suppressions *set, const char *path, const char *text);
 /* Adds the equivalent of Valgrind's own leak entries. */
 void suppressions_add_defaults(struct suppressions *set);
+void suppressions_reset_counts(struct suppressions *set);
 void suppressions_clear(struct suppressions *set);
 
 struct suppression_subject {
@@ -62,6 +64,6 @@ struct suppression_subject {
     unsigned depth; /* How many frames Valgrind's entries see; 0 for all. */
 };
 
-/* The first entry that matches, or NULL. */
+/* The first entry that matches, which it marks as used; or NULL. */
 struct suppression *suppressions_match(const struct suppressions *set, struct recording *recording,
                                        const struct suppression_subject *subject);

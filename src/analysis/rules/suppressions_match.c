@@ -153,5 +153,7 @@ struct suppression *suppressions_match(const struct suppressions *set, struct re
     }
     for (size_t form = 0; form < VALGRIND_STACK_FORMS; form++)
         free(forms[form].items);
+    if (found)
+        found->used = true;
     return found;
 }

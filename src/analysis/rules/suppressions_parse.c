@@ -1,6 +1,6 @@
 #include "analysis/rules/suppressions.h"
 
-#include "analysis/rules/lines.h"
+#include "base/lines.h"
 #include "base/scoped.h"
 #include "base/text.h"
 
@@ -13,10 +13,10 @@ static const char *const unchecked_kinds[] = {
 
 /* glibc leaves a thread's storage for a loaded library behind when it reuses the thread's stack. */
 static const char default_entries[] =
-    "{\nthread-local storage\nMemcheck:Leak\nmatch-leak-kinds: possible\n"
-    "fun:malloc\n...\nfun:tls_get_addr_tail\nfun:__tls_get_addr\n}\n"
-    "{\nthread-local storage vector\nMemcheck:Leak\nmatch-leak-kinds: possible\n"
-    "fun:*alloc\n...\nfun:_dl_resize_dtv\n...\nfun:__tls_get_addr\n}\n";
+    "{\nthread-local storage\nMemcheck:Leak\nmatch-leak-kinds: possible,reachable\n"
+    "fun:malloc\n...\nfun:tls_get_addr_tail*\nfun:__tls_get_addr\n}\n"
+    "{\nthread-local storage vector\nMemcheck:Leak\nmatch-leak-kinds: possible,reachable\n"
+    "fun:malloc\n...\nfun:_dl_resize_dtv\n...\nfun:__tls_get_addr\n}\n";
 
 bool leak_kinds_parse(const char *text, unsigned *kinds)
 {
@@ -179,6 +179,12 @@ struct error *suppressions_parse(struct suppressions *set, const char *path, con
 void suppressions_add_defaults(struct suppressions *set)
 {
     error_free(suppressions_parse(set, NULL, default_entries));
+}
+
+void suppressions_reset_counts(struct suppressions *set)
+{
+    VECTOR_EACH (entry, &set->entries)
+        (*entry)->uses = (*entry)->bytes = (*entry)->blocks = 0;
 }
 
 void suppressions_clear(struct suppressions *set)

@@ -1,4 +1,4 @@
-#include "analysis/rules/lines.h"
+#include "base/lines.h"
 
 #include "base/text.h"
 

@@ -1,0 +1,299 @@
+#include "cli/valgrind/mode.h"
+
+#include "base/files.h"
+#include "base/scoped.h"
+#include "cli/console.h"
+#include "cli/recording_files.h"
+#include "cli/rule_files.h"
+#include "cli/valgrind/destination.h"
+#include "supervisor/supervisor.h"
+
+#include <errno.h>
+
+enum { EXIT_BAD_FLAGS = 1 };
+
+/* The release whose log and frame names are followed. Scripts compare it with the version that they need. */
+#define IMITATED_VERSION "valgrind-3.19.0"
+
+struct open_document {
+    int pid;
+    struct xml_document document;
+};
+
+struct session {
+    char *const *arguments;
+    struct valgrind_flags flags;
+    int pid; /* The program's. */
+    bool program_started, saved, write_failed;
+    struct recording *recording;
+    struct rules rules;
+    struct destination log, xml;
+    VECTOR(struct open_document) documents;
+    struct output_file *output;
+    struct printer printer;
+    char *prefix;
+};
+
+static void drop_session(struct session *session)
+{
+    drop_valgrind_flags(&session->flags);
+    recording_close(session->recording);
+    rules_clear(&session->rules);
+    drop_destination(&session->log);
+    drop_destination(&session->xml);
+    free(session->documents.items);
+    drop_output_file(&session->output);
+    drop_printer(&session->printer);
+    free(session->prefix);
+}
+
+static struct valgrind_report start_xml(struct session *session)
+{
+    session->printer.prefix = NULL;
+    return (struct valgrind_report){ &session->printer, session->recording, &session->rules,
+                                     &session->flags.settings };
+}
+
+static struct valgrind_report start_log(struct session *session, int pid, uint64_t time)
+{
+    struct valgrind_report report = start_xml(session);
+    free(session->prefix);
+    session->printer.prefix = session->prefix = session->flags.time_stamps
+                                                    ? xasprintf("==%s %d== ", valgrind_time(time).text, pid)
+                                                    : xasprintf("==%d== ", pid);
+    return report;
+}
+
+/* The supervisor has nobody to return an error to, so the first one goes to standard error. */
+static void complain(struct session *session, struct error *error)
+{
+    if (error && !session->write_failed && error_number(error) != EPIPE)
+        console_fail(error, 0);
+    else
+        error_free(error);
+    session->write_failed |= error != NULL;
+}
+
+static void send_to(struct session *session, struct destination *destination, int pid)
+{
+    complain(session, destination_write(destination, pid, &session->printer.pending));
+    session->printer.pending.length = 0;
+}
+
+/* Processes that share one XML file share its document, so that it stays well formed. */
+static struct open_document *document_of(struct session *session, int pid)
+{
+    VECTOR_EACH (open, &session->documents)
+        if (open->pid == pid || !session->xml.pattern)
+            return open;
+    return NULL;
+}
+
+static void close_document(struct session *session, struct open_document *open)
+{
+    struct valgrind_report report = start_xml(session);
+    xml_finish(&report, &open->document);
+    send_to(session, &session->xml, open->pid);
+    *open = session->documents.items[--session->documents.count];
+}
+
+static bool is_silent(const struct session *session, const struct process_record *process)
+{
+    return process->forked && session->flags.silent_children;
+}
+
+static void introduce(struct session *session, const struct process_record *process)
+{
+    const struct valgrind_flags *flags = &session->flags;
+    if (!process->forked || session->log.pattern) {
+        struct valgrind_report report = start_log(session, process->pid, process->started);
+        log_preamble(&report, process, flags->log.pattern || flags->log.descriptor != STDERR_FILENO);
+        send_to(session, &session->log, process->pid);
+    }
+    if (flags->settings.xml && (!process->id || session->xml.pattern) &&
+        !document_of(session, process->pid)) {
+        struct valgrind_report report = start_xml(session);
+        xml_start(&report, process, session->arguments, (size_t)(flags->program - session->arguments));
+        send_to(session, &session->xml, process->pid);
+        VECTOR_PUSH(&session->documents, (struct open_document){ .pid = process->pid });
+    }
+}
+
+/* This comes before the exec, so that it precedes the program's own output. */
+static void introduce_program(struct session *session)
+{
+    SCOPED(drop_text) struct text arguments = { 0 };
+    for (char *const *word = session->flags.program; *word; word++)
+        text_add_bytes(&arguments, *word, strlen(*word) + 1);
+    introduce(session, &(struct process_record){ .pid = session->pid,
+                                                 .parent_pid = getppid(),
+                                                 .arguments = arguments.bytes,
+                                                 .arguments_size = arguments.length });
+}
+
+static void on_started(void *context, uint32_t id)
+{
+    struct session *session = context;
+    const struct process_record *process = recording_process(session->recording, id);
+    if (!session->program_started)
+        console_survive_failed_writes();
+    else if (!is_silent(session, process))
+        introduce(session, process);
+    session->program_started = true;
+}
+
+static void write_xml(struct session *session, const struct valgrind_verdict *verdict, bool ended)
+{
+    const struct process_record *process = verdict->process;
+    struct open_document *open = document_of(session, process->pid);
+    if (!open)
+        return;
+    bool last = ended && open->pid == process->pid &&
+                (process->ending != ENDING_EXEC || !session->flags.trace_children);
+    struct valgrind_report report = start_xml(session);
+    xml_errors(&report, &open->document, verdict, last);
+    send_to(session, &session->xml, open->pid);
+    if (last)
+        close_document(session, open);
+}
+
+static int on_checked(void *context, uint32_t process, uint32_t scan)
+{
+    struct session *session = context;
+    struct valgrind_settings settings = session->flags.settings;
+    settings.policy.leak_check = LEAK_CHECK_FULL;
+    SCOPED(drop_valgrind_verdict)
+    struct valgrind_verdict verdict =
+        valgrind_judge(session->recording, &session->rules, &settings.policy, process, scan);
+    if (!is_silent(session, verdict.process)) {
+        struct valgrind_report report =
+            start_log(session, verdict.process->pid, recording_scan(session->recording, scan)->time);
+        report.settings = &settings;
+        log_check(&report, &verdict);
+        send_to(session, &session->log, verdict.process->pid);
+        write_xml(session, &verdict, false);
+    }
+    return (int)verdict.found.errors;
+}
+
+static void save(struct session *session)
+{
+    if (session->output && !session->saved)
+        complain(session, recording_save(session->recording, session->output, session->flags.output));
+    session->saved = true;
+}
+
+static int on_ended(void *context, uint32_t id)
+{
+    struct session *session = context;
+    const struct valgrind_flags *flags = &session->flags;
+    SCOPED(drop_valgrind_verdict)
+    struct valgrind_verdict verdict =
+        valgrind_judge(session->recording, &session->rules, &flags->settings.policy, id, 0);
+    const struct process_record *process = verdict.process;
+    bool program_ends = process->pid == session->pid && process->ending != ENDING_EXEC;
+    if (!is_silent(session, process)) {
+        struct valgrind_report report = start_log(session, process->pid, process->ended);
+        log_ending(&report, &verdict);
+        if (program_ends && flags->rules.show_unused)
+            view_unused_suppressions(report.printer, &session->rules);
+        send_to(session, &session->log, process->pid);
+        write_xml(session, &verdict, true);
+    }
+    if (flags->rules.write_baseline && verdict.leaks.rows.count)
+        complain(session,
+                 baseline_file_extend(flags->rules.write_baseline, session->recording, &verdict.leaks,
+                                      LEAKS_LOST | flags->settings.policy.error_kinds));
+    /* Whoever waits for the program expects the recording at once; it is saved again after any orphans. */
+    session->saved = false;
+    if (program_ends)
+        save(session);
+    bool fails = verdict.found.errors && flags->error_exitcode && process->ending == ENDING_EXIT;
+    return fails ? flags->error_exitcode & 0xff : -1;
+}
+
+static struct error *prepare(struct session *session)
+{
+    const struct valgrind_flags *flags = &session->flags;
+    struct error *error = recording_create(flags->program, &session->recording);
+    if (!error)
+        error = destination_open(&session->log, &flags->log);
+    if (!error && flags->settings.xml)
+        error = destination_open(&session->xml, &flags->xml);
+    if (!error)
+        error = rule_files_load(&flags->rules, &session->rules, flags->output ? session->recording : NULL);
+    if (!error)
+        error = baseline_file_write(&flags->rules, session->recording, &session->rules, 0);
+    if (!error && flags->output)
+        error = recording_prepare_output(flags->output, &session->output);
+    if (flags->default_suppressions)
+        suppressions_add_defaults(&session->rules.suppressions);
+    return error;
+}
+
+static bool needs_scan(const struct valgrind_flags *flags)
+{
+    const struct valgrind_settings *settings = &flags->settings;
+    if (settings->policy.leak_check != LEAK_CHECK_SUMMARY)
+        return settings->policy.leak_check == LEAK_CHECK_FULL;
+    /* Under -q, a summary is neither printed nor an error. */
+    return settings->verbosity || settings->error_list || flags->output || flags->rules.write_baseline ||
+           flags->rules.show_unused;
+}
+
+static int supervise(struct session *session)
+{
+    const struct valgrind_flags *flags = &session->flags;
+    struct supervisor_config config = {
+        .command = flags->program,
+        .valgrind_mode = true,
+        .skip_scan = !needs_scan(flags),
+        .skip_libc_release = !flags->release_libc,
+        .skip_cxx_release = !flags->release_cxx,
+        .skip_exec = !flags->trace_children,
+        .skip_programs = flags->skip_programs,
+        .skip_arguments = flags->skip_arguments,
+        .track_descriptors = flags->settings.descriptors,
+        .name_only_findings = !flags->output,
+        .callbacks = { .context = session, .started = on_started, .checked = on_checked, .ended = on_ended },
+    };
+    introduce_program(session);
+    struct run_outcome outcome = { 0 };
+    struct error *error = supervisor_exec(&config, session->recording, &outcome);
+    while (session->documents.count)
+        close_document(session, session->documents.items);
+    if (!outcome.started)
+        return console_fail(error,
+                            outcome.exec_error ? exit_status_of_exec(outcome.exec_error) : EXIT_BAD_FLAGS);
+    complain(session, error);
+    save(session);
+    return 0;
+}
+
+int valgrind_main(char *const *arguments)
+{
+    SCOPED(drop_session)
+    struct session session = {
+        .arguments = arguments, .pid = getpid(), .log.descriptor = -1, .xml.descriptor = -1
+    };
+    struct error *error = valgrind_flags_read(arguments, &session.flags);
+    if (error) {
+        console_fail(error, 0);
+        return console_fail(error_new("Use --help for more information."), EXIT_BAD_FLAGS);
+    }
+    if (session.flags.version || session.flags.help) {
+        SCOPED(drop_printer) struct printer printer = console_printer(stdout);
+        if (session.flags.version)
+            print_line(&printer, STYLE_PLAIN, IMITATED_VERSION "%s",
+                       session.flags.settings.verbosity > 1 ? "-memloupe-" MEMLOUPE_VERSION : "");
+        else
+            print_valgrind_help(&printer);
+        return console_finish(0);
+    }
+    SCOPED(drop_memory) char *program = NULL;
+    error = supervisor_find_program(session.flags.program[0], &program);
+    if (error)
+        return console_fail(error, exit_status_of_exec(error_number(error)));
+    error = prepare(&session);
+    return error ? console_fail(error, EXIT_BAD_FLAGS) : supervise(&session);
+}

@@ -1,0 +1,161 @@
+#include "views/valgrind/errors.h"
+
+#include "base/scoped.h"
+#include "views/findings.h"
+
+#include <inttypes.h>
+
+/* Test suites search the log for words such as "Invalid" and "uninitialised", so these lines avoid them. */
+const char *const preamble_lines[PREAMBLE_LINES] = {
+    "Memcheck, a memory error detector",
+    "This is memloupe " MEMLOUPE_VERSION " in Valgrind's place. It checks for leaks and bad frees only.",
+    "Reads, writes and undefined values are NOT checked, and client requests are not seen.",
+};
+
+static char *describe_place(const struct valgrind_report *report, const struct bad_call_record *call)
+{
+    static const char stack_prefix[] = "stack of thread ";
+    const char *place = call->place;
+    if (!place)
+        return xstrdup("not stack'd, malloc'd or (recently) free'd");
+    if (text_starts_with(place, stack_prefix)) {
+        long tid = strtol(place + strlen(stack_prefix), NULL, 10);
+        return xasprintf("on thread %ld's stack",
+                         tid == recording_process(report->recording, call->process)->pid ? 1 : tid);
+    }
+    const char *plus = strrchr(place, '+');
+    return xasprintf("%llu bytes inside data symbol \"%.*s\"", plus ? strtoull(plus + 1, NULL, 0) : 0,
+                     (int)(plus ? (size_t)(plus - place) : strlen(place)), place);
+}
+
+static void describe_address(const struct valgrind_report *report, const struct bad_call_record *call,
+                             struct error_part *parts)
+{
+    bool freed = call->freed_by || call->kind == BAD_FREE_DOUBLE;
+    SCOPED(drop_memory) char *where = NULL;
+    if (call->allocated_by || call->freed_by)
+        where = xasprintf("%s bytes inside a block of size %s %s", format_count(call->block_offset).text,
+                          format_count(call->block_size).text, freed ? "free'd" : "alloc'd");
+    else
+        where = describe_place(report, call);
+    parts[0].text = xasprintf("Address 0x%" PRIx64 " is %s", call->address, where);
+    parts[0].stack = freed ? call->freed_by : call->allocated_by;
+    if (freed && call->allocated_by)
+        parts[1] = (struct error_part){ xstrdup("Block was alloc'd at"), call->allocated_by };
+}
+
+struct valgrind_error describe_call(const struct valgrind_report *report, const struct bad_call_record *call)
+{
+    struct valgrind_error error = { .parts[0].stack = call->stack };
+    if (call->kind == BAD_SIZE) {
+        error.kind = "FishyValue";
+        error.parts[0].text =
+            xasprintf("Argument 'size' of function %s has a fishy (possibly negative) value: %" PRId64,
+                      sized_function(report->recording, call->stack), (int64_t)call->address);
+    } else {
+        bool mismatched = call->kind == BAD_FREE_MISMATCHED;
+        error.kind = mismatched ? "MismatchedFree" : "InvalidFree";
+        error.parts[0].text = xstrdup(mismatched ? "Mismatched free() / delete / delete []"
+                                                 : "Invalid free() / delete / delete[] / realloc()");
+        describe_address(report, call, &error.parts[1]);
+    }
+    if (report->settings->generate)
+        error.entry = entry_for_call(report->recording, call, report->settings->policy.callers);
+    return error;
+}
+
+/* CTest and test scripts would take a block that holds one of these for a report. */
+static bool could_mislead(const char *preview)
+{
+    static const char *const words[] = { "Invalid",  "Mismatched", "uninitiali", "overlap",
+                                         "at 0x",    " lost",      "reachable",  "no leaks",
+                                         "SUMMARY",  "Syscall",    "Jump",       "Conditional",
+                                         "Possible", "mutex",      "==",         NULL };
+    return text_contains_any(preview, words);
+}
+
+struct valgrind_error describe_leak(const struct valgrind_report *report, const struct leak_list *leaks,
+                                    size_t index)
+{
+    static const char *const kinds[] = { "Leak_DefinitelyLost", "Leak_IndirectlyLost", "Leak_PossiblyLost",
+                                         "Leak_StillReachable" };
+    const struct leak *leak = &leaks->rows.items[index];
+    struct text what = { 0 };
+    text_add(&what, format_count(leak->bytes + leak->held.bytes).text);
+    if (leak->held.bytes)
+        text_format(&what, " (%s direct, %s indirect)", format_count(leak->bytes).text,
+                    format_count(leak->held.bytes).text);
+    text_format(&what, " bytes in %s blocks are %s in loss record %s of %s", format_count(leak->blocks).text,
+                leak_kind_phrases[leak->kind], format_count(index + 1).text,
+                format_count(leaks->rows.count).text);
+
+    struct valgrind_error error = { .kind = kinds[leak->kind],
+                                    .parts[0] = { text_take(&what), leak->stack } };
+    if (leak->preview && !could_mislead(leak->preview))
+        error.parts[1].text = xasprintf("Block starts with \"%s\"", leak->preview);
+    if (report->settings->generate)
+        error.entry = entry_for_leak(report->recording, leak, report->settings->policy.callers);
+    return error;
+}
+
+void drop_valgrind_error(struct valgrind_error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(error->parts); i++)
+        free(error->parts[i].text);
+    drop_entry(&error->entry);
+}
+
+bool leak_is_shown(const struct valgrind_settings *settings, const struct leak *leak)
+{
+    return settings->policy.leak_check == LEAK_CHECK_FULL && !leak->hidden_by &&
+           settings->shown_kinds & LEAK_BIT(leak->kind);
+}
+
+struct valgrind_stack shown_frames(const struct valgrind_report *report, uint32_t stack)
+{
+    struct valgrind_stack frames = { 0 };
+    valgrind_stack_make(&frames, report->recording, stack, report->settings->policy.callers, 0);
+    if (!report->settings->below_main)
+        frames.count = frames.shown;
+    return frames;
+}
+
+const char *shown_function(const struct valgrind_report *report, const struct valgrind_frame *frame)
+{
+    if (frame->below_main && !report->settings->below_main)
+        return VALGRIND_BELOW_MAIN;
+    return report->settings->demangle && frame->function ? frame->function : frame->symbol;
+}
+
+uint64_t shown_address(const struct valgrind_frame *frame)
+{
+    uint64_t address = frame->source->frame.address;
+    return address ? address - 1 : 0;
+}
+
+char *command_line(const struct process_record *process)
+{
+    struct text line = { 0 };
+    text_add(&line, "Command: ");
+    for (size_t i = 0; i + 1 < process->arguments_size; i++) {
+        char byte = process->arguments[i];
+        text_add(&line, byte && strchr(" \\<>", byte) ? "\\" : "");
+        text_add_bytes(&line, byte ? &byte : " ", 1);
+    }
+    return text_take(&line);
+}
+
+uint32_t thread_number(struct recording *recording, uint32_t thread)
+{
+    const struct thread_record *record = recording_thread(recording, thread);
+    return !record->id || record->tid == recording_process(recording, record->process)->pid ? 1 : thread + 1;
+}
+
+struct figure valgrind_time(uint64_t nanoseconds)
+{
+    unsigned seconds = (unsigned)(nanoseconds / 1000000000);
+    struct figure time;
+    snprintf(time.text, sizeof time.text, "%02u:%02u:%02u:%02u.%03u", seconds / 86400, seconds / 3600 % 24,
+             seconds / 60 % 60, seconds % 60, (unsigned)(nanoseconds / 1000000 % 1000));
+    return time;
+}

@@ -1,0 +1,318 @@
+#include "views/valgrind/report.h"
+
+#include "analysis/names.h"
+#include "base/scoped.h"
+#include "base/sort.h"
+#include "views/findings.h"
+#include "views/notices.h"
+#include "views/valgrind/errors.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+#define SAY(report, ...) print_line((report)->printer, STYLE_PLAIN, __VA_ARGS__)
+
+static bool is_talkative(const struct valgrind_report *report)
+{
+    return report->settings->verbosity > 0 && !report->settings->xml;
+}
+
+void log_preamble(const struct valgrind_report *report, const struct process_record *process,
+                  bool with_parent)
+{
+    if (!is_talkative(report))
+        return;
+    for (size_t i = 0; i < PREAMBLE_LINES; i++)
+        SAY(report, "%s", preamble_lines[i]);
+    SCOPED(drop_memory) char *command = command_line(process);
+    SAY(report, "%s", command);
+    if (with_parent)
+        SAY(report, "Parent PID: %d", process->parent_pid);
+    print_end(report->printer);
+}
+
+static const char *shown_path(const struct valgrind_settings *settings, const char *path)
+{
+    for (size_t i = 0; i < settings->path_cuts.count; i++) {
+        const char *cut = settings->path_cuts.items[i];
+        if (*cut && strstr(path, cut))
+            return strstr(path, cut) + strlen(cut);
+    }
+    return settings->path_cuts.count ? path : text_file_name(path);
+}
+
+static void log_stack(const struct valgrind_report *report, uint32_t stack)
+{
+    SCOPED(drop_vector) struct valgrind_stack frames = shown_frames(report, stack);
+    VECTOR_EACH (frame, &frames) {
+        const struct stack_frame *source = frame->source;
+        const char *function = shown_function(report, frame);
+        print(report->printer, STYLE_PLAIN, "   %s 0x%" PRIX64 ": %s", frame == frames.items ? "at" : "by",
+              shown_address(frame), function ? function : "???");
+        if (frame_has_line(source))
+            SAY(report, " (%s:%u)", shown_path(report->settings, source->location.file),
+                source->location.line);
+        else if (source->module || source->frame.is_allocator)
+            SAY(report, " (in %s)", source->module ? source->module : ALLOCATOR_OBJECT);
+        else
+            print_end(report->printer);
+    }
+}
+
+static void log_error(const struct valgrind_report *report, struct valgrind_error error, bool with_entry)
+{
+    const char *markers = report->settings->markers ? report->settings->markers : "";
+    size_t begin_length = strcspn(markers, ",");
+    if (begin_length)
+        SAY(report, "%.*s", (int)begin_length, markers);
+    for (size_t i = 0; i < COUNT_OF(error.parts) && error.parts[i].text; i++) {
+        SAY(report, "%s%s", i ? " " : "", error.parts[i].text);
+        log_stack(report, error.parts[i].stack);
+    }
+    print_end(report->printer);
+    if (markers[begin_length] && markers[begin_length + 1])
+        SAY(report, "%s", markers + begin_length + 1);
+    if (with_entry && error.entry.kind)
+        print_entry(report->printer, &error.entry, "<" ENTRY_NAME ">");
+    drop_valgrind_error(&error);
+}
+
+/* These two return how many they printed. */
+static size_t log_calls(const struct valgrind_report *report, const struct bad_call_list *calls)
+{
+    size_t printed = 0;
+    for (size_t i = 0; i < calls->rows.count && !(printed && report->settings->first_error_only); i++) {
+        if (!calls->rows.items[i].suppression) {
+            log_error(report, describe_call(report, &calls->rows.items[i].record), true);
+            printed++;
+        }
+    }
+    return printed;
+}
+
+static size_t log_leaks(const struct valgrind_report *report, const struct leak_list *leaks)
+{
+    size_t printed = 0;
+    for (size_t i = 0; i < leaks->rows.count; i++) {
+        const struct leak *leak = &leaks->rows.items[i];
+        if (!leak_is_shown(report->settings, leak))
+            continue;
+        log_error(report, describe_leak(report, leaks, i), true);
+        printed++;
+        if (report->settings->first_error_only && report->settings->policy.error_kinds & LEAK_BIT(leak->kind))
+            break;
+    }
+    return printed;
+}
+
+static void log_amount(const struct valgrind_report *report, const char *label, struct amount amount)
+{
+    SAY(report, "%18s: %s bytes in %s blocks", label, format_count(amount.bytes).text,
+        format_count(amount.blocks).text);
+}
+
+static void log_leak_summary(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
+{
+    const struct leak_list *leaks = &verdict->leaks;
+    if (!verdict->in_use.blocks) {
+        SAY(report, "All heap blocks were freed -- no leaks are possible");
+        print_end(report->printer);
+        return;
+    }
+    SAY(report, "LEAK SUMMARY:");
+    for (enum leak_kind kind = LEAK_DEFINITE; kind <= LEAK_REACHABLE; kind++)
+        log_amount(report, leak_kind_phrases[kind], leaks->totals[kind]);
+    log_amount(report, "suppressed", leaks->hidden);
+    if (report->settings->policy.leak_check != LEAK_CHECK_FULL) {
+        if (leaks->hidden.blocks < verdict->in_use.blocks)
+            SAY(report, "Rerun with --leak-check=full to see details of leaked memory");
+    } else if (leaks->totals[LEAK_REACHABLE].blocks &&
+               !(report->settings->shown_kinds & LEAK_BIT(LEAK_REACHABLE))) {
+        SAY(report, "Reachable blocks (those to which a pointer was found) are not shown.");
+        SAY(report, "To see them, rerun with: --leak-check=full --show-leak-kinds=all");
+    }
+    print_end(report->printer);
+}
+
+void log_check(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
+{
+    if (!report->settings->xml)
+        log_leaks(report, &verdict->leaks);
+    if (is_talkative(report))
+        log_leak_summary(report, verdict);
+}
+
+static int compare_descriptors(const void *first, const void *second)
+{
+    return ((const struct descriptor_record *)second)->number -
+           ((const struct descriptor_record *)first)->number;
+}
+
+static void log_descriptors(const struct valgrind_report *report, uint32_t process)
+{
+    SCOPED(arena_clear) struct arena arena = { 0 };
+    SCOPED(drop_vector) VECTOR(struct descriptor_record) listed = { 0 };
+    size_t open = 0;
+    size_t standard = 0;
+    struct descriptor_record record;
+    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(report->recording, &record, process);
+    for (; cursor_next(records); open++) {
+        standard += record.number <= STDERR_FILENO;
+        record.target = arena_text(&arena, record.target ? record.target : "");
+        if (record.number > STDERR_FILENO || report->settings->descriptors == DESCRIPTORS_ALL)
+            VECTOR_PUSH(&listed, record);
+    }
+    if (!listed.count && !is_talkative(report))
+        return;
+    VECTOR_SORT(&listed, compare_descriptors);
+    SAY(report, "FILE DESCRIPTORS: %zu open (%zu std) at exit.", open, standard);
+    VECTOR_EACH (descriptor, &listed) {
+        bool named = *descriptor->target && !text_starts_with(descriptor->target, "pipe:");
+        SAY(report, "Open file descriptor %d:%s%s", descriptor->number, named ? " " : "",
+            named ? descriptor->target : "");
+        if (descriptor->inherited)
+            SAY(report, "   <inherited from parent>");
+        else
+            log_stack(report, descriptor->stack);
+        print_end(report->printer);
+    }
+    print_end(report->printer);
+}
+
+static void log_heap_summary(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
+{
+    const struct process_record *process = verdict->process;
+    SAY(report, "HEAP SUMMARY:");
+    log_amount(report, "in use at exit", verdict->in_use);
+    SAY(report, "  total heap usage: %s allocs, %s frees, %s bytes allocated",
+        format_count(process->allocations).text, format_count(process->frees).text,
+        format_count(process->allocated).text);
+    print_end(report->printer);
+}
+
+static void log_counts(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
+{
+    SAY(report,
+        "ERROR SUMMARY: %" PRIu64 " errors from %" PRIu64 " contexts (suppressed: %" PRIu64 " from %" PRIu64
+        ")",
+        verdict->found.errors, verdict->found.contexts, verdict->suppressed.errors,
+        verdict->suppressed.contexts);
+}
+
+static bool log_used_suppressions(const struct valgrind_report *report, int pid)
+{
+    SCOPED(drop_memory) char *prefix = xasprintf("--%d-- ", pid);
+    const char *usual_prefix = report->printer->prefix;
+    report->printer->prefix = prefix;
+    bool any = false;
+    VECTOR_EACH (each, &report->rules->suppressions.entries) {
+        const struct suppression *entry = *each;
+        if (!entry->uses)
+            continue;
+        if (!any)
+            print_end(report->printer);
+        any = true;
+        print(report->printer, STYLE_PLAIN, "used_suppression: %6" PRIu64 " %s %s:%u", entry->uses,
+              entry->name, entry->path ? entry->path : "(built in)", entry->line);
+        if (entry->blocks)
+            print(report->printer, STYLE_PLAIN, " suppressed: %s bytes in %s blocks",
+                  format_count(entry->bytes).text, format_count(entry->blocks).text);
+        print_end(report->printer);
+    }
+    report->printer->prefix = usual_prefix;
+    return any;
+}
+
+static void log_error_list(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
+{
+    size_t number = 0;
+    for (size_t i = verdict->calls.rows.count; i-- > 0;) {
+        const struct bad_call *call = &verdict->calls.rows.items[i];
+        if (call->suppression)
+            continue;
+        print_end(report->printer);
+        SAY(report, "%" PRIu64 " errors in context %zu of %" PRIu64 ":", call->record.count, ++number,
+            verdict->found.contexts);
+        log_error(report, describe_call(report, &call->record), false);
+    }
+    bool any_used = log_used_suppressions(report, verdict->process->pid);
+    if (any_used)
+        print_end(report->printer);
+    if (number || any_used)
+        log_counts(report, verdict);
+}
+
+/* Even -q prints these, since silence would mean that all is well. */
+static void log_notices(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
+{
+    const struct process_record *process = verdict->process;
+    bool explained = false;
+    struct notice_record notice;
+    SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(report->recording, &notice, process->id);
+    while (cursor_next(notices)) {
+        if (notice.kind == NOTICE_STACKS_CUT || notice.kind == NOTICE_THREADS_MERGED)
+            continue;
+        SCOPED(drop_memory) char *text = notice_text(report->recording, &notice);
+        SAY(report, "memloupe: %s", text);
+        explained = true;
+    }
+    if (!explained && !verdict->scanned && process->ending != ENDING_EXEC && is_talkative(report) &&
+        report->settings->policy.leak_check != LEAK_CHECK_NO)
+        SAY(report, "memloupe: the process ended before it could be checked for leaks.");
+}
+
+static void log_signal(const struct valgrind_report *report, const struct process_record *process)
+{
+    int number = process->status;
+    bool fault = number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE;
+    if (process->ending != ENDING_SIGNAL || number == SIGKILL || !(fault || is_talkative(report)))
+        return;
+    print_end(report->printer);
+    SAY(report, "Process terminating with default action of signal %d (%s)", number,
+        format_signal(number).text);
+}
+
+static void log_leak_check(const struct valgrind_report *report, const struct valgrind_verdict *verdict,
+                           size_t *printed)
+{
+    bool talkative = is_talkative(report);
+    if (talkative)
+        log_heap_summary(report, verdict);
+    if (!(*printed && report->settings->first_error_only))
+        *printed += log_leaks(report, &verdict->leaks);
+    if (talkative && verdict->scanned) {
+        log_leak_summary(report, verdict);
+    } else if (talkative && report->settings->policy.leak_check == LEAK_CHECK_NO) {
+        SAY(report, "For a detailed leak analysis, rerun with: --leak-check=full");
+        print_end(report->printer);
+    }
+}
+
+void log_ending(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
+{
+    const struct valgrind_settings *settings = report->settings;
+    const struct process_record *process = verdict->process;
+    size_t printed = settings->xml ? 0 : log_calls(report, &verdict->calls);
+    log_notices(report, verdict);
+    if (process->ending == ENDING_EXEC || !process->tracked)
+        return;
+    if (!settings->xml)
+        log_signal(report, process);
+    if (is_talkative(report))
+        print_end(report->printer);
+    if (settings->descriptors)
+        log_descriptors(report, process->id);
+    if (settings->xml)
+        return;
+    log_leak_check(report, verdict, &printed);
+    if (printed && !settings->verbosity && settings->expects_access_checks)
+        SAY(report, "memloupe: %s", preamble_lines[PREAMBLE_LINES - 1]);
+
+    bool listing = settings->error_list || settings->verbosity > 1;
+    if (settings->verbosity && !listing)
+        SAY(report, "For lists of detected and suppressed errors, rerun with: -s");
+    if (settings->verbosity || listing)
+        log_counts(report, verdict);
+    if (listing)
+        log_error_list(report, verdict);
+}

@@ -1,0 +1,53 @@
+/* Valgrind's text log and XML. Tools parse their wording, so it is Valgrind's own. */
+#pragma once
+
+#include "analysis/valgrind_verdict.h"
+#include "views/units.h"
+#include "views/view.h"
+
+enum descriptor_listing { DESCRIPTORS_NO, DESCRIPTORS_YES, DESCRIPTORS_ALL };
+
+struct valgrind_settings {
+    struct valgrind_policy policy;
+    int verbosity; /* 0 is -q, 1 the default. */
+    unsigned shown_kinds;
+    enum descriptor_listing descriptors;
+    bool xml; /* Errors go there, and not to the log. */
+    bool error_list, generate, demangle, below_main, first_error_only;
+    bool expects_access_checks; /* A flag tuned a check that memloupe does not make. */
+    const char *markers;        /* "BEGIN,END", or NULL. */
+    struct words path_cuts;     /* Of --fullpath-after. */
+    const char *xml_comment;
+};
+
+struct valgrind_report {
+    struct printer *printer;
+    struct recording *recording;
+    struct rules *rules;
+    const struct valgrind_settings *settings;
+};
+
+/* `with_parent` is for a log that is not on standard error. */
+void log_preamble(const struct valgrind_report *report, const struct process_record *process,
+                  bool with_parent);
+/* A check that the running program asked for. */
+void log_check(const struct valgrind_report *report, const struct valgrind_verdict *verdict);
+void log_ending(const struct valgrind_report *report, const struct valgrind_verdict *verdict);
+
+/* What a document keeps between its parts. A zeroed one is new. */
+struct xml_document {
+    uint64_t errors;
+    VECTOR(uint64_t) counts; /* Of bad calls: pairs of an error's number and how often it happened. */
+};
+
+/* `tool` is memloupe's own command line, up to `tool_count` words. */
+void xml_start(const struct valgrind_report *report, const struct process_record *process, char *const *tool,
+               size_t tool_count);
+/* `last` marks the program as finished, between its bad calls and its leaks. */
+void xml_errors(const struct valgrind_report *report, struct xml_document *document,
+                const struct valgrind_verdict *verdict, bool last);
+/* Also frees what the document holds. */
+void xml_finish(const struct valgrind_report *report, struct xml_document *document);
+
+/* "00:00:01:02.345". */
+struct figure valgrind_time(uint64_t nanoseconds);
