@@ -1,1 +1,2 @@
-memloupe_layer(arch)
+memloupe_layer(arch SOURCES ${CMAKE_SYSTEM_PROCESSOR}.c)
+set_target_properties(arch PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

@@ -1,0 +1,85 @@
+#include "arch/arch.h"
+
+#include <string.h>
+
+#define ASM_FUNCTION(name, body)                                                                      \
+    __asm__(".pushsection .text\n.balign 4\n.globl " name "\n.hidden " name "\n.type " name           \
+            ", %function\n" name ":\n.cfi_startproc\n" body ".cfi_endproc\n.size " name ", . - " name \
+            "\n.popsection")
+
+static const uint32_t move_sigreturn_number = 0xd2801168; /* mov x8, #139 */
+static const uint32_t system_call = 0xd4000001;           /* svc #0 */
+
+ASM_FUNCTION("arch_capture_registers", "mov x1, #0\n"
+                                       "1: str xzr, [x0, x1]\n"
+                                       "add x1, x1, #8\n"
+                                       "cmp x1, #19*8\n"
+                                       "b.ne 1b\n"
+                                       "stp x19, x20, [x0, #19*8]\n"
+                                       "stp x21, x22, [x0, #21*8]\n"
+                                       "stp x23, x24, [x0, #23*8]\n"
+                                       "stp x25, x26, [x0, #25*8]\n"
+                                       "stp x27, x28, [x0, #27*8]\n"
+                                       "stp x29, x30, [x0, #29*8]\n"
+                                       "mov x1, sp\n"
+                                       "stp x1, x30, [x0, #31*8]\n"
+                                       "ret\n");
+
+ASM_FUNCTION("arch_call_on_stack", "stp x29, x30, [sp, #-16]!\n"
+                                   ".cfi_def_cfa_offset 16\n"
+                                   ".cfi_offset 29, -16\n"
+                                   ".cfi_offset 30, -8\n"
+                                   "mov x29, sp\n"
+                                   ".cfi_def_cfa_register 29\n"
+                                   "mov sp, x2\n"
+                                   "blr x1\n"
+                                   "mov sp, x29\n"
+                                   "ldp x29, x30, [sp], #16\n"
+                                   ".cfi_def_cfa 31, 0\n"
+                                   ".cfi_restore 29\n"
+                                   ".cfi_restore 30\n"
+                                   "ret\n");
+
+void arch_context_registers(const ucontext_t *context, struct registers *registers)
+{
+    memcpy(registers->value, context->uc_mcontext.regs, sizeof context->uc_mcontext.regs);
+    registers->value[ARCH_STACK_POINTER] = context->uc_mcontext.sp;
+    registers->pc = context->uc_mcontext.pc;
+}
+
+size_t arch_context_vectors(const ucontext_t *context, const void **start)
+{
+    const struct fpsimd_context *vectors = (const void *)context->uc_mcontext.__reserved;
+    if (vectors->head.magic != FPSIMD_MAGIC)
+        return 0;
+    /* Only v8 to v15 survive a call into libc; in a waiting thread the others hold stale copies. */
+    const uint32_t *code = (const uint32_t *)context->uc_mcontext.pc;
+    bool waiting = context->uc_mcontext.fault_address != context->uc_mcontext.pc &&
+                   (code[0] == system_call || ((uintptr_t)code % 4096 && code[-1] == system_call));
+    *start = &vectors->vregs[waiting ? 8 : 0];
+    return (waiting ? 8 : 32) * sizeof *vectors->vregs;
+}
+
+bool arch_is_bare_trampoline(const void *code)
+{
+    uint32_t words[2];
+    memcpy(words, code, sizeof words);
+    return words[0] == move_sigreturn_number && words[1] == system_call;
+}
+
+const ucontext_t *arch_trampoline_context(uintptr_t stack_pointer)
+{
+    return (const ucontext_t *)(stack_pointer + sizeof(siginfo_t));
+}
+
+void arch_restart_system_call(ucontext_t *context)
+{
+    /* The result has replaced the first argument, so the call cannot be made again. */
+    (void)context;
+}
+
+void arch_set_restorer(struct kernel_action *action)
+{
+    /* The kernel supplies its own. */
+    action->restorer = NULL;
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    ARCH_ELF_MACHINE = 183,
+    ARCH_REGISTER_COUNT = 32,
+    ARCH_FRAME_POINTER = 29,
+    ARCH_STACK_POINTER = 31,
+    ARCH_CALLEE_SAVED = 0x7ff << 19,
+    ARCH_RED_ZONE = 0,
+    ARCH_LARGEST_PAGE = 65536,
+    ARCH_TRAMPOLINE_SIZE = 8,
+};
+
+/* Strips a pointer authentication code. XPACLRI knows the address width, and does nothing on older cores. */
+static inline uintptr_t arch_code_address(uintptr_t return_address)
+{
+    register uintptr_t link __asm__("x30") = return_address;
+    __asm__("hint #7" : "+r"(link));
+    return link;
+}
+
+static inline void arch_relax(void)
+{
+    __asm__ volatile("yield");
+}

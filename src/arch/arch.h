@@ -1,0 +1,48 @@
+/* What differs between x86-64 and AArch64. Registers have their DWARF numbers. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#if defined(__x86_64__)
+#include "arch/x86_64.h"
+#elif defined(__aarch64__)
+#include "arch/aarch64.h"
+#else
+#error "memloupe runs on x86-64 and AArch64"
+#endif
+
+struct registers {
+    uintptr_t value[ARCH_REGISTER_COUNT];
+    uintptr_t pc;
+};
+
+/* The stack pointer and the callee-saved registers, as the caller will see them on return. Others are 0. */
+void arch_capture_registers(struct registers *registers);
+void arch_context_registers(const ucontext_t *context, struct registers *registers);
+
+/* The vector registers that may hold live pointers in an interrupted thread. Returns their size. */
+size_t arch_context_vectors(const ucontext_t *context, const void **start);
+
+/* Whether this is a signal trampoline that lacks unwind information. ARCH_TRAMPOLINE_SIZE bytes are read. */
+bool arch_is_bare_trampoline(const void *code);
+/* The context that such a trampoline restores. */
+const ucontext_t *arch_trampoline_context(uintptr_t stack_pointer);
+
+/* Makes a system call that failed with EINTR run again, if there was one and its arguments are known. */
+void arch_restart_system_call(ucontext_t *context);
+
+void arch_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
+
+/* The kernel's own struct sigaction, for the signals that glibc's sigaction refuses. */
+struct kernel_action {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+void arch_set_restorer(struct kernel_action *action);

@@ -1,0 +1,112 @@
+#include "arch/arch.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#define ASM_FUNCTION(name, body)                                                                      \
+    __asm__(".pushsection .text\n.globl " name "\n.hidden " name "\n.type " name ", @function\n" name \
+            ":\n.cfi_startproc\n" body ".cfi_endproc\n.size " name ", . - " name "\n.popsection")
+
+enum { KERNEL_SA_RESTORER = 0x04000000, SYSCALL_SIZE = 2, MOVE_SIZE = 5, MOVE_TO_EAX = 0xb8 };
+
+void arch_signal_return(void);
+
+ASM_FUNCTION("arch_capture_registers", "mov %rdi, %rdx\n"
+                                       "xor %eax, %eax\n"
+                                       "mov $18, %ecx\n"
+                                       "rep stosq\n"
+                                       "mov %rbx, 3*8(%rdx)\n"
+                                       "mov %rbp, 6*8(%rdx)\n"
+                                       "lea 8(%rsp), %rax\n"
+                                       "mov %rax, 7*8(%rdx)\n"
+                                       "mov %r12, 12*8(%rdx)\n"
+                                       "mov %r13, 13*8(%rdx)\n"
+                                       "mov %r14, 14*8(%rdx)\n"
+                                       "mov %r15, 15*8(%rdx)\n"
+                                       "mov (%rsp), %rax\n"
+                                       "mov %rax, 17*8(%rdx)\n"
+                                       "ret\n");
+
+ASM_FUNCTION("arch_call_on_stack", "push %rbp\n"
+                                   ".cfi_def_cfa_offset 16\n"
+                                   ".cfi_offset %rbp, -16\n"
+                                   "mov %rsp, %rbp\n"
+                                   ".cfi_def_cfa_register %rbp\n"
+                                   "mov %rdx, %rsp\n"
+                                   "call *%rsi\n"
+                                   "leave\n"
+                                   ".cfi_def_cfa %rsp, 8\n"
+                                   "ret\n");
+
+ASM_FUNCTION("arch_signal_return", "mov $15, %rax\n"
+                                   "syscall\n");
+
+void arch_context_registers(const ucontext_t *context, struct registers *registers)
+{
+    static const int order[ARCH_REGISTER_COUNT] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                                    REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                                    REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP };
+    for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++)
+        registers->value[i] = (uintptr_t)context->uc_mcontext.gregs[order[i]];
+    registers->pc = (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
+/* SYSCALL leaves its return address in rcx. The kernel steps back over it when it means to restart the call.
+ */
+static bool in_system_call(const greg_t *registers)
+{
+    return registers[REG_RCX] == registers[REG_RIP] ||
+           registers[REG_RCX] == registers[REG_RIP] + SYSCALL_SIZE;
+}
+
+size_t arch_context_vectors(const ucontext_t *context, const void **start)
+{
+    /* No vector register survives a call into libc, so those of a waiting thread hold only stale copies. */
+    if (!context->uc_mcontext.fpregs || in_system_call(context->uc_mcontext.gregs))
+        return 0;
+    *start = context->uc_mcontext.fpregs->_xmm;
+    return sizeof context->uc_mcontext.fpregs->_xmm;
+}
+
+bool arch_is_bare_trampoline(const void *code)
+{
+    (void)code;
+    return false;
+}
+
+const ucontext_t *arch_trampoline_context(uintptr_t stack_pointer)
+{
+    return (const ucontext_t *)stack_pointer;
+}
+
+static bool is_repeatable_wait(int32_t number)
+{
+    static const int32_t waits[] = { SYS_pause,       SYS_nanosleep,     SYS_clock_nanosleep, SYS_poll,
+                                     SYS_ppoll,       SYS_select,        SYS_pselect6,        SYS_epoll_wait,
+                                     SYS_epoll_pwait, SYS_rt_sigsuspend, SYS_rt_sigtimedwait, SYS_futex,
+                                     SYS_accept,      SYS_accept4,       SYS_recvfrom,        SYS_recvmsg };
+    for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
+        if (waits[i] == number)
+            return true;
+    return false;
+}
+
+void arch_restart_system_call(ucontext_t *context)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP])
+        return;
+    /* The result has replaced the call's number, so it is known only if "mov $N, %eax" comes just before. */
+    const uint8_t *move = (const uint8_t *)registers[REG_RIP] - SYSCALL_SIZE - MOVE_SIZE;
+    int32_t number;
+    memcpy(&number, move + 1, sizeof number);
+    if (*move == MOVE_TO_EAX && is_repeatable_wait(number))
+        registers[REG_RIP] = (greg_t)move;
+}
+
+void arch_set_restorer(struct kernel_action *action)
+{
+    action->flags |= KERNEL_SA_RESTORER;
+    action->restorer = arch_signal_return;
+}

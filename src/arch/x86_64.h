@@ -1,0 +1,24 @@
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    ARCH_ELF_MACHINE = 62,
+    ARCH_REGISTER_COUNT = 17,
+    ARCH_FRAME_POINTER = 6,
+    ARCH_STACK_POINTER = 7,
+    ARCH_CALLEE_SAVED = 1 << 3 | 1 << 6 | 0xf << 12,
+    ARCH_RED_ZONE = 128,
+    ARCH_LARGEST_PAGE = 4096,
+    ARCH_TRAMPOLINE_SIZE = 0, /* libc's trampoline has unwind information. */
+};
+
+static inline uintptr_t arch_code_address(uintptr_t return_address)
+{
+    return return_address;
+}
+
+static inline void arch_relax(void)
+{
+    __builtin_ia32_pause();
+}

@@ -1,0 +1,101 @@
+#include "launch/session.h"
+
+#include "launch/text.h"
+
+enum { NUMBER_ROOM = 17 };
+
+size_t session_entry_size(const struct session *session)
+{
+    return sizeof SESSION_PREFIX + (size_t)7 * NUMBER_ROOM + session->libraries.length +
+           session->skip_programs.length + session->skip_arguments.length;
+}
+
+static char *put_number(char *at, uint64_t number)
+{
+    return text_put(text_put_number(at, number, 16), ":");
+}
+
+static char *put_excerpt(char *at, struct excerpt excerpt)
+{
+    at = put_number(at, excerpt.length);
+    return excerpt.length ? mempcpy(at, excerpt.start, excerpt.length) : at;
+}
+
+void session_write_entry(const struct session *session, char *entry)
+{
+    char *at = text_put(entry, SESSION_PREFIX);
+    at = put_number(at, session->address);
+    at = put_number(at, session->token);
+    at = put_number(at, session->user);
+    at = put_number(at, session->flags);
+    at = put_excerpt(at, session->libraries);
+    at = put_excerpt(at, session->skip_programs);
+    *put_excerpt(at, session->skip_arguments) = '\0';
+}
+
+static bool take_excerpt(const char **cursor, struct excerpt *excerpt)
+{
+    excerpt->length = text_take_number(cursor, 16);
+    excerpt->start = *cursor;
+    if (excerpt->length > strlen(*cursor))
+        return false;
+    *cursor += excerpt->length;
+    return true;
+}
+
+bool session_read_entry(const char *entry, struct session *session)
+{
+    const char *cursor = entry + strlen(SESSION_PREFIX);
+    session->address = text_take_number(&cursor, 16);
+    session->token = text_take_number(&cursor, 16);
+    session->user = (uint32_t)text_take_number(&cursor, 16);
+    session->flags = (uint32_t)text_take_number(&cursor, 16);
+    return take_excerpt(&cursor, &session->libraries) && take_excerpt(&cursor, &session->skip_programs) &&
+           take_excerpt(&cursor, &session->skip_arguments) && session->libraries.length;
+}
+
+/* Only * and ? are special, which rules out fnmatch. */
+static bool matches(const char *pattern, const char *end, const char *text)
+{
+    const char *after_star = NULL;
+    const char *retry = NULL;
+    while (*text) {
+        if (pattern < end && *pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (pattern < end && (*pattern == '?' || *pattern == *text)) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+    while (pattern < end && *pattern == '*')
+        pattern++;
+    return pattern == end;
+}
+
+static bool matches_any(struct excerpt patterns, const char *text)
+{
+    const char *end = patterns.start + patterns.length;
+    for (const char *pattern = patterns.start; pattern < end;) {
+        const char *comma = memchr(pattern, ',', (size_t)(end - pattern));
+        if (comma != pattern && matches(pattern, comma ? comma : end, text))
+            return true;
+        pattern = comma ? comma + 1 : end;
+    }
+    return false;
+}
+
+bool session_follows(const struct session *session, const char *path, char *const *arguments)
+{
+    if ((session->flags & SESSION_SKIP_EXEC) || matches_any(session->skip_programs, path))
+        return false;
+    for (size_t i = 1; arguments && arguments[0] && arguments[i]; i++)
+        if (matches_any(session->skip_arguments, arguments[i]))
+            return false;
+    return true;
+}

@@ -1,0 +1,42 @@
+/* What the supervisor tells the runtime, through one environment variable. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SESSION_PREFIX "MEMLOUPE_SESSION="
+
+enum session_flag {
+    SESSION_VALGRIND_MODE = 1 << 0,
+    SESSION_SKIP_SCAN = 1 << 1,
+    SESSION_SKIP_LIBC_RELEASE = 1 << 2,
+    SESSION_SKIP_CXX_RELEASE = 1 << 3,
+    SESSION_SKIP_EXEC = 1 << 4,
+    SESSION_TRACK_DESCRIPTORS = 1 << 5,
+};
+
+/* A part of a longer text. */
+struct excerpt {
+    const char *start;
+    size_t length;
+};
+
+struct session {
+    uint64_t address; /* Names the socket, which every user can see. */
+    uint64_t token;   /* Proves to the supervisor that a process is one of the run's. */
+    uint32_t user;    /* The supervisor's. */
+    uint32_t flags;
+    struct excerpt libraries; /* As in LD_PRELOAD. */
+    struct excerpt skip_programs;
+    struct excerpt skip_arguments;
+};
+
+size_t session_entry_size(const struct session *session);
+/* Writes "MEMLOUPE_SESSION=...". */
+void session_write_entry(const struct session *session, char *entry);
+/* The session then points into the entry. */
+bool session_read_entry(const char *entry, struct session *session);
+
+/* Whether the user wants this command followed. */
+bool session_follows(const struct session *session, const char *path, char *const *arguments);

@@ -1,0 +1,264 @@
+/* The ledger: the memory that one process image shares with the supervisor.
+ *
+ * It is a sparse in-memory file, so it outlives the process however that ends. A header is followed by an
+ * append-only log of records. Counters live in rows, which sit inside the log and change in place. Both
+ * sides come from one build, so the layout may change freely; it is the same on every 64-bit processor. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define LEDGER_MAGIC 0x3172656764656c6dU
+#define LEDGER_FILE_PREFIX "memloupe-ledger-"
+
+enum {
+    /* The runtime maps one segment at a time, and no record crosses into the next. */
+    LEDGER_SEGMENT_SIZE = 1 << 20,
+    LEDGER_SEGMENT_LIMIT = 4096,
+    LEDGER_LOG_START = 256,
+    LEDGER_DEPTH_LIMIT = 4096,
+    LEDGER_THREAD_LIMIT = 2048,
+    LEDGER_PREVIEW_SIZE = 48,
+    /* glibc's SIGSETXID, which programs can neither block nor wait for through libc. */
+    LEDGER_CONTROL_SIGNAL = 33,
+};
+
+enum ledger_state {
+    LEDGER_RUNNING,
+    LEDGER_ENDING, /* The final scan is under way. */
+    LEDGER_ENDED,
+};
+
+enum ledger_trouble {
+    TROUBLE_NONE,
+    TROUBLE_LEDGER_FULL,
+    TROUBLE_NO_MEMORY,
+    TROUBLE_NO_PROC,
+    TROUBLE_NO_DESCRIPTOR,
+    TROUBLE_FORKED_IN_HOOK,
+    TROUBLE_FAULT,
+};
+
+struct ledger_header {
+    uint64_t magic;
+    uint64_t image;       /* Unique in the run. */
+    uint64_t forked_from; /* An image, or 0 after exec. */
+    uint64_t started;     /* CLOCK_MONOTONIC, like all times here. */
+    int32_t pid;          /* As the process sees it, which differs inside a pid namespace. */
+    int32_t parent_pid;
+    uint32_t first_context; /* Lower contexts are an ancestor's. */
+    uint32_t forked_among_threads;
+
+    _Atomic uint64_t used; /* Where the log ends. */
+
+    _Atomic uint64_t peak_epoch;
+    uint64_t peak_time;
+    uint64_t peak_error;
+    uint64_t peak_resident;
+    uint64_t final_resident;
+
+    _Atomic uint32_t state;
+    int32_t exit_status;
+    int32_t fatal_signal;
+    uint32_t tracking_trouble;
+    uint32_t scan_trouble;
+    uint32_t stacks_cut;
+
+    /* While they differ, a child is on its way and the run is not over. */
+    _Atomic uint32_t forks_begun;
+    _Atomic uint32_t forks_arrived;
+
+    /* The process asks by raising `questions`, and waits on `answers`, a futex. */
+    _Atomic uint32_t questions;
+    _Atomic uint32_t answers;
+    int32_t answer;
+
+    /* The supervisor raises `scans_requested` and signals until the others have caught up. */
+    _Atomic uint32_t scans_requested;
+    _Atomic uint32_t scans_begun;
+    _Atomic uint32_t scans_finished;
+};
+
+_Static_assert(sizeof(struct ledger_header) <= LEDGER_LOG_START, "the header runs into the log");
+
+/* Counters that one thread writes. A context, the id that a block is credited to, is the position of a row
+ * in the ledger, counted in rows from `first_context`. */
+struct ledger_row {
+    _Alignas(64) uint64_t allocations;
+    uint64_t allocated;
+    uint64_t frees;
+    uint64_t freed;
+    uint64_t temporary;
+    /* Every new peak starts an epoch. A row saves its live bytes when it first changes in one. */
+    uint64_t epoch;
+    int64_t live_at_peak;
+};
+
+static inline int64_t ledger_row_live(const struct ledger_row *row)
+{
+    return (int64_t)(row->allocated - row->freed);
+}
+
+enum ledger_record_type {
+    RECORD_UNFINISHED,
+    RECORD_SPACE, /* Rows, or padding up to a segment's end. */
+    RECORD_PROGRAM,
+    RECORD_MODULE,
+    RECORD_FRAME,
+    RECORD_THREAD,
+    RECORD_SITE,
+    RECORD_DEBIT,
+    RECORD_EXEC,
+    RECORD_EXEC_FAILED,
+    RECORD_BAD_CALL,
+    RECORD_DESCRIPTOR,
+    RECORD_SUPPRESSIONS,
+    RECORD_FINDING,
+    RECORD_SCAN,
+};
+
+/* Starts every record. The size, a multiple of 8, is stored first and the type last. */
+struct ledger_record {
+    _Atomic uint32_t size;
+    _Atomic uint32_t type;
+};
+
+struct ledger_program {
+    struct ledger_record head;
+    uint32_t defines_malloc;
+    uint32_t text_size;
+    char text[]; /* The path, the allocator's name and the arguments, each ending in NUL. */
+};
+
+enum ledger_module_role { MODULE_LIBRARY, MODULE_PROGRAM, MODULE_RUNTIME };
+
+/* Modules, frames and lanes are numbered from 1 in each ledger. */
+struct ledger_module {
+    struct ledger_record head;
+    uint64_t bias;
+    uint32_t id;
+    uint16_t role;
+    uint16_t build_id_size;
+    uint8_t build_id[64];
+    char path[];
+};
+
+struct ledger_frame {
+    struct ledger_record head;
+    uint64_t address; /* A return address; for interrupted code, one past the instruction's start. */
+    uint32_t id;
+    uint32_t module;
+};
+
+/* A lane is one thread's share of the counters. A later record for it brings a newer name. */
+struct ledger_thread {
+    struct ledger_record head;
+    uint32_t lane;
+    int32_t tid; /* 0 once lanes are passed from thread to thread. */
+    char name[16];
+};
+
+/* Its stack is the outermost `shared` frames of the lane's previous site, and then `frames`, outermost first.
+ */
+struct ledger_site {
+    struct ledger_record head;
+    uint32_t context;
+    uint32_t lane;
+    uint16_t function; /* enum ledger_function */
+    uint16_t shared;
+    uint32_t frame_count;
+    uint32_t frames[];
+};
+
+/* `row` counts what one thread freed of another thread's `context`. */
+struct ledger_debit {
+    struct ledger_record head;
+    uint32_t row;
+    uint32_t context;
+};
+
+/* A process is about to become, or was spawned as, another program. */
+struct ledger_exec {
+    struct ledger_record head;
+    uint64_t time;
+    int32_t pid;
+    uint16_t followed; /* False if the user chose not to follow it. */
+    uint16_t obstacle; /* enum obstacle */
+    char path[];
+};
+
+struct ledger_exec_failed {
+    struct ledger_record head;
+    int32_t pid;
+};
+
+enum ledger_place_kind {
+    PLACE_NONE,
+    PLACE_MODULE,
+    PLACE_STACK,
+    PLACE_THREAD_DATA,
+    PLACE_REGISTER,
+    PLACE_MAPPING
+};
+
+/* An address outside the heap. `owner` is a module, or for a thread's places its tid. */
+struct ledger_place {
+    uint64_t address;
+    uint32_t kind;
+    uint32_t owner;
+};
+
+enum ledger_bad_call_kind { CALL_INVALID_FREE, CALL_DOUBLE_FREE, CALL_MISMATCHED_FREE, CALL_BAD_SIZE };
+
+/* Logged once for each kind and site; the `allocations` of the row `count_row` count the calls. */
+struct ledger_bad_call {
+    struct ledger_record head;
+    uint64_t time;
+    uint64_t address;
+    uint64_t block_size;
+    uint64_t block_offset;
+    struct ledger_place place;
+    uint32_t kind;
+    uint32_t context;
+    uint32_t count_row;
+    uint32_t allocated_by;
+    uint32_t freed_by;
+};
+
+/* A descriptor that is open at the end. */
+struct ledger_descriptor {
+    struct ledger_record head;
+    int32_t number;
+    uint32_t inherited;
+    uint32_t opened_by;
+    char target[];
+};
+
+struct ledger_suppressions {
+    struct ledger_record head;
+    char text[];
+};
+
+enum ledger_verdict { VERDICT_DEFINITE, VERDICT_INDIRECT, VERDICT_POSSIBLE, VERDICT_REACHABLE };
+
+/* Blocks of one context, verdict and holder. The scan record that follows closes a list of these. */
+struct ledger_finding {
+    struct ledger_record head;
+    uint64_t bytes;
+    uint64_t blocks;
+    struct ledger_place root;
+    uint32_t context;
+    uint32_t holder;
+    uint32_t verdict;
+    char preview[LEDGER_PREVIEW_SIZE];
+};
+
+enum ledger_scan_reason { REASON_END, REASON_PROGRAM, REASON_CONTROL };
+
+struct ledger_scan {
+    struct ledger_record head;
+    uint64_t time;
+    uint64_t bytes_scanned;
+    uint32_t reason;
+    uint32_t threads_running;
+};
