@@ -1,0 +1,244 @@
+#include "runtime/core/journal.h"
+
+#include "launch/channel.h"
+#include "launch/kernel.h"
+#include "launch/text.h"
+#include "ledger/message.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/pages.h"
+#include "runtime/core/runtime.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+enum { MILLISECOND = 1000 * 1000, SEND_ATTEMPTS = 5000, UNREACHABLE_ROUNDS = 100 };
+
+static struct ledger_header stand_in;
+struct journal journal = { .header = &stand_in };
+
+static uint64_t image;
+static uint64_t capacity;
+static _Atomic uint64_t cursor;
+static _Atomic size_t mapped_count;
+
+static struct ledger_row **segment_at(size_t index)
+{
+    return &journal.segments[journal.first_context / ROWS_PER_SEGMENT + index];
+}
+
+bool journal_is_open(void)
+{
+    return journal.header != &stand_in;
+}
+
+static int call_supervisor(void)
+{
+    int channel = channel_connect(session.address);
+    struct ucred peer;
+    /* Once the supervisor is gone, anyone can take its name. A user namespace shows it under our own id. */
+    if (channel < 0 || (channel_peer(channel, &peer) && (peer.uid == session.user || peer.uid == geteuid())))
+        return channel;
+    kernel_close(channel);
+    errno = ECONNREFUSED;
+    return -1;
+}
+
+static bool tell_supervisor(enum message_type type, const int *descriptors, size_t count)
+{
+    int channel = call_supervisor();
+    if (channel < 0)
+        return false;
+    struct message message = { .token = session.token, .type = type };
+    bool sent = false;
+    for (int attempt = 0; attempt < SEND_ATTEMPTS; attempt++) {
+        sent = channel_send(channel, &message, sizeof message, descriptors, count);
+        /* The kernel limits the descriptors in flight; the supervisor will soon have taken some. */
+        if (sent || errno != ETOOMANYREFS)
+            break;
+        sleep_briefly(MILLISECOND);
+    }
+    kernel_close(channel);
+    return sent;
+}
+
+static int create_file(void)
+{
+    capacity =
+        (uint64_t)(LEDGER_SEGMENT_LIMIT - journal.first_context / ROWS_PER_SEGMENT) * LEDGER_SEGMENT_SIZE;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
+        capacity = lesser(capacity, align_down(limit.rlim_cur, page_size));
+    if (!capacity)
+        return -1;
+    /* `memloupe ctl` finds the supervisor by this name. */
+    char name[sizeof LEDGER_FILE_PREFIX + 16];
+    text_put_number(text_put(name, LEDGER_FILE_PREFIX), session.address, 16);
+    int file = (int)syscall(SYS_memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (file < 0 || (syscall(SYS_ftruncate, file, capacity) == 0 &&
+                     syscall(SYS_fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK) == 0))
+        return file;
+    kernel_close(file);
+    return -1;
+}
+
+static bool open_ledger(uint64_t forked_from, bool among_threads)
+{
+    journal.pid = kernel_pid();
+    int descriptors[] = { create_file(), -1 };
+    if (descriptors[0] < 0)
+        return false;
+    /* Each segment is mapped with the first page of the next, from which that one is later grown. So the
+     * ledger grows without a descriptor, and without reserving address space. */
+    long start = syscall(SYS_mmap, NULL, LEDGER_SEGMENT_SIZE + page_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                         descriptors[0], 0);
+    if (start == -1) {
+        kernel_close(descriptors[0]);
+        return false;
+    }
+    uint64_t now = ledger_now();
+    image = hash_mix(now, (uint64_t)journal.pid << 40);
+    struct ledger_header *header = (struct ledger_header *)start;
+    *header = (struct ledger_header){ .magic = LEDGER_MAGIC,
+                                      .image = image,
+                                      .forked_from = forked_from,
+                                      .started = now,
+                                      .pid = journal.pid,
+                                      .parent_pid = getppid(),
+                                      .first_context = journal.first_context,
+                                      .forked_among_threads = among_threads,
+                                      .used = LEDGER_LOG_START };
+    /* The executable may be deleted before the supervisor gets round to opening it. */
+    if (!forked_from)
+        descriptors[1] = kernel_open("/proc/self/exe", O_RDONLY);
+    bool sent = tell_supervisor(MESSAGE_LEDGER, descriptors, descriptors[1] < 0 ? 1 : 2);
+    if (!sent && errno == EMFILE) {
+        kernel_close(descriptors[1]);
+        descriptors[1] = -1;
+        sent = tell_supervisor(MESSAGE_LEDGER, descriptors, 1);
+    }
+    kernel_close(descriptors[0]);
+    kernel_close(descriptors[1]);
+    if (!sent) {
+        syscall(SYS_munmap, start, LEDGER_SEGMENT_SIZE + page_size);
+        return false;
+    }
+    *segment_at(0) = (struct ledger_row *)start;
+    mapped_count = 1;
+    cursor = LEDGER_LOG_START;
+    journal.header = header;
+    return true;
+}
+
+bool journal_open(void)
+{
+    return open_ledger(0, false);
+}
+
+bool journal_open_in_child(bool among_threads, bool keep_mapped)
+{
+    struct ledger_header *parent = journal.header;
+    struct ledger_row **inherited = segment_at(0);
+    size_t inherited_count = mapped_count;
+    journal.header = &stand_in;
+    journal.first_context += (uint32_t)(inherited_count * ROWS_PER_SEGMENT);
+    bool opened = open_ledger(image, among_threads);
+    if (opened)
+        parent->forks_arrived++;
+    for (size_t i = 0; i < inherited_count; i++) {
+        size_t size = LEDGER_SEGMENT_SIZE + (i + 1 == inherited_count ? page_size : 0);
+        if (keep_mapped)
+            syscall(SYS_mmap, inherited[i], size, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        else
+            syscall(SYS_munmap, inherited[i], size);
+    }
+    return opened;
+}
+
+COLD static bool map_up_to(size_t index)
+{
+    KEEP_ERRNO;
+    LOCK_TABLES;
+    while (mapped_count <= index) {
+        char *seed = (char *)*segment_at(mapped_count - 1) + LEDGER_SEGMENT_SIZE;
+        long start =
+            syscall(SYS_mremap, seed, page_size, LEDGER_SEGMENT_SIZE + page_size, MREMAP_MAYMOVE, NULL);
+        if (start == -1)
+            return false;
+        *segment_at(mapped_count) = (struct ledger_row *)start;
+        mapped_count++;
+    }
+    return true;
+}
+
+static struct ledger_record *start_record(uint64_t offset, size_t size)
+{
+    struct ledger_record *record =
+        (void *)((char *)*segment_at(offset / LEDGER_SEGMENT_SIZE) + offset % LEDGER_SEGMENT_SIZE);
+    atomic_store_explicit(&record->size, (uint32_t)size, memory_order_relaxed);
+    /* A reader may skip a record without a size only because nothing else of it has been written. */
+    atomic_thread_fence(memory_order_release);
+    return record;
+}
+
+static struct ledger_record *reserve(size_t size, uint64_t *offset)
+{
+    if (!journal_is_open() || size > LEDGER_SEGMENT_SIZE)
+        return NULL;
+    size = align_up(size, 8);
+    uint64_t previous = atomic_load_explicit(&cursor, memory_order_relaxed);
+    do {
+        bool crosses = previous % LEDGER_SEGMENT_SIZE + size > LEDGER_SEGMENT_SIZE;
+        *offset = crosses ? align_up(previous, LEDGER_SEGMENT_SIZE) : previous;
+        if (*offset + size > capacity) {
+            runtime_stop(TROUBLE_LEDGER_FULL);
+            return NULL;
+        }
+        if (*offset / LEDGER_SEGMENT_SIZE >= mapped_count && !map_up_to(*offset / LEDGER_SEGMENT_SIZE)) {
+            runtime_stop(TROUBLE_NO_MEMORY);
+            return NULL;
+        }
+    } while (!atomic_compare_exchange_weak(&cursor, &previous, *offset + size));
+    if (*offset != previous)
+        journal_commit(start_record(previous, *offset - previous), RECORD_SPACE);
+    uint64_t used = journal.header->used;
+    while (used < *offset + size &&
+           !atomic_compare_exchange_weak(&journal.header->used, &used, *offset + size))
+        continue;
+    return start_record(*offset, size);
+}
+
+void *journal_begin(size_t size)
+{
+    uint64_t offset;
+    return reserve(size, &offset);
+}
+
+uint32_t journal_add_rows(uint32_t count)
+{
+    uint64_t offset;
+    struct ledger_record *record = reserve((count + 1) * sizeof(struct ledger_row), &offset);
+    if (!record)
+        return 0;
+    journal_commit(record, RECORD_SPACE);
+    return journal.first_context + (uint32_t)(offset / sizeof(struct ledger_row)) + 1;
+}
+
+int journal_ask(void)
+{
+    struct ledger_header *header = journal.header;
+    uint32_t question = ++header->questions;
+    for (int unreachable = 0; unreachable < UNREACHABLE_ROUNDS;) {
+        uint32_t answers = header->answers;
+        if ((int32_t)(answers - question) >= 0)
+            return header->answer;
+        /* Without a descriptor to ring with, the supervisor still finds the question on its next round. */
+        if (!tell_supervisor(MESSAGE_DOORBELL, NULL, 0)) {
+            if (errno == ECONNREFUSED && header->answers == answers)
+                break;
+            unreachable++;
+        }
+        wait_for_change(&header->answers, answers, (uint64_t)100 * MILLISECOND);
+    }
+    return -1;
+}

@@ -1,0 +1,44 @@
+/* The runtime's side of the ledger. Appending takes no lock. Nothing that is read back from the ledger is
+ * ever used as an address, so a stray write there cannot crash the program. */
+#pragma once
+
+#include "ledger/ledger.h"
+#include "runtime/core/support.h"
+
+enum { ROWS_PER_SEGMENT = LEDGER_SEGMENT_SIZE / sizeof(struct ledger_row) };
+
+struct journal {
+    struct ledger_header *header; /* A private stand-in while there is no ledger. */
+    uint32_t first_context;
+    int pid;
+    /* Indexed by context. A forked child goes on where its parent's stop. */
+    struct ledger_row *segments[LEDGER_SEGMENT_LIMIT];
+};
+
+INTERNAL struct journal journal;
+
+/* Makes a ledger and hands it to the supervisor. In a forked child it replaces the parent's, which
+ * `keep_mapped` turns into private memory for the sake of a hook that is still running. */
+bool journal_open(void);
+bool journal_open_in_child(bool among_threads, bool keep_mapped);
+bool journal_is_open(void);
+
+/* A zeroed record of at most a segment, or NULL, in which case tracking has been stopped. */
+void *journal_begin(size_t size);
+
+static inline void journal_commit(void *record, enum ledger_record_type type)
+{
+    /* Pairs with the supervisor's acquire of the type. */
+    atomic_store_explicit(&((struct ledger_record *)record)->type, type, memory_order_release);
+}
+
+/* The context of the first of `count` new rows, or 0. */
+uint32_t journal_add_rows(uint32_t count);
+
+static inline struct ledger_row *journal_row(uint32_t context)
+{
+    return &journal.segments[context / ROWS_PER_SEGMENT][context % ROWS_PER_SEGMENT];
+}
+
+/* Has the supervisor read the ledger now, and waits for its answer. -1 if it is gone. */
+int journal_ask(void);

@@ -1,0 +1,99 @@
+#include "runtime/core/pages.h"
+
+#include "launch/kernel.h"
+#include "runtime/core/lock.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum { OWNED_LIMIT = 1 << 16, SMALLEST_CLASS = 6, CHUNK_SIZE = 2 << 20 };
+
+size_t page_size;
+
+static struct range owned[OWNED_LIMIT];
+static size_t owned_count;
+static void *free_lists[64];
+static struct range chunk;
+
+void *pages_map(size_t size)
+{
+    KEEP_ERRNO;
+    LOCK_TABLES;
+    if (owned_count == OWNED_LIMIT)
+        return NULL;
+    size = align_up(size, page_size);
+    long start = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == -1)
+        return NULL;
+    /* Our tables are sparse: where huge pages are the default, one touch would cost megabytes. */
+    syscall(SYS_madvise, start, size, MADV_NOHUGEPAGE);
+    owned[owned_count] = (struct range){ (uintptr_t)start, (uintptr_t)start + size };
+    owned_count++;
+    return (void *)start;
+}
+
+static unsigned size_class(size_t size)
+{
+    return size <= 1 << SMALLEST_CLASS ? SMALLEST_CLASS : 64 - (unsigned)__builtin_clzl(size - 1);
+}
+
+void *pages_take(size_t size)
+{
+    LOCK_TABLES;
+    unsigned class = size_class(size);
+    void **reused = free_lists[class];
+    if (reused) {
+        free_lists[class] = *reused;
+        *reused = NULL;
+        return reused;
+    }
+    size = (size_t)1 << class;
+    if (size > CHUNK_SIZE / 4)
+        return pages_map(size);
+    uintptr_t start = align_up(chunk.start, lesser(size, page_size));
+    if (start + size > chunk.end) {
+        start = (uintptr_t)pages_map(CHUNK_SIZE);
+        if (!start)
+            return NULL;
+        chunk.end = start + CHUNK_SIZE;
+    }
+    chunk.start = start + size;
+    return (void *)start;
+}
+
+void pages_give(void *memory, size_t size)
+{
+    if (!memory)
+        return;
+    KEEP_ERRNO;
+    unsigned class = size_class(size);
+    size = (size_t)1 << class;
+    /* Dropping pages fails once the program has locked its memory. */
+    if (size <= page_size || syscall(SYS_madvise, memory, size, MADV_DONTNEED) != 0)
+        memset(memory, 0, size);
+    LOCK_TABLES;
+    *(void **)memory = free_lists[class];
+    free_lists[class] = memory;
+}
+
+size_t pages_owned(const struct range **ranges)
+{
+    *ranges = owned;
+    return owned_count;
+}
+
+void pages_reset(void)
+{
+    memset(free_lists, 0, sizeof free_lists);
+    chunk = (struct range){ 0 };
+}
+
+bool address_is_readable(uintptr_t address)
+{
+    /* The kernel reads the set before it looks at the operation, which is invalid. */
+    KEEP_ERRNO;
+    address = align_down(address, sizeof(uint64_t));
+    return address && syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != 0 &&
+           errno == EINVAL;
+}

@@ -1,0 +1,20 @@
+/* The runtime's private memory. It comes from the kernel, never from the program's allocator, and is listed
+ * so that the scan can leave it out. All of it starts zeroed, and NULL means that there is none left. */
+#pragma once
+
+#include "runtime/core/support.h"
+
+INTERNAL size_t page_size;
+
+/* For what lasts as long as the process. Whole pages. */
+void *pages_map(size_t size);
+/* For what is given back. Sizes are rounded up to a power of two. */
+void *pages_take(size_t size);
+void pages_give(void *memory, size_t size);
+
+size_t pages_owned(const struct range **ranges);
+/* For a forked child: a vanished thread may have left the free lists half changed. */
+void pages_reset(void);
+
+/* Asks the kernel, so that it cannot fault. */
+bool address_is_readable(uintptr_t address);

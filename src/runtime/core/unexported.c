@@ -1,0 +1,60 @@
+#include "runtime/core/unexported.h"
+
+#include "launch/kernel.h"
+#include "runtime/core/linking.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+struct image {
+    const char *bytes;
+    size_t size;
+};
+
+static const void *part(struct image image, size_t offset, size_t size)
+{
+    return offset <= image.size && size <= image.size - offset ? image.bytes + offset : NULL;
+}
+
+static void search_table(struct image image, const Elf64_Shdr *table, const Elf64_Shdr *strings,
+                         const char *name, void **address)
+{
+    const Elf64_Sym *symbols = part(image, table->sh_offset, table->sh_size);
+    const char *names = part(image, strings->sh_offset, strings->sh_size);
+    size_t size = strlen(name) + 1;
+    /* Local symbols, which are most, come first. */
+    for (size_t i = table->sh_info; symbols && names && !*address && i < table->sh_size / sizeof *symbols;
+         i++) {
+        const Elf64_Sym *symbol = &symbols[i];
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+            symbol->st_name + size <= strings->sh_size && memcmp(names + symbol->st_name, name, size) == 0)
+            *address = (void *)(_r_debug.r_map->l_addr + symbol->st_value);
+    }
+}
+
+static void search_image(struct image image, const char *const *names, void **addresses, size_t count)
+{
+    const Elf64_Ehdr *header = part(image, 0, sizeof *header);
+    const Elf64_Shdr *sections =
+        header ? part(image, header->e_shoff, header->e_shnum * sizeof *sections) : NULL;
+    for (size_t i = 0; sections && i < header->e_shnum; i++)
+        if (sections[i].sh_type == SHT_SYMTAB && sections[i].sh_link < header->e_shnum)
+            for (size_t wanted = 0; wanted < count; wanted++)
+                search_table(image, &sections[i], &sections[sections[i].sh_link], names[wanted],
+                             &addresses[wanted]);
+}
+
+void unexported_find(const char *const *names, void **addresses, size_t count)
+{
+    int file = kernel_open("/proc/self/exe", O_RDONLY);
+    struct stat status;
+    long start = -1;
+    if (file >= 0 && syscall(SYS_fstat, file, &status) == 0)
+        start = syscall(SYS_mmap, NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    kernel_close(file);
+    if (start == -1)
+        return;
+    search_image((struct image){ (const char *)start, (size_t)status.st_size }, names, addresses, count);
+    syscall(SYS_munmap, start, status.st_size);
+}

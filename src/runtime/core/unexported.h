@@ -1,0 +1,8 @@
+/* An executable exports only what its libraries refer to, so a function that is meant for a tool to call has
+ * to be found in the symbol table of its file. */
+#pragma once
+
+#include "runtime/core/support.h"
+
+/* Fills in the entries of `addresses` that are NULL and whose global function the executable has. */
+void unexported_find(const char *const *names, void **addresses, size_t count);

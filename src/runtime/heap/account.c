@@ -1,0 +1,60 @@
+#include "runtime/heap/account.h"
+
+#include "runtime/heap/allocator.h"
+#include "runtime/heap/bad_calls.h"
+#include "runtime/heap/quarantine.h"
+#include "runtime/unwind/frames.h"
+
+HOT_INLINE struct taken_block take(struct lane *lane, struct call call, enum ledger_function function,
+                                   uintptr_t address)
+{
+    uint64_t *slot = block_map_slot(address);
+    uint64_t value = slot ? *slot : 0;
+    if (unlikely(!slot_is_live(value) || !block_map_starts_at(value, address))) {
+        if (!allocator.sees_every_block)
+            return (struct taken_block){ 0 };
+        bad_call_unknown_block(lane, call, function, address);
+        return (struct taken_block){ .skip = session_has(SESSION_VALGRIND_MODE) };
+    }
+    struct taken_block block = { .slot = value, .size = block_map_size(address, value) };
+    *slot = slot_with_state(value, SLOT_FREE);
+    if (unlikely(slot_family(value) != function_family(function)))
+        bad_call_mismatch(lane, call, function, (struct block){ address, block.size, slot });
+    if (unlikely(value & SLOT_KEPT))
+        frames_notice_unload(address);
+    return block;
+}
+
+struct taken_block account_take(struct lane *lane, struct call call, enum ledger_function function,
+                                uintptr_t address)
+{
+    return take(lane, call, function, address);
+}
+
+struct ledger_row *account_row_for_free(struct lane *lane, uint64_t slot)
+{
+    uint32_t context = slot_context(slot);
+    if (!context || context < journal.first_context)
+        return NULL;
+    return lane->tag && slot_lane(slot) == lane->tag ? journal_row(context) : site_debit_row(lane, context);
+}
+
+void account_free(struct lane *lane, struct taken_block block, uintptr_t address)
+{
+    struct ledger_row *row = account_row_for_free(lane, block.slot);
+    if (!row)
+        return;
+    peak_free(&lane->peak, block.size);
+    row_count_free(row, block.size);
+    row->temporary += address == lane->last_block && slot_lane(block.slot) == lane->tag;
+}
+
+bool account_release_slowly(struct lane *lane, struct call call, enum ledger_function function,
+                            uintptr_t address)
+{
+    struct taken_block block = take(lane, call, function, address);
+    account_free(lane, block, address);
+    if (unlikely(block.slot && session_has(SESSION_VALGRIND_MODE)))
+        return !quarantine_hold(address, block.size, slot_context(site_of_call(lane, call, function).label));
+    return !block.skip;
+}

@@ -1,0 +1,90 @@
+/* The bookkeeping of one allocation or free, inside a lane. */
+#pragma once
+
+#include "runtime/core/journal.h"
+#include "runtime/heap/block_map.h"
+#include "runtime/heap/sites.h"
+
+HOT_INLINE void row_open_for_change(struct ledger_row *row)
+{
+    /* Pairs with the release in start_epoch(). */
+    uint64_t epoch = atomic_load_explicit(&gate.peak_epoch, memory_order_acquire);
+    if (unlikely(row->epoch != epoch)) {
+        row->live_at_peak = ledger_row_live(row);
+        atomic_signal_fence(memory_order_seq_cst);
+        row->epoch = epoch;
+    }
+}
+
+HOT_INLINE void row_count_allocation(struct ledger_row *row, size_t size)
+{
+    row_open_for_change(row);
+    row->allocations++;
+    row->allocated += size;
+}
+
+HOT_INLINE void row_count_free(struct ledger_row *row, size_t size)
+{
+    row_open_for_change(row);
+    row->frees++;
+    row->freed += size;
+}
+
+HOT_INLINE void account_allocation(struct lane *lane, struct call call, enum ledger_function function,
+                                   uintptr_t address, size_t size)
+{
+    struct site site = site_of_call(lane, call, function);
+    row_count_allocation(site.row, size);
+    peak_allocate(&lane->peak, size);
+    lane->last_block = address;
+    if (unlikely(!block_map_put(address, size, site.label | lane->birth)))
+        runtime_stop(TROUBLE_NO_MEMORY);
+}
+
+/* Whether the slot holds a live block of this lane, at this address, that `function` may free with no more
+ * ado. */
+HOT_INLINE bool account_is_plain(const struct lane *lane, uint64_t slot, enum ledger_function function,
+                                 uintptr_t address)
+{
+    uint64_t expected = lane->ownership | slot_family_bits(function) | (address & SLOT_ADDRESS_BIT);
+    return !(((slot ^ expected) & SLOT_OWNERSHIP_BITS) | (address & block_map.misplaced_bits));
+}
+
+HOT_INLINE void account_own_free(struct lane *lane, uint64_t slot, uintptr_t address, size_t size)
+{
+    struct ledger_row *row = journal_row(slot_context(slot));
+    peak_free(&lane->peak, size);
+    row_count_free(row, size);
+    row->temporary += address == lane->last_block;
+}
+
+/* A block that has left the map, which must happen before the allocator can hand its address to another
+ * thread. */
+struct taken_block {
+    uint64_t slot; /* 0 if we did not know the block. */
+    size_t size;
+    bool skip; /* The call is a bad one that the allocator must not see. */
+};
+
+/* These deal with every kind of block, and report bad calls. */
+struct taken_block account_take(struct lane *lane, struct call call, enum ledger_function function,
+                                uintptr_t address);
+void account_free(struct lane *lane, struct taken_block block, uintptr_t address);
+/* The row in which this lane counts a free of the block, or NULL if the block is not this process's own. */
+struct ledger_row *account_row_for_free(struct lane *lane, uint64_t slot);
+
+/* Takes and credits a block. Returns whether the allocator is to free it now. */
+bool account_release_slowly(struct lane *lane, struct call call, enum ledger_function function,
+                            uintptr_t address);
+
+HOT_INLINE bool account_release(struct lane *lane, struct call call, enum ledger_function function,
+                                uintptr_t address)
+{
+    uint64_t *slot = block_map_slot(address);
+    uint64_t value = likely(slot) ? *slot : 0;
+    if (unlikely(!account_is_plain(lane, value, function, address)))
+        return account_release_slowly(lane, call, function, address);
+    *slot = value - SLOT_LIVE;
+    account_own_free(lane, value, address, block_map_size(address, value));
+    return true;
+}

@@ -1,0 +1,95 @@
+#include "runtime/heap/allocator.h"
+
+#include "launch/kernel.h"
+#include "launch/text.h"
+#include "runtime/core/linking.h"
+#include "runtime/core/lock.h"
+
+struct allocator allocator;
+
+static struct list mappings;
+static struct list program_breaks;
+
+void allocator_find(void)
+{
+    struct definition next = linking_next("malloc");
+    allocator.malloc = next.address;
+    allocator.free = linking_next("free").address;
+    allocator.calloc = linking_next("calloc").address;
+    allocator.realloc = linking_next("realloc").address;
+    allocator.posix_memalign = linking_next("posix_memalign").address;
+    allocator.aligned_alloc = linking_next("aligned_alloc").address;
+    allocator.memalign = linking_next("memalign").address;
+    allocator.valloc = linking_next("valloc").address;
+    allocator.pvalloc = linking_next("pvalloc").address;
+    allocator.library = next.object;
+    allocator.extent = linking_extent(next.object);
+    allocator.is_glibc = next.object == linking_next("gnu_get_libc_version").object;
+
+    bool is_jemalloc = linking_is_named(next.object, "libjemalloc");
+    if (is_jemalloc || linking_is_named(next.object, "libtcmalloc") ||
+        linking_is_named(next.object, "libmimalloc"))
+        allocator.known_library = next.object;
+    allocator.hidden_by_program = linking_earlier("malloc").address || linking_earlier("free").address;
+    allocator.sees_every_block = (allocator.is_glibc || is_jemalloc) && !allocator.hidden_by_program;
+    allocator.first_break = (uintptr_t)syscall(SYS_brk, 0);
+}
+
+const char *allocator_name(void)
+{
+    return allocator.is_glibc ? "glibc" : text_file_name(allocator.library->l_name);
+}
+
+static void add_range(struct list *list, struct range range)
+{
+    struct range *last = list->count ? (struct range *)list->items + list->count - 1 : NULL;
+    if (last && (last->end == range.start || last->start == range.end))
+        *last = (struct range){ lesser(last->start, range.start), greater(last->end, range.end) };
+    else if ((last = list_add(list, sizeof range)))
+        *last = range;
+}
+
+static void remove_range(struct list *list, struct range gone)
+{
+    for (size_t i = list->count; i--;) {
+        struct range *ranges = list->items;
+        struct range range = ranges[i];
+        if (range.end <= gone.start || gone.end <= range.start)
+            continue;
+        ranges[i] = ranges[--list->count];
+        struct range remains[] = { { range.start, gone.start }, { gone.end, range.end } };
+        for (size_t side = 0; side < COUNT_OF(remains); side++) {
+            struct range *added =
+                remains[side].start < remains[side].end ? list_add(list, sizeof range) : NULL;
+            if (added)
+                *added = remains[side];
+        }
+    }
+}
+
+void allocator_note_mapping(struct range range, bool is_allocators)
+{
+    LOCK_TABLES;
+    remove_range(&mappings, range);
+    if (is_allocators)
+        add_range(&mappings, range);
+}
+
+const struct list *allocator_mappings(void)
+{
+    return &mappings;
+}
+
+void allocator_note_program_break(struct range range)
+{
+    LOCK_TABLES;
+    if (range.start < range.end)
+        add_range(&program_breaks, range);
+    else
+        remove_range(&program_breaks, (struct range){ range.end, range.start });
+}
+
+const struct list *allocator_program_breaks(void)
+{
+    return &program_breaks;
+}

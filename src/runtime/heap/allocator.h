@@ -1,0 +1,39 @@
+/* The allocator that the program would use without us, and which memory is its own. */
+#pragma once
+
+#include "runtime/core/list.h"
+
+#include <link.h>
+
+struct allocator {
+    void *(*malloc)(size_t);
+    void (*free)(void *);
+    void *(*calloc)(size_t, size_t);
+    void *(*realloc)(void *, size_t);
+    int (*posix_memalign)(void **, size_t, size_t);
+    void *(*aligned_alloc)(size_t, size_t);
+    void *(*memalign)(size_t, size_t);
+    void *(*valloc)(size_t);
+    void *(*pvalloc)(size_t);
+
+    const struct link_map *library;       /* That defines malloc. */
+    const struct link_map *known_library; /* The same, if it is jemalloc, tcmalloc or mimalloc. */
+    struct range extent;                  /* Of that library. */
+    bool is_glibc;
+    bool hidden_by_program; /* The executable defines malloc or free. It may or may not forward to us. */
+    bool sees_every_block;  /* So a pointer that we do not know is not the allocator's either. */
+    uintptr_t first_break;
+};
+
+INTERNAL struct allocator allocator;
+
+void allocator_find(void);
+const char *allocator_name(void);
+
+/* Memory that a known library has mapped holds its tables and free blocks, which are no roots. */
+void allocator_note_mapping(struct range range, bool is_allocators);
+const struct list *allocator_mappings(void);
+
+/* Parts of the break that the program took for itself, which are roots. */
+void allocator_note_program_break(struct range range);
+const struct list *allocator_program_breaks(void);

@@ -1,0 +1,139 @@
+#include "runtime/heap/block_map.h"
+
+#include "runtime/core/lock.h"
+#include "runtime/core/pages.h"
+
+enum { PLANE_STEP = 8, BYTES_PER_PAGE = SLOTS_PER_PAGE * GRANULE };
+
+struct block_map block_map;
+
+static uintptr_t lowest_possible;
+static uintptr_t region_starts[REGION_LIMIT]; /* In order. */
+static size_t region_count;
+
+static size_t plane_count(void)
+{
+    return block_map.plane_bits / PLANE_STEP + 1;
+}
+
+void block_map_start(bool glibc_spacing, uintptr_t first_break)
+{
+    block_map.plane_bits = glibc_spacing ? 0 : GRANULE - PLANE_STEP;
+    block_map.misplaced_bits = glibc_spacing ? 15 : 7;
+    lowest_possible = first_break;
+}
+
+static struct region *probe(uintptr_t address)
+{
+    for (size_t index = address >> REGION_SHIFT;; index++) {
+        struct region *region = &block_map.regions[index % REGION_LIMIT];
+        uintptr_t last = atomic_load_explicit(&region->last_address, memory_order_acquire);
+        if (!last || last == (address | (REGION_SIZE - 1)))
+            return region;
+    }
+}
+
+COLD static struct shadow *add_region(uintptr_t address)
+{
+    LOCK_TABLES;
+    struct region *region = probe(address);
+    if (region->last_address)
+        return region->shadow;
+    if (region_count == REGION_LIMIT - 1)
+        return NULL;
+    region->shadow = pages_map(sizeof(struct shadow) + plane_count() * PLANE_SLOTS * sizeof(uint64_t));
+    if (!region->shadow)
+        return NULL;
+
+    uintptr_t start = align_down(address, REGION_SIZE);
+    size_t rank = region_count++;
+    for (; rank && region_starts[rank - 1] > start; rank--)
+        region_starts[rank] = region_starts[rank - 1];
+    region_starts[rank] = start;
+    /* Without PIE the heap lies in the first region, among the small integers. */
+    block_map.lowest = region_starts[0] ? region_starts[0] : lesser(lowest_possible, REGION_SIZE) / 2;
+    block_map.span = region_starts[region_count - 1] + REGION_SIZE - block_map.lowest;
+    atomic_store_explicit(&region->last_address, address | (REGION_SIZE - 1), memory_order_release);
+    return region->shadow;
+}
+
+struct shadow *block_map_search(uintptr_t address, bool create)
+{
+    const struct region *region = probe(address);
+    if (region->last_address == (address | (REGION_SIZE - 1)))
+        return region->shadow;
+    return create ? add_region(address) : NULL;
+}
+
+bool block_map_put_huge(uintptr_t address, size_t size, uint64_t label)
+{
+    return block_map_store(address + GRANULE, size << 3 | SLOT_SIZE) &&
+           block_map_store(address, label | (uint64_t)SLOT_HUGE << SLOT_SIZE_SHIFT);
+}
+
+size_t block_map_huge_size(uintptr_t address)
+{
+    const uint64_t *slot = block_map_slot(address + GRANULE);
+    return slot && slot_state(*slot) == SLOT_SIZE ? *slot >> 3 : 0;
+}
+
+/* `position` is a granule's address plus the offset of a plane. */
+static inline bool describe(uint64_t *slot, uintptr_t position, struct block *block)
+{
+    uint64_t value = *slot;
+    if (!slot_is_live(value))
+        return false;
+    uintptr_t start = position | (value & SLOT_ADDRESS_BIT);
+    *block = (struct block){ start, block_map_size(start, value), slot };
+    return true;
+}
+
+bool block_map_preceding(uintptr_t address, size_t reach, struct block *block)
+{
+    size_t step = block_map.plane_bits ? PLANE_STEP : GRANULE;
+    uintptr_t first = align_down(address - lesser(reach, address), step);
+    for (uintptr_t position = align_down(address, step); position >= first && position <= address;
+         position -= step) {
+        struct shadow *shadow = block_map_shadow(position, false);
+        size_t index = block_map_index(position);
+        if (!shadow)
+            position = align_down(position, REGION_SIZE);
+        else if (shadow->used[index / SLOTS_PER_PAGE] && describe(&shadow->slots[index], position, block) &&
+                 block->start <= address)
+            return true;
+    }
+    return false;
+}
+
+static void each_in_page(struct shadow *shadow, uintptr_t page, struct range range,
+                         void (*visit)(const struct block *, void *), void *context)
+{
+    uint64_t *planes[4];
+    uintptr_t offsets[4];
+    size_t used = 0;
+    for (size_t plane = 0; plane < plane_count(); plane++) {
+        size_t index = block_map_index(page + plane * PLANE_STEP);
+        planes[used] = &shadow->slots[index];
+        offsets[used] = plane * PLANE_STEP;
+        used += shadow->used[index / SLOTS_PER_PAGE];
+    }
+    for (size_t i = 0; used && i < SLOTS_PER_PAGE; i++) {
+        for (size_t plane = 0; plane < used; plane++) {
+            struct block block;
+            if (describe(&planes[plane][i], page + i * GRANULE + offsets[plane], &block) &&
+                range_has(range, block.start))
+                visit(&block, context);
+        }
+    }
+}
+
+void block_map_each(struct range range, void (*visit)(const struct block *, void *), void *context)
+{
+    for (size_t i = 0; i < region_count; i++) {
+        uintptr_t start = align_down(greater(region_starts[i], range.start), BYTES_PER_PAGE);
+        uintptr_t end = lesser(region_starts[i] + REGION_SIZE, range.end);
+        struct shadow *shadow = start < end ? block_map_shadow(start, false) : NULL;
+        for (uintptr_t page = start; shadow && page < end; page += BYTES_PER_PAGE)
+            each_in_page(shadow, page, range, visit, context);
+    }
+}

@@ -1,0 +1,113 @@
+/* The block map: a shadow of the heap with one slot for each 32 bytes, found by address arithmetic.
+ *
+ * glibc's blocks are never closer than that. For other allocators, address bits 3 and 4 choose one of four
+ * planes; their size classes leave most pages of the other planes untouched. There is no lock: a slot has one
+ * writer, the thread that owns the block at that moment. */
+#pragma once
+
+#include "runtime/heap/slot.h"
+
+enum {
+    GRANULE = 32,
+    REGION_SHIFT = 26,
+    REGION_SIZE = 1 << REGION_SHIFT,
+    REGION_LIMIT = 1 << 14,
+    PLANE_SLOTS = REGION_SIZE / GRANULE,
+    SLOTS_PER_PAGE = 512,
+    USED_FLAGS = 4 * PLANE_SLOTS / SLOTS_PER_PAGE,
+};
+
+struct shadow {
+    uint8_t used[USED_FLAGS]; /* For each page of slots, so that the scan reads no others. */
+    uint64_t slots[];
+};
+
+struct region {
+    _Atomic uintptr_t last_address;
+    struct shadow *shadow;
+};
+
+struct block_map {
+    uintptr_t plane_bits;     /* Of an address. */
+    uintptr_t misplaced_bits; /* Set in no block's address. */
+    uintptr_t lowest;         /* With `span`, covers all blocks. */
+    uintptr_t span;
+    struct region regions[REGION_LIMIT];
+};
+
+INTERNAL struct block_map block_map;
+
+struct block {
+    uintptr_t start;
+    size_t size;
+    uint64_t *slot;
+};
+
+void block_map_start(bool glibc_spacing, uintptr_t first_break);
+
+/* NULL if there is none, or no memory for one. */
+struct shadow *block_map_search(uintptr_t address, bool create);
+
+HOT_INLINE struct shadow *block_map_shadow(uintptr_t address, bool create)
+{
+    const struct region *region = &block_map.regions[(address >> REGION_SHIFT) % REGION_LIMIT];
+    /* Pairs with the release in add_region(). */
+    if (likely(atomic_load_explicit(&region->last_address, memory_order_acquire) ==
+               (address | (REGION_SIZE - 1))))
+        return region->shadow ? region->shadow : (__builtin_unreachable(), NULL);
+    return block_map_search(address, create);
+}
+
+HOT_INLINE size_t block_map_index(uintptr_t address)
+{
+    return (address % REGION_SIZE) / GRANULE + (address & block_map.plane_bits) * (PLANE_SLOTS / 8);
+}
+
+/* Where a block at this address would be described, or NULL. */
+HOT_INLINE uint64_t *block_map_slot(uintptr_t address)
+{
+    struct shadow *shadow = block_map_shadow(address, false);
+    return shadow ? &shadow->slots[block_map_index(address)] : NULL;
+}
+
+/* Whether the slot is about a block at exactly this address. */
+static inline bool block_map_starts_at(uint64_t slot, uintptr_t address)
+{
+    return !((slot ^ address) & SLOT_ADDRESS_BIT) && !(address & block_map.misplaced_bits);
+}
+
+HOT_INLINE bool block_map_store(uintptr_t address, uint64_t slot)
+{
+    struct shadow *shadow = block_map_shadow(address, true);
+    if (unlikely(!shadow))
+        return false;
+    size_t index = block_map_index(address);
+    if (unlikely(!shadow->used[index / SLOTS_PER_PAGE]))
+        shadow->used[index / SLOTS_PER_PAGE] = true;
+    shadow->slots[index] = slot;
+    return true;
+}
+
+bool block_map_put_huge(uintptr_t address, size_t size, uint64_t label);
+size_t block_map_huge_size(uintptr_t address);
+
+/* `label` has all but the size and the address bit. False if no shadow could be mapped. */
+HOT_INLINE bool block_map_put(uintptr_t address, size_t size, uint64_t label)
+{
+    label |= address & SLOT_ADDRESS_BIT;
+    if (unlikely(size >= SLOT_HUGE))
+        return block_map_put_huge(address, size, label);
+    return block_map_store(address, label | size << SLOT_SIZE_SHIFT);
+}
+
+HOT_INLINE size_t block_map_size(uintptr_t address, uint64_t slot)
+{
+    return likely(slot >> SLOT_SIZE_SHIFT != SLOT_HUGE) ? slot >> SLOT_SIZE_SHIFT
+                                                        : block_map_huge_size(address);
+}
+
+/* The live block that starts last, at `address` or at most `reach` bytes before it. */
+bool block_map_preceding(uintptr_t address, size_t reach, struct block *block);
+
+/* Calls back for each live block that starts in the range, in order of address. */
+void block_map_each(struct range range, void (*visit)(const struct block *, void *), void *context);

@@ -1,0 +1,198 @@
+#include "runtime/heap/lane.h"
+
+#include "launch/kernel.h"
+#include "runtime/core/journal.h"
+#include "runtime/core/linking.h"
+#include "runtime/core/lock.h"
+#include "runtime/heap/allocator.h"
+#include "runtime/heap/slot.h"
+#include "runtime/process/threads.h"
+
+#include <sys/prctl.h>
+
+enum { NESTING_LIMIT = 8 };
+
+/* Its head is all that is ever read, so it need not have a lane's full size. */
+static _Alignas(struct lane) uintptr_t
+    closed_lane[offsetof(struct lane, logged_depth) / sizeof(uintptr_t)] = { 1 };
+
+THREAD_LOCAL struct lane *this_lane = (struct lane *)closed_lane;
+static THREAD_LOCAL int ignoring;
+
+static uint32_t lane_count;
+static uint32_t tag_count; /* Goes on counting after a fork, so that inherited blocks are nobody's own. */
+static struct lane *spare_lanes;
+
+static bool has_lane(void)
+{
+    return this_lane != (struct lane *)closed_lane;
+}
+
+static void set_labels(struct lane *lane)
+{
+    uint64_t tag = (uint64_t)lane->tag << SLOT_LANE_SHIFT;
+    lane->birth = tag | (ignoring > 0 ? SLOT_IGNORED : SLOT_LIVE);
+    /* No slot has the state SLOT_MAYBE outside a scan. In Valgrind mode every free takes the slow way. */
+    lane->ownership = tag | (lane->tag && !session_has(SESSION_VALGRIND_MODE) ? SLOT_LIVE : SLOT_MAYBE);
+}
+
+static void log_thread(const struct lane *lane)
+{
+    struct ledger_thread *record = journal_begin(sizeof *record);
+    if (!record)
+        return;
+    record->lane = lane->id;
+    if (!lane->shared_by_threads) {
+        record->tid = kernel_tid();
+        prctl(PR_GET_NAME, record->name);
+    }
+    journal_commit(record, RECORD_THREAD);
+}
+
+void lane_log_own_name(void)
+{
+    if (has_lane() && !this_lane->shared_by_threads)
+        log_thread(this_lane);
+}
+
+bool lane_heap_is_empty(void)
+{
+    return peak_heap_is_empty(has_lane() ? &this_lane->peak : &(struct peak_share){ 0 });
+}
+
+/* Past the limit, lanes go from thread to thread, so that memory does not grow with their number. */
+static struct lane *take_lane(void)
+{
+    struct lane *lane = spare_lanes;
+    if (lane) {
+        spare_lanes = lane->next_spare;
+        return lane;
+    }
+    lane = pages_take(sizeof *lane);
+    if (!lane)
+        return NULL;
+    lane->id = ++lane_count;
+    lane->tag = tag_count < SLOT_LANE_LIMIT - 1 ? ++tag_count : 0;
+    lane->shared_by_threads = lane->id > LEDGER_THREAD_LIMIT;
+    log_thread(lane);
+    return lane;
+}
+
+static struct lane *add_lane(struct lane *outer)
+{
+    KEEP_ERRNO;
+    LOCK_TABLES;
+    struct thread *thread = thread_current();
+    struct lane *lane = thread ? take_lane() : NULL;
+    if (!lane) {
+        runtime_stop(TROUBLE_NO_MEMORY);
+        return NULL;
+    }
+    lane->walker.readable = (struct readable){ .stack = thread->stack };
+    lane->generation = GATE_UNSET;
+    set_labels(lane);
+    peak_join(&lane->peak, !outer && !thread->ended);
+    if (outer)
+        outer->nested = lane;
+    else
+        this_lane = thread->lane = lane;
+    return lane;
+}
+
+/* A hook that a longjmp or an exception has left is known by a later call from higher up the same stack. */
+static bool is_abandoned(const struct lane *lane, uintptr_t stack_pointer)
+{
+    struct range stack = lane->walker.readable.stack;
+    return range_has(stack, lane->entered) && range_has(stack, stack_pointer) &&
+           stack_pointer >= lane->entered && !thread_is_on_signal_stack();
+}
+
+bool lane_is_interrupted(uintptr_t stack_pointer)
+{
+    for (const struct lane *lane = has_lane() ? this_lane : NULL; lane; lane = lane->nested)
+        if (lane->entered && !is_abandoned(lane, stack_pointer))
+            return true;
+    return false;
+}
+
+/* Allocators call their own entry points, directly or, as it then seems, by a tail call from us. */
+static bool is_allocators_own(struct call call)
+{
+    uintptr_t caller = arch_code_address(call.record[1]);
+    return !allocator.is_glibc && (range_has(allocator.extent, caller) || linking_is_own(caller));
+}
+
+struct lane *lane_enter_slowly(struct call call)
+{
+    if (!runtime_is_tracking())
+        return NULL;
+    struct lane *lane = has_lane() ? this_lane : add_lane(NULL);
+    for (int depth = 0; lane && lane->entered; depth++) {
+        if (is_abandoned(lane, (uintptr_t)call.record)) {
+            lane->generation = GATE_UNSET;
+            lane->moving = (struct range){ 0 };
+            break;
+        }
+        if (depth == NESTING_LIMIT || is_allocators_own(call))
+            return NULL;
+        lane = lane->nested ? lane->nested : add_lane(lane);
+    }
+    uint64_t generation = gate.generation;
+    if (!lane || generation == GATE_CLOSED)
+        return NULL;
+    lane_occupy(lane, call);
+    if (lane->generation != generation) {
+        walker_forget(&lane->walker);
+        routes_clear(&lane->routes);
+        lane->generation = generation;
+    }
+    return lane;
+}
+
+void lane_ignore_new_blocks(int change)
+{
+    ignoring += change;
+    for (struct lane *lane = has_lane() ? this_lane : NULL; lane; lane = lane->nested)
+        set_labels(lane);
+}
+
+void lane_settle(void)
+{
+    if (has_lane() && !this_lane->entered)
+        peak_expect_company(&this_lane->peak);
+}
+
+void lane_wind_down(void)
+{
+    lane_log_own_name();
+    if (has_lane())
+        peak_leave(&this_lane->peak);
+}
+
+void lane_retire(struct lane *lane)
+{
+    LOCK_TABLES;
+    while (lane) {
+        struct lane *nested = lane->nested;
+        routes_clear(&lane->routes);
+        if (lane->shared_by_threads) {
+            lane->entered = 0;
+            lane->last_block = 0;
+            lane->nested = NULL;
+            lane->next_spare = spare_lanes;
+            spare_lanes = lane;
+        } else {
+            if (lane->entries)
+                pages_give(lane->entries, (lane->entry_mask + 1) * sizeof *lane->entries);
+            pages_give(lane, sizeof *lane);
+        }
+        lane = nested;
+    }
+}
+
+void lanes_reset(void)
+{
+    this_lane = (struct lane *)closed_lane;
+    lane_count = 0;
+    spare_lanes = NULL;
+}

@@ -1,0 +1,95 @@
+/* A lane holds all that one thread writes while it allocates, so that threads share no written cache line.
+ * A signal handler that allocates while its thread is inside a hook gets a second lane. */
+#pragma once
+
+#include "runtime/core/runtime.h"
+#include "runtime/heap/peak.h"
+#include "runtime/unwind/routes.h"
+
+/* Maps a stack's key to its context, and another lane's context to the row that counts our frees of it. */
+struct lane_entry {
+    uint64_t key;
+    uint32_t context : 31;
+    uint32_t kept : 1;
+    uint32_t memo;
+};
+
+struct lane {
+    uintptr_t entered; /* The frame record of the hook that is using it, or 0. */
+    uint64_t generation;
+    uint64_t ownership; /* The low bits of a slot that free can deal with quickly. */
+    uint64_t birth;     /* The state and lane bits of a new block's slot. */
+    uintptr_t last_block;
+    struct peak_share peak;
+    struct routes routes;
+
+    /* During realloc, when its contents are in no block that the scan knows. */
+    struct range moving;
+    int deferred_signal;
+
+    struct lane_entry *entries;
+    size_t entry_mask;
+    size_t entry_count;
+    uint32_t next_row;
+    uint32_t rows_left;
+
+    uint32_t id;
+    uint32_t tag; /* In its blocks' slots; 0 when those have run out. */
+    bool shared_by_threads;
+    struct lane *nested;
+    struct lane *next_spare;
+
+    size_t logged_depth;
+    struct walker walker;
+    uint32_t logged[LEDGER_DEPTH_LIMIT]; /* The frames of the last site, outermost first. */
+};
+
+/* Never NULL: at first it is a lane that cannot be entered. */
+INTERNAL THREAD_LOCAL struct lane *this_lane;
+
+struct lane *lane_enter_slowly(struct call call);
+
+HOT_INLINE bool lane_is_ready(const struct lane *lane)
+{
+    return !((lane->generation ^ atomic_load_explicit(&gate.generation, memory_order_relaxed)) |
+             lane->entered);
+}
+
+HOT_INLINE struct lane *lane_occupy(struct lane *lane, struct call call)
+{
+    lane->entered = (uintptr_t)call.record;
+    atomic_signal_fence(memory_order_seq_cst);
+    return lane;
+}
+
+/* NULL if the call is to be passed on unseen. */
+HOT_INLINE struct lane *lane_enter(struct call call)
+{
+    struct lane *lane = this_lane;
+    return likely(lane_is_ready(lane)) ? lane_occupy(lane, call) : lane_enter_slowly(call);
+}
+
+HOT_INLINE void lane_leave(struct lane *lane)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->entered = 0;
+}
+
+/* Whether code with this stack pointer has interrupted, or was called by, a hook on its thread. */
+bool lane_is_interrupted(uintptr_t stack_pointer);
+
+/* While the count that this changes is above 0, the thread's new blocks are no leaks. */
+void lane_ignore_new_blocks(int change);
+
+/* Logs the calling thread's name, which it may have set since its lane began. */
+void lane_log_own_name(void);
+/* Whether this process has freed all that it allocated. False if in doubt. */
+bool lane_heap_is_empty(void);
+
+/* The calling thread is about to start another. */
+void lane_settle(void);
+/* The calling thread is ending, but may yet allocate. */
+void lane_wind_down(void);
+/* Its thread is gone. */
+void lane_retire(struct lane *lane);
+void lanes_reset(void);

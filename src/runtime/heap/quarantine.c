@@ -1,0 +1,54 @@
+#include "runtime/heap/quarantine.h"
+
+#include "runtime/heap/allocator.h"
+
+/* Larger blocks wait among fewer, which bounds the memory. The largest may be mappings of their own, which
+ * the scan would take for roots, so they are only remembered. */
+enum { SMALL = 512, MEDIUM = 8 << 10, LARGE = 120 << 10 };
+enum { SMALL_PLACES = 1 << 15, MEDIUM_PLACES = 1 << 10, LARGE_PLACES = 1 << 6 };
+
+struct place {
+    _Atomic uintptr_t address;
+    uint32_t freed_by;
+};
+
+static struct place places[SMALL_PLACES + MEDIUM_PLACES + 2 * LARGE_PLACES];
+
+static struct ring {
+    size_t largest;
+    size_t first_place;
+    size_t place_count;
+    _Atomic size_t turn;
+} rings[] = {
+    { SMALL, 0, SMALL_PLACES, 0 },
+    { MEDIUM, SMALL_PLACES, MEDIUM_PLACES, 0 },
+    { LARGE, SMALL_PLACES + MEDIUM_PLACES, LARGE_PLACES, 0 },
+    { SIZE_MAX, SMALL_PLACES + MEDIUM_PLACES + LARGE_PLACES, LARGE_PLACES, 0 },
+};
+
+bool quarantine_hold(uintptr_t address, size_t size, uint32_t freed_by)
+{
+    /* A block of an allocator that we do not know may need its own form of free. */
+    if (!allocator.is_glibc && !allocator.known_library)
+        return false;
+    struct ring *ring = rings;
+    while (size > ring->largest)
+        ring++;
+    size_t turn = atomic_fetch_add_explicit(&ring->turn, 1, memory_order_relaxed);
+    struct place *place = &places[ring->first_place + (turn & (ring->place_count - 1))];
+    place->freed_by = freed_by;
+    uintptr_t oldest = atomic_exchange(&place->address, address);
+    if (size > LARGE)
+        return false;
+    if (oldest)
+        allocator.free((void *)oldest);
+    return true;
+}
+
+uint32_t quarantine_freed_by(uintptr_t address)
+{
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (places[i].address == address)
+            return places[i].freed_by;
+    return 0;
+}

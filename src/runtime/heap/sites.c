@@ -1,0 +1,180 @@
+#include "runtime/heap/sites.h"
+
+#include "runtime/core/journal.h"
+#include "runtime/core/lock.h"
+#include "runtime/heap/allocator.h"
+#include "runtime/unwind/crosscheck.h"
+#include "runtime/unwind/frames.h"
+#include "runtime/unwind/modules.h"
+
+enum { FIRST_ENTRIES = 16, FEWEST_ROWS = 3, MOST_ROWS = 255, WRAPPER_DEPTH = 4 };
+
+static struct ledger_row spare_row;
+static _Atomic bool seen_malloc;
+
+static inline struct lane_entry *probe(struct lane_entry *entries, size_t mask, uint64_t key)
+{
+    for (size_t index = key >> 32;; index++) {
+        struct lane_entry *entry = &entries[index & mask];
+        if (likely(entry->key == key) || !entry->key)
+            return entry;
+    }
+}
+
+COLD static bool grow_entries(struct lane *lane)
+{
+    size_t old_count = lane->entries ? lane->entry_mask + 1 : 0;
+    size_t count = greater(2 * old_count, FIRST_ENTRIES);
+    struct lane_entry *old = lane->entries;
+    struct lane_entry *entries = pages_take(count * sizeof *entries);
+    if (!entries) {
+        runtime_stop(TROUBLE_NO_MEMORY);
+        return false;
+    }
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].key)
+            *probe(entries, count - 1, old[i].key) = old[i];
+    LOCK_TABLES; /* Keeps a handler's longjmp from parting the table and its size. */
+    lane->entries = entries;
+    lane->entry_mask = count - 1;
+    pages_give(old, old_count * sizeof *old);
+    return true;
+}
+
+/* The entry for a key that is absent, with a new row but as yet without the key; or NULL. */
+static struct lane_entry *prepare_entry(struct lane *lane, uint64_t key)
+{
+    if (4 * lane->entry_count >= 3 * lane->entry_mask && !grow_entries(lane))
+        return NULL;
+    if (!lane->rows_left) {
+        uint32_t count = (uint32_t)lesser(greater(lane->entry_count / 2, FEWEST_ROWS), MOST_ROWS);
+        lane->next_row = journal_add_rows(count);
+        if (!lane->next_row)
+            return NULL;
+        lane->rows_left = count;
+    }
+    struct lane_entry *entry = probe(lane->entries, lane->entry_mask, key);
+    lane->entry_count++;
+    lane->rows_left--;
+    *entry = (struct lane_entry){ .context = lane->next_row++ };
+    return entry;
+}
+
+static inline struct lane_entry *find_entry(struct lane *lane, uint64_t key)
+{
+    struct lane_entry *entry = likely(lane->entries) ? probe(lane->entries, lane->entry_mask, key) : NULL;
+    return entry && entry->key ? entry : NULL;
+}
+
+static bool log_site(struct lane *lane, uint32_t context, enum ledger_function function)
+{
+    struct walker *walker = &lane->walker;
+    const struct step *steps = walker->steps + 1;
+    size_t shared = lesser(walker->unchanged, lane->logged_depth);
+    while (shared < lesser(walker->depth, lane->logged_depth) && lane->logged[shared] == steps[shared].frame)
+        shared++;
+    struct ledger_site *record = journal_begin(sizeof *record + (walker->depth - shared) * sizeof(uint32_t));
+    if (!record)
+        return false;
+    record->context = context;
+    record->lane = lane->id;
+    record->function = (uint16_t)function;
+    record->shared = (uint16_t)shared;
+    record->frame_count = (uint32_t)(walker->depth - shared);
+    lane->logged_depth = shared;
+    for (size_t i = shared; i < walker->depth; i++)
+        record->frames[i - shared] = lane->logged[i] = steps[i].frame;
+    journal_commit(record, RECORD_SITE);
+    walker->unchanged = lane->logged_depth = walker->depth;
+    return true;
+}
+
+/* Where the executable wraps malloc, the real caller is a little further out. */
+static bool is_kept_by_system(const struct walker *walker, struct call call)
+{
+    size_t depth = lesser(walker->depth, allocator.hidden_by_program ? WRAPPER_DEPTH : 1);
+    for (size_t i = 0; i < depth; i++) {
+        uintptr_t pc = i ? walker->steps[walker->depth - i].pc : call.record[1];
+        const struct module *module = module_by_id(frame_search(arch_code_address(pc))->module);
+        if (module && module->keeps_own_blocks)
+            return true;
+    }
+    return false;
+}
+
+__attribute__((noinline)) static struct lane_entry *add_site(struct lane *lane, struct call call,
+                                                             enum ledger_function function, uint64_t key)
+{
+    struct lane_entry *entry = prepare_entry(lane, key);
+    if (!entry || !log_site(lane, entry->context, function))
+        return NULL;
+    if (function == FUNCTION_MALLOC && !seen_malloc)
+        seen_malloc = true;
+    entry->kept = is_kept_by_system(&lane->walker, call);
+    entry->key = key;
+    return entry;
+}
+
+/* Odd, which tells it from an empty entry and from a side row's key. */
+static inline uint64_t site_key(uint64_t stack_hash, enum ledger_function function)
+{
+    return (stack_hash + function) * HASH_MULTIPLIER | 1;
+}
+
+struct site site_by_walking(struct lane *lane, struct call call, enum ledger_function function)
+{
+    uint64_t key = site_key(walker_walk(&lane->walker, call)->hash, function);
+    struct lane_entry *entry = find_entry(lane, key);
+    if (unlikely(!entry) && !(entry = add_site(lane, call, function, key)))
+        return (struct site){ &spare_row, 0 };
+    struct site site = { journal_row(entry->context), (uint64_t)entry->context << SLOT_CONTEXT_SHIFT |
+                                                          slot_family_bits(function) |
+                                                          (entry->kept ? SLOT_KEPT : 0) };
+    routes_learn(&lane->routes, &lane->walker, call, function, key, site, &entry->memo);
+    return site;
+}
+
+void site_crosscheck(struct lane *lane, struct call call, enum ledger_function function)
+{
+    if (MEMLOUPE_CHECKED)
+        crosscheck_report(call, lane->routes.previous == site_key(crosscheck_hash(call), function));
+}
+
+static inline uint64_t side_key(uint32_t context, unsigned use)
+{
+    return ((uint64_t)context << 8 | use << 1) * HASH_MULTIPLIER;
+}
+
+uint32_t site_side_row(struct lane *lane, uint32_t context, unsigned use, bool *is_new)
+{
+    uint64_t key = side_key(context, use);
+    struct lane_entry *entry = find_entry(lane, key);
+    *is_new = !entry;
+    if (!entry && (entry = prepare_entry(lane, key)))
+        entry->key = key;
+    return entry ? entry->context : 0;
+}
+
+COLD static struct ledger_row *add_debit_row(struct lane *lane, uint32_t context)
+{
+    bool is_new;
+    uint32_t row = site_side_row(lane, context, SIDE_ROW_DEBIT, &is_new);
+    struct ledger_debit *record = row ? journal_begin(sizeof *record) : NULL;
+    if (!record)
+        return &spare_row;
+    record->row = row;
+    record->context = context;
+    journal_commit(record, RECORD_DEBIT);
+    return journal_row(row);
+}
+
+struct ledger_row *site_debit_row(struct lane *lane, uint32_t context)
+{
+    const struct lane_entry *entry = find_entry(lane, side_key(context, SIDE_ROW_DEBIT));
+    return likely(entry) ? journal_row(entry->context) : add_debit_row(lane, context);
+}
+
+bool sites_have_seen_malloc(void)
+{
+    return seen_malloc;
+}

@@ -1,0 +1,30 @@
+/* Gives each stack of a lane its row of counters, and logs the stack when it is first seen. */
+#pragma once
+
+#include "runtime/heap/lane.h"
+#include "runtime/heap/slot.h"
+
+/* Never fails: once tracking has stopped, the row is a spare one and the context is 0. */
+struct site site_by_walking(struct lane *lane, struct call call, enum ledger_function function);
+void site_crosscheck(struct lane *lane, struct call call, enum ledger_function function);
+
+/* The site's label has the context, the family and SLOT_KEPT. */
+HOT_INLINE struct site site_of_call(struct lane *lane, struct call call, enum ledger_function function)
+{
+    const struct route *route = route_guess(&lane->routes, call, function);
+    struct site site = likely(route) ? route->site : site_by_walking(lane, call, function);
+    if (MEMLOUPE_CHECKED)
+        site_crosscheck(lane, call, function);
+    return site;
+}
+
+enum side_row_use { SIDE_ROW_DEBIT = 1, SIDE_ROW_BAD_CALL /* Plus the kind of call. */ };
+
+/* A further row that the lane keeps about a context, as a context of its own; 0 if there is no room. */
+uint32_t site_side_row(struct lane *lane, uint32_t context, unsigned use, bool *is_new);
+
+/* Where this lane counts what it frees of another lane's context. */
+struct ledger_row *site_debit_row(struct lane *lane, uint32_t context);
+
+/* Whether malloc has been called from the program's side of the runtime. */
+bool sites_have_seen_malloc(void);

@@ -1,0 +1,116 @@
+/* The malloc family. */
+#include "runtime/core/linking.h"
+#include "runtime/heap/allocator.h"
+#include "runtime/hooks/hooks.h"
+#include "runtime/hooks/tracking.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+EXPORT void *malloc(size_t size)
+{
+    struct call call = THIS_CALL;
+    struct lane *lane = lane_enter(call);
+    return track_allocation(lane, call, FUNCTION_MALLOC, allocator.malloc(size), size, CONTENTS_RECYCLED);
+}
+
+EXPORT void free(void *block)
+{
+    if (block)
+        TRACK_FREE(THIS_CALL, FUNCTION_FREE, block, allocator.free(block));
+}
+
+EXPORT void *calloc(size_t count, size_t size)
+{
+    struct call call = THIS_CALL;
+    struct lane *lane = lane_enter(call);
+    size_t total;
+    if (unlikely(__builtin_mul_overflow(count, size, &total)))
+        total = greater(count, size);
+    return track_allocation(lane, call, FUNCTION_CALLOC, allocator.calloc(count, size), total,
+                            CONTENTS_WRITTEN);
+}
+
+HOT_INLINE void *resize(struct call call, void *block, size_t size)
+{
+    struct lane *lane = lane_enter(call);
+    if (!block)
+        return track_allocation(lane, call, FUNCTION_REALLOC_NULL, allocator.realloc(NULL, size), size,
+                                CONTENTS_RECYCLED);
+    struct move move = track_move_begin(lane, call, FUNCTION_REALLOC, block);
+    return track_move_end(lane, call, FUNCTION_REALLOC, move,
+                          move.old.skip ? NULL : allocator.realloc(block, size), size);
+}
+
+EXPORT void *realloc(void *block, size_t size)
+{
+    return resize(THIS_CALL, block, size);
+}
+
+EXPORT void *reallocarray(void *block, size_t count, size_t size)
+{
+    size_t total;
+    /* libc's calls the realloc that the program has. */
+    if (!runtime_is_tracking() || allocator.hidden_by_program || __builtin_mul_overflow(count, size, &total))
+        return NEXT(reallocarray)(block, count, size);
+    return resize(THIS_CALL, block, total);
+}
+
+EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
+{
+    struct call call = THIS_CALL;
+    struct lane *lane = lane_enter(call);
+    int failure = allocator.posix_memalign(result, alignment, size);
+    track_allocation(lane, call, FUNCTION_POSIX_MEMALIGN, failure ? NULL : *result, size, CONTENTS_RECYCLED);
+    return failure;
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    struct call call = THIS_CALL;
+    struct lane *lane = lane_enter(call);
+    return track_allocation(lane, call, FUNCTION_ALIGNED_ALLOC, allocator.aligned_alloc(alignment, size),
+                            size, CONTENTS_RECYCLED);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+    struct call call = THIS_CALL;
+    struct lane *lane = lane_enter(call);
+    return track_allocation(lane, call, FUNCTION_MEMALIGN, allocator.memalign(alignment, size), size,
+                            CONTENTS_RECYCLED);
+}
+
+EXPORT void *valloc(size_t size)
+{
+    struct call call = THIS_CALL;
+    struct lane *lane = lane_enter(call);
+    return track_allocation(lane, call, FUNCTION_VALLOC, allocator.valloc(size), size, CONTENTS_RECYCLED);
+}
+
+EXPORT void *pvalloc(size_t size)
+{
+    struct call call = THIS_CALL;
+    struct lane *lane = lane_enter(call);
+    void *block = allocator.pvalloc(size);
+    /* The whole of the last page is the caller's. */
+    return track_allocation(lane, call, FUNCTION_PVALLOC, block, block ? align_up(size, page_size) : size,
+                            CONTENTS_RECYCLED);
+}
+
+void hooks_capture_libc(void)
+{
+    static const char names[][16] = { "malloc",        "free",     "calloc", "realloc", "posix_memalign",
+                                      "aligned_alloc", "memalign", "valloc", "pvalloc" };
+    if (!allocator.is_glibc || allocator.hidden_by_program)
+        return;
+    struct definition definitions[COUNT_OF(names)];
+    void *hooks[COUNT_OF(names)];
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        definitions[i] = linking_next(names[i]);
+        hooks[i] = linking_own(names[i]).address;
+        if (definitions[i].object != allocator.library)
+            return;
+    }
+    linking_redirect(definitions, hooks, COUNT_OF(names));
+}

@@ -1,0 +1,103 @@
+/* What programs ask of us: through memloupe.h, and through LeakSanitizer's interface. */
+#include "memloupe.h"
+#include "runtime/core/linking.h"
+#include "runtime/heap/pools.h"
+#include "runtime/scan/roots.h"
+#include "runtime/scan/scan.h"
+
+/* How far before a pointer the start of its block is looked for. */
+#define IGNORE_REACH ((size_t)1 << 30)
+
+EXPORT void __lsan_ignore_object(const void *pointer);
+EXPORT void __lsan_disable(void);
+EXPORT void __lsan_enable(void);
+EXPORT void __lsan_register_root_region(const void *start, size_t size);
+EXPORT void __lsan_unregister_root_region(const void *start, size_t size);
+EXPORT int __lsan_do_recoverable_leak_check(void);
+EXPORT void __lsan_do_leak_check(void);
+
+static void ignore(uintptr_t address)
+{
+    struct block block;
+    if (!address || !runtime_is_tracking() || pools_ignore(address))
+        return;
+    if (block_map_preceding(address, IGNORE_REACH, &block) && address - block.start < greater(block.size, 1))
+        *block.slot = slot_with_state(*block.slot, SLOT_IGNORED);
+}
+
+static void change_pool(struct call call, int request, uintptr_t pool, uintptr_t block, size_t size)
+{
+    struct lane *lane = lane_enter(call);
+    if (!lane)
+        return;
+    if (request == MEMLOUPE_REQUEST_POOL_FREE_ALL)
+        pool_free_all(lane, pool);
+    else if (block && request == MEMLOUPE_REQUEST_POOL_ALLOC)
+        pool_allocate(lane, call, pool, block, size);
+    else if (block)
+        pool_free(lane, call, pool, block);
+    lane_leave(lane);
+}
+
+static long serve_request(int request, const void *first, const void *second, size_t size)
+{
+    switch (request) {
+    case MEMLOUPE_REQUEST_IS_RUNNING:
+        return runtime_is_tracking();
+    case MEMLOUPE_REQUEST_IGNORE:
+        ignore((uintptr_t)first);
+        return 0;
+    case MEMLOUPE_REQUEST_CHECK_LEAKS:
+        return scan_for_program(THIS_CALL);
+    case MEMLOUPE_REQUEST_POOL_ALLOC:
+    case MEMLOUPE_REQUEST_POOL_FREE:
+    case MEMLOUPE_REQUEST_POOL_FREE_ALL:
+        change_pool(THIS_CALL, request, (uintptr_t)first, (uintptr_t)second, size);
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+EXPORT long sysconf(int name)
+{
+    return name == MEMLOUPE_SYSCONF_NAME ? (long)serve_request : NEXT(sysconf)(name);
+}
+
+void __lsan_ignore_object(const void *pointer)
+{
+    ignore((uintptr_t)pointer);
+}
+
+void __lsan_disable(void)
+{
+    lane_ignore_new_blocks(1);
+}
+
+void __lsan_enable(void)
+{
+    lane_ignore_new_blocks(-1);
+}
+
+void __lsan_register_root_region(const void *start, size_t size)
+{
+    if (runtime_is_tracking())
+        roots_register((struct range){ (uintptr_t)start, (uintptr_t)start + size });
+}
+
+void __lsan_unregister_root_region(const void *start, size_t size)
+{
+    if (runtime_is_tracking())
+        roots_unregister((struct range){ (uintptr_t)start, (uintptr_t)start + size });
+}
+
+int __lsan_do_recoverable_leak_check(void)
+{
+    return scan_for_program(THIS_CALL) > 0;
+}
+
+/* LeakSanitizer ends a leaking process here. We never do, so the verdict is the one at its real end. */
+void __lsan_do_leak_check(void)
+{
+    scan_for_program(THIS_CALL);
+}

@@ -1,0 +1,15 @@
+/* The last things that a process does: it is scanned, and in Valgrind mode waits for its verdict. Other
+ * threads are left parked, so they never see the signal that stopped them. */
+#pragma once
+
+#include "runtime/scan/scan.h"
+
+/* Registers the handlers for exit and quick_exit. Call before anyone else does, so that they run last. */
+void ending_start(void);
+void ending_note_quick_exit(int status);
+
+_Noreturn void ending_by_exit(int status, struct call call);
+/* Returns, and the caller lets the signal kill the process. */
+void ending_by_signal(int number, const ucontext_t *context);
+/* Whether abort raised the signal that interrupted this context. */
+bool ending_is_abort(const ucontext_t *context);

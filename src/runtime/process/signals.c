@@ -1,0 +1,120 @@
+#include "runtime/process/signals.h"
+
+#include "launch/kernel.h"
+#include "runtime/core/linking.h"
+#include "runtime/core/lock.h"
+#include "runtime/heap/lane.h"
+#include "runtime/process/ending.h"
+
+enum { STANDARD_SIGNALS = 32, INIT_PID = 1 };
+
+/* What the program believes to be in force, for the signals whose handler is on_signal. */
+static struct sigaction wanted[STANDARD_SIGNALS];
+
+bool signal_is_watched(int number)
+{
+    static const int harmless[] = { SIGKILL, SIGSTOP, SIGCHLD, SIGCONT, SIGTSTP,
+                                    SIGTTIN, SIGTTOU, SIGURG,  SIGWINCH };
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (number == harmless[i])
+            return false;
+    return number > 0 && number < STANDARD_SIGNALS;
+}
+
+static bool is_fault(int number, const siginfo_t *info)
+{
+    return info->si_code > 0 && (number == SIGSEGV || number == SIGBUS || number == SIGILL ||
+                                 number == SIGFPE || number == SIGTRAP || number == SIGSYS);
+}
+
+/* The signal is sent again and arrives as the handler returns, so a core dump shows the program's own state.
+ */
+static void die(int number, siginfo_t *info, ucontext_t *context)
+{
+    /* The kernel drops such signals for the first process of a pid namespace. */
+    if (kernel_pid() == INIT_PID && !is_fault(number, info))
+        return;
+    if (runtime_owns_ledger()) {
+        if (this_lane->moving.end && !is_fault(number, info) && number != SIGABRT &&
+            !this_lane->deferred_signal) {
+            this_lane->deferred_signal = number;
+            return;
+        }
+        ending_by_signal(number, context);
+    }
+    NEXT(sigaction)(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+    sigdelset(&context->uc_sigmask, number);
+    if (syscall(SYS_rt_tgsigqueueinfo, kernel_pid(), kernel_tid(), number, info) != 0)
+        syscall(SYS_tgkill, kernel_pid(), kernel_tid(), number);
+}
+
+/* abort resets the action inside libc once the program's handler has returned. */
+static void die_if_aborting(siginfo_t *info, ucontext_t *context)
+{
+    KEEP_ERRNO;
+    if (runtime_owns_ledger() && ending_is_abort(context))
+        die(SIGABRT, info, context);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    struct sigaction *action = &wanted[number];
+    void (*handler)(int, siginfo_t *, void *) = action->sa_sigaction;
+    if (action->sa_handler == SIG_DFL) {
+        KEEP_ERRNO;
+        die(number, info, context);
+        return;
+    }
+    if (action->sa_flags & SA_RESETHAND) {
+        KEEP_ERRNO;
+        LOCK_TABLES;
+        struct sigaction reset = *action;
+        reset.sa_handler = SIG_DFL;
+        NEXT(sigaction)(number, &reset, NULL);
+        signal_disguise(number);
+    }
+    /* The kernel passes all three arguments to either kind of handler too. */
+    handler(number, info, context);
+    if (number == SIGABRT)
+        die_if_aborting(info, context);
+}
+
+void signal_reveal(int number, struct sigaction *action)
+{
+    if (action->sa_sigaction == on_signal)
+        *action = wanted[number];
+}
+
+void signal_disguise(int number)
+{
+    struct sigaction action = { 0 };
+    if (NEXT(sigaction)(number, NULL, &action) != 0 || action.sa_handler == SIG_IGN ||
+        action.sa_sigaction == on_signal)
+        return;
+    /* A handler needs us in front of it only if libc or the kernel will reset it unseen. */
+    bool is_default = action.sa_handler == SIG_DFL;
+    if ((!is_default && number != SIGABRT && !(action.sa_flags & SA_RESETHAND)) || !runtime_owns_ledger())
+        return;
+    wanted[number] = action;
+    action.sa_sigaction = on_signal;
+    action.sa_flags = (int)((unsigned)action.sa_flags & ~SA_RESETHAND) | SA_SIGINFO;
+    if (is_default) {
+        action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+        sigfillset(&action.sa_mask);
+    }
+    NEXT(sigaction)(number, &action, NULL);
+}
+
+void signals_start(void)
+{
+    for (int number = 1; number < STANDARD_SIGNALS; number++)
+        if (signal_is_watched(number))
+            signal_disguise(number);
+}
+
+void signal_raise_deferred(int *deferred)
+{
+    KEEP_ERRNO;
+    syscall(SYS_tgkill, kernel_pid(), kernel_tid(), *deferred);
+    *deferred = 0;
+}

@@ -1,0 +1,234 @@
+#include "runtime/process/threads.h"
+
+#include "launch/kernel.h"
+#include "runtime/core/journal.h"
+#include "runtime/core/linking.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/pages.h"
+#include "runtime/heap/lane.h"
+
+#include <sys/resource.h>
+
+enum {
+    /* The program's own SA_ONSTACK handlers run on it too. */
+    SIGNAL_STACK_SIZE = 256 << 10,
+    /* The kernel leaves at least this much free below the main stack. */
+    MAIN_STACK_GAP = 128 << 20,
+    DESCRIPTOR_SEARCH = 1024,
+};
+
+extern void *main_stack_end __asm__("__libc_stack_end");
+
+static THREAD_LOCAL struct thread *current;
+static struct thread *listed;
+static struct thread *spare;
+static pthread_key_t ending_key;
+static size_t storage_size;
+
+static struct thread *add_thread(void)
+{
+    struct thread *thread = spare;
+    if (thread)
+        spare = thread->next;
+    else if (!(thread = pages_take(sizeof *thread)))
+        return NULL;
+    *thread = (struct thread){ .next = listed, .signal_stack = thread->signal_stack };
+    listed = thread;
+    return thread;
+}
+
+static void unlist(struct thread **link)
+{
+    struct thread *thread = *link;
+    *link = thread->next;
+    thread->next = spare;
+    spare = thread;
+}
+
+static void note_ending(void *thread)
+{
+    (void)thread;
+    KEEP_ERRNO;
+    if (runtime_is_tracking() && current) {
+        lane_wind_down();
+        current->ended = true;
+    }
+}
+
+static void become(struct thread *thread)
+{
+    current = thread;
+    thread->tid = kernel_tid();
+    thread->descriptor = (uintptr_t)pthread_self();
+    thread->witness = &current;
+    pthread_setspecific(ending_key, thread);
+    const int *words = (const int *)thread->descriptor;
+    for (size_t i = 0; !thread->joinable && i < DESCRIPTOR_SEARCH / sizeof *words; i++)
+        if (words[i] == thread->tid)
+            thread->joinable = &words[i];
+}
+
+/* Later destructors may allocate after ours has run, so a lane is taken back only once its thread is gone. */
+static void collect_ended(struct range reused_stack)
+{
+    for (struct thread **link = &listed; *link;) {
+        struct thread *thread = *link;
+        bool replaced =
+            thread->ended && thread->stack.start < reused_stack.end && reused_stack.start < thread->stack.end;
+        if (thread->ended && thread->lane &&
+            (replaced || syscall(SYS_tgkill, journal.pid, thread->tid, 0) != 0)) {
+            lane_retire(thread->lane);
+            thread->lane = NULL;
+            replaced |= !thread->stack.end;
+        }
+        if (replaced && !thread->is_main)
+            unlist(link);
+        else
+            link = &thread->next;
+    }
+}
+
+struct thread *thread_current(void)
+{
+    if (!current) {
+        LOCK_TABLES;
+        collect_ended((struct range){ 0 });
+        struct thread *thread = add_thread();
+        if (thread)
+            become(thread);
+    }
+    return current;
+}
+
+void threads_start(void)
+{
+    void (*storage_info)(size_t *, size_t *) = linking_next("_dl_get_tls_static_info").address;
+    size_t alignment;
+    if (storage_info)
+        storage_info(&storage_size, &alignment);
+    /* One of the first keys, whose values glibc stores without allocating. */
+    if (pthread_key_create(&ending_key, note_ending) != 0 || !thread_current())
+        return;
+    struct rlimit limit = { 0 };
+    getrlimit(RLIMIT_STACK, &limit);
+    uintptr_t end = (uintptr_t)main_stack_end;
+    current->stack = (struct range){ end - lesser(limit.rlim_cur, MAIN_STACK_GAP), end };
+    current->is_main = current->owns_stack = true;
+    thread_use_signal_stack();
+}
+
+void threads_reset(void)
+{
+    /* The stacks of the threads that did not come along are now plain memory, and so roots. */
+    listed = current;
+    spare = NULL;
+    if (current) {
+        current->next = NULL;
+        current->tid = kernel_tid();
+        current->lane = NULL;
+    }
+}
+
+struct thread *threads_list(void)
+{
+    return listed;
+}
+
+bool threads_are_several(void)
+{
+    LOCK_TABLES;
+    for (const struct thread *thread = listed; thread; thread = thread->next)
+        if (thread != current && !thread->ended)
+            return true;
+    return false;
+}
+
+size_t threads_storage_size(void)
+{
+    return storage_size;
+}
+
+struct thread *thread_prepare(void *(*start)(void *), void *argument, const pthread_attr_t *attributes)
+{
+    pthread_attr_t defaults;
+    pthread_attr_init(&defaults);
+    void *given = NULL;
+    size_t size = 0;
+    pthread_attr_getstack(attributes ? attributes : &defaults, &given, &size);
+    bool owns_stack = (uintptr_t)given + size == 0;
+    pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
+
+    LOCK_TABLES;
+    struct thread *thread = add_thread();
+    if (thread) {
+        thread->start = start;
+        thread->argument = argument;
+        thread->owns_stack = owns_stack;
+        thread->stack.start = owns_stack ? 0 : (uintptr_t)given;
+        thread->stack.end = thread->stack.start + size;
+    }
+    return thread;
+}
+
+/* pthread_getattr_np would tell, but it allocates, and so would give every thread an arena. glibc puts the
+ * descriptor and static storage at the top of the mapping; the bounds here err inwards. */
+static struct range locate_own_stack(uintptr_t descriptor, size_t size)
+{
+    bool storage_is_above = (uintptr_t)&current > descriptor;
+    uintptr_t end = align_up(descriptor + (storage_is_above ? storage_size : 1), page_size);
+    return (struct range){ lesser(end + page_size - size, descriptor), end };
+}
+
+void *thread_main(void *prepared)
+{
+    struct thread *thread = prepared;
+    {
+        KEEP_ERRNO;
+        LOCK_TABLES;
+        become(thread);
+        if (thread->owns_stack)
+            thread->stack = locate_own_stack(thread->descriptor, thread->stack.end);
+        collect_ended(thread->stack);
+        thread_use_signal_stack();
+    }
+    return thread->start(thread->argument);
+}
+
+void thread_discard(struct thread *prepared)
+{
+    LOCK_TABLES;
+    struct thread **link = &listed;
+    while (*link && *link != prepared)
+        link = &(*link)->next;
+    if (*link)
+        unlist(link);
+}
+
+void thread_use_signal_stack(void)
+{
+    stack_t stack;
+    if (!current || syscall(SYS_sigaltstack, NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
+        return;
+    if (!current->signal_stack)
+        current->signal_stack = pages_take(SIGNAL_STACK_SIZE);
+    stack = (stack_t){ .ss_sp = current->signal_stack, .ss_size = SIGNAL_STACK_SIZE };
+    if (stack.ss_sp)
+        syscall(SYS_sigaltstack, &stack, NULL);
+}
+
+struct range thread_signal_stack(const struct thread *thread)
+{
+    uintptr_t start = thread ? (uintptr_t)thread->signal_stack : 0;
+    return (struct range){ start, start ? start + SIGNAL_STACK_SIZE : 0 };
+}
+
+bool thread_is_own_signal_stack(const stack_t *stack)
+{
+    return range_has(thread_signal_stack(current), (uintptr_t)stack->ss_sp);
+}
+
+bool thread_is_on_signal_stack(void)
+{
+    stack_t stack;
+    return syscall(SYS_sigaltstack, NULL, &stack) == 0 && (stack.ss_flags & SS_ONSTACK);
+}

@@ -1,0 +1,47 @@
+/* The program's threads and where their stacks are. An ended thread stays listed while glibc may be keeping
+ * its stack for reuse, since the pointers left there must not hide leaks. */
+#pragma once
+
+#include "runtime/core/support.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+struct thread {
+    struct thread *next;
+    int tid; /* 0 until it starts. */
+    bool is_main;
+    bool owns_stack; /* False if the program supplied the memory. */
+    _Atomic bool ended;
+    struct range stack;   /* With glibc's descriptor and thread-local storage. Empty if it is not known. */
+    uintptr_t descriptor; /* What pthread_self gives. */
+    const int *joinable;  /* glibc's copy of the tid: 0 when the thread has ended, -1 once it is joined. */
+    struct thread *
+        *witness; /* In its thread-local storage; points back here until the stack is used again. */
+    void *(*start)(void *);
+    void *argument;
+    void *signal_stack;
+    struct lane *lane;
+};
+
+void threads_start(void);
+void threads_reset(void);
+
+/* Lists a thread that libc started unseen, when it first asks. NULL without memory. */
+struct thread *thread_current(void);
+/* The first of the list, which changes only under the tables' lock. */
+struct thread *threads_list(void);
+bool threads_are_several(void);
+/* The bytes of static thread-local storage in each thread. */
+size_t threads_storage_size(void);
+
+/* Have the new thread run thread_main on the result, or call thread_discard if it could not be created. */
+struct thread *thread_prepare(void *(*start)(void *), void *argument, const pthread_attr_t *attributes);
+void *thread_main(void *prepared);
+void thread_discard(struct thread *prepared);
+
+/* A thread without a signal stack gets one of ours, or a stack overflow could not be reported. */
+void thread_use_signal_stack(void);
+struct range thread_signal_stack(const struct thread *thread);
+bool thread_is_own_signal_stack(const stack_t *stack);
+bool thread_is_on_signal_stack(void);

@@ -1,0 +1,92 @@
+#include "runtime/scan/blocks.h"
+
+#include "runtime/heap/pools.h"
+
+/* Up to this size a block's start is found by looking back through the shadow; larger ones are indexed. */
+enum { SMALL_BLOCK = 512 };
+
+static struct list large_starts;
+static struct list pool_blocks;
+static void (*first_visit)(const struct block *, void *);
+static bool incomplete;
+
+static void index_heap_block(const struct block *block, void *unused)
+{
+    if (block->size > SMALL_BLOCK) {
+        uintptr_t *start = list_add(&large_starts, sizeof *start);
+        incomplete |= !start;
+        if (start)
+            *start = block->start;
+    }
+    first_visit(block, unused);
+}
+
+static void index_pool_block(const struct block *block, void *unused)
+{
+    (void)unused;
+    struct block *item = list_add(&pool_blocks, sizeof *item);
+    incomplete |= !item;
+    if (item)
+        *item = *block;
+}
+
+static void each_pool_block(void (*visit)(const struct block *, void *))
+{
+    for (size_t i = 0; i < pool_blocks.count; i++)
+        visit((const struct block *)pool_blocks.items + i, NULL);
+}
+
+bool blocks_open(void (*visit)(const struct block *, void *))
+{
+    incomplete = false;
+    first_visit = visit;
+    pools_each(index_pool_block, NULL);
+    list_sort(&pool_blocks, sizeof(struct block));
+    block_map_each((struct range){ 0, UINTPTR_MAX }, index_heap_block, NULL);
+    each_pool_block(visit);
+    return !incomplete;
+}
+
+void blocks_close(void)
+{
+    list_clear(&large_starts);
+    list_clear(&pool_blocks);
+}
+
+void blocks_each(void (*visit)(const struct block *, void *))
+{
+    block_map_each((struct range){ 0, UINTPTR_MAX }, visit, NULL);
+    each_pool_block(visit);
+}
+
+/* `new T[0]` gives the address just past its cookie, which is all that the block holds. */
+static bool covers(const struct block *block, uintptr_t address)
+{
+    size_t offset = address - block->start;
+    return offset < block->size || offset == 0 ||
+           (offset == block->size && offset == sizeof(size_t) &&
+            slot_family(*block->slot) == FAMILY_NEW_ARRAY);
+}
+
+bool blocks_find_inside(uintptr_t address, struct block *block)
+{
+    if (block_map_shadow(address, false) || block_map_shadow(address - SMALL_BLOCK, false))
+        if (block_map_preceding(address, SMALL_BLOCK, block))
+            return covers(block, address);
+    size_t rank = list_rank(&large_starts, sizeof(uintptr_t), address);
+    return rank && block_map_preceding(((uintptr_t *)large_starts.items)[rank - 1], 0, block) &&
+           covers(block, address);
+}
+
+const struct list *blocks_of_pools(void)
+{
+    return &pool_blocks;
+}
+
+bool blocks_find_in_pool(uintptr_t address, struct block *block)
+{
+    size_t rank = list_rank(&pool_blocks, sizeof *block, address);
+    if (rank)
+        *block = ((const struct block *)pool_blocks.items)[rank - 1];
+    return rank && covers(block, address);
+}

@@ -1,0 +1,28 @@
+/* Finds the live block that an address points into, during a scan. */
+#pragma once
+
+#include "runtime/core/list.h"
+#include "runtime/heap/block_map.h"
+
+/* Indexes the heap and the pools, and visits each block on the way. False if memory ran out. */
+bool blocks_open(void (*visit)(const struct block *, void *));
+void blocks_close(void);
+
+/* Heap blocks in order of address, and then those of pools. */
+void blocks_each(void (*visit)(const struct block *, void *));
+
+bool blocks_find_inside(uintptr_t address, struct block *block);
+
+/* A heap block. The address just past its end counts only for a block of no size. */
+HOT_INLINE bool blocks_find(uintptr_t address, struct block *block)
+{
+    uint64_t *slot = block_map_slot(address);
+    if (!slot || !slot_is_live(*slot) || !block_map_starts_at(*slot, address))
+        return blocks_find_inside(address, block);
+    *block = (struct block){ address, block_map_size(address, *slot), slot };
+    return true;
+}
+
+/* The blocks of pools, sorted. */
+const struct list *blocks_of_pools(void);
+bool blocks_find_in_pool(uintptr_t address, struct block *block);

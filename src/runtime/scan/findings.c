@@ -1,0 +1,118 @@
+#include "runtime/scan/findings.h"
+
+#include "runtime/core/journal.h"
+#include "runtime/core/pages.h"
+#include "runtime/scan/guard.h"
+#include "runtime/scan/places.h"
+
+enum { FIRST_CAPACITY = 64, SHORTEST_TEXT = 4 };
+
+struct finding {
+    uint64_t key; /* Never 0. */
+    uint64_t bytes;
+    uint64_t blocks;
+    uintptr_t root;
+    struct range sample;
+};
+
+static struct finding *table;
+static size_t capacity;
+static size_t count;
+static struct finding *latest;
+
+static struct finding *probe(struct finding *findings, size_t size, uint64_t key)
+{
+    size_t index = hash_mix(0, key);
+    while (findings[index & (size - 1)].key && findings[index & (size - 1)].key != key)
+        index++;
+    return &findings[index & (size - 1)];
+}
+
+static bool grow(void)
+{
+    size_t larger = greater(2 * capacity, FIRST_CAPACITY);
+    struct finding *findings = pages_take(larger * sizeof *findings);
+    if (!findings)
+        return false;
+    for (size_t i = 0; i < capacity; i++)
+        if (table[i].key)
+            *probe(findings, larger, table[i].key) = table[i];
+    pages_give(table, capacity * sizeof *table);
+    table = findings;
+    capacity = larger;
+    return true;
+}
+
+bool findings_add(const struct block *block, enum ledger_verdict verdict, uint32_t holder, uintptr_t root)
+{
+    uint64_t key = (uint64_t)slot_context(*block->slot) << 32 | holder << 3 | verdict << 1 | 1;
+    if (!latest || latest->key != key) {
+        if (4 * count >= 3 * capacity && !grow())
+            return false;
+        latest = probe(table, capacity, key);
+        if (!latest->key) {
+            *latest = (struct finding){ .key = key,
+                                        .root = root,
+                                        .sample = { block->start, block->start + block->size } };
+            count++;
+        }
+    }
+    latest->bytes += block->size;
+    latest->blocks++;
+    return true;
+}
+
+static void copy_if_text(char preview[LEDGER_PREVIEW_SIZE], struct range sample)
+{
+    char bytes[LEDGER_PREVIEW_SIZE] = "";
+    size_t size = lesser(sample.end - sample.start, sizeof bytes - 1);
+    if (!guard_copy(bytes, sample.start, size))
+        return;
+    size_t length = 0;
+    while (bytes[length] >= ' ' && bytes[length] <= '~')
+        length++;
+    /* A pointer or a number can begin with a few letters, but does not then end like a text. */
+    bool ends_well =
+        !bytes[length] || bytes[length] == '\n' || bytes[length] == '\r' || bytes[length] == '\t';
+    bool is_pointer =
+        size >= sizeof(uintptr_t) && length < sizeof(uintptr_t) && address_is_readable(word_at(sample.start));
+    for (size_t i = 0;
+         i < length && length >= SHORTEST_TEXT && (ends_well || length > sizeof(uintptr_t)) && !is_pointer;
+         i++)
+        preview[i] = bytes[i];
+}
+
+static void log_finding(const struct finding *finding, bool with_inherited)
+{
+    enum ledger_verdict verdict = (finding->key >> 1) & 3;
+    uint32_t context = (uint32_t)(finding->key >> 32);
+    if (verdict == VERDICT_REACHABLE && context < journal.first_context && !with_inherited)
+        return;
+    /* This may log a module, which has to come first. */
+    struct ledger_place root = place_of_root(finding->root);
+    struct ledger_finding *record = journal_begin(sizeof *record);
+    if (!record)
+        return;
+    record->context = context;
+    record->holder = (uint32_t)finding->key >> 3;
+    record->verdict = verdict;
+    record->bytes = finding->bytes;
+    record->blocks = finding->blocks;
+    record->root = root;
+    copy_if_text(record->preview, finding->sample);
+    journal_commit(record, RECORD_FINDING);
+}
+
+void findings_log(bool with_inherited)
+{
+    for (size_t i = 0; i < capacity; i++)
+        if (table[i].key)
+            log_finding(&table[i], with_inherited);
+}
+
+void findings_clear(void)
+{
+    pages_give(table, capacity * sizeof *table);
+    table = latest = NULL;
+    capacity = count = 0;
+}

@@ -1,0 +1,62 @@
+#include "runtime/scan/interior.h"
+
+#include "runtime/heap/allocator.h"
+#include "runtime/scan/mappings.h"
+
+#define WORD sizeof(uintptr_t)
+
+/* glibc's top and bins point at a chunk's header, which begins in the last word of the block before it. */
+static bool is_next_chunk(const struct block *block, size_t offset, uintptr_t source)
+{
+    return allocator.is_glibc && range_has(allocator.extent, source) && offset % (2 * WORD) == 0 &&
+           offset >= 2 * WORD && block->size - offset <= WORD;
+}
+
+/* The element count that new[] keeps before the array, padded to the elements' alignment. The same test finds
+ * a length in bytes before a string, as SQLite keeps one. */
+static bool follows_count(const struct block *block, size_t offset)
+{
+    bool is_array = slot_family(*block->slot) == FAMILY_NEW_ARRAY;
+    if (offset != WORD && !(is_array && offset > WORD && !(offset & (offset - 1))))
+        return false;
+    size_t count = word_at(block->start + offset - WORD);
+    size_t rest = block->size - offset;
+    return count ? rest && rest % count == 0 : !rest;
+}
+
+/* libstdc++'s reference-counted string: length, capacity and count come before the characters. */
+static bool follows_string_header(const struct block *block, size_t offset)
+{
+    if (offset != 3 * WORD)
+        return false;
+    size_t capacity = word_at(block->start + WORD);
+    return word_at(block->start) <= capacity && offset + capacity + 1 == block->size;
+}
+
+/* In the Itanium ABI, two words before where a vtable pointer points is the distance back to the whole
+ * object. */
+static bool has_vtable_at(const struct block *block, size_t offset)
+{
+    uintptr_t vtable = word_at(block->start + offset);
+    const struct mapping *mapping = vtable % WORD ? NULL : mapping_at(vtable - 2 * WORD);
+    return mapping && mapping->kind == MAPPING_FILE && mapping->readable &&
+           word_at(vtable - 2 * WORD) == -offset;
+}
+
+static bool is_base_class(const struct block *block, size_t offset)
+{
+    return offset % WORD == 0 && offset + WORD <= block->size && has_vtable_at(block, offset) &&
+           has_vtable_at(block, 0);
+}
+
+enum hold interior_hold(const struct block *block, uintptr_t pointer, uintptr_t source)
+{
+    size_t offset = pointer - block->start;
+    if (is_next_chunk(block, offset, source))
+        return HOLD_NONE;
+    /* The loader points into its vectors of thread-local storage, and aligns the storage itself by hand. */
+    if ((*block->slot & SLOT_KEPT) || follows_count(block, offset) || follows_string_header(block, offset) ||
+        is_base_class(block, offset))
+        return HOLD_FIRM;
+    return HOLD_POSSIBLE;
+}

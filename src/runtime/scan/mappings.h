@@ -1,0 +1,31 @@
+/* The process's mappings at the moment of a scan, and which of their pages can hold anything. */
+#pragma once
+
+#include "runtime/core/list.h"
+
+enum mapping_kind {
+    MAPPING_ANONYMOUS,
+    MAPPING_FILE,   /* Private. */
+    MAPPING_SHARED, /* Memory, or a file that is written through the mapping. */
+    MAPPING_BREAK,
+    MAPPING_OTHER, /* Devices, the kernel's pages, our ledger, files that are only read. */
+};
+
+struct mapping {
+    struct range range;
+    enum mapping_kind kind;
+    bool readable, writable, executable;
+};
+
+/* Returns 0 or an errno. */
+int mappings_open(void);
+void mappings_close(void);
+
+/* Sorted. */
+size_t mappings_all(const struct mapping **mappings);
+const struct mapping *mapping_at(uintptr_t address);
+
+/* Calls back for the parts of a range that the process may have written. Reading the others would take long
+ * and fill page tables. `mapping` is NULL for a heap block. */
+void mappings_each_written(const struct mapping *mapping, struct range range,
+                           void (*visit)(struct range, void *), void *context);

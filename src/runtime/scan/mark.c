@@ -1,0 +1,343 @@
+#include "runtime/scan/mark.h"
+
+#include "runtime/core/pages.h"
+#include "runtime/scan/blocks.h"
+#include "runtime/scan/findings.h"
+#include "runtime/scan/guard.h"
+#include "runtime/scan/interior.h"
+#include "runtime/scan/mappings.h"
+
+/* A long range is read in slices, and what each points to is followed first, so the frontier stays small. */
+enum { SLICE = 2048, SPARSE_BLOCK = 256 << 10 };
+
+enum phase {
+    PHASE_REACHABLE,
+    PHASE_IGNORED,
+    PHASE_POSSIBLE,
+    PHASE_GROUPING,   /* A lost block claims all that it leads to, earlier leaders included. */
+    PHASE_COLLECTING, /* The leaders that remain count what they claimed. */
+};
+
+struct work {
+    struct range range;
+    uintptr_t root;
+    uint32_t holder;
+};
+
+struct suspect {
+    struct block block;
+    uint32_t holder;
+};
+
+static struct marker {
+    enum phase phase;
+    struct list frontier; /* Of struct work. */
+    struct list suspects; /* Blocks that an interior pointer reached. */
+    struct list special;  /* Of struct block: those that are ignored, or the system's own. */
+    struct work current;  /* In memory, so that a fault leaves it behind. */
+    const uint64_t *leader;
+    size_t unjudged;
+    uint64_t bytes_read;
+    bool has_pools;
+    bool has_groups; /* Whether any lost block points to another. */
+    bool others_run;
+    bool incomplete;
+} marker;
+
+HOT_INLINE void *add_to(struct list *list, size_t item_size)
+{
+    void *item = list_add(list, item_size);
+    marker.incomplete |= !item;
+    return item;
+}
+
+HOT_INLINE void set_state(uint64_t *slot, enum slot_state state)
+{
+    uint64_t seen = *slot;
+    if (likely(!marker.others_run))
+        *slot = slot_with_state(seen, state);
+    else if (slot_is_live(seen))
+        __atomic_compare_exchange_n(slot, &seen, slot_with_state(seen, state), false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+}
+
+HOT_INLINE void push(struct range range, const struct work *like)
+{
+    range =
+        (struct range){ align_up(range.start, sizeof(uintptr_t)), align_down(range.end, sizeof(uintptr_t)) };
+    struct work *work = range.start < range.end ? add_to(&marker.frontier, sizeof *work) : NULL;
+    if (work)
+        *work = (struct work){ range, like->root, like->holder };
+}
+
+/* A pool's blocks are judged one by one, not as part of the memory that they lie in. */
+static void push_around_pools(struct range range, const uint64_t *own_slot, const struct work *like)
+{
+    const struct list *pools = blocks_of_pools();
+    const struct block *blocks = pools->items;
+    size_t index = range.start ? list_rank(pools, sizeof *blocks, range.start - 1) : 0;
+    for (; index < pools->count && blocks[index].start < range.end; index++) {
+        if (blocks[index].slot == own_slot)
+            continue;
+        push((struct range){ range.start, blocks[index].start }, like);
+        range.start = greater(range.start, blocks[index].start + blocks[index].size);
+    }
+    push(range, like);
+}
+
+static void push_written(struct range range, void *like)
+{
+    push_around_pools(range, NULL, like);
+}
+
+HOT_INLINE void push_block(const struct block *block, uintptr_t root, uint32_t holder)
+{
+    struct work like = { .range = { block->start, block->start + block->size },
+                         .root = root,
+                         .holder = holder };
+    if (unlikely(marker.has_pools))
+        push_around_pools(like.range, block->slot, &like);
+    else if (unlikely(block->size >= SPARSE_BLOCK))
+        mappings_each_written(NULL, like.range, push_written, &like);
+    else
+        push(like.range, &like);
+}
+
+HOT_INLINE void judge(const struct block *block, enum ledger_verdict verdict, uint32_t holder, uintptr_t root)
+{
+    set_state(block->slot, SLOT_JUDGED);
+    marker.unjudged--;
+    marker.incomplete |= !findings_add(block, verdict, holder, root);
+}
+
+static void excuse(const struct block *block)
+{
+    set_state(block->slot, SLOT_JUDGED);
+    marker.unjudged--;
+    push_block(block, 0, 0);
+}
+
+static void suspect(const struct block *block)
+{
+    set_state(block->slot, SLOT_MAYBE);
+    struct suspect *entry = add_to(&marker.suspects, sizeof *entry);
+    if (entry)
+        *entry = (struct suspect){ *block, marker.current.holder };
+}
+
+HOT_INLINE void follow_to_lost(const struct block *block, enum slot_state state)
+{
+    if (marker.phase == PHASE_COLLECTING && state == SLOT_INDIRECT) {
+        judge(block, VERDICT_INDIRECT, marker.current.holder, 0);
+        push_block(block, 0, marker.current.holder);
+    } else if (marker.phase == PHASE_GROUPING && (state == SLOT_LIVE || state == SLOT_LEADER) &&
+               block->slot != marker.leader) {
+        set_state(block->slot, SLOT_INDIRECT);
+        marker.has_groups = true;
+        if (state == SLOT_LIVE)
+            push_block(block, 0, 0);
+    }
+}
+
+HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t source)
+{
+    enum slot_state state = slot_state(*block->slot);
+    if (marker.phase >= PHASE_GROUPING) {
+        follow_to_lost(block, state);
+        return;
+    }
+    if (state != SLOT_LIVE && state != SLOT_MAYBE)
+        return;
+    if (marker.phase == PHASE_IGNORED) {
+        excuse(block);
+        return;
+    }
+    uintptr_t root = marker.current.root ? marker.current.root : source;
+    bool reachable = marker.phase == PHASE_REACHABLE;
+    enum hold hold =
+        !reachable || pointer == block->start ? HOLD_FIRM : interior_hold(block, pointer, source);
+    if (hold == HOLD_FIRM) {
+        judge(block, reachable ? VERDICT_REACHABLE : VERDICT_POSSIBLE, marker.current.holder,
+              reachable ? root : 0);
+        push_block(block, root, slot_context(*block->slot));
+    } else if (hold == HOLD_POSSIBLE && state == SLOT_LIVE) {
+        suspect(block);
+    }
+}
+
+/* A pool's block keeps the heap block that it lies in alive. */
+static bool follow_into_pool(uintptr_t pointer, uintptr_t source)
+{
+    struct block block;
+    if (!blocks_find_in_pool(pointer, &block))
+        return false;
+    follow(&block, pointer, source);
+    if (blocks_find(pointer, &block))
+        follow(&block, block.start, source);
+    return true;
+}
+
+HOT_INLINE void read_current(void)
+{
+    uintptr_t lowest = block_map.lowest;
+    uintptr_t span = block_map.span;
+    if (marker.has_pools) {
+        lowest = 1;
+        span = UINTPTR_MAX;
+    }
+    for (uintptr_t at = marker.current.range.start, end = marker.current.range.end; at < end;
+         at += sizeof at) {
+        uintptr_t pointer = word_at(at);
+        if (pointer - lowest >= span)
+            continue;
+        marker.current.range.start = at;
+        atomic_signal_fence(memory_order_seq_cst);
+        struct block block;
+        if (!(unlikely(marker.has_pools) && follow_into_pool(pointer, at)) && blocks_find(pointer, &block))
+            follow(&block, pointer, at);
+    }
+}
+
+static void read_frontier(void *unused)
+{
+    (void)unused;
+    for (read_current(); marker.frontier.count; read_current()) {
+        struct work *top = (struct work *)marker.frontier.items + marker.frontier.count - 1;
+        marker.current = *top;
+        if (unlikely(top->range.end - top->range.start > SLICE))
+            marker.current.range.end = top->range.start += SLICE;
+        else
+            marker.frontier.count--;
+        marker.bytes_read += marker.current.range.end - marker.current.range.start;
+        atomic_signal_fence(memory_order_seq_cst);
+    }
+    marker.current.range = (struct range){ 0 };
+}
+
+static void drain(void)
+{
+    struct range *range = &marker.current.range;
+    /* The fault is in the range itself, or in a block that one of its words points into. */
+    for (uintptr_t fault; marker.frontier.count || range->end;)
+        if (!guard_call(read_frontier, NULL, &fault))
+            range->start =
+                range_has(*range, fault) ? align_up(fault + 1, page_size) : range->start + sizeof fault;
+}
+
+static void note_block(const struct block *block, void *unused)
+{
+    (void)unused;
+    bool ignored = slot_state(*block->slot) == SLOT_IGNORED;
+    marker.unjudged += !ignored;
+    struct block *entry =
+        ignored || (*block->slot & SLOT_KEPT) ? add_to(&marker.special, sizeof *entry) : NULL;
+    if (entry)
+        *entry = *block;
+}
+
+void mark_begin(bool others_run)
+{
+    marker = (struct marker){ .others_run = others_run };
+    marker.incomplete |= !blocks_open(note_block);
+    marker.has_pools = blocks_of_pools()->count;
+}
+
+void mark_add_root(struct range range, uintptr_t root)
+{
+    push_around_pools(range, NULL, &(struct work){ .root = root });
+}
+
+void mark_follow_roots(void)
+{
+    drain();
+}
+
+static bool is_unjudged(const struct block *block)
+{
+    return slot_state(*block->slot) == SLOT_LIVE || slot_state(*block->slot) == SLOT_MAYBE;
+}
+
+static void judge_special(void)
+{
+    marker.phase = PHASE_IGNORED;
+    const struct block *blocks = marker.special.items;
+    for (size_t i = 0; i < marker.special.count; i++) {
+        if (slot_state(*blocks[i].slot) == SLOT_IGNORED)
+            push_block(&blocks[i], 0, 0);
+        else if (is_unjudged(&blocks[i])) /* Not followed: it may be an ended thread's storage. */
+            judge(&blocks[i], VERDICT_REACHABLE, 0, 0);
+    }
+    drain();
+}
+
+static void judge_suspects(void)
+{
+    marker.phase = PHASE_POSSIBLE;
+    const struct suspect *suspects = marker.suspects.items;
+    for (size_t i = 0; i < marker.suspects.count; i++) {
+        const struct block *block = &suspects[i].block;
+        if (!is_unjudged(block))
+            continue;
+        judge(block, VERDICT_POSSIBLE, suspects[i].holder, 0);
+        push_block(block, 0, slot_context(*block->slot));
+        drain();
+    }
+}
+
+static void group_lost(const struct block *block, void *unused)
+{
+    (void)unused;
+    if (slot_state(*block->slot) != SLOT_LIVE)
+        return;
+    set_state(block->slot, SLOT_LEADER);
+    marker.leader = block->slot;
+    push_block(block, 0, 0);
+    drain();
+}
+
+static void collect_lost(const struct block *block, void *unused)
+{
+    (void)unused;
+    if (slot_state(*block->slot) != SLOT_LEADER)
+        return;
+    judge(block, VERDICT_DEFINITE, 0, 0);
+    if (!marker.has_groups)
+        return;
+    push_block(block, 0, slot_context(*block->slot));
+    drain();
+}
+
+bool mark_judge_rest(void)
+{
+    judge_special();
+    judge_suspects();
+    if (marker.unjudged || marker.others_run) {
+        marker.phase = PHASE_GROUPING;
+        blocks_each(group_lost);
+        marker.phase = PHASE_COLLECTING;
+        blocks_each(collect_lost);
+    }
+    return !marker.incomplete;
+}
+
+uint64_t mark_bytes_read(void)
+{
+    return marker.bytes_read;
+}
+
+static void restore_block(const struct block *block, void *unused)
+{
+    (void)unused;
+    if (slot_state(*block->slot) != SLOT_IGNORED)
+        set_state(block->slot, SLOT_LIVE);
+}
+
+void mark_end(bool restore)
+{
+    if (restore)
+        blocks_each(restore_block);
+    blocks_close();
+    list_clear(&marker.frontier);
+    list_clear(&marker.suspects);
+    list_clear(&marker.special);
+}

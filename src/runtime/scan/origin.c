@@ -1,0 +1,46 @@
+#include "runtime/scan/origin.h"
+
+#include "runtime/unwind/cursor.h"
+
+struct origin origin_of_context(const ucontext_t *context)
+{
+    struct origin origin = { .interrupted = true };
+    arch_context_registers(context, &origin.registers);
+    const void *vectors = NULL;
+    size_t size = arch_context_vectors(context, &vectors);
+    origin.vectors = (struct range){ (uintptr_t)vectors, (uintptr_t)vectors + size };
+    return origin;
+}
+
+/* Only callee-saved registers mean anything after a call. */
+static struct origin origin_at_call(const struct cursor *cursor)
+{
+    struct origin origin = { .registers = cursor->registers };
+    for (unsigned number = 0; number < ARCH_REGISTER_COUNT; number++)
+        if (number != ARCH_STACK_POINTER && !(((unsigned)ARCH_CALLEE_SAVED >> number) & 1))
+            origin.registers.value[number] = 0;
+    return origin;
+}
+
+struct origin origin_of_caller(const void *function, uintptr_t stack_pointer)
+{
+    struct readable readable = { 0 };
+    struct cursor cursor;
+    CURSOR_HERE(&cursor, &readable);
+    if (function)
+        cursor_leave_function(&cursor, function);
+    else
+        cursor_reach_stack_pointer(&cursor, stack_pointer);
+    return origin_at_call(&cursor);
+}
+
+bool origin_outside(const ucontext_t *context, const void *function, struct origin *origin)
+{
+    struct readable readable = { 0 };
+    struct cursor cursor = { .interrupted = true, .readable = &readable };
+    arch_context_registers(context, &cursor.registers);
+    if (!cursor_leave_function(&cursor, function))
+        return false;
+    *origin = origin_at_call(&cursor);
+    return true;
+}

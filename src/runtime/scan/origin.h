@@ -1,0 +1,25 @@
+/* The state of a thread at the moment that the scan judges. */
+#pragma once
+
+#include "arch/arch.h"
+#include "runtime/core/support.h"
+
+struct origin {
+    struct registers registers;
+    struct range vectors; /* Saved vector registers. */
+    bool interrupted;     /* So the red zone is live. */
+};
+
+struct origin origin_of_context(const ucontext_t *context);
+
+/* The calling thread as it was when it called `function`, or else the hook whose caller had this stack
+ * pointer. The frames below, ours and libc's, lie over stale pointers that would hide leaks. */
+struct origin origin_of_caller(const void *function, uintptr_t stack_pointer);
+
+/* The same for an interrupted thread, if it was inside `function`. */
+bool origin_outside(const ucontext_t *context, const void *function, struct origin *origin);
+
+static inline uintptr_t origin_stack_start(const struct origin *origin)
+{
+    return origin->registers.value[ARCH_STACK_POINTER] - (origin->interrupted ? ARCH_RED_ZONE : 0);
+}

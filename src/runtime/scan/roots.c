@@ -1,0 +1,272 @@
+#include "runtime/scan/roots.h"
+
+#include "launch/kernel.h"
+#include "runtime/core/linking.h"
+#include "runtime/core/lock.h"
+#include "runtime/heap/allocator.h"
+#include "runtime/heap/lane.h"
+#include "runtime/process/threads.h"
+#include "runtime/scan/blocks.h"
+#include "runtime/scan/guard.h"
+#include "runtime/scan/mappings.h"
+#include "runtime/scan/mark.h"
+#include "runtime/scan/parking.h"
+#include "runtime/scan/places.h"
+
+/* glibc's arenas other than the first grow in heaps of this size and alignment, which start with this. */
+enum { ARENA_HEAP_SIZE = 64 << 20, ARENA_OFFSET_LIMIT = 128 };
+
+struct arena_heap {
+    uintptr_t arena;
+    uintptr_t previous;
+    size_t size;
+    size_t accessible_size;
+};
+
+static struct list registered;
+static struct list excluded;
+static bool incomplete;
+
+void roots_register(struct range range)
+{
+    LOCK_TABLES;
+    struct range *item = list_add(&registered, sizeof *item);
+    if (item)
+        *item = range;
+}
+
+void roots_unregister(struct range range)
+{
+    LOCK_TABLES;
+    struct range *ranges = registered.items;
+    for (size_t i = registered.count; i--;) {
+        if (ranges[i].start == range.start && ranges[i].end == range.end) {
+            ranges[i] = ranges[--registered.count];
+            return;
+        }
+    }
+}
+
+static void exclude(struct range range)
+{
+    struct range *item = range.start < range.end ? list_add(&excluded, sizeof *item) : &range;
+    incomplete |= !item;
+    if (item)
+        *item = range;
+}
+
+static void exclude_arena_heaps(struct range range)
+{
+    for (uintptr_t start = align_up(range.start, ARENA_HEAP_SIZE); start < range.end;
+         start += ARENA_HEAP_SIZE) {
+        struct arena_heap heap;
+        if (block_map_shadow(start, false) && guard_copy(&heap, start, sizeof heap) &&
+            heap.arena > ARENA_HEAP_SIZE && heap.arena % ARENA_HEAP_SIZE - sizeof heap < ARENA_OFFSET_LIMIT &&
+            heap.previous % ARENA_HEAP_SIZE == 0 && heap.size && heap.size <= heap.accessible_size &&
+            heap.accessible_size <= ARENA_HEAP_SIZE)
+            exclude((struct range){ start, start + heap.accessible_size });
+    }
+}
+
+static void exclude_allocator(const struct mapping *mappings, size_t count)
+{
+    /* Whoever has its own allocator may keep anything in the break. */
+    bool owns_break = (allocator.is_glibc || allocator.known_library) && !allocator.hidden_by_program;
+    if (owns_break)
+        exclude((struct range){ allocator.first_break, (uintptr_t)syscall(SYS_brk, 0) });
+    for (size_t i = 0; i < count; i++) {
+        if (mappings[i].kind == MAPPING_BREAK && owns_break)
+            exclude((struct range){ greater(mappings[i].range.start, linking_extent(_r_debug.r_map).end),
+                                    mappings[i].range.end });
+        if (mappings[i].kind == MAPPING_ANONYMOUS && mappings[i].writable)
+            exclude_arena_heaps(mappings[i].range);
+    }
+    if (allocator.known_library)
+        exclude(allocator.extent);
+    const struct list *ranges = allocator_mappings();
+    for (size_t i = 0; i < ranges->count; i++)
+        exclude(((const struct range *)ranges->items)[i]);
+}
+
+static const struct origin *origin_of(const struct thread *thread, const struct origin *own)
+{
+    if (thread == thread_current())
+        return own;
+    for (const struct parked_thread *parked = parking_list(); parked; parked = parked->next)
+        if (parked->tid == thread->tid)
+            return &parked->origin;
+    return NULL;
+}
+
+static struct range stack_of(const struct thread *thread)
+{
+    const struct mapping *mapping = thread->is_main ? mapping_at(thread->stack.end) : NULL;
+    return mapping ? (struct range){ mapping->range.start, thread->stack.end } : thread->stack;
+}
+
+static void exclude_ended_stack(const struct thread *thread)
+{
+    const struct thread *witness = NULL;
+    int joinable = 0;
+    if (!thread->owns_stack || !guard_copy(&witness, (uintptr_t)thread->witness, sizeof(uintptr_t)) ||
+        witness != thread)
+        return;
+    struct range stack = stack_of(thread);
+    /* Until it is joined, its descriptor holds its result. */
+    if (!thread->is_main && guard_copy(&joinable, (uintptr_t)thread->joinable, sizeof joinable) &&
+        joinable >= 0)
+        stack.end = thread->descriptor;
+    exclude(stack);
+}
+
+/* A stack whose thread is elsewhere, on a coroutine's or a signal stack, stays a root as a whole. */
+static void exclude_unused_stacks(const struct origin *own)
+{
+    for (const struct thread *thread = threads_list(); thread; thread = thread->next) {
+        const struct origin *origin = origin_of(thread, own);
+        if (origin && range_has(thread->stack, origin_stack_start(origin)))
+            exclude((struct range){ stack_of(thread).start, origin_stack_start(origin) });
+        else if (!origin && thread->ended)
+            exclude_ended_stack(thread);
+    }
+}
+
+static void exclude_runtime(void)
+{
+    exclude(linking_own_extent());
+    const struct range *owned;
+    for (size_t i = 0; i < pages_owned(&owned); i++)
+        exclude(owned[i]);
+}
+
+static void mark_range(struct range range, void *unused)
+{
+    (void)unused;
+    mark_add_root(range, 0);
+}
+
+struct gaps {
+    const struct mapping *mapping;
+    uintptr_t next;
+};
+
+static void mark_gap_up_to(struct gaps *gaps, uintptr_t end)
+{
+    if (gaps->next < end)
+        mappings_each_written(gaps->mapping, (struct range){ gaps->next, end }, mark_range, NULL);
+}
+
+static void skip_block(const struct block *block, void *context)
+{
+    struct gaps *gaps = context;
+    mark_gap_up_to(gaps, block->start);
+    gaps->next = greater(gaps->next, block->start + block->size);
+}
+
+/* Large blocks are mappings of their own, and an allocator that we do not know may put blocks anywhere. */
+static void mark_between_blocks(const struct mapping *mapping, struct range range)
+{
+    struct gaps gaps = { mapping, range.start };
+    struct block block;
+    if (blocks_find(range.start, &block))
+        gaps.next = block.start + block.size;
+    block_map_each(range, skip_block, &gaps);
+    mark_gap_up_to(&gaps, range.end);
+}
+
+/* Each excluded range now reaches as far as any before it, which makes them searchable. */
+static void sort_excluded(void)
+{
+    list_sort(&excluded, sizeof(struct range));
+    struct range *ranges = excluded.items;
+    for (size_t i = 1; i < excluded.count; i++)
+        ranges[i].end = greater(ranges[i].end, ranges[i - 1].end);
+}
+
+static void mark_mapping(const struct mapping *mapping)
+{
+    if (!mapping->readable || mapping->kind == MAPPING_OTHER ||
+        (mapping->kind == MAPPING_FILE && mapping->executable && !mapping->writable))
+        return;
+    const struct range *ranges = excluded.items;
+    size_t index = list_rank(&excluded, sizeof *ranges, mapping->range.start);
+    for (uintptr_t start = mapping->range.start; start < mapping->range.end; index++) {
+        if (index)
+            start = greater(start, ranges[index - 1].end);
+        uintptr_t end =
+            lesser(index < excluded.count ? ranges[index].start : UINTPTR_MAX, mapping->range.end);
+        if (start < end)
+            mark_between_blocks(mapping, (struct range){ start, end });
+        if (end == mapping->range.end)
+            break;
+    }
+}
+
+static void mark_thread(int tid, const struct origin *origin)
+{
+    uintptr_t registers = (uintptr_t)origin->registers.value;
+    mark_add_root((struct range){ registers, registers + sizeof origin->registers.value },
+                  place_of_registers(tid));
+    mark_add_root(origin->vectors, place_of_registers(tid));
+
+    /* It may be running on memory that is no root: a block, or the signal stack that we gave it. */
+    uintptr_t start = origin_stack_start(origin);
+    struct block block;
+    if (blocks_find(start, &block))
+        mark_add_root((struct range){ start, block.start + block.size }, 0);
+    for (const struct thread *thread = threads_list(); thread; thread = thread->next)
+        if (range_has(thread_signal_stack(thread), start))
+            mark_add_root((struct range){ start, thread_signal_stack(thread).end }, 0);
+}
+
+static void mark_threads(const struct origin *own)
+{
+    mark_thread(kernel_tid(), own);
+    for (const struct parked_thread *parked = parking_list(); parked; parked = parked->next)
+        mark_thread(parked->tid, &parked->origin);
+    for (const struct thread *thread = threads_list(); thread; thread = thread->next) {
+        if (thread->ended)
+            continue;
+        uintptr_t argument = (uintptr_t)&thread->argument;
+        mark_add_root((struct range){ argument, argument + sizeof argument },
+                      place_of_registers(thread->tid));
+        if (thread->lane && thread->lane->moving.end)
+            mark_add_root(thread->lane->moving, place_of_registers(thread->tid));
+    }
+}
+
+static void mark_listed(const struct list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        mappings_each_written(NULL, ((const struct range *)list->items)[i], mark_range, NULL);
+}
+
+bool roots_mark(const struct origin *own)
+{
+    const struct mapping *mappings;
+    size_t count = mappings_all(&mappings);
+    incomplete = false;
+    exclude_allocator(mappings, count);
+    exclude_unused_stacks(own);
+    exclude_runtime();
+    sort_excluded();
+
+    /* Modules' data goes first, so that what a global holds is credited to it rather than to a passing local.
+     */
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < count; i++) {
+            bool is_module_data = mappings[i].kind == MAPPING_FILE ||
+                                  (i && mappings[i - 1].kind == MAPPING_FILE && mappings[i - 1].writable &&
+                                   mappings[i - 1].range.end == mappings[i].range.start);
+            if (is_module_data == (pass == 0))
+                mark_mapping(&mappings[i]);
+        }
+        mark_follow_roots();
+    }
+    mark_listed(allocator_program_breaks());
+    mark_listed(&registered);
+    mark_threads(own);
+    mark_follow_roots();
+    list_clear(&excluded);
+    return !incomplete;
+}

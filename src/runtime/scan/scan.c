@@ -1,0 +1,212 @@
+#include "runtime/scan/scan.h"
+
+#include "launch/kernel.h"
+#include "launch/text.h"
+#include "ledger/message.h"
+#include "runtime/core/journal.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/procfs.h"
+#include "runtime/heap/allocator.h"
+#include "runtime/heap/sites.h"
+#include "runtime/process/descriptors.h"
+#include "runtime/scan/findings.h"
+#include "runtime/scan/guard.h"
+#include "runtime/scan/lsan.h"
+#include "runtime/scan/mappings.h"
+#include "runtime/scan/mark.h"
+#include "runtime/scan/parking.h"
+#include "runtime/scan/release.h"
+#include "runtime/scan/roots.h"
+
+#include <sys/resource.h>
+
+enum { SCAN_STACK_SIZE = 256 << 10, DESCRIPTORS_NEEDED = 2 };
+
+struct job {
+    enum ledger_scan_reason reason;
+    bool releases_libraries;
+    const struct origin *origin;
+    size_t threads_running;
+    uint64_t bytes_scanned;
+};
+
+static _Atomic uint32_t scanner;
+static _Alignas(16) char scan_stack[SCAN_STACK_SIZE];
+
+bool scan_is_mine(void)
+{
+    return scanner == (uint32_t)kernel_tid();
+}
+
+bool scan_claim(bool wait)
+{
+    for (uint32_t holder = 0; !atomic_compare_exchange_strong(&scanner, &holder, (uint32_t)kernel_tid());
+         holder = 0) {
+        if (!wait || scan_is_mine())
+            return false;
+        wait_for_change(&scanner, holder, 1000000);
+    }
+    return true;
+}
+
+void scan_reset(void)
+{
+    scanner = 0;
+    parking_reset();
+}
+
+static void note_resident(const char *line, void *unused)
+{
+    (void)unused;
+    const char *kibibytes = line + strcspn(line, "0123456789");
+    if (text_starts_with(line, "VmHWM:"))
+        journal.header->peak_resident = text_take_number(&kibibytes, 10) << 10;
+    else if (text_starts_with(line, "VmRSS:"))
+        journal.header->final_resident = text_take_number(&kibibytes, 10) << 10;
+}
+
+/* The process is ending, so the kernel is about to close them all. */
+static void free_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = lesser(limit.rlim_cur + DESCRIPTORS_NEEDED, limit.rlim_max);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    for (rlim_t i = 1; i <= lesser(DESCRIPTORS_NEEDED, limit.rlim_cur); i++)
+        kernel_close((int)(limit.rlim_cur - i));
+}
+
+/* Under `run`, a forked child answers for what it allocated. Scanning a large parent's heap for nothing would
+ * make fork slow. */
+static bool has_nothing_to_answer_for(const struct job *job)
+{
+    return lsan_is_turned_off() || (job->reason == REASON_END && journal.first_context &&
+                                    !session_has(SESSION_VALGRIND_MODE) && lane_heap_is_empty());
+}
+
+static enum ledger_trouble judge_blocks(struct job *job)
+{
+    int failure = mappings_open();
+    if (!failure) {
+        mark_begin(job->threads_running);
+        if (roots_mark(job->origin) && mark_judge_rest())
+            findings_log(job->reason != REASON_END || session_has(SESSION_VALGRIND_MODE));
+        else
+            failure = ENOMEM;
+        job->bytes_scanned = mark_bytes_read();
+        mark_end(job->reason != REASON_END);
+        findings_clear();
+    }
+    mappings_close();
+    if (failure == EMFILE || failure == ENFILE)
+        return TROUBLE_NO_DESCRIPTOR;
+    return !failure ? TROUBLE_NONE : failure == ENOMEM ? TROUBLE_NO_MEMORY : TROUBLE_NO_PROC;
+}
+
+static void scan_heap(void *argument)
+{
+    struct job *job = argument;
+    journal.header->scan_trouble = has_nothing_to_answer_for(job) ? TROUBLE_NONE : judge_blocks(job);
+    struct ledger_scan *record = journal.header->scan_trouble ? NULL : journal_begin(sizeof *record);
+    if (!record)
+        return;
+    record->time = ledger_now();
+    record->reason = job->reason;
+    record->bytes_scanned = job->bytes_scanned;
+    record->threads_running = (uint32_t)job->threads_running;
+    journal_commit(record, RECORD_SCAN);
+}
+
+static bool can_scan(void)
+{
+    bool is_bypassed = allocator.hidden_by_program && !sites_have_seen_malloc();
+    return gate.generation != GATE_CLOSED && !is_bypassed;
+}
+
+static void prepare_ending(struct job *job)
+{
+    if (procfs_each_line("/proc/thread-self/status", note_resident, NULL) == EMFILE) {
+        free_descriptors();
+        job->threads_running = parking_stop_others();
+    }
+    if (session_has(SESSION_TRACK_DESCRIPTORS))
+        descriptors_log_open();
+    lane_log_own_name();
+    if (job->releases_libraries && !job->threads_running)
+        release_library_memory();
+}
+
+static void run_job(void *argument)
+{
+    struct job *job = argument;
+    job->threads_running = parking_stop_others();
+    guard_install();
+    if (job->reason == REASON_END)
+        prepare_ending(job);
+    if (can_scan() && !(job->reason == REASON_END && session_has(SESSION_SKIP_SCAN))) {
+        /* Held throughout, so that the lookups of the scan do not each pay for blocking signals. */
+        lock_tables();
+        signal_mask_set(~(signal_bit(SIGSEGV) | signal_bit(SIGBUS)));
+        if (!guard_call(scan_heap, job, NULL))
+            journal.header->scan_trouble = TROUBLE_FAULT;
+        unlock_tables();
+    }
+    guard_remove();
+}
+
+static void run_on_own_stack(struct job job)
+{
+    arch_call_on_stack(&job, run_job, scan_stack + sizeof scan_stack);
+}
+
+void scan_at_end(enum scan_ending ending, const struct origin *origin)
+{
+    run_on_own_stack(
+        (struct job){ .reason = REASON_END,
+                      .releases_libraries = ending == SCAN_AT_EXIT && session_has(SESSION_VALGRIND_MODE),
+                      .origin = origin });
+}
+
+static void give_up_claim(void)
+{
+    scanner = 0;
+    wake_waiters(&scanner);
+}
+
+int scan_for_program(struct call call)
+{
+    KEEP_ERRNO;
+    if (!runtime_owns_ledger() || lane_is_interrupted(call.stack_pointer))
+        return 0;
+    lsan_read_settings();
+    struct origin origin = origin_of_caller(NULL, call.stack_pointer);
+    uint64_t mask = signal_mask_set(~signal_bit(LEDGER_CONTROL_SIGNAL));
+    int leaks = 0;
+    if (scan_claim(true)) {
+        run_on_own_stack((struct job){ .reason = REASON_PROGRAM, .origin = &origin });
+        parking_release();
+        leaks = journal_ask();
+        give_up_claim();
+    }
+    signal_mask_set(mask);
+    return leaks < 0 ? 0 : leaks;
+}
+
+void scan_for_supervisor(const ucontext_t *context)
+{
+    struct origin origin = origin_of_context(context);
+    if (!runtime_owns_ledger() || lane_is_interrupted(origin.registers.value[ARCH_STACK_POINTER]) ||
+        !scan_claim(false))
+        return;
+    struct ledger_header *header = journal.header;
+    uint32_t request = header->scans_requested;
+    if (header->scans_begun != request) {
+        header->scans_begun = request;
+        lsan_read_settings();
+        run_on_own_stack((struct job){ .reason = REASON_CONTROL, .origin = &origin });
+        parking_release();
+        header->scans_finished = request;
+    }
+    give_up_claim();
+}

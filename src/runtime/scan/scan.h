@@ -1,0 +1,22 @@
+/* The leak scan: one thread parks the others, marks the heap from a stack of its own, and logs what it found.
+ */
+#pragma once
+
+#include "runtime/scan/origin.h"
+#include "runtime/unwind/walker.h"
+
+enum scan_ending { SCAN_AT_EXIT, SCAN_AT_SIGNAL };
+
+/* Makes the caller the one thread that may scan. False if it is already, or is not to wait for another. */
+bool scan_claim(bool wait);
+bool scan_is_mine(void);
+void scan_reset(void);
+
+/* Needs the claim, and keeps it; the other threads stay parked. */
+void scan_at_end(enum scan_ending ending, const struct origin *origin);
+
+/* Returns the supervisor's count of leaks. */
+int scan_for_program(struct call call);
+/* From the control signal's handler. Does nothing unless the supervisor has asked and this is a good moment.
+ */
+void scan_for_supervisor(const ucontext_t *context);

@@ -1,0 +1,40 @@
+/* Works out, from a module's .eh_frame, where the registers of the caller are at one instruction. */
+#pragma once
+
+#include "arch/arch.h"
+#include "runtime/unwind/reader.h"
+
+enum cfi_kind {
+    CFI_UNCHANGED,
+    CFI_UNDEFINED,
+    CFI_AT_OFFSET, /* From the canonical frame address (CFA): the caller's stack pointer. */
+    CFI_IS_OFFSET,
+    CFI_IN_REGISTER,
+    CFI_AT_EXPRESSION,
+    CFI_IS_EXPRESSION,
+};
+
+/* Small, since it is built on stacks that may be a coroutine's. */
+struct cfi_rule {
+    uint8_t kind;
+    uint8_t base;  /* Of the CFA's offset. */
+    int32_t value; /* An offset, a register, or where the expression is, counted from the table. */
+};
+
+struct cfi_rules {
+    struct cfi_rule cfa; /* CFI_IS_OFFSET or CFI_IS_EXPRESSION. */
+    struct cfi_rule registers[ARCH_REGISTER_COUNT];
+};
+
+struct cfi_row {
+    struct cfi_rules rules;
+    const uint8_t *table;
+    uintptr_t function;
+    unsigned return_register;
+    bool is_signal_frame;
+};
+
+/* `table` is the module's .eh_frame_hdr. False if nothing covers the instruction. */
+bool cfi_find(const uint8_t *table, uintptr_t instruction, struct cfi_row *row);
+
+struct reader cfi_expression(const struct cfi_row *row, struct cfi_rule rule);

@@ -1,0 +1,176 @@
+#include "runtime/unwind/frames.h"
+
+#include "runtime/core/journal.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/runtime.h"
+#include "runtime/unwind/cfi.h"
+#include "runtime/unwind/expression.h"
+#include "runtime/unwind/modules.h"
+
+enum { FIRST_CAPACITY = 512, SPARSENESS = 3 };
+
+static struct frame no_frames[1];
+static const struct frame_table empty_table = { no_frames, 0 };
+static const struct frame end_of_stack = { .kind = FRAME_OUTERMOST };
+
+const struct frame_table *_Atomic frame_table = &empty_table;
+static uint32_t frame_count;
+
+/* While its module is unloaded, a frame stays in place with its address inverted. */
+static uintptr_t dormant(uintptr_t address)
+{
+    return ~address;
+}
+
+static bool is_dormant(const struct frame *frame)
+{
+    return frame->module && !range_has(module_by_id(frame->module)->extent, frame->address - 1);
+}
+
+/* Matches "the frame pointer plus an offset", followed by a load if `loaded`. */
+static bool is_frame_pointer_expression(const struct cfi_row *row, struct cfi_rule rule, bool loaded,
+                                        int32_t *offset)
+{
+    struct reader code = cfi_expression(row, rule);
+    if (read_unsigned(&code, 1) != OP_BREG0 + ARCH_FRAME_POINTER)
+        return false;
+    *offset = (int32_t)read_sleb(&code);
+    return (!loaded || read_unsigned(&code, 1) == OP_DEREF) && !code.failed && code.at == code.end;
+}
+
+static enum frame_kind compile_rule(const struct cfi_row *row, struct frame *frame)
+{
+    struct cfi_rule cfa = row->rules.cfa;
+    struct cfi_rule link = row->rules.registers[row->return_register];
+    struct cfi_rule pointer = row->rules.registers[ARCH_FRAME_POINTER];
+    if (link.kind == CFI_UNDEFINED)
+        return FRAME_OUTERMOST;
+    if (row->is_signal_frame || link.kind != CFI_AT_OFFSET ||
+        row->rules.registers[ARCH_STACK_POINTER].kind != CFI_UNCHANGED)
+        return FRAME_IRREGULAR;
+    frame->return_offset = link.value;
+
+    if (cfa.kind == CFI_IS_EXPRESSION) {
+        int32_t saved_at;
+        bool realigned = is_frame_pointer_expression(row, cfa, true, &frame->cfa_offset) &&
+                         pointer.kind == CFI_AT_EXPRESSION &&
+                         is_frame_pointer_expression(row, pointer, false, &saved_at) && saved_at == 0;
+        return realigned ? FRAME_REALIGNED : FRAME_IRREGULAR;
+    }
+    frame->cfa_offset = cfa.value;
+    frame->frame_pointer_offset = pointer.kind == CFI_AT_OFFSET ? pointer.value : 0;
+    if (pointer.kind != CFI_UNCHANGED && !frame->frame_pointer_offset)
+        return FRAME_IRREGULAR;
+    if (cfa.base == ARCH_STACK_POINTER)
+        return FRAME_FROM_STACK_POINTER;
+    return cfa.base == ARCH_FRAME_POINTER ? FRAME_FROM_FRAME_POINTER : FRAME_IRREGULAR;
+}
+
+static enum frame_kind compile(const struct module *module, uintptr_t address, struct frame *frame)
+{
+    if (frame_is_bare_trampoline(address))
+        return FRAME_IRREGULAR;
+    struct cfi_row row;
+    return module && cfi_find(module->unwind_table, address - 1, &row) ? compile_rule(&row, frame)
+                                                                       : FRAME_OUTERMOST;
+}
+
+bool frame_is_bare_trampoline(uintptr_t address)
+{
+    return ARCH_TRAMPOLINE_SIZE > 0 && address_is_readable(address) &&
+           address_is_readable(address + ARCH_TRAMPOLINE_SIZE - 1) &&
+           arch_is_bare_trampoline((const void *)address);
+}
+
+/* The entry that holds `key` for this module (any, if 0), or the empty one where it would go. */
+static struct frame *probe(const struct frame_table *table, uintptr_t address, uintptr_t key, uint32_t module)
+{
+    for (size_t index = frame_home(address);; index++) {
+        struct frame *frame = &table->frames[index & table->mask];
+        uintptr_t held = atomic_load_explicit(&frame->address, memory_order_acquire);
+        if (!held || (held == key && (!module || frame->module == module)))
+            return frame;
+    }
+}
+
+static void publish(struct frame *entry, const struct frame *frame)
+{
+    size_t key_size = sizeof entry->address;
+    memcpy((char *)entry + key_size, (const char *)frame + key_size, sizeof *entry - key_size);
+    atomic_store_explicit(&entry->address, frame->address, memory_order_release);
+}
+
+/* The old table is never freed: other threads may still be reading it. */
+static bool grow_table(void)
+{
+    const struct frame_table *old = frame_table;
+    size_t capacity = greater(4 * (old->mask + 1), FIRST_CAPACITY);
+    struct frame_table *table = pages_take(sizeof *table);
+    if (!table || !(table->frames = pages_take(capacity * sizeof(struct frame))))
+        return false;
+    table->mask = capacity - 1;
+    for (const struct frame *frame = old->frames; frame <= old->frames + old->mask; frame++)
+        if (frame->address)
+            publish(probe(table, is_dormant(frame) ? dormant(frame->address) : frame->address, 0, 0), frame);
+    frame_table = table;
+    return true;
+}
+
+COLD static const struct frame *add_frame(uintptr_t address)
+{
+    LOCK_TABLES;
+    struct frame *entry = probe(frame_table, address, address, 0);
+    if (entry->address)
+        return entry;
+    const struct module *module = module_at(address - 1);
+    if (module && (entry = probe(frame_table, address, dormant(address), module->id))->address) {
+        entry->address = address;
+        return entry;
+    }
+    if ((size_t)SPARSENESS * frame_count >= frame_table->mask && !grow_table()) {
+        runtime_stop(TROUBLE_NO_MEMORY);
+        return &end_of_stack;
+    }
+    struct ledger_frame *record = journal_begin(sizeof *record);
+    if (!record)
+        return &end_of_stack;
+    struct frame frame = { .address = address, .id = ++frame_count, .module = module ? module->id : 0 };
+    frame.kind = (uint8_t)compile(module, address, &frame);
+    record->address = address;
+    record->id = frame.id;
+    record->module = frame.module;
+    journal_commit(record, RECORD_FRAME);
+    entry = probe(frame_table, address, address, 0);
+    publish(entry, &frame);
+    return entry;
+}
+
+const struct frame *frame_search(uintptr_t address)
+{
+    if (!address)
+        return &end_of_stack;
+    const struct frame *frame = probe(frame_table, address, address, 0);
+    return likely(frame->address == address) ? frame : add_frame(address);
+}
+
+void frames_notice_unload(uintptr_t freed_block)
+{
+    LOCK_TABLES;
+    uint32_t module = module_unloaded(freed_block);
+    if (!module)
+        return;
+    const struct frame_table *table = frame_table;
+    for (struct frame *frame = table->frames; frame <= table->frames + table->mask; frame++)
+        if (frame->module == module && !is_dormant(frame))
+            frame->address = dormant(frame->address);
+    uint64_t generation = gate.generation;
+    if (generation != GATE_CLOSED)
+        atomic_compare_exchange_strong(&gate.generation, &generation, generation + 1);
+}
+
+void frames_reset(void)
+{
+    frame_table = &empty_table;
+    frame_count = 0;
+    modules_reset();
+}

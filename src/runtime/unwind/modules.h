@@ -1,0 +1,25 @@
+/* The executable and libraries that stacks have passed through. Takes none of the loader's locks. */
+#pragma once
+
+#include "runtime/core/support.h"
+
+#include <link.h>
+
+struct module {
+    struct range extent;
+    const struct link_map *object; /* NULL while it is unloaded. */
+    const uint8_t *unwind_table;
+    uint64_t identity; /* Of file and address, or 0 without a build id. */
+    uint32_t id;
+    /* The loader and the allocator keep their blocks where the scan cannot or must not look. */
+    bool keeps_own_blocks;
+};
+
+/* NULL for an address in no module. The first look at a module logs it. */
+const struct module *module_at(uintptr_t address);
+const struct module *module_by_id(uint32_t id);
+
+/* The loader frees a module's link_map when it unloads it, whoever asked. Returns that module's id, or 0. */
+uint32_t module_unloaded(uintptr_t freed_block);
+
+void modules_reset(void);

@@ -1,0 +1,124 @@
+#include "runtime/unwind/walker.h"
+
+#include "runtime/core/journal.h"
+#include "runtime/unwind/cursor.h"
+#include "runtime/unwind/frames.h"
+
+static inline uintptr_t offset_from(uintptr_t address, int32_t offset)
+{
+    return address + (uintptr_t)(intptr_t)offset;
+}
+
+/* Where a frame has saved its caller's frame pointer, or 0. */
+static inline uintptr_t frame_pointer_slot(const struct frame *frame, uintptr_t cfa, uintptr_t frame_pointer)
+{
+    if (unlikely(frame->kind == FRAME_REALIGNED))
+        return frame_pointer;
+    return frame->frame_pointer_offset ? offset_from(cfa, frame->frame_pointer_offset) : 0;
+}
+
+/* Appends the fresh steps, which are innermost first, to the first `kept` steps. */
+HOT_INLINE const struct step *extend(struct walker *walker, size_t kept, size_t fresh_count)
+{
+    walker->unchanged = lesser(walker->unchanged, kept);
+    walker->depth = kept + fresh_count;
+    struct step *step = &walker->steps[kept];
+    struct check *check = &walker->checks[step->check_count];
+    for (const struct fresh_step *fresh = &walker->fresh[fresh_count]; fresh-- != walker->fresh;) {
+        const struct step *outer = step++;
+        const struct frame *frame = fresh->frame;
+        bool needs_frame_pointer = false;
+        if (likely(outer != walker->steps)) {
+            uintptr_t cfa = outer->stack_pointer;
+            uintptr_t slot = frame_pointer_slot(frame, cfa, fresh->frame_pointer);
+            /* Elsewhere it is an ordinary register, and comparing it would spoil most matches. */
+            *check = (struct check){ slot, outer->frame_pointer };
+            check += slot && outer->needs_frame_pointer;
+            *check++ = (struct check){ offset_from(cfa, frame->return_offset), outer->pc };
+            if (unlikely(frame->kind == FRAME_REALIGNED))
+                *check++ = (struct check){ offset_from(fresh->frame_pointer, frame->cfa_offset), cfa };
+            needs_frame_pointer =
+                (frame->kind != FRAME_FROM_STACK_POINTER) | (!slot & outer->needs_frame_pointer);
+        }
+        *step = (struct step){ .stack_pointer = fresh->stack_pointer,
+                               .pc = fresh->pc,
+                               .frame_pointer = fresh->frame_pointer,
+                               .hash = frame->id ? hash_mix(outer->hash, frame->id) : outer->hash,
+                               .frame = frame->id,
+                               .check_count = (uint16_t)(check - walker->checks),
+                               .needs_frame_pointer = needs_frame_pointer };
+    }
+    return step;
+}
+
+/* For a stack that checks cannot prove, so that the next walk starts afresh. */
+COLD static const struct step *finish_unproved(struct walker *walker, size_t fresh_count)
+{
+    if (fresh_count == LEDGER_DEPTH_LIMIT)
+        journal.header->stacks_cut = true;
+    walker->provable = false;
+    return extend(walker, 0, fresh_count);
+}
+
+COLD static const struct step *walk_with_all_registers(struct walker *walker, struct call call)
+{
+    struct cursor cursor;
+    CURSOR_HERE(&cursor, &walker->readable);
+    bool more = cursor_reach_stack_pointer(&cursor, call.stack_pointer);
+    if (!more)
+        cursor.registers.pc = call.record[1];
+    size_t count = 0;
+    do
+        walker->fresh[count++] = (struct fresh_step){ .frame = frame_search(cursor_frame_address(&cursor)) };
+    while (more && count < LEDGER_DEPTH_LIMIT && cursor_step(&cursor));
+    return finish_unproved(walker, count);
+}
+
+const struct step *walker_walk(struct walker *walker, struct call call)
+{
+    const struct frame_table *table = frame_table;
+    uintptr_t stack_pointer = call.stack_pointer;
+    uintptr_t frame_pointer = call.record[0];
+    uintptr_t pc = call.record[1];
+    walker->steps[0].stack_pointer = UINTPTR_MAX;
+    const struct step *old = &walker->steps[walker->provable ? walker->depth : 0];
+    walker->provable = true;
+
+    for (size_t count = 0; count < LEDGER_DEPTH_LIMIT;) {
+        while (old->stack_pointer < stack_pointer)
+            old--;
+        if (old->stack_pointer == stack_pointer && old->pc == pc &&
+            (!old->needs_frame_pointer || old->frame_pointer == frame_pointer)) {
+            size_t unproved = checks_unproved(walker->checks, old->check_count);
+            size_t kept = (size_t)(old - walker->steps);
+            if (!unproved && likely(kept + count <= LEDGER_DEPTH_LIMIT))
+                return extend(walker, kept, count);
+            while (old != walker->steps && old->check_count >= unproved)
+                old--;
+        }
+
+        const struct frame *frame = frame_at(table, arch_code_address(pc));
+        walker->fresh[count++] = (struct fresh_step){ stack_pointer, pc, frame_pointer, frame };
+        uintptr_t cfa = offset_from(frame->kind ? frame_pointer : stack_pointer, frame->cfa_offset);
+        if (unlikely(frame->kind >= FRAME_REALIGNED)) {
+            if (frame->kind == FRAME_OUTERMOST)
+                return extend(walker, 0, count);
+            if (frame->kind == FRAME_IRREGULAR)
+                return walk_with_all_registers(walker, call);
+            if (!readable_word(&walker->readable, cfa))
+                return finish_unproved(walker, count);
+            cfa = word_at(cfa);
+        }
+        uintptr_t return_slot = offset_from(cfa, frame->return_offset);
+        uintptr_t pointer_slot = frame_pointer_slot(frame, cfa, frame_pointer);
+        uintptr_t loaded_slot = pointer_slot ? pointer_slot : return_slot;
+        if (unlikely(!readable_word(&walker->readable, return_slot) ||
+                     !readable_word(&walker->readable, loaded_slot)))
+            return finish_unproved(walker, count);
+        uintptr_t saved = word_at(loaded_slot);
+        frame_pointer = pointer_slot ? saved : frame_pointer;
+        pc = word_at(return_slot);
+        stack_pointer = cfa;
+    }
+    return finish_unproved(walker, LEDGER_DEPTH_LIMIT);
+}

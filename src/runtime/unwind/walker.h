@@ -1,0 +1,70 @@
+/* Walks one thread's stack from a hook, but only until it meets the stack that it walked last.
+ *
+ * The rest is then proved by checks: words of the stack that held return addresses, or frame pointers that an
+ * outer frame depends on. Checks are always compared from the inside out, stopping at the first that differs,
+ * so only words that a full walk would read are ever read, even if an old stack has been unmapped. */
+#pragma once
+
+#include "ledger/ledger.h"
+#include "runtime/unwind/readable.h"
+
+/* Where a hook was called from. */
+struct call {
+    const uintptr_t
+        *record; /* The hook's frame record: the caller's frame pointer, then the return address. */
+    uintptr_t stack_pointer; /* The caller's. */
+};
+
+/* Valid until the hook returns, which is why the runtime is built without tail calls. */
+#define THIS_CALL ((struct call){ __builtin_frame_address(0), (uintptr_t)__builtin_dwarf_cfa() })
+
+struct check {
+    uintptr_t address;
+    uintptr_t value;
+};
+
+struct step {
+    uintptr_t stack_pointer;
+    uintptr_t pc;
+    uintptr_t frame_pointer;
+    uint64_t hash;        /* Of this frame and those outside it. */
+    uint32_t frame;       /* Its id. */
+    uint16_t check_count; /* The checks that prove the frames outside it. */
+    bool needs_frame_pointer;
+};
+
+struct fresh_step {
+    uintptr_t stack_pointer;
+    uintptr_t pc;
+    uintptr_t frame_pointer;
+    const struct frame *frame;
+};
+
+struct walker {
+    struct readable readable;
+    size_t depth;
+    size_t unchanged; /* How many outer steps have stayed as they were since the owner last set this. */
+    bool provable;    /* Whether the checks prove this stack. */
+    /* Outermost first, from index 1. Pages that a thread's stacks never reach are never touched. */
+    struct step steps[LEDGER_DEPTH_LIMIT + 1];
+    struct check checks[3 * LEDGER_DEPTH_LIMIT];
+    struct fresh_step fresh[LEDGER_DEPTH_LIMIT];
+};
+
+/* Leaves the stack in `steps`, and returns its innermost step. */
+const struct step *walker_walk(struct walker *walker, struct call call);
+
+static inline void walker_forget(struct walker *walker)
+{
+    walker->provable = false;
+}
+
+/* Compares the first `count` checks, last first. Returns how many are left at the first that differs. */
+HOT_INLINE size_t checks_unproved(const struct check *checks, size_t count)
+{
+#pragma GCC unroll 4
+    for (; count; count--)
+        if (unlikely(word_at(checks[count - 1].address) != checks[count - 1].value))
+            break;
+    return count;
+}
