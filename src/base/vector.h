@@ -32,8 +32,8 @@
      &(vector)->items[index])
 
 /* Declares `item`, a pointer to each item in turn. */
-#define VECTOR_EACH(item, vector)                            \
-    for (__typeof__((vector)->items) item = (vector)->items; \
+#define VECTOR_EACH(item, vector)                              \
+    for (__typeof__(*(vector)->items) *item = (vector)->items; \
          item && item < (vector)->items + (vector)->count; item++)
 
 static inline void *vector_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size)

@@ -1,0 +1,145 @@
+#include "supervisor/control.h"
+
+#include "base/error.h"
+#include "base/scoped.h"
+#include "launch/channel.h"
+#include "ledger/message.h"
+#include "recording/writer.h"
+#include "supervisor/proc.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+static const uint64_t patience = 10000000000;
+
+static void refuse(int channel, const char *cause)
+{
+    struct scan_reply reply = { 0 };
+    snprintf(reply.failure, sizeof reply.failure, "%s", cause);
+    channel_send(channel, &reply, sizeof reply, NULL, 0);
+    close(channel);
+}
+
+void control_add_request(struct control *control, struct tree *tree, int channel, int pid)
+{
+    const struct watch *watch = tree_watch(tree, pid);
+    struct image *image = watch ? watch->image : NULL;
+    if (!image || image->is_finished) {
+        refuse(channel, "it is not being recorded");
+        return;
+    }
+    VECTOR_PUSH(&control->requests, (struct scan_request){ .channel = channel,
+                                                           .pid = pid,
+                                                           .image = image,
+                                                           .number = ++image->view.header->scans_requested,
+                                                           .scan_before = image->latest_scan,
+                                                           .deadline = tree_now(tree) + patience });
+}
+
+static void send_recording(const struct scan_request *request, struct tree *tree)
+{
+    struct image *image = request->image;
+    image->record.ended = tree_now(tree);
+    image_write(image);
+    SCOPED(close_descriptor) int file = memfd_create("memloupe-snapshot", MFD_CLOEXEC);
+    struct error *error = file < 0 ? error_errno(errno, "cannot copy the recording")
+                                   : recording_write(tree->run.recording, file);
+    if (error) {
+        refuse(request->channel, error_message(error));
+        error_free(error);
+        return;
+    }
+    lseek(file, 0, SEEK_SET);
+    channel_send(request->channel, &(struct scan_reply){ .scan = image->latest_scan },
+                 sizeof(struct scan_reply), &file, 1);
+    close(request->channel);
+}
+
+static void deliver(const struct scan_request *request, struct tree *tree)
+{
+    struct image *image = request->image;
+    const struct ledger_header *header = image->view.header;
+    uint32_t trouble = header->tracking_trouble ? header->tracking_trouble : header->scan_trouble;
+    image_read(image, false);
+    if (image->latest_scan != request->scan_before)
+        send_recording(request, tree);
+    else
+        refuse(request->channel,
+               trouble ? trouble_text(trouble) : "its allocator is not one that memloupe sees");
+}
+
+/* The thread that takes the signal declines if it is inside a hook, so it is sent again and again. Without
+ * our handler, as after an exec, it would kill the process. */
+static void nudge(const struct watch *watch)
+{
+    uint64_t bit = (uint64_t)1 << (LEDGER_CONTROL_SIGNAL - 1);
+    if (!watch->expected.path && (proc_signal_set(watch->pid, "SigCgt") & bit) &&
+        !(proc_signal_set(watch->pid, "ShdPnd") & bit))
+        sigqueue(watch->pid, LEDGER_CONTROL_SIGNAL, (union sigval){ 0 });
+}
+
+static bool has_reached(uint32_t count, uint32_t number)
+{
+    return (int32_t)(count - number) >= 0;
+}
+
+/* Returns whether the request is done with. */
+static bool advance(const struct scan_request *request, struct tree *tree)
+{
+    const struct ledger_header *header = request->image->view.header;
+    if (request->image->is_finished) {
+        refuse(request->channel, "it ended first");
+    } else if (has_reached(header->scans_finished, request->number)) {
+        deliver(request, tree);
+    } else if (has_reached(header->scans_begun, request->number)) {
+        return false;
+    } else if (tree_now(tree) > request->deadline) {
+        refuse(request->channel, "it did not respond; it may be stopped, or under a debugger");
+    } else {
+        nudge(tree_watch(tree, request->pid));
+        return false;
+    }
+    return true;
+}
+
+void control_advance(struct control *control, struct tree *tree)
+{
+    for (size_t i = control->requests.count; i--;)
+        if (advance(&control->requests.items[i], tree))
+            control->requests.items[i] = control->requests.items[--control->requests.count];
+}
+
+void control_close(struct control *control)
+{
+    VECTOR_EACH (request, &control->requests)
+        refuse(request->channel, "the run ended first");
+    free(control->requests.items);
+}
+
+struct error *supervisor_request_scan(int pid, int *recording_descriptor, uint32_t *scan)
+{
+    uint64_t address = 0;
+    int failure = proc_find_supervisor(pid, &address);
+    if (failure == ENOENT)
+        return error_new(
+            "process %d is not being recorded; start it with memloupe run, and give the program's pid", pid);
+    if (failure)
+        return error_errno(failure, "cannot reach process %d", pid);
+    SCOPED(close_descriptor) int channel = channel_connect(address);
+    if (channel < 0)
+        return error_errno(errno, "cannot reach the memloupe that was recording process %d", pid);
+
+    struct scan_reply reply;
+    int descriptors[CHANNEL_DESCRIPTOR_LIMIT];
+    if (!channel_send(channel, &(struct message){ .type = MESSAGE_SCAN, .pid = pid }, sizeof(struct message),
+                      NULL, 0) ||
+        !channel_receive(channel, &reply, sizeof reply, descriptors))
+        return error_new("the memloupe that records process %d did not answer; it may be another user's",
+                         pid);
+    if (descriptors[0] < 0)
+        return error_new("cannot scan process %d: %.*s", pid, (int)sizeof reply.failure, reply.failure);
+    *recording_descriptor = descriptors[0];
+    *scan = reply.scan;
+    return NULL;
+}

@@ -1,0 +1,212 @@
+#include "supervisor/image/catalog.h"
+
+#include "base/map.h"
+#include "base/scoped.h"
+#include "base/vector.h"
+#include "recording/writer.h"
+#include "symbols/demangle.h"
+#include "symbols/symbols.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+struct module {
+    struct module_record record;
+    struct symbol_file *file;
+};
+
+struct frame {
+    uint64_t offset;
+    uint32_t module;
+    bool named;
+};
+
+struct kept_stack {
+    uint32_t base;
+    uint32_t shared;
+    size_t first_frame;
+    size_t frame_count;
+};
+
+struct catalog {
+    struct recording *recording;
+    bool name_on_request;
+    struct map module_ids, frame_ids, stack_ids;
+    VECTOR(struct module) modules;
+    VECTOR(struct frame) frames;
+    uint32_t allocator_frames[FUNCTION_COUNT];
+    /* Only to name stacks later. */
+    VECTOR(struct kept_stack) stacks;
+    VECTOR(uint32_t) stack_frames;
+};
+
+struct catalog *catalog_new(struct recording *recording, bool name_on_request)
+{
+    struct catalog *catalog = xcalloc(1, sizeof *catalog);
+    catalog->recording = recording;
+    catalog->name_on_request = name_on_request;
+    return catalog;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    if (!catalog)
+        return;
+    VECTOR_EACH (module, &catalog->modules) {
+        symbol_file_close(module->file);
+        free((char *)module->record.path);
+        free((char *)module->record.build_id);
+    }
+    map_clear(&catalog->module_ids);
+    map_clear(&catalog->frame_ids);
+    map_clear(&catalog->stack_ids);
+    free(catalog->modules.items);
+    free(catalog->frames.items);
+    free(catalog->stacks.items);
+    free(catalog->stack_frames.items);
+    free(catalog);
+}
+
+/* Without a build id, only the file's own details tell one build at a path from the next. */
+static uint64_t module_key(const char *path, const char *build_id, int descriptor)
+{
+    uint64_t key = hash_text(hash_text(0, path), build_id);
+    struct stat status;
+    if (build_id || (descriptor >= 0 ? fstat(descriptor, &status) : stat(path, &status)) != 0)
+        return key;
+    key = hash_step(hash_step(key, status.st_ino), (uint64_t)status.st_size);
+    return hash_step(hash_step(key, (uint64_t)status.st_mtim.tv_sec), (uint64_t)status.st_mtim.tv_nsec);
+}
+
+uint32_t catalog_module(struct catalog *catalog, const char *path, const char *build_id, bool is_program,
+                        int descriptor)
+{
+    uint64_t *id = map_slot(&catalog->module_ids, module_key(path, build_id, descriptor));
+    if (*id)
+        return (uint32_t)*id;
+    *id = catalog->modules.count + 1;
+    struct module module = {
+        .record = { .id = (uint32_t)*id,
+                    .path = xstrdup(path),
+                    .build_id = build_id ? xstrdup(build_id) : NULL,
+                    .is_program = is_program,
+                    .names = MODULE_NOT_READ },
+        .file = symbol_file_open(
+            &(struct symbol_file_source){ .path = path, .build_id = build_id, .descriptor = descriptor }),
+    };
+    VECTOR_PUSH(&catalog->modules, module);
+    recording_put_module(catalog->recording, &module.record);
+    return module.record.id;
+}
+
+static void note_quality(struct catalog *catalog, struct module *module)
+{
+    static const enum module_names names[] = {
+        [SYMBOLS_FILE_MISSING] = MODULE_FILE_MISSING,    [SYMBOLS_FILE_CHANGED] = MODULE_FILE_CHANGED,
+        [SYMBOLS_EXPORTED_ONLY] = MODULE_EXPORTED_NAMES, [SYMBOLS_FUNCTIONS] = MODULE_FUNCTION_NAMES,
+        [SYMBOLS_LINES] = MODULE_SOURCE_LINES,
+    };
+    if (module->record.names != MODULE_NOT_READ)
+        return;
+    module->record.names = names[symbol_file_quality(module->file)];
+    recording_put_module(catalog->recording, &module->record);
+}
+
+static void name_frame(struct catalog *catalog, uint32_t id)
+{
+    struct frame *frame = &catalog->frames.items[id - 1];
+    if (frame->named || !frame->module)
+        return;
+    frame->named = true;
+    struct module *module = &catalog->modules.items[frame->module - 1];
+    note_quality(catalog, module);
+    const struct source_location *locations;
+    size_t count = symbol_file_locate(module->file, frame->offset - 1, &locations);
+    for (size_t depth = 0; depth < count; depth++) {
+        const struct source_location *at = &locations[depth];
+        recording_add_location(catalog->recording, &(struct location_record){ .frame = id,
+                                                                              .depth = (uint32_t)depth,
+                                                                              .function = at->function,
+                                                                              .symbol = at->symbol,
+                                                                              .aliases = at->aliases,
+                                                                              .file = at->file,
+                                                                              .line = at->line,
+                                                                              .inlined = at->inlined });
+    }
+}
+
+static uint32_t add_frame(struct catalog *catalog, struct frame_record record)
+{
+    VECTOR_PUSH(&catalog->frames, (struct frame){ .offset = record.offset, .module = record.module });
+    record.id = (uint32_t)catalog->frames.count;
+    recording_add_frame(catalog->recording, &record);
+    if (!catalog->name_on_request)
+        name_frame(catalog, record.id);
+    return record.id;
+}
+
+uint32_t catalog_frame(struct catalog *catalog, uint32_t module, uint64_t offset, uint64_t address)
+{
+    uint64_t *id = map_slot(&catalog->frame_ids, hash_step(hash_step(0, module), offset));
+    if (!*id)
+        *id = add_frame(catalog,
+                        (struct frame_record){ .module = module, .offset = offset, .address = address });
+    return (uint32_t)*id;
+}
+
+uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function function)
+{
+    uint32_t *id = &catalog->allocator_frames[function];
+    if (*id)
+        return *id;
+    *id = add_frame(catalog, (struct frame_record){ .is_allocator = true });
+    const char *symbol = ledger_function_symbol(function);
+    SCOPED(drop_memory) char *name = readable_name(symbol);
+    bool is_malloc_to_valgrind = function == FUNCTION_REALLOC_NULL;
+    recording_add_location(catalog->recording,
+                           &(struct location_record){ .frame = *id,
+                                                      .function = name,
+                                                      .symbol = is_malloc_to_valgrind ? "malloc" : symbol,
+                                                      .aliases = is_malloc_to_valgrind ? symbol : NULL });
+    return *id;
+}
+
+uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, struct stack_record stack)
+{
+    uint64_t *id = map_slot(&catalog->stack_ids, hash);
+    if (*id)
+        return (uint32_t)*id;
+    *id = stack.id = (uint32_t)catalog->stack_ids.count;
+    recording_add_stack(catalog->recording, &stack);
+    if (catalog->name_on_request) {
+        VECTOR_PUSH(&catalog->stacks, (struct kept_stack){ stack.base, stack.shared,
+                                                           catalog->stack_frames.count, stack.frame_count });
+        for (size_t i = 0; i < stack.frame_count; i++)
+            VECTOR_PUSH(&catalog->stack_frames, stack.frames[i]);
+    }
+    return stack.id;
+}
+
+uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack)
+{
+    size_t wanted = SIZE_MAX; /* How many of the outermost frames. */
+    for (uint32_t id = catalog->name_on_request ? stack : 0; id;) {
+        const struct kept_stack *kept = &catalog->stacks.items[id - 1];
+        for (size_t i = 0; i < kept->frame_count; i++)
+            if (kept->shared + kept->frame_count - i <= wanted)
+                name_frame(catalog, catalog->stack_frames.items[kept->first_frame + i]);
+        wanted = kept->shared < wanted ? kept->shared : wanted;
+        id = kept->base;
+    }
+    return stack;
+}
+
+char *catalog_describe_data(struct catalog *catalog, uint32_t module_id, uint64_t offset)
+{
+    const struct module *module = &catalog->modules.items[module_id - 1];
+    uint64_t displacement = 0;
+    const char *variable = symbol_file_variable(module->file, offset, &displacement);
+    if (!variable)
+        return xasprintf("%s+0x%" PRIx64, basename(module->record.path), offset);
+    return displacement ? xasprintf("%s+%" PRIu64, variable, displacement) : xstrdup(variable);
+}

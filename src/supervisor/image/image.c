@@ -1,0 +1,167 @@
+#include "supervisor/image/image.h"
+
+#include "base/scoped.h"
+#include "ledger/message.h"
+#include "recording/writer.h"
+#include "supervisor/image/catalog.h"
+#include "supervisor/image/figures.h"
+#include "supervisor/image/timeline.h"
+#include "supervisor/image/verdicts.h"
+
+#define CLEAR(vector) (free((vector)->items), memset(vector, 0, sizeof *(vector)))
+
+struct image *image_open(struct run *run, int pid, int ledger, int executable)
+{
+    struct image *image = xcalloc(1, sizeof *image);
+    image->run = run;
+    image->executable = executable;
+    if (!ledger_view_open(&image->view, ledger)) {
+        image_free(image);
+        return NULL;
+    }
+    const struct ledger_header *header = image->view.header;
+    image->ledger_id = header->image;
+    image->own_pid = header->pid;
+    image->forked_among_threads = header->forked_among_threads;
+    image->record = (struct process_record){ .pid = pid,
+                                             .parent_pid = header->parent_pid,
+                                             .forked = header->forked_from != 0,
+                                             .tracked = true,
+                                             .started = run_time(run, header->started) };
+    image->timeline = timeline_new(image->record.started);
+    return image;
+}
+
+static void release_stacks(struct image *image)
+{
+    CLEAR(&image->sites);
+    CLEAR(&image->site_numbers);
+    CLEAR(&image->balances);
+}
+
+void image_release(struct image *image)
+{
+    close_descriptor(&image->executable);
+    image->executable = -1;
+    ledger_view_close(&image->view);
+    VECTOR_EACH (lane, &image->lanes)
+        free(lane->path.items);
+    VECTOR_EACH (announcement, &image->announcements)
+        free(announcement->path);
+    CLEAR(&image->modules);
+    CLEAR(&image->frames);
+    CLEAR(&image->lanes);
+    CLEAR(&image->debits);
+    CLEAR(&image->bad_calls);
+    CLEAR(&image->findings);
+    CLEAR(&image->announcements);
+    timeline_free(TAKE(image->timeline));
+    if (!image->has_children)
+        release_stacks(image);
+}
+
+void image_free(struct image *image)
+{
+    image_release(image);
+    release_stacks(image);
+    free(image->program_text);
+    free(image);
+}
+
+const struct image_site *image_site(struct image *image, uint32_t context, struct image **owner)
+{
+    while (image && context < image->view.first_context)
+        image = image->forked_from;
+    size_t row = image ? context - image->view.first_context : 0;
+    if (!image || row >= image->site_numbers.count || !image->site_numbers.items[row])
+        return NULL;
+    if (owner)
+        *owner = image;
+    return &image->sites.items[image->site_numbers.items[row] - 1];
+}
+
+uint32_t image_named_stack(struct image *image, uint32_t context)
+{
+    const struct image_site *site = image_site(image, context, NULL);
+    return site ? catalog_name_stack(image->run->catalog, site->stack) : 0;
+}
+
+static void add_notice(const struct image *image, enum notice_kind kind, const char *detail)
+{
+    recording_add_notice(image->run->recording, &(struct notice_record){ image->record.id, kind, detail });
+}
+
+static void add_counted_notice(const struct image *image, enum notice_kind kind, unsigned count)
+{
+    SCOPED(drop_memory) char *detail = xasprintf("%u", count);
+    add_notice(image, kind, detail);
+}
+
+static const char *explain_missing_scan(const struct image *image)
+{
+    const struct ledger_header *header = image->view.header;
+    if (header->scan_trouble)
+        return trouble_text(header->scan_trouble);
+    if (image->record.ending == ENDING_EXIT && header->state == LEDGER_RUNNING)
+        return "it ended by a direct system call, not through libc";
+    return NULL;
+}
+
+static void write_notices(struct image *image)
+{
+    const struct ledger_header *header = image->view.header;
+    if (image->view.damaged) {
+        add_notice(image, NOTICE_LEDGER_DAMAGED, NULL);
+        return;
+    }
+    if (image->defines_malloc && !image->has_malloc_site)
+        add_notice(image, NOTICE_OWN_ALLOCATOR, image->record.program);
+    if (header->tracking_trouble)
+        add_notice(image, NOTICE_TRACKING_STOPPED, trouble_text(header->tracking_trouble));
+    else if (!image->record.scan && image->record.tracked && explain_missing_scan(image))
+        add_notice(image, NOTICE_NOT_SCANNED, explain_missing_scan(image));
+    if (image->threads_running)
+        add_counted_notice(image, NOTICE_THREADS_RUNNING, image->threads_running);
+    if (header->stacks_cut)
+        add_counted_notice(image, NOTICE_STACKS_CUT, LEDGER_DEPTH_LIMIT);
+    if (image->shared_thread)
+        add_counted_notice(image, NOTICE_THREADS_MERGED, LEDGER_THREAD_LIMIT);
+}
+
+void run_report_progress(const struct run *run, const char *activity)
+{
+    const struct supervisor_callbacks *callbacks = &run->config->callbacks;
+    if (run->waiting_since && callbacks->progress)
+        callbacks->progress(callbacks->context, activity, run_time(run, ledger_now()) - run->waiting_since);
+}
+
+const char *trouble_text(uint32_t trouble)
+{
+    static const char *const texts[] = {
+        [TROUBLE_LEDGER_FULL] = "its ledger was full, at 4 GiB or at the file size limit (ulimit -f)",
+        [TROUBLE_NO_MEMORY] = "there was no memory or address space left for memloupe (ulimit -v)",
+        [TROUBLE_NO_PROC] = "/proc could not be read, as after a chroot",
+        [TROUBLE_NO_DESCRIPTOR] = "it had no file descriptor left (ulimit -n)",
+        [TROUBLE_FORKED_IN_HOOK] = "it was forked by a signal handler in the middle of an allocation",
+        [TROUBLE_FAULT] = "the scan met memory that had been overwritten",
+    };
+    return trouble < COUNT_OF(texts) && texts[trouble] ? texts[trouble] : "its ledger was overwritten";
+}
+
+void image_write(struct image *image)
+{
+    struct recording *recording = image->run->recording;
+    if (image->has_figures)
+        recording_forget_figures(recording, image->record.id);
+    image->has_figures = image->is_recorded = true;
+    figures_write(image);
+    timeline_write(image->timeline, image);
+    verdicts_write_bad_calls(image);
+    if (image->view.damaged)
+        image->record.scan = 0;
+    /* An executable's own malloc either forwards to ours or hides the heap. */
+    bool is_hidden = image->defines_malloc && !image->has_malloc_site;
+    image->record.tracked = !is_hidden && (image->record.allocations || !image->view.damaged);
+    write_notices(image);
+    recording_put_process(recording, &image->record);
+}

@@ -1,0 +1,135 @@
+/* One process image: its ledger, and what has been read from it so far. */
+#pragma once
+
+#include "recording/records.h"
+#include "supervisor/image/ledger_view.h"
+#include "supervisor/supervisor.h"
+
+/* What all images of a run share. */
+struct run {
+    const struct supervisor_config *config;
+    struct recording *recording;
+    struct catalog *catalog;
+    uint64_t started;
+    uint64_t waiting_since; /* When the program began to end, and the user to wait for us. */
+    uint32_t process_count, thread_count, scan_count;
+    VECTOR(struct inherited_leak) inherited_leaks;
+};
+
+struct image_module {
+    uint32_t id; /* In the catalog; 0 for the runtime, whose frames are left out. */
+    uint64_t bias;
+};
+
+struct image_frame {
+    uint64_t address;
+    uint32_t module;
+    uint32_t id; /* In the catalog, once a stack has used it. */
+};
+
+/* A frame of a lane's latest stack, with those outside it. */
+struct path_step {
+    uint64_t hash;
+    uint32_t shown; /* How many of them are in the recording's stack. */
+    uint32_t stack; /* One that has them all. */
+};
+
+struct image_lane {
+    uint32_t thread;
+    VECTOR(struct path_step) path;
+};
+
+struct image_site {
+    uint32_t context;
+    uint32_t stack;
+    uint32_t thread;
+    bool in_pool;
+};
+
+/* A row that counts another thread's frees of a site's blocks. */
+struct image_debit {
+    uint32_t row;
+    uint32_t site;
+};
+
+/* An exec or a spawn that the process has announced, or with no path, one that has failed. */
+struct announcement {
+    int pid;
+    char *path;
+    uint64_t time;
+    unsigned obstacle;
+    bool followed;
+};
+
+struct amount {
+    uint64_t bytes, blocks;
+};
+
+/* What a site held at the end, and how much of that some process has been blamed for. */
+struct site_balance {
+    struct amount live, blamed;
+};
+
+struct image {
+    struct run *run;
+    struct process_record record;
+    struct image *forked_from;
+    uint64_t ledger_id;
+    bool forked_among_threads;
+    bool has_children; /* Forked ones, which may have its blocks. */
+    bool is_parent;    /* Another process record refers to it. */
+    bool has_read_ancestors;
+    bool is_recorded; /* Its process record has been written. */
+    bool has_figures;
+    bool is_finished;
+    bool defines_malloc;
+    bool has_malloc_site;
+    int own_pid;
+    int executable; /* A descriptor, until the module has been opened. */
+    char *program_text;
+    struct ledger_view view;
+
+    VECTOR(struct image_module) modules;
+    VECTOR(struct image_frame) frames;
+    VECTOR(struct image_lane) lanes;
+    VECTOR(struct image_site) sites;
+    VECTOR(uint32_t) site_numbers; /* By row; from 1. */
+    VECTOR(struct image_debit) debits;
+    VECTOR(struct ledger_bad_call) bad_calls;
+    VECTOR(struct ledger_finding) findings; /* Of the scan that is being read. */
+    VECTOR(struct announcement) announcements;
+    VECTOR(struct site_balance) balances; /* Only if it has forked. */
+    struct timeline *timeline;
+
+    uint32_t shared_thread;
+    uint32_t latest_scan;
+    uint32_t unanswered_scan;
+    uint32_t threads_running;
+};
+
+/* Takes over the executable's descriptor, but not the ledger's. NULL if that is no ledger. */
+struct image *image_open(struct run *run, int pid, int ledger, int executable);
+void image_free(struct image *image);
+
+/* Reads the records that are new. Returns whether there were any. */
+bool image_read(struct image *image, bool stopped);
+/* Writes the process record and everything that belongs to it, as things stand. */
+void image_write(struct image *image);
+/* Frees all but what its forked descendants may need. */
+void image_release(struct image *image);
+
+/* The site of a context, which may be an ancestor's, who is then left in `owner`. NULL if there is none. */
+const struct image_site *image_site(struct image *image, uint32_t context, struct image **owner);
+/* The same site's stack, named; or 0. */
+uint32_t image_named_stack(struct image *image, uint32_t context);
+
+/* Does nothing until the user is waiting. */
+void run_report_progress(const struct run *run, const char *activity);
+
+/* An enum ledger_trouble as a clause. */
+const char *trouble_text(uint32_t trouble);
+
+static inline uint64_t run_time(const struct run *run, uint64_t moment)
+{
+    return moment > run->started ? moment - run->started : 0;
+}

@@ -1,0 +1,90 @@
+#include "supervisor/image/inherited.h"
+
+#include "recording/writer.h"
+
+static bool forked_among_threads(const struct image *image, const struct image *owner)
+{
+    for (; image != owner; image = image->forked_from)
+        if (image->forked_among_threads)
+            return true;
+    return false;
+}
+
+static void add(struct amount *sum, struct amount amount)
+{
+    sum->bytes += amount.bytes;
+    sum->blocks += amount.blocks;
+}
+
+void inherited_assign_blame(struct image *image, struct image *owner, size_t site, struct leak_record *leak)
+{
+    struct run *run = image->run;
+    bool is_lost = leak->kind != LEAK_REACHABLE;
+    if (owner == image && is_lost && image->has_children)
+        add(&VECTOR_REACH(&image->balances, site)->blamed, (struct amount){ leak->bytes, leak->blocks });
+    /* Valgrind mode needs the record now, and counts it whoever is to blame. */
+    if (owner == image || !is_lost || run->config->valgrind_mode || forked_among_threads(image, owner)) {
+        leak->repeated = owner != image;
+        recording_add_leak(run->recording, leak);
+        return;
+    }
+    struct inherited_leak held = { image, owner, site, *leak };
+    held.leak.root = NULL;
+    held.leak.preview = leak->preview ? xstrdup(leak->preview) : NULL;
+    VECTOR_PUSH(&run->inherited_leaks, held);
+}
+
+/* Groups the leaks of one scan and site, the surest kind first. */
+static int compare_leaks(const void *left, const void *right)
+{
+    const struct inherited_leak *a = left;
+    const struct inherited_leak *b = right;
+    uint64_t keys[][2] = { { a->leak.scan, b->leak.scan },
+                           { a->owner->record.id, b->owner->record.id },
+                           { a->site, b->site },
+                           { a->leak.kind, b->leak.kind } };
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
+}
+
+static uint64_t unanswered(uint64_t lost, uint64_t live, uint64_t blamed)
+{
+    uint64_t never_freed = lost < live ? lost : live;
+    return never_freed > blamed ? never_freed - blamed : 0;
+}
+
+/* `lost` is what this scan has found of the site so far, this leak included. */
+static void write_leak(struct run *run, struct inherited_leak *held, struct amount lost)
+{
+    struct site_balance *balance = VECTOR_REACH(&held->owner->balances, held->site);
+    struct amount own = { unanswered(lost.bytes, balance->live.bytes, balance->blamed.bytes),
+                          unanswered(lost.blocks, balance->live.blocks, balance->blamed.blocks) };
+    held->leak.repeated = !own.blocks;
+    if (own.blocks) {
+        add(&balance->blamed, own);
+        held->leak.bytes = own.bytes;
+        held->leak.blocks = own.blocks;
+    }
+    recording_add_leak(run->recording, &held->leak);
+    free((char *)held->leak.preview);
+}
+
+void inherited_write_held_back(struct run *run)
+{
+    if (run->inherited_leaks.count)
+        qsort(run->inherited_leaks.items, run->inherited_leaks.count, sizeof *run->inherited_leaks.items,
+              compare_leaks);
+    struct amount lost = { 0 };
+    const struct inherited_leak *previous = NULL;
+    VECTOR_EACH (held, &run->inherited_leaks) {
+        if (!previous || previous->leak.scan != held->leak.scan || previous->owner != held->owner ||
+            previous->site != held->site)
+            lost = (struct amount){ 0 };
+        add(&lost, (struct amount){ held->leak.bytes, held->leak.blocks });
+        write_leak(run, held, lost);
+        previous = held;
+    }
+    run->inherited_leaks.count = 0;
+}

@@ -1,0 +1,278 @@
+/* Reads a ledger's log. Each reader returns false for a record that makes no sense. */
+#include "base/map.h"
+#include "base/scoped.h"
+#include "launch/inspect.h"
+#include "recording/writer.h"
+#include "supervisor/image/catalog.h"
+#include "supervisor/image/image.h"
+#include "supervisor/image/verdicts.h"
+
+enum { RECORDS_PER_PROGRESS = 64 };
+
+/* The kernel adds this to the name of a file that has been unlinked. */
+static void strip_deleted(char *path)
+{
+    static const char suffix[] = " (deleted)";
+    size_t length = strlen(path);
+    if (length >= sizeof suffix && strcmp(path + length - strlen(suffix), suffix) == 0)
+        path[length - strlen(suffix)] = '\0';
+}
+
+static bool read_program(struct image *image, const void *bytes, size_t size)
+{
+    const struct ledger_program *record = bytes;
+    if (image->program_text || record->text_size > size - sizeof *record)
+        return false;
+    /* The spare NULs end the texts, whatever the record holds. */
+    char *text = image->program_text = xcalloc(record->text_size + 3, 1);
+    memcpy(text, record->text, record->text_size);
+    image->defines_malloc = record->defines_malloc;
+    image->record.program = text;
+    image->record.allocator = text + strlen(text) + 1;
+    image->record.arguments = image->record.allocator + strlen(image->record.allocator) + 1;
+    size_t used = (size_t)(image->record.arguments - text);
+    image->record.arguments_size = record->text_size > used ? record->text_size - used : 0;
+    strip_deleted(text);
+    return true;
+}
+
+static bool read_module(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_module *record = bytes;
+    if (record->id != image->modules.count + 1 || record->build_id_size > sizeof record->build_id)
+        return false;
+    char build_id[2 * sizeof record->build_id + 1] = "";
+    for (size_t i = 0; i < record->build_id_size; i++)
+        snprintf(build_id + 2 * i, 3, "%02x", record->build_id[i]);
+    SCOPED(drop_memory) char *path = xstrdup(record->path);
+    strip_deleted(path);
+    /* When the loader is run as the program, the executable is the loader. */
+    bool is_executable = image->record.program && strcmp(path, image->record.program) == 0;
+    struct image_module module = { .bias = record->bias };
+    if (record->role != MODULE_RUNTIME)
+        module.id = catalog_module(image->run->catalog, path, *build_id ? build_id : NULL,
+                                   record->role == MODULE_PROGRAM, is_executable ? image->executable : -1);
+    VECTOR_PUSH(&image->modules, module);
+    return true;
+}
+
+static bool read_frame(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_frame *record = bytes;
+    if (record->id != image->frames.count + 1 || record->module > image->modules.count)
+        return false;
+    VECTOR_PUSH(&image->frames, (struct image_frame){ .address = record->address, .module = record->module });
+    return true;
+}
+
+static bool read_thread(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_thread *record = bytes;
+    if (!record->lane || record->lane > image->lanes.count + 1)
+        return false;
+    struct image_lane *lane = VECTOR_REACH(&image->lanes, record->lane - 1);
+    if (!record->tid && !image->shared_thread)
+        image->shared_thread = ++image->run->thread_count;
+    if (!lane->thread)
+        lane->thread = record->tid ? ++image->run->thread_count : image->shared_thread;
+    SCOPED(drop_memory) char *name = xstrndup(record->name, sizeof record->name);
+    recording_put_thread(image->run->recording, &(struct thread_record){ lane->thread, image->record.id,
+                                                                         record->tid, *name ? name : NULL });
+    return true;
+}
+
+/* Its id in the catalog, or 0 for a frame that is not shown. */
+static uint32_t shown_frame(struct image *image, uint32_t number)
+{
+    struct image_frame *frame = number ? &image->frames.items[number - 1] : NULL;
+    if (!frame || frame->id)
+        return frame ? frame->id : 0;
+    struct image_module module =
+        frame->module ? image->modules.items[frame->module - 1] : (struct image_module){ 0 };
+    if (!frame->module || module.id)
+        frame->id =
+            catalog_frame(image->run->catalog, module.id, frame->address - module.bias, frame->address);
+    return frame->id;
+}
+
+static uint32_t intern_stack(struct image *image, struct image_lane *lane, const struct ledger_site *record)
+{
+    static uint32_t frames[LEDGER_DEPTH_LIMIT + 1];
+    uint32_t *innermost = frames + COUNT_OF(frames);
+    struct path_step step = record->shared ? lane->path.items[record->shared - 1] : (struct path_step){ 0 };
+    struct stack_record stack = { .base = step.shown ? step.stack : 0, .shared = step.shown };
+    lane->path.count = record->shared;
+    for (size_t i = 0; i < record->frame_count; i++) {
+        uint32_t frame = shown_frame(image, record->frames[i]);
+        if (frame) {
+            *--innermost = frame;
+            step.hash = hash_step(step.hash, frame);
+            step.shown++;
+        }
+        VECTOR_PUSH(&lane->path, step);
+    }
+    *--innermost = catalog_allocator_frame(image->run->catalog, record->function);
+    stack.frames = innermost;
+    stack.frame_count = (size_t)(frames + COUNT_OF(frames) - innermost);
+    uint32_t id = catalog_stack(image->run->catalog, hash_step(step.hash, *innermost), stack);
+    for (size_t i = record->shared; i < lane->path.count; i++)
+        lane->path.items[i].stack = id;
+    return id;
+}
+
+static bool read_site(struct image *image, const void *bytes, size_t size)
+{
+    const struct ledger_site *record = bytes;
+    struct image_lane *lane =
+        record->lane - 1 < image->lanes.count ? &image->lanes.items[record->lane - 1] : NULL;
+    if (!lane || record->shared > lane->path.count || record->function >= FUNCTION_COUNT ||
+        record->frame_count > (size - sizeof *record) / sizeof *record->frames ||
+        record->shared + record->frame_count > LEDGER_DEPTH_LIMIT ||
+        !ledger_view_row(&image->view, record->context))
+        return false;
+    for (size_t i = 0; i < record->frame_count; i++)
+        if (record->frames[i] > image->frames.count)
+            return false;
+    struct image_site site = { .context = record->context,
+                               .stack = intern_stack(image, lane, record),
+                               .thread = lane->thread,
+                               .in_pool = record->function == FUNCTION_POOL_ALLOC };
+    VECTOR_PUSH(&image->sites, site);
+    size_t row = record->context - image->view.first_context;
+    *VECTOR_REACH(&image->site_numbers, row) = (uint32_t)image->sites.count;
+    image->has_malloc_site |= record->function == FUNCTION_MALLOC;
+    return true;
+}
+
+static bool read_debit(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_debit *record = bytes;
+    struct image *owner = NULL;
+    const struct image_site *site = image_site(image, record->context, &owner);
+    if (owner != image || !ledger_view_row(&image->view, record->row))
+        return false;
+    VECTOR_PUSH(&image->debits, (struct image_debit){ record->row, (uint32_t)(site - image->sites.items) });
+    return true;
+}
+
+static bool read_exec(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_exec *record = bytes;
+    if (record->obstacle >= OBSTACLE_COUNT)
+        return false;
+    VECTOR_PUSH(&image->announcements, (struct announcement){ .pid = record->pid,
+                                                              .path = xstrdup(record->path),
+                                                              .time = run_time(image->run, record->time),
+                                                              .obstacle = record->obstacle,
+                                                              .followed = record->followed });
+    return true;
+}
+
+static bool read_exec_failed(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_exec_failed *record = bytes;
+    VECTOR_PUSH(&image->announcements, (struct announcement){ .pid = record->pid });
+    return true;
+}
+
+static bool read_bad_call(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_bad_call *record = bytes;
+    if (record->kind > CALL_BAD_SIZE || !ledger_view_row(&image->view, record->count_row))
+        return false;
+    VECTOR_PUSH(&image->bad_calls, *record);
+    return true;
+}
+
+static bool read_descriptor(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_descriptor *record = bytes;
+    recording_add_descriptor(
+        image->run->recording,
+        &(struct descriptor_record){ .process = image->record.id,
+                                     .number = record->number,
+                                     .target = record->target,
+                                     .inherited = record->inherited,
+                                     .stack = image_named_stack(image, record->opened_by) });
+    return true;
+}
+
+static bool read_suppressions(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_suppressions *record = bytes;
+    recording_add_program_suppressions(
+        image->run->recording, &(struct program_suppressions_record){ image->record.id, record->text });
+    return true;
+}
+
+static bool read_finding(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_finding *record = bytes;
+    if (record->verdict > VERDICT_REACHABLE)
+        return false;
+    VECTOR_PUSH(&image->findings, *record);
+    return true;
+}
+
+static bool read_scan(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_scan *record = bytes;
+    if (record->reason > REASON_CONTROL)
+        return false;
+    verdicts_write_scan(image, record);
+    return true;
+}
+
+static const struct record_reader {
+    size_t least_size;
+    bool (*read)(struct image *, const void *bytes, size_t size);
+} readers[] = {
+    [RECORD_PROGRAM] = { sizeof(struct ledger_program), read_program },
+    [RECORD_MODULE] = { sizeof(struct ledger_module), read_module },
+    [RECORD_FRAME] = { sizeof(struct ledger_frame), read_frame },
+    [RECORD_THREAD] = { sizeof(struct ledger_thread), read_thread },
+    [RECORD_SITE] = { sizeof(struct ledger_site), read_site },
+    [RECORD_DEBIT] = { sizeof(struct ledger_debit), read_debit },
+    [RECORD_EXEC] = { sizeof(struct ledger_exec), read_exec },
+    [RECORD_EXEC_FAILED] = { sizeof(struct ledger_exec_failed), read_exec_failed },
+    [RECORD_BAD_CALL] = { sizeof(struct ledger_bad_call), read_bad_call },
+    [RECORD_DESCRIPTOR] = { sizeof(struct ledger_descriptor), read_descriptor },
+    [RECORD_SUPPRESSIONS] = { sizeof(struct ledger_suppressions), read_suppressions },
+    [RECORD_FINDING] = { sizeof(struct ledger_finding), read_finding },
+    [RECORD_SCAN] = { sizeof(struct ledger_scan), read_scan },
+};
+
+static bool read_log(struct image *image, bool stopped)
+{
+    size_t count = 0;
+    struct record_copy record;
+    while (image->view.header && ledger_view_next(&image->view, stopped, &record)) {
+        const struct record_reader *reader = &readers[record.type];
+        if (record.size < reader->least_size || !reader->read(image, record.bytes, record.size))
+            image->view.damaged = true;
+        if (++count % RECORDS_PER_PROGRESS == 0)
+            run_report_progress(image->run, "naming stacks");
+    }
+    return count;
+}
+
+bool image_read(struct image *image, bool stopped)
+{
+    /* Its records may refer to any site that an ancestor had at the fork. Once read, those stay known. */
+    if (!image->has_read_ancestors)
+        for (struct image *ancestor = image->forked_from; ancestor; ancestor = ancestor->forked_from)
+            read_log(ancestor, false);
+    image->has_read_ancestors = true;
+    return read_log(image, stopped);
+}

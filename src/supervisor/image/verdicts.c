@@ -1,0 +1,112 @@
+#include "supervisor/image/verdicts.h"
+
+#include "base/scoped.h"
+#include "recording/writer.h"
+#include "supervisor/image/catalog.h"
+#include "supervisor/image/inherited.h"
+
+#include <inttypes.h>
+
+/* The caller frees the text, which may be NULL. */
+static char *describe_place(const struct image *image, struct ledger_place place)
+{
+    const struct image_module *module =
+        place.owner - 1 < image->modules.count ? &image->modules.items[place.owner - 1] : NULL;
+    switch (place.kind) {
+    case PLACE_MODULE:
+        return module && module->id
+                   ? catalog_describe_data(image->run->catalog, module->id, place.address - module->bias)
+                   : NULL;
+    case PLACE_STACK:
+        return xasprintf("stack of thread %" PRIu32, place.owner);
+    case PLACE_THREAD_DATA:
+        return xasprintf("thread-local data of thread %" PRIu32, place.owner);
+    case PLACE_REGISTER:
+        return xasprintf("registers of thread %" PRIu32, place.owner);
+    case PLACE_MAPPING:
+        return xasprintf("memory at 0x%" PRIx64, place.address);
+    default:
+        return NULL;
+    }
+}
+
+static void write_finding(struct image *image, const struct ledger_finding *finding, bool is_final)
+{
+    static const enum leak_kind kinds[] = { [VERDICT_DEFINITE] = LEAK_DEFINITE,
+                                            [VERDICT_INDIRECT] = LEAK_INDIRECT,
+                                            [VERDICT_POSSIBLE] = LEAK_POSSIBLE,
+                                            [VERDICT_REACHABLE] = LEAK_REACHABLE };
+    struct image *owner = NULL;
+    const struct image_site *site = image_site(image, finding->context, &owner);
+    if (!site)
+        return;
+    SCOPED(drop_memory) char *root = describe_place(image, finding->root);
+    SCOPED(drop_memory) char *preview = xstrndup(finding->preview, sizeof finding->preview);
+    struct leak_record leak = { .scan = image->latest_scan,
+                                .thread = site->thread,
+                                .stack = catalog_name_stack(image->run->catalog, site->stack),
+                                .kind = kinds[finding->verdict],
+                                .bytes = finding->bytes,
+                                .blocks = finding->blocks,
+                                .holder = image_named_stack(image, finding->holder),
+                                .root = root,
+                                .preview = *preview ? preview : NULL,
+                                .inherited = owner != image };
+    if (is_final)
+        inherited_assign_blame(image, owner, (size_t)(site - owner->sites.items), &leak);
+    else
+        recording_add_leak(image->run->recording, &leak);
+}
+
+void verdicts_write_scan(struct image *image, const struct ledger_scan *scan)
+{
+    static const enum scan_trigger triggers[] = {
+        [REASON_END] = SCAN_AT_END, [REASON_PROGRAM] = SCAN_BY_PROGRAM, [REASON_CONTROL] = SCAN_BY_CONTROL
+    };
+    struct run *run = image->run;
+    image->latest_scan = ++run->scan_count;
+    image->threads_running = scan->threads_running;
+    image->has_children |= image->view.header->forks_begun != 0;
+    if (scan->reason == REASON_END)
+        image->record.scan = image->latest_scan;
+    else if (scan->reason == REASON_PROGRAM)
+        image->unanswered_scan = image->latest_scan;
+    recording_add_scan(run->recording, &(struct scan_record){ .id = image->latest_scan,
+                                                              .process = image->record.id,
+                                                              .trigger = triggers[scan->reason],
+                                                              .time = run_time(run, scan->time),
+                                                              .bytes_scanned = scan->bytes_scanned });
+    VECTOR_EACH (finding, &image->findings)
+        write_finding(image, finding, scan->reason == REASON_END);
+    image->findings.count = 0;
+}
+
+void verdicts_write_bad_calls(struct image *image)
+{
+    static const enum bad_call_kind kinds[] = { [CALL_INVALID_FREE] = BAD_FREE_INVALID,
+                                                [CALL_DOUBLE_FREE] = BAD_FREE_DOUBLE,
+                                                [CALL_MISMATCHED_FREE] = BAD_FREE_MISMATCHED,
+                                                [CALL_BAD_SIZE] = BAD_SIZE };
+    VECTOR_EACH (call, &image->bad_calls) {
+        const struct image_site *site = image_site(image, call->context, NULL);
+        if (!site)
+            continue;
+        /* Any address that is in no block and no module could be called that. */
+        SCOPED(drop_memory)
+        char *place = call->place.kind == PLACE_MAPPING ? NULL : describe_place(image, call->place);
+        recording_add_bad_call(
+            image->run->recording,
+            &(struct bad_call_record){ .process = image->record.id,
+                                       .thread = site->thread,
+                                       .stack = image_named_stack(image, call->context),
+                                       .kind = kinds[call->kind],
+                                       .count = ledger_view_row(&image->view, call->count_row)->allocations,
+                                       .time = run_time(image->run, call->time),
+                                       .address = call->address,
+                                       .allocated_by = image_named_stack(image, call->allocated_by),
+                                       .freed_by = image_named_stack(image, call->freed_by),
+                                       .block_size = call->block_size,
+                                       .block_offset = call->block_offset,
+                                       .place = place });
+    }
+}

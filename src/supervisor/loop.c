@@ -1,0 +1,138 @@
+#include "supervisor/loop.h"
+
+#include "base/scoped.h"
+#include "supervisor/proc.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+enum {
+    MILLISECOND = 1000 * 1000,
+    HURRIED_PAUSE = 1, /* In milliseconds, like the next two. */
+    SHORTEST_PAUSE = 5,
+    LONGEST_PAUSE = 100,
+    /* With many processes a round is slow, and rounds must not take a core from the program. */
+    IDLE_PER_SAMPLING = 20,
+    /* Children that are merely finishing are not worth a message. */
+    QUIET_WAIT = 500 * MILLISECOND,
+};
+
+struct loop {
+    struct tree *tree;
+    struct listener *listener;
+    struct relay *relay;
+    struct control control;
+    VECTOR(struct pollfd) events;
+    uint64_t next_sampling;
+    uint64_t root_ended_at;
+    bool has_said_waiting;
+};
+
+static void listen_to(struct loop *loop, int descriptor)
+{
+    VECTOR_PUSH(&loop->events, (struct pollfd){ .fd = descriptor, .events = POLLIN });
+}
+
+static int choose_pause(const struct loop *loop, bool had_news)
+{
+    const struct tree *tree = loop->tree;
+    if (loop->control.requests.count || tree->awaiting_forks.count)
+        return HURRIED_PAUSE;
+    VECTOR_EACH (watch, &tree->watches)
+        if ((*watch)->exit_descriptor < 0)
+            return (*watch)->is_new ? 0 : SHORTEST_PAUSE;
+    /* The timeline's interval grows with the run, so a long one needs fewer rounds. */
+    uint64_t pause = had_news ? 0 : tree_now(tree) / MILLISECOND / 1000;
+    return pause < SHORTEST_PAUSE ? SHORTEST_PAUSE : pause > LONGEST_PAUSE ? LONGEST_PAUSE : (int)pause;
+}
+
+static void await_events(struct loop *loop, int pause)
+{
+    struct tree *tree = loop->tree;
+    loop->events.count = 0;
+    VECTOR_EACH (watch, &tree->watches)
+        listen_to(loop, (*watch)->exit_descriptor);
+    VECTOR_EACH (caller, &loop->listener->callers)
+        listen_to(loop, caller->channel);
+    listen_to(loop, loop->listener->socket);
+    listen_to(loop, loop->relay ? loop->relay->signals : -1);
+    poll(loop->events.items, loop->events.count, pause);
+
+    for (size_t i = 0; i < tree->watches.count; i++) {
+        struct watch *watch = tree->watches.items[i];
+        watch->is_new = false;
+        if (loop->relay && watch->pid == tree->root_pid)
+            watch->has_ended = tree->root_status_known =
+                waitpid(watch->pid, &tree->root_status, WNOHANG) == watch->pid;
+        else
+            watch->has_ended =
+                watch->exit_descriptor >= 0 ? loop->events.items[i].revents : !proc_is_alive(watch->pid);
+    }
+}
+
+static void sample_if_due(struct loop *loop)
+{
+    uint64_t begun = tree_now(loop->tree);
+    if (begun < loop->next_sampling || loop->tree->watches.count == 0)
+        return;
+    tree_sample(loop->tree);
+    if (loop->tree->watches.count > 1)
+        loop->next_sampling = begun + (tree_now(loop->tree) - begun) * IDLE_PER_SAMPLING;
+}
+
+static void say_whom_we_await(struct loop *loop)
+{
+    const struct supervisor_callbacks *callbacks = &loop->tree->run.config->callbacks;
+    SCOPED(drop_vector) VECTOR(struct waiting_process) processes = { 0 };
+    VECTOR_EACH (watch, &loop->tree->watches) {
+        const struct image *image = (*watch)->image;
+        if (image && !image->is_finished && image->view.header->state == LEDGER_RUNNING)
+            VECTOR_PUSH(&processes, (struct waiting_process){
+                                        (*watch)->pid, image->record.program ? image->record.program : "?" });
+    }
+    loop->has_said_waiting = processes.count;
+    if (processes.count && callbacks->waiting)
+        callbacks->waiting(callbacks->context, processes.items, processes.count);
+}
+
+static void report_progress(struct loop *loop)
+{
+    struct tree *tree = loop->tree;
+    uint64_t now = tree_now(tree);
+    if (tree->root_has_ended && !loop->root_ended_at)
+        loop->root_ended_at = now;
+    if (tree->root_has_ended && !loop->has_said_waiting && now > loop->root_ended_at + QUIET_WAIT)
+        say_whom_we_await(loop);
+
+    const struct watch *root = tree_watch(tree, tree->root_pid);
+    const struct image *image = root ? root->image : NULL;
+    bool is_ending =
+        image && !image->is_finished && (root->has_ended || image->view.header->state != LEDGER_RUNNING);
+    if (!is_ending || !tree->run.waiting_since)
+        tree->run.waiting_since = is_ending ? now : 0;
+    run_report_progress(&tree->run, "scanning for leaks");
+}
+
+void loop_run(struct tree *tree, struct listener *listener, struct relay *relay)
+{
+    struct loop loop = { .tree = tree, .listener = listener, .relay = relay };
+    for (bool had_news = false, finish = false; !finish;) {
+        await_events(&loop, choose_pause(&loop, had_news));
+        /* The root may have been reaped just now, and its pid is then anybody's. */
+        bool can_signal_root = !tree->root_has_ended && !tree->root_status_known;
+        finish = relay && relay_pass_on(relay, can_signal_root ? tree->root_pid : 0) && tree->root_has_ended;
+        listener_serve(listener, tree, &loop.control);
+        report_progress(&loop);
+        had_news = tree_read(tree);
+        control_advance(&loop.control, tree);
+        sample_if_due(&loop);
+        tree_collect_ended(tree);
+        if (tree_is_over(tree)) {
+            /* A child reports before its parent's ledger shows that it has. */
+            listener_serve(listener, tree, &loop.control);
+            finish |= tree_is_over(tree);
+        }
+    }
+    control_close(&loop.control);
+    free(loop.events.items);
+}

@@ -1,0 +1,253 @@
+/* Starts the program with the runtime preloaded: as our child, or in our place. */
+#include "base/error.h"
+#include "base/scoped.h"
+#include "launch/environment.h"
+#include "launch/inspect.h"
+#include "ledger/message.h"
+#include "recording/writer.h"
+#include "supervisor/loop.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+struct launch {
+    char *path;
+    char *runtime;
+    int runtime_descriptor;
+    enum obstacle obstacle;
+    struct session session;
+    struct listener listener;
+    int failure_pipe[2]; /* Closed by a successful exec; carries the errno of a failed one. */
+};
+
+static void drop_launch(struct launch *launch)
+{
+    free(launch->path);
+    free(launch->runtime);
+    listener_close(&launch->listener);
+    close_descriptor(&launch->runtime_descriptor);
+    close_descriptor(&launch->failure_pipe[0]);
+    close_descriptor(&launch->failure_pipe[1]);
+}
+
+struct error *supervisor_find_program(const char *name, char **path)
+{
+    char found[PATH_MAX];
+    int failure = inspect_search_path(name, environ, found);
+    if (failure)
+        return error_errno(failure, "cannot run %s", name);
+    *path = xstrdup(found);
+    return NULL;
+}
+
+static struct error *find_runtime(const struct supervisor_config *config, char **path)
+{
+    const char *chosen = getenv("MEMLOUPE_RUNTIME");
+    SCOPED(drop_memory) char *wanted = NULL;
+    if (chosen && *chosen) {
+        wanted = xstrdup(chosen);
+    } else {
+        SCOPED(drop_memory) char *folder = realpath("/proc/self/exe", NULL);
+        if (!folder)
+            return error_new("cannot find memloupe's own folder, since /proc is not mounted");
+        *strrchr(folder, '/') = '\0';
+        wanted = xasprintf("%s/../lib/memloupe/libmemloupe%s.so", folder,
+                           config->track_descriptors ? "-descriptors" : "");
+    }
+    *path = realpath(wanted, NULL);
+    return *path ? NULL : error_new("cannot find the runtime %s: %s", wanted, strerror(errno));
+}
+
+static struct excerpt whole(const char *text)
+{
+    return (struct excerpt){ text ? text : "", text ? strlen(text) : 0 };
+}
+
+static struct error *prepare(struct launch *launch, const struct supervisor_config *config,
+                             struct run_outcome *outcome)
+{
+    *launch = (struct launch){ .runtime_descriptor = -1, .listener.socket = -1, .failure_pipe = { -1, -1 } };
+    *outcome = (struct run_outcome){ 0 };
+    struct error *error = supervisor_find_program(config->command[0], &launch->path);
+    if (error) {
+        outcome->exec_error = error_number(error);
+        return error;
+    }
+    if ((error = find_runtime(config, &launch->runtime)) ||
+        (error = listener_open(&launch->listener, &launch->session)))
+        return error;
+    if (pipe2(launch->failure_pipe, O_CLOEXEC) != 0)
+        return error_errno(errno, "cannot make a pipe");
+    if (strpbrk(launch->runtime, " :"))
+        launch->runtime_descriptor = open(launch->runtime, O_RDONLY | O_CLOEXEC);
+    launch->obstacle = inspect_program(launch->path, environ);
+    launch->session.skip_programs = whole(config->skip_programs);
+    launch->session.skip_arguments = whole(config->skip_arguments);
+    launch->session.flags = (config->valgrind_mode ? SESSION_VALGRIND_MODE : 0) |
+                            (config->skip_scan ? SESSION_SKIP_SCAN : 0) |
+                            (config->skip_libc_release ? SESSION_SKIP_LIBC_RELEASE : 0) |
+                            (config->skip_cxx_release ? SESSION_SKIP_CXX_RELEASE : 0) |
+                            (config->skip_exec ? SESSION_SKIP_EXEC : 0) |
+                            (config->track_descriptors ? SESSION_TRACK_DESCRIPTORS : 0);
+    return NULL;
+}
+
+/* Returns only on failure, with its errno, which has also gone down the pipe. */
+static int become_program(struct launch *launch, char *const *command, int supervisor)
+{
+    /* LD_PRELOAD cannot hold a blank or a colon, so such a path is reached through the supervisor's
+     * descriptor. */
+    SCOPED(drop_memory) char *alias = xasprintf("/proc/%d/fd/%d", supervisor, launch->runtime_descriptor);
+    launch->session.libraries = whole(launch->runtime_descriptor >= 0 ? alias : launch->runtime);
+    SCOPED(drop_memory) void *room = xmalloc(environment_room(environ, &launch->session));
+    execvpe(launch->path, command,
+            obstacle_allows_preload(launch->obstacle) ? environment_inject(environ, &launch->session, room)
+                                                      : environ);
+    int failure = errno;
+    (void)!write(launch->failure_pipe[1], &failure, sizeof failure);
+    return failure;
+}
+
+static int await_exec(struct launch *launch)
+{
+    close(launch->failure_pipe[1]);
+    launch->failure_pipe[1] = -1;
+    int failure = 0;
+    return TEMP_FAILURE_RETRY(read(launch->failure_pipe[0], &failure, sizeof failure)) == sizeof failure
+               ? failure
+               : 0;
+}
+
+static struct error *exec_failure(const struct launch *launch, int failure, struct run_outcome *outcome)
+{
+    outcome->exec_error = failure;
+    /* The program itself was there a moment ago. */
+    return error_errno(failure,
+                       failure == ENOENT ? "cannot run the interpreter or loader of %s" : "cannot run %s",
+                       launch->path);
+}
+
+static struct error *supervise(struct launch *launch, struct tree *tree, int root, struct relay *relay,
+                               struct run_outcome *outcome)
+{
+    /* Each living process takes a descriptor or two. The program has the caller's limit already. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+    outcome->started = true;
+    tree_expect_root(tree, root, launch->path, launch->obstacle);
+    loop_run(tree, &launch->listener, relay);
+    outcome->wait_status = tree->root_status;
+    listener_close(&launch->listener);
+    struct recording *recording = tree->run.recording;
+    tree_finish(tree);
+    return recording_error(recording);
+}
+
+struct error *supervisor_run(const struct supervisor_config *config, struct recording *recording,
+                             struct run_outcome *outcome)
+{
+    struct relay relay;
+    struct error *error = relay_open(&relay);
+    if (error) {
+        *outcome = (struct run_outcome){ 0 };
+        return error;
+    }
+    SCOPED(drop_launch) struct launch launch;
+    error = prepare(&launch, config, outcome);
+    struct tree tree;
+    tree_start(&tree, config, recording, ledger_now());
+    int supervisor = getpid();
+    int child = error ? -1 : fork();
+    if (child == 0) {
+        relay_restore(&relay);
+        become_program(&launch, config->command, supervisor);
+        _exit(127);
+    }
+    int failure = child < 0 ? errno : await_exec(&launch);
+    if (!error && failure)
+        error = child < 0 ? error_errno(failure, "cannot start a process")
+                          : exec_failure(&launch, failure, outcome);
+    if (error) {
+        if (child > 0)
+            waitpid(child, NULL, 0);
+        tree_finish(&tree);
+    } else {
+        error = supervise(&launch, &tree, child, &relay, outcome);
+    }
+    relay_close(&relay);
+    return error;
+}
+
+/* Whoever waits for the program's output to end must not wait for us. */
+static void drop_programs_descriptors(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        int number = (int)strtol(entry->d_name, NULL, 10);
+        if (*entry->d_name == '.' || number == STDERR_FILENO || fcntl(number, F_GETFD) != 0)
+            continue;
+        if (number < STDERR_FILENO)
+            dup2(null, number);
+        else
+            close(number);
+    }
+    if (folder)
+        closedir(folder);
+    close_descriptor(&null);
+}
+
+/* Returns 0 in a grandchild, which is no child for the program to wait for and is out of reach of signals to
+ * its group; and that one's pid, or -1, in the caller. */
+static int fork_detached(void)
+{
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return -1;
+    int child = fork();
+    int grandchild = -1;
+    if (child == 0) {
+        setsid();
+        grandchild = fork();
+        if (grandchild != 0)
+            _exit(write(report[1], &grandchild, sizeof grandchild) < 0);
+    }
+    close(report[1]);
+    if (child > 0) {
+        if (TEMP_FAILURE_RETRY(read(report[0], &grandchild, sizeof grandchild)) != sizeof grandchild)
+            grandchild = -1;
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+    }
+    close(report[0]);
+    errno = EAGAIN;
+    return grandchild;
+}
+
+struct error *supervisor_exec(const struct supervisor_config *config, struct recording *recording,
+                              struct run_outcome *outcome)
+{
+    SCOPED(drop_launch) struct launch launch;
+    struct error *error = prepare(&launch, config, outcome);
+    if (error)
+        return error;
+    int root = getpid();
+    uint64_t started = ledger_now();
+    int supervisor = fork_detached();
+    if (supervisor < 0)
+        return error_errno(errno, "cannot start a process");
+    if (supervisor > 0)
+        return exec_failure(&launch, become_program(&launch, config->command, supervisor), outcome);
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    drop_programs_descriptors();
+    if (await_exec(&launch))
+        _exit(0);
+    struct tree tree;
+    tree_start(&tree, config, recording, started);
+    return supervise(&launch, &tree, root, NULL, outcome);
+}

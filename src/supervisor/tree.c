@@ -1,0 +1,293 @@
+#include "supervisor/tree.h"
+
+#include "base/scoped.h"
+#include "launch/inspect.h"
+#include "ledger/message.h"
+#include "recording/writer.h"
+#include "supervisor/image/catalog.h"
+#include "supervisor/image/inherited.h"
+#include "supervisor/image/lifetime.h"
+#include "supervisor/image/timeline.h"
+#include "supervisor/proc.h"
+
+enum { ROOT_PROCESS = 1, MILLISECOND = 1000 * 1000 };
+
+/* An exec that has not failed after this long has succeeded. */
+static const uint64_t exec_patience = (uint64_t)100 * MILLISECOND;
+/* How long a child may take to report once nothing else keeps the run going. */
+static const uint64_t child_patience = (uint64_t)2000 * MILLISECOND;
+
+uint64_t tree_now(const struct tree *tree)
+{
+    return run_time(&tree->run, ledger_now());
+}
+
+void tree_start(struct tree *tree, const struct supervisor_config *config, struct recording *recording,
+                uint64_t started)
+{
+    *tree = (struct tree){ .run = { .config = config,
+                                    .recording = recording,
+                                    .catalog = catalog_new(recording, config->name_only_findings),
+                                    .started = started,
+                                    .process_count = ROOT_PROCESS } };
+}
+
+struct watch *tree_watch(const struct tree *tree, int pid)
+{
+    VECTOR_EACH (watch, &tree->watches)
+        if ((*watch)->pid == pid)
+            return *watch;
+    return NULL;
+}
+
+static struct watch *start_watching(struct tree *tree, int pid)
+{
+    struct watch *watch = tree_watch(tree, pid);
+    if (watch)
+        return watch;
+    watch = xcalloc(1, sizeof *watch);
+    watch->pid = pid;
+    watch->is_new = true;
+    watch->exit_descriptor = proc_open_exit_descriptor(pid);
+    VECTOR_PUSH(&tree->watches, watch);
+    return watch;
+}
+
+static void expect_nothing(struct watch *watch)
+{
+    free(watch->expected.path);
+    watch->expected = (struct announcement){ 0 };
+}
+
+void tree_expect_root(struct tree *tree, int pid, const char *path, unsigned obstacle)
+{
+    tree->root_pid = pid;
+    start_watching(tree, pid)->expected =
+        (struct announcement){ .pid = pid, .path = xstrdup(path), .obstacle = obstacle, .followed = true };
+}
+
+static struct image *look_up(const struct tree *tree, const struct map *map, uint64_t key)
+{
+    uint64_t position = map_get(map, key);
+    return position ? tree->images.items[position - 1] : NULL;
+}
+
+static struct image *latest_image(const struct tree *tree, int pid)
+{
+    return look_up(tree, &tree->images_by_pid, (uint64_t)pid);
+}
+
+static uint32_t take_process_id(struct tree *tree, int pid)
+{
+    return pid == tree->root_pid && !latest_image(tree, pid) ? ROOT_PROCESS : ++tree->run.process_count;
+}
+
+/* Takes over the announcement's path. */
+static void take_announcement(struct tree *tree, struct image *announcer, struct announcement announcement)
+{
+    /* Inside a pid namespace, only the process's own number can be translated. */
+    bool is_own = announcement.pid == announcer->own_pid;
+    int pid = is_own ? announcer->record.pid : announcement.pid;
+    const struct image *latest = latest_image(tree, pid);
+    bool has_reported = latest && latest != announcer && latest->record.started >= announcement.time;
+    if (pid <= 0 || (!is_own && announcer->own_pid != announcer->record.pid) ||
+        (announcement.path && has_reported)) {
+        free(announcement.path);
+        return;
+    }
+    struct watch *watch = announcement.path ? start_watching(tree, pid) : tree_watch(tree, pid);
+    if (!watch)
+        return;
+    expect_nothing(watch);
+    watch->expected = announcement;
+    watch->expected.pid = pid;
+    watch->announcer = announcer;
+}
+
+static bool read_image(struct tree *tree, struct image *image, bool stopped)
+{
+    bool has_news = image_read(image, stopped);
+    VECTOR_EACH (announcement, &image->announcements)
+        take_announcement(tree, image, *announcement);
+    image->announcements.count = 0;
+    return has_news;
+}
+
+static bool awaits_forks(const struct image *image)
+{
+    const struct ledger_header *header = image->view.header;
+    return !image->view.damaged && (int32_t)(header->forks_begun - header->forks_arrived) > 0;
+}
+
+/* The root's wait status, if it has ended and we are its parent. */
+static const int *status_of(const struct tree *tree, const struct watch *watch)
+{
+    return watch->pid == tree->root_pid && watch->has_ended && tree->root_status_known ? &tree->root_status
+                                                                                       : NULL;
+}
+
+static void finish_image(struct tree *tree, struct watch *watch, enum process_ending ending)
+{
+    struct image *image = watch->image;
+    if (image->is_finished)
+        return;
+    lifetime_end(image, ending, ending == ENDING_EXEC ? NULL : status_of(tree, watch), tree_now(tree));
+    if (ending != ENDING_RUNNING && awaits_forks(image))
+        VECTOR_PUSH(&tree->awaiting_forks, image);
+    else
+        image_release(image);
+}
+
+static struct image *find_parent(const struct tree *tree, const struct image *image,
+                                 struct image *predecessor)
+{
+    if (image->record.forked)
+        return look_up(tree, &tree->images_by_ledger, image->view.header->forked_from);
+    return predecessor ? predecessor : latest_image(tree, image->record.parent_pid);
+}
+
+void tree_add_ledger(struct tree *tree, int pid, int ledger, int executable)
+{
+    struct image *image = image_open(&tree->run, pid, ledger, executable);
+    if (!image)
+        return;
+    struct watch *watch = start_watching(tree, pid);
+    struct image *predecessor = watch->image;
+    if (predecessor && !predecessor->is_finished) {
+        read_image(tree, predecessor, true);
+        finish_image(tree, watch, image->record.forked ? ENDING_UNKNOWN : ENDING_EXEC);
+    }
+    if (predecessor && predecessor->record.ending != ENDING_EXEC) {
+        /* The pid has been used again. */
+        predecessor = NULL;
+        close_descriptor(&watch->exit_descriptor);
+        watch->exit_descriptor = proc_open_exit_descriptor(pid);
+        watch->has_ended = false;
+    }
+    expect_nothing(watch);
+    watch->image = image;
+
+    image->record.id = take_process_id(tree, pid);
+    struct image *parent = find_parent(tree, image, predecessor);
+    if (!parent && image->record.parent_pid == tree->root_pid)
+        image->record.parent = ROOT_PROCESS;
+    VECTOR_PUSH(&tree->images, image);
+    *map_slot(&tree->images_by_pid, (uint64_t)pid) = tree->images.count;
+    *map_slot(&tree->images_by_ledger, image->ledger_id) = tree->images.count;
+    lifetime_begin(image, parent);
+}
+
+bool tree_read(struct tree *tree)
+{
+    bool has_news = false;
+    /* By index, since announcements add watches. */
+    for (size_t i = 0; i < tree->watches.count; i++) {
+        struct watch *watch = tree->watches.items[i];
+        struct image *image = watch->image;
+        if (!image || image->is_finished)
+            continue;
+        /* Read first: all that they refer to is then in the log. */
+        uint32_t question = image->view.header->questions;
+        bool has_ended = image->view.header->state == LEDGER_ENDED;
+        has_news |= read_image(tree, image, has_ended);
+        if (has_ended && !image->view.damaged)
+            finish_image(tree, watch, ENDING_UNKNOWN);
+        else
+            lifetime_answer(image, question);
+    }
+    return has_news;
+}
+
+void tree_sample(struct tree *tree)
+{
+    uint64_t now = tree_now(tree);
+    VECTOR_EACH (watch, &tree->watches) {
+        struct image *image = (*watch)->image;
+        if (image && !image->is_finished && image->view.header->state == LEDGER_RUNNING &&
+            !(*watch)->expected.path)
+            timeline_sample(image->timeline, image, now);
+    }
+}
+
+/* A program that will not report is not waited for, unless it is the root. */
+static bool is_given_up(const struct tree *tree, const struct watch *watch)
+{
+    const struct announcement *expected = &watch->expected;
+    if (!expected->path)
+        return !watch->image && watch->pid != tree->root_pid;
+    bool may_report = expected->followed && expected->obstacle == OBSTACLE_NONE;
+    uint64_t address;
+    return watch->pid != tree->root_pid && (tree->root_has_ended || !may_report) &&
+           tree_now(tree) > expected->time + (may_report ? child_patience : exec_patience) &&
+           proc_find_supervisor(watch->pid, &address) != 0;
+}
+
+static void close_watch(struct tree *tree, struct watch *watch, enum process_ending ending)
+{
+    if (watch->image && !watch->image->is_finished) {
+        read_image(tree, watch->image, ending != ENDING_RUNNING);
+        finish_image(tree, watch, watch->expected.path ? ENDING_EXEC : ending);
+    }
+    if (watch->expected.path && watch->expected.followed) {
+        const struct image *parent = watch->image ? watch->image : watch->announcer;
+        lifetime_record_untracked(&tree->run, take_process_id(tree, watch->pid), parent, &watch->expected,
+                                  ending, status_of(tree, watch), tree_now(tree));
+    }
+    tree->root_has_ended |= watch->pid == tree->root_pid;
+    if (watch->pid == tree->root_pid)
+        tree->root_pid = 0;
+    expect_nothing(watch);
+    close_descriptor(&watch->exit_descriptor);
+    free(watch);
+}
+
+static void collect_awaited_forks(struct tree *tree)
+{
+    for (size_t i = tree->awaiting_forks.count; i--;) {
+        struct image *image = tree->awaiting_forks.items[i];
+        if (awaits_forks(image) && tree_now(tree) < image->record.ended + child_patience)
+            continue;
+        if (awaits_forks(image))
+            recording_add_notice(tree->run.recording,
+                                 &(struct notice_record){ image->record.id, NOTICE_NOT_FOLLOWED, NULL });
+        image_release(image);
+        tree->awaiting_forks.items[i] = tree->awaiting_forks.items[--tree->awaiting_forks.count];
+    }
+}
+
+/* The watch stays listed meanwhile, since its image's last records may be about it. */
+static void remove_watch(struct tree *tree, size_t index, enum process_ending ending)
+{
+    close_watch(tree, tree->watches.items[index], ending);
+    tree->watches.count--;
+    memmove(&tree->watches.items[index], &tree->watches.items[index + 1],
+            (tree->watches.count - index) * sizeof(struct watch *));
+}
+
+void tree_collect_ended(struct tree *tree)
+{
+    for (size_t i = 0; i < tree->watches.count;) {
+        const struct watch *watch = tree->watches.items[i];
+        if (watch->has_ended || is_given_up(tree, watch))
+            remove_watch(tree, i, watch->has_ended ? ENDING_UNKNOWN : ENDING_RUNNING);
+        else
+            i++;
+    }
+    collect_awaited_forks(tree);
+}
+
+void tree_finish(struct tree *tree)
+{
+    while (tree->watches.count)
+        remove_watch(tree, 0, ENDING_RUNNING);
+    inherited_write_held_back(&tree->run);
+    VECTOR_EACH (image, &tree->images)
+        image_free(*image);
+    catalog_free(tree->run.catalog);
+    free(tree->run.inherited_leaks.items);
+    free(tree->images.items);
+    free(tree->watches.items);
+    free(tree->awaiting_forks.items);
+    map_clear(&tree->images_by_pid);
+    map_clear(&tree->images_by_ledger);
+}

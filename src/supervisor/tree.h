@@ -1,0 +1,54 @@
+/* The processes of a run: which image each pid has now, who is expected to report, and when all have ended.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "supervisor/image/image.h"
+
+/* A pid that has an image, is expected to bring one, or both, during an exec. */
+struct watch {
+    int pid;
+    int exit_descriptor; /* Readable once the process has ended; -1 where the kernel has none to give. */
+    bool is_new;         /* Not yet checked for having ended. */
+    bool has_ended;
+    struct image *image;
+    struct announcement expected; /* With a path, if anything is. */
+    struct image *announcer;
+};
+
+struct tree {
+    struct run run;
+    VECTOR(struct image *) images;
+    VECTOR(struct watch *) watches;
+    VECTOR(struct image *) awaiting_forks; /* Finished, with a child that has yet to report. */
+    struct map images_by_pid;              /* The latest, as positions from 1; so is the next. */
+    struct map images_by_ledger;
+    int root_pid;
+    bool root_has_ended;
+    bool root_status_known;
+    int root_status;
+};
+
+void tree_start(struct tree *tree, const struct supervisor_config *config, struct recording *recording,
+                uint64_t started);
+void tree_expect_root(struct tree *tree, int pid, const char *path, unsigned obstacle);
+/* Writes what is left, living processes as they stand, and frees the tree. */
+void tree_finish(struct tree *tree);
+
+void tree_add_ledger(struct tree *tree, int pid, int ledger, int executable);
+struct watch *tree_watch(const struct tree *tree, int pid);
+
+/* Reads the living ledgers and answers their questions. Returns whether any had news. */
+bool tree_read(struct tree *tree);
+void tree_sample(struct tree *tree);
+/* Finishes the watches marked `has_ended`. Ledgers that are waiting must be added first: one may be a
+ * successor. */
+void tree_collect_ended(struct tree *tree);
+
+static inline bool tree_is_over(const struct tree *tree)
+{
+    return tree->root_has_ended && !tree->watches.count && !tree->awaiting_forks.count;
+}
+
+/* Since the run began. */
+uint64_t tree_now(const struct tree *tree);
