@@ -68,9 +68,8 @@ static struct error *load_image(struct recording *recording, int descriptor, con
         sqlite3_free(image);
         return error;
     }
-    unsigned flags = SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE;
-    store_check(recording, sqlite3_deserialize(recording->database, "main", image, (sqlite3_int64)size,
-                                               (sqlite3_int64)size, flags));
+    store_connect(recording, image, size);
+    recording->file_size = size;
     return recording_error(recording);
 }
 
@@ -96,9 +95,8 @@ struct error *recording_open_descriptor(int descriptor, struct recording **out)
         return error;
 
     SCOPED(drop_recording) struct recording *recording = store_new();
-    error = store_connect(recording);
-    if (!error)
-        error = load_image(recording, descriptor, &header);
+
+    error = load_image(recording, descriptor, &header);
     if (error)
         return error;
     recording->has_views = true;

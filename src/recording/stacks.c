@@ -18,7 +18,7 @@ static const struct stored_stack *remember(struct recording *recording, const st
     *stored = (struct stored_stack){ stack->id, stack->base, stack->shared, (uint32_t)stack->frame_count };
     if (size)
         memcpy(stored->frames, stack->frames, size);
-    *map_slot(&recording->stacks, stack->id) = (uintptr_t)stored;
+    *VECTOR_REACH(&recording->stacks, stack->id) = stored;
     return stored;
 }
 
@@ -28,7 +28,7 @@ static const struct stored_stack *load(struct recording *recording, uint32_t id)
                                          "SELECT base, shared, frames FROM raw_stacks WHERE id = ?");
     sqlite3_bind_int64(select, 1, id);
     const struct stored_stack *stored = NULL;
-    if (sqlite3_step(select) == SQLITE_ROW && sqlite3_column_text(select, 2)) {
+    if (id < recording->file_size && sqlite3_step(select) == SQLITE_ROW && sqlite3_column_text(select, 2)) {
         SCOPED(drop_vector) VECTOR(uint32_t) frames = { 0 };
         char *next = (char *)sqlite3_column_text(select, 2);
         int64_t frame;
@@ -47,7 +47,7 @@ static const struct stored_stack *load(struct recording *recording, uint32_t id)
 
 static const struct stored_stack *find(struct recording *recording, uint32_t id)
 {
-    const struct stored_stack *stored = (void *)(uintptr_t)map_get(&recording->stacks, id);
+    const struct stored_stack *stored = id < recording->stacks.count ? recording->stacks.items[id] : NULL;
     return stored || !id ? stored : load(recording, id);
 }
 

@@ -4,6 +4,9 @@
 
 #include <time.h>
 
+/* The largest block that SQLite allocates. */
+enum { MAX_IMAGE_SIZE = 0x7fff0000 };
+
 struct recording *store_new(void)
 {
     /* Spares a lock around each of SQLite's allocations. It is refused, harmlessly, after the first use. */
@@ -11,23 +14,27 @@ struct recording *store_new(void)
     return xcalloc(1, sizeof(struct recording));
 }
 
-struct error *store_connect(struct recording *recording)
+void store_connect(struct recording *recording, unsigned char *image, size_t size)
 {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    int status = sqlite3_open_v2(":memory:", &recording->database, flags, NULL);
-    return status == SQLITE_OK ? NULL : error_new("%s", sqlite3_errstr(status));
+    if (!store_check(recording, sqlite3_open_v2(":memory:", &recording->database, flags, NULL))) {
+        sqlite3_free(image);
+        return;
+    }
+    /* Even an empty database is given as an image, which stays in one piece and is saved without a copy. */
+    store_check(recording, sqlite3_deserialize(
+                               recording->database, "main", image, (sqlite3_int64)size, (sqlite3_int64)size,
+                               SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE));
+    if (!recording->failure)
+        sqlite3_file_control(recording->database, "main", SQLITE_FCNTL_SIZE_LIMIT,
+                             &(sqlite3_int64){ MAX_IMAGE_SIZE });
 }
 
 sqlite3 *store_database(struct recording *recording)
 {
     if (recording->database || recording->failure)
         return recording->database;
-    struct error *error = store_connect(recording);
-    if (error) {
-        store_fail(recording, "%s", error_message(error));
-        error_free(error);
-        return NULL;
-    }
+    store_connect(recording, NULL, 0);
     schema_create_tables(recording);
     struct run_record run = {
         .id = 1, .command = recording->command, .version = MEMLOUPE_VERSION, .date = (uint64_t)time(NULL)
@@ -48,6 +55,8 @@ bool store_check(struct recording *recording, int status)
         return true;
     if (status == SQLITE_NOMEM)
         store_fail(recording, "out of memory");
+    else if (status == SQLITE_FULL)
+        store_fail(recording, "the recording outgrew its limit of 2 GiB");
     else
         store_fail(recording, "the recording is damaged (%s)", sqlite3_errmsg(recording->database));
     return false;
@@ -93,7 +102,7 @@ void recording_close(struct recording *recording)
         map_clear(&table->by_id);
     }
     sqlite3_close(recording->database);
-    map_clear(&recording->stacks);
+    free(recording->stacks.items);
     arena_clear(&recording->arena);
     free(recording->unsaved_stacks.items);
     free(recording->command);

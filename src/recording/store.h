@@ -40,7 +40,8 @@ struct recording {
     bool has_views;
     sqlite3_stmt *statements[STATEMENT_COUNT];
     struct table_state tables[TABLE_COUNT];
-    struct map stacks; /* Id to struct stored_stack. */
+    VECTOR(const struct stored_stack *) stacks; /* By id; those that were added or read. */
+    size_t file_size;                           /* Bounds the ids in a file. */
     VECTOR(const struct stored_stack *) unsaved_stacks;
     struct arena arena;
 };
@@ -48,7 +49,8 @@ struct recording {
 /* A new recording makes its database on first use, so that this happens while the program runs. */
 sqlite3 *store_database(struct recording *recording);
 struct recording *store_new(void);
-struct error *store_connect(struct recording *recording);
+/* Takes over an image from sqlite3_malloc64, or NULL. */
+void store_connect(struct recording *recording, unsigned char *image, size_t size);
 
 PRINTF_LIKE(2) void store_fail(struct recording *recording, const char *format, ...);
 /* False, and the recording has failed, unless `status` is one of SQLite's successes. */

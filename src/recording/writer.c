@@ -5,6 +5,8 @@
 #include "recording/packing.h"
 #include "recording/store.h"
 
+#include <errno.h>
+
 enum { BATCH_SIZE = 32 * 1024 };
 
 struct error *recording_create(char *const *command, struct recording **out)
@@ -205,11 +207,8 @@ struct error *recording_write(struct recording *recording, int descriptor)
         return recording_error(recording);
 
     sqlite3_int64 size;
-    unsigned char *image = sqlite3_serialize(recording->database, "main", &size, 0);
+    unsigned char *image = sqlite3_serialize(recording->database, "main", &size, SQLITE_SERIALIZE_NOCOPY);
+    int number = image ? file_write_fully(descriptor, image, (size_t)size) : ENOMEM;
     store_execute(recording, "BEGIN");
-    if (!image)
-        return error_new("out of memory, or larger than the 2 GiB that a recording can be");
-    int number = file_write_fully(descriptor, image, (size_t)size);
-    sqlite3_free(image);
     return number ? file_error(number) : NULL;
 }

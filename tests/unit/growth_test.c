@@ -1,0 +1,140 @@
+#include "analysis/growth.h"
+#include "made_recording.h"
+
+enum { SAMPLES = 400, MEGABYTE = 1000000 };
+
+/* What a stack holds at a sample; 0 leaves it out of that sample. */
+typedef uint64_t shape(uint64_t sample);
+
+static uint64_t steady(uint64_t sample)
+{
+    return 1000 * (sample + 1);
+}
+
+static uint64_t steady_under_churn(uint64_t sample)
+{
+    return steady(sample) + sample % 7 * MEGABYTE;
+}
+
+static uint64_t freed_at_exit(uint64_t sample)
+{
+    return sample < SAMPLES - 10 ? steady(sample) : 1000 * (SAMPLES - sample);
+}
+
+static uint64_t among_the_largest_late(uint64_t sample)
+{
+    return sample < SAMPLES / 2 ? 0 : steady(sample);
+}
+
+static uint64_t full_cache(uint64_t sample)
+{
+    return steady(sample < SAMPLES * 3 / 4 ? sample : SAMPLES * 3 / 4);
+}
+
+static uint64_t filling_cache(uint64_t sample)
+{
+    return (uint64_t)MEGABYTE * 10 - ((uint64_t)MEGABYTE * 9 >> sample / 40);
+}
+
+static uint64_t sawtooth(uint64_t sample)
+{
+    return steady(sample % 90);
+}
+
+static uint64_t one_step(uint64_t sample)
+{
+    return sample < SAMPLES * 7 / 8 ? 1000 : MEGABYTE;
+}
+
+static uint64_t constant_but_seen_late(uint64_t sample)
+{
+    return sample < SAMPLES / 2 ? 0 : MEGABYTE;
+}
+
+static uint32_t add_samples(struct made *made, shape *live, uint64_t duration)
+{
+    uint32_t stack = STACK(made, ALLOCATOR("malloc"), OWN("remember", 5));
+    for (uint64_t i = 0; i < SAMPLES; i++) {
+        uint64_t time = duration / SAMPLES * i;
+        recording_add_sample(made->recording,
+                             &(struct sample_record){ .process = 1, .time = time, .heap = live(i) });
+        if (live(i))
+            recording_add_sample_site(made->recording,
+                                      &(struct sample_site_record){ 1, stack, time, live(i) });
+    }
+    return stack;
+}
+
+static size_t growing_sites(shape *live)
+{
+    SCOPED(drop_made) struct made made = make_recording();
+    add_samples(&made, live, 10 * SECOND);
+    SCOPED(drop_growth) struct growth growth = growth_find(made.recording, EVERY_OWNER, 0);
+    assert_int_equal(growth.judged, 1);
+    return growth.sites.count;
+}
+
+static void lasting_growth_is_found(void **state)
+{
+    (void)state;
+    assert_int_equal(growing_sites(steady), 1);
+    assert_int_equal(growing_sites(steady_under_churn), 1);
+    assert_int_equal(growing_sites(freed_at_exit), 1);
+    assert_int_equal(growing_sites(among_the_largest_late), 1);
+}
+
+static void what_levels_off_is_not_growth(void **state)
+{
+    (void)state;
+    shape *const shapes[] = { full_cache, filling_cache, sawtooth, one_step, constant_but_seen_late };
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        if (growing_sites(shapes[i]))
+            fail_msg("shape %zu was taken for growth", i);
+}
+
+static void a_short_run_is_not_judged(void **state)
+{
+    (void)state;
+    SCOPED(drop_made) struct made made = make_recording();
+    add_samples(&made, steady, SECOND / 2);
+    SCOPED(drop_growth) struct growth growth = growth_find(made.recording, EVERY_OWNER, 0);
+    assert_int_equal(growth.judged, 0);
+}
+
+static void the_chain_follows_the_holder_of_most_bytes(void **state)
+{
+    (void)state;
+    SCOPED(drop_made) struct made made = make_recording();
+    uint32_t nodes = add_samples(&made, steady, 10 * SECOND);
+    uint32_t buckets = STACK(&made, ALLOCATOR("calloc"), OWN("rehash", 6));
+    uint32_t table = STACK(&made, ALLOCATOR("calloc"), OWN("new_table", 7));
+    uint32_t iterator = STACK(&made, ALLOCATOR("malloc"), OWN("iterate", 8));
+    make_leak(&made, nodes, LEAK_REACHABLE, 9000, nodes);
+    make_leak(&made, nodes, LEAK_REACHABLE, 10, iterator);
+    make_leak(&made, nodes, LEAK_REACHABLE, 500, buckets);
+    make_leak(&made, buckets, LEAK_REACHABLE, 64, table);
+    recording_add_leak(
+        made.recording,
+        &(struct leak_record){
+            .scan = 1, .stack = table, .kind = LEAK_REACHABLE, .bytes = 8, .blocks = 1, .root = "sessions" });
+
+    SCOPED(drop_growth) struct growth growth = growth_find(made.recording, EVERY_OWNER, 0);
+    const struct growing_site *site = growth.sites.items;
+    assert_int_equal(growth.sites.count, 1);
+    assert_string_equal(site->root, "sessions");
+    assert_int_equal(site->holder_count, 2);
+    assert_int_equal(site->holders[0], table);
+    assert_int_equal(site->holders[1], buckets);
+    assert_in_range(site->bytes_per_second, 39000, 41000);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lasting_growth_is_found),
+        cmocka_unit_test(what_levels_off_is_not_growth),
+        cmocka_unit_test(a_short_run_is_not_judged),
+        cmocka_unit_test(the_chain_follows_the_holder_of_most_bytes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,101 @@
+#include "analysis/names.h"
+#include "analysis/own_code.h"
+#include "made_recording.h"
+
+static void names_are_shortened(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        { "main", "main" },
+        { "grow.constprop.0", "grow" },
+        { "runtime.mallocgc", "runtime.mallocgc" },
+        { "pthread_create@@GLIBC_2.34", "pthread_create" },
+        { "void std::vector<int, std::allocator<int> >::_M_insert<int const&>(int const&)",
+          "std::vector::_M_insert" },
+        { "(anonymous namespace)::load[abi:cxx11](char const*) [clone .cold]",
+          "(anonymous namespace)::load" },
+        { "Table::operator<<(int) const", "Table::operator<<" },
+        { "Table::operator()(int)", "Table::operator()" },
+        { "operator new[](unsigned long)", "operator new[]" },
+        { "run(int) const::{lambda(int)#1}::operator()(int) const", "run::{lambda(int)#1}::operator()" },
+        { "<alloc::vec::Vec<T> as core::clone::Clone>::clone",
+          "<alloc::vec::Vec<T> as core::clone::Clone>::clone" },
+        { "((<", "((<" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED(drop_memory) char *name = function_short_name(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+    }
+}
+
+static void wrappers_are_known_by_name(void **state)
+{
+    (void)state;
+    static const char *const wrappers[] = {
+        "xmalloc",        "xstrdup",
+        "g_malloc0_n",    "g_strdup_printf",
+        "zmalloc",        "ztrymalloc_usable_internal",
+        "sqlite3Malloc",  "sqlite3DbMallocRawNN",
+        "PyMem_Malloc",   "_PyObject_Realloc",
+        "CRYPTO_zalloc",  "Perl_safesysmalloc",
+        "luaM_malloc_",   "llvm::safe_malloc(unsigned long)",
+        "xcalloc.part.0",
+    };
+    static const char *const others[] = {
+        "main",       "test_malloc", "leak_with_strdup", "malloc_many_nodes",
+        "alloc_node", "allocate",    "reallocate_table", "MallocTest::run()"
+    };
+    for (size_t i = 0; i < COUNT_OF(wrappers); i++)
+        if (!is_allocator_wrapper(wrappers[i]))
+            fail_msg("%s is a wrapper", wrappers[i]);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (is_allocator_wrapper(others[i]))
+            fail_msg("%s is no wrapper", others[i]);
+}
+
+static void the_own_frame_is_found(void **state)
+{
+    (void)state;
+    SCOPED(drop_made) struct made made = make_recording();
+    const struct {
+        uint32_t stack;
+        const char *function, *in_module;
+    } cases[] = {
+        { STACK(&made, ALLOCATOR("malloc"), IN(LIBC, "strdup"), OWN("xstrdup", 3), OWN("parse", 9)), "parse",
+          "parse" },
+        { STACK(&made, ALLOCATOR("operator new"),
+                { .function = "grow", .module = PROGRAM, .file = "/usr/include/c++/12/vector", .line = 5 },
+                IN(PROGRAM, "void std::vector<int>::push_back(int)"), IN(PROGRAM, "fill()")),
+          "fill()", "fill()" },
+        { STACK(&made, ALLOCATOR("malloc"), IN(PROGRAM, "alloc::raw_vec::finish_grow"),
+                IN(PROGRAM, "app::load")),
+          "app::load", "app::load" },
+        { STACK(&made, ALLOCATOR("malloc"), IN(PROGRAM, "core::Engine::start()"), OWN("main", 1)),
+          "core::Engine::start()", "core::Engine::start()" },
+        { STACK(&made, ALLOCATOR("malloc"), IN(LIBZ, "inflateInit"), OWN("unzip", 4)), "unzip",
+          "inflateInit" },
+        { STACK(&made, ALLOCATOR("malloc"), IN(LIBZ, "inflateInit"), IN(PROGRAM, "unzip")), "inflateInit",
+          "inflateInit" },
+        { STACK(&made, ALLOCATOR("malloc"), OWN("xmalloc", 2), IN(LIBC, "start_thread")), "xmalloc",
+          "xmalloc" },
+        { STACK(&made, ALLOCATOR("malloc"), IN(LIBC, "setlocale"), IN(PROGRAM, "_start")), "setlocale",
+          "setlocale" },
+    };
+    SCOPED(drop_own_code) struct own_code code = { .recording = made.recording };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_string_equal(own_code_frame(&code, cases[i].stack)->location.function, cases[i].function);
+        assert_string_equal(own_code_module_frame(&code, cases[i].stack)->location.function,
+                            cases[i].in_module);
+    }
+    assert_null(own_code_frame(&code, 0)->location.function);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_are_shortened),
+        cmocka_unit_test(wrappers_are_known_by_name),
+        cmocka_unit_test(the_own_frame_is_found),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
