@@ -37,8 +37,10 @@ static size_t whole_part(const char *next, const char *start)
 
 char *function_short_name(const char *function)
 {
+    static const char *const suffixes[] = { "@",     " [",         ".part.", ".isra.", ".constprop.",
+                                            ".cold", ".lto_priv.", ".llvm.", NULL };
     struct text name = { 0 };
-    for (const char *next = function; *next && *next != '@';) {
+    for (const char *next = function; *next && !text_starts_with_any(next, suffixes);) {
         size_t kept = whole_part(next, function);
         if (kept) {
             text_add_bytes(&name, next, kept);
@@ -50,15 +52,9 @@ char *function_short_name(const char *function)
                 break;
             /* What is nested in a function, such as a lambda, follows its qualifiers. */
             next = parameters ? strstr(next, "::") : next;
-        } else if (*next == '.' &&
-                   text_contains_any(next, (const char *[]){ ".part.", ".isra.", ".constprop.", ".cold",
-                                                             ".lto_priv.", ".llvm.", NULL })) {
-            break;
         } else if (text_starts_with(next, "[abi:")) {
             next += strcspn(next, "]");
             next += *next == ']';
-        } else if (text_starts_with(next, " [")) {
-            break;
         } else if (*next == ' ') {
             name.length = next[1] == '<' ? name.length : 0; /* What came before was the return type. */
             next++;

@@ -103,10 +103,11 @@ static bool read_packed(struct cursor *cursor)
 bool cursor_next(struct cursor *cursor)
 {
     const struct table *table = &tables[cursor->table];
-    if (cursor->finished || !(table->key ? step(cursor) : reach_packed_record(cursor)))
+    bool packed = !table->key;
+    if (cursor->finished || !(packed ? reach_packed_record(cursor) : step(cursor)))
         return false;
     memset(cursor->record, 0, table->record_size);
-    if (table->key ? read_columns(cursor) : read_packed(cursor))
+    if (packed ? read_packed(cursor) : read_columns(cursor))
         return true;
     store_fail(cursor->recording, "the recording is damaged (a malformed record in %s)", table->name);
     cursor->finished = true;

@@ -32,11 +32,9 @@ static void print_heading(const struct summary *summary)
     const struct process_record *program = recording_process(summary->recording, summary->overview.program);
     struct printer *printer = summary->printer;
     command = command ? command : "";
-    size_t length = strlen(command);
-    if (length > MAX_COMMAND)
-        length = MAX_COMMAND + strcspn(command + MAX_COMMAND, " ") * !memchr(command, ' ', MAX_COMMAND);
-    while (command[length] && command[length] != ' ')
-        length--;
+    const char *cut =
+        strlen(command) > MAX_COMMAND ? memrchr(command, ' ', MAX_COMMAND) : strchr(command, '\0');
+    size_t length = cut ? (size_t)(cut - command) : strcspn(command, " ");
     print(printer, STYLE_STRONG, "memloupe: %.*s%s ", (int)length, command, command[length] ? " ..." : "");
     if (program->ending == ENDING_EXIT)
         print(printer, STYLE_PLAIN, "exited with status %d", program->status);
@@ -139,12 +137,10 @@ static void print_leak_places(const struct summary *summary)
             continue;
         uint64_t line = line_key(own_code_frame(&summary->view->code, leak->stack));
         uint64_t *number = map_slot(&numbers, hash_step(line, leak->kind));
-        if (!*number) {
-            VECTOR_PUSH(&places,
-                        (struct leak){ .stack = leak->stack, .kind = leak->kind, .preview = leak->preview });
-            *number = places.count;
-        }
-        struct leak *place = &places.items[*number - 1];
+        *number = *number ? *number : places.count + 1;
+        struct leak *place = VECTOR_REACH(&places, *number - 1);
+        if (!place->blocks)
+            *place = (struct leak){ .stack = leak->stack, .kind = leak->kind, .preview = leak->preview };
         place->bytes += leak->bytes;
         place->blocks += leak->blocks;
         place->held.bytes += leak->held.bytes;
