@@ -129,7 +129,7 @@ static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
         if (leak->suppression) {
             leak->hidden_by = leak->suppression->name;
             leak->suppression->uses++;
-            leak->suppression->bytes += leak->bytes;
+            leak->suppression->bytes += leak->bytes + leak->held.bytes;
             leak->suppression->blocks += leak->blocks;
         }
     }

@@ -45,6 +45,8 @@ char *function_short_name(const char *function)
         if (kept) {
             text_add_bytes(&name, next, kept);
             next += kept;
+        } else if (text_starts_with(next, "::<")) {
+            next = past_brackets(next + strlen("::"));
         } else if (*next == '(' || *next == '<') {
             bool parameters = *next == '(';
             next = past_brackets(next);

@@ -118,6 +118,13 @@ enum frame_role own_code_role(struct own_code *code, const struct stack_frame *f
     return (enum frame_role) * role;
 }
 
+/* In a stripped library, the exported wrapper has a name, and the function that it calls has none. */
+static bool is_called_by_wrapper(struct own_code *code, struct stack_walk walk)
+{
+    const struct stack_frame *caller = stack_walk_next(&walk);
+    return caller && own_code_role(code, caller) == ROLE_WRAPPER;
+}
+
 static const struct stack_frame *find(struct own_code *code, uint32_t stack, enum frame_role enough)
 {
     static const struct stack_frame unknown;
@@ -126,6 +133,8 @@ static const struct stack_frame *find(struct own_code *code, uint32_t stack, enu
     struct stack_walk walk = recording_walk(code->recording, stack);
     for (const struct stack_frame *frame; best_role < enough && (frame = stack_walk_next(&walk));) {
         enum frame_role role = own_code_role(code, frame);
+        if (role > ROLE_WRAPPER && !frame->location.function && is_called_by_wrapper(code, walk))
+            role = ROLE_WRAPPER;
         if (role == ROLE_OWN && best_role == ROLE_INSTALLED && !frame_has_line(frame))
             break;
         if (role > best_role || best->frame.is_allocator) {

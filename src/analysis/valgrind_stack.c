@@ -41,6 +41,12 @@ static struct valgrind_frame describe(const struct stack_frame *frame)
     if (!described.symbol)
         described.symbol =
             location->inlined && !location->function ? "UnknownInlinedFun" : location->function;
+    /* Valgrind refuses the system call clone3, so under it glibc starts threads with clone. */
+    if (described.symbol &&
+        (strcmp(described.symbol, "clone3") == 0 || strcmp(described.symbol, "__clone3") == 0)) {
+        described.symbol = "clone";
+        described.aliases = "__clone clone3 __clone3";
+    }
     described.below_main = described.symbol && (text_starts_with_any(described.symbol, starters) ||
                                                 strcmp(described.symbol, "_start") == 0);
     return described;

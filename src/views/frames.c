@@ -65,12 +65,20 @@ static void print_frame(struct printer *printer, const struct stack_frame *frame
     print_line(printer, STYLE_FAINT, "%s", frame->location.inlined ? " (inlined)" : "");
 }
 
+/* Rust's own backtraces end here too. */
+static bool starts_rust_code(const struct stack_frame *frame)
+{
+    return frame->location.function && strstr(frame->location.function, "__rust_begin_short_backtrace");
+}
+
 void print_stack(struct printer *printer, struct own_code *code, uint32_t stack)
 {
     const struct stack_frame *own = own_code_frame(code, stack);
     size_t lines = 0;
     struct stack_walk walk = recording_walk(code->recording, stack);
     for (const struct stack_frame *frame; (frame = stack_walk_next(&walk));) {
+        if (!own && starts_rust_code(frame))
+            break;
         bool system = own_code_role(code, frame) == ROLE_SYSTEM;
         /* However deep a library's templates go, the user's own line is shown. */
         if (++lines <= MAX_STACK_LINES || frame == own)

@@ -62,7 +62,7 @@ static void print_totals(const struct summary *summary)
         print(printer, STYLE_PLAIN, " in %s, the largest of %s", label,
               format_counted(overview->processes, "process").text);
     else if (largest->peak_resident)
-        print(printer, STYLE_PLAIN, "; the whole process took %s of RAM",
+        print(printer, STYLE_PLAIN, "; %s of RAM in all, counting memloupe's share",
               format_size(largest->peak_resident).text);
     print_end(printer);
 
@@ -96,8 +96,10 @@ static void print_holders(const struct summary *summary, size_t most)
     for (const struct top_row *row = rows.items; row < rows.items + rows.count && most--; row++) {
         print(summary->printer, STYLE_PLAIN, "  %9s  %4s  ", format_size(row->metrics[METRIC_PEAK]).text,
               format_share(row->metrics[METRIC_PEAK], total).text);
-        print_frame_label(summary->printer, view_place(summary->view, row->stack));
-        print_end(summary->printer);
+        const struct stack_frame *place = view_place(summary->view, row->stack);
+        print_frame_label(summary->printer, place);
+        bool system = own_code_role(&summary->view->code, place) == ROLE_SYSTEM;
+        print_line(summary->printer, STYLE_FAINT, "%s", system ? ", for the system library's own use" : "");
     }
 }
 
@@ -115,8 +117,11 @@ static void print_leak_place(const struct summary *summary, const struct leak *p
     static const char *const kinds[] = { "", " indirectly", " possibly" };
     struct printer *printer = summary->printer;
     print(printer, leak_kind_style(place->kind), "  %9s  ", format_size(place->bytes).text);
-    print(printer, STYLE_PLAIN, "in %s%s lost, from ", format_counted(place->blocks, "block").text,
+    print(printer, STYLE_PLAIN, "in %s%s lost, ", format_counted(place->blocks, "block").text,
           kinds[place->kind]);
+    if (place->held.bytes)
+        print(printer, STYLE_PLAIN, "holding %s, ", format_size(place->held.bytes).text);
+    print(printer, STYLE_PLAIN, "from ");
     print_frame_label(printer, view_place(summary->view, place->stack));
     if (place->preview && printer->column + MAX_PREVIEW / 2 < printer->width) {
         size_t room = printer->width - printer->column - strlen(" \"...\"");

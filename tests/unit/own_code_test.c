@@ -20,6 +20,7 @@ static void names_are_shortened(void **state)
         { "run(int) const::{lambda(int)#1}::operator()(int) const", "run::{lambda(int)#1}::operator()" },
         { "<alloc::vec::Vec<T> as core::clone::Clone>::clone",
           "<alloc::vec::Vec<T> as core::clone::Clone>::clone" },
+        { "app::load::<u8, app::Key>", "app::load" },
         { "((<", "((<" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -76,6 +77,8 @@ static void the_own_frame_is_found(void **state)
           "inflateInit" },
         { STACK(&made, ALLOCATOR("malloc"), IN(LIBZ, "inflateInit"), IN(PROGRAM, "unzip")), "inflateInit",
           "inflateInit" },
+        { STACK(&made, ALLOCATOR("malloc"), IN(LIBZ, NULL), IN(LIBZ, "zcalloc"), IN(LIBZ, "deflate")),
+          "deflate", "deflate" },
         { STACK(&made, ALLOCATOR("malloc"), OWN("xmalloc", 2), IN(LIBC, "start_thread")), "xmalloc",
           "xmalloc" },
         { STACK(&made, ALLOCATOR("malloc"), IN(LIBC, "setlocale"), IN(PROGRAM, "_start")), "setlocale",

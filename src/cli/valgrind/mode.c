@@ -135,9 +135,7 @@ static void on_started(void *context, uint32_t id)
 {
     struct session *session = context;
     const struct process_record *process = recording_process(session->recording, id);
-    if (!session->program_started)
-        console_survive_failed_writes();
-    else if (!is_silent(session, process))
+    if (session->program_started && !is_silent(session, process))
         introduce(session, process);
     session->program_started = true;
 }
