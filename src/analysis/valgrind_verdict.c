@@ -46,8 +46,7 @@ static struct bad_call_list judge_calls(struct valgrind_verdict *verdict, struct
 static void count_inherited_calls(struct valgrind_verdict *verdict, struct recording *recording,
                                   struct rules *rules, const struct valgrind_policy *policy)
 {
-    for (const struct process_record *child = verdict->process;
-         child->forked && child->parent && child->parent < child->id;
+    for (const struct process_record *child = verdict->process; forked_from(child);
          child = recording_process(recording, child->parent)) {
         struct bad_call_list calls =
             judge_calls(verdict, recording, rules, policy, child->parent, child->started);

@@ -75,6 +75,12 @@ const struct process_record *recording_process(struct recording *recording, uint
 const struct thread_record *recording_thread(struct recording *recording, uint32_t id);
 const struct scan_record *recording_scan(struct recording *recording, uint32_t id);
 
+/* The process that this one is a copy of, or 0. Following it always comes to an end. */
+static inline uint32_t forked_from(const struct process_record *process)
+{
+    return process->forked && process->parent < process->id ? process->parent : 0;
+}
+
 /* As JSON, CSV and SQL spell them. The lists end in NULL. */
 extern const char *const leak_kind_names[];
 extern const char *const bad_call_kind_names[];

@@ -89,6 +89,11 @@ struct error *recording_error(struct recording *recording)
     return recording->failure ? error_new("%s", recording->failure) : NULL;
 }
 
+bool recording_failed(const struct recording *recording)
+{
+    return recording->failure;
+}
+
 void recording_close(struct recording *recording)
 {
     if (!recording)

@@ -13,6 +13,7 @@ void recording_close(struct recording *recording);
 void drop_recording(struct recording **recording);
 /* NULL, or a new error that describes the first failure. */
 struct error *recording_error(struct recording *recording);
+bool recording_failed(const struct recording *recording);
 
 /* These three replace an earlier record with the same id. */
 void recording_put_module(struct recording *recording, const struct module_record *module);

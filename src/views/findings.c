@@ -57,6 +57,8 @@ static void print_losses(struct printer *printer, const struct leak_list *leaks)
 void print_leak_verdict(struct printer *printer, struct recording *recording, const struct leak_list *leaks,
                         const struct overview *overview)
 {
+    if (recording_failed(recording))
+        return;
     const struct amount *totals = leaks->totals;
     if (totals[LEAK_DEFINITE].blocks || totals[LEAK_INDIRECT].blocks || totals[LEAK_POSSIBLE].blocks)
         print_losses(printer, leaks);

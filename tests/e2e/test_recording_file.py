@@ -102,8 +102,10 @@ def test_each_unusable_file_gets_its_own_message(work: Workspace) -> None:
 def test_damage_inside_a_sound_database_is_reported(work: Workspace, damage: str) -> None:
     work.record(every_kind(work))
     plain_sql(work, damage)
-    result = work.memloupe("leaks", "--json")
-    assert result.returncode == 2 and "the recording is damaged" in result.stderr
+    for form in [], ["--json"]:
+        result = work.memloupe("leaks", *form)
+        assert result.returncode == 2 and "the recording is damaged" in result.stderr
+        assert "No leaks" not in result.stdout
     assert work.memloupe("query", "SELECT count(*) FROM stack_frames").returncode in (0, 2)
 
 

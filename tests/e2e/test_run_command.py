@@ -157,10 +157,8 @@ def test_special_outputs_are_not_replaced(work: Workspace) -> None:
 
 @pytest.mark.sanitized
 def test_a_recording_that_does_not_fit_is_saved_elsewhere(work: Workspace) -> None:
-    (work.path / "out").mkdir()
-    script = f"rmdir out; exec {every_kind(work)}"
-    result = work.record("sh", "-c", script, output="out/run.mlp", env={"TMPDIR": str(work.path)})
-    elsewhere = re.search(r"cannot write out/run.mlp: .*; the recording is in (\S+) instead", result.stderr)
+    result = work.record(every_kind(work), output="/dev/full", env={"TMPDIR": str(work.path)})
+    elsewhere = re.search(r"/dev/full: No space left.*; the recording is in (\S+) instead", result.stderr)
     assert result.returncode == 125 and elsewhere and "63 B definitely lost" in result.stderr
     assert bytes_of(work.rows("leaks", recording=Path(elsewhere[1])), "definite") == 63
 

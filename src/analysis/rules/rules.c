@@ -28,24 +28,35 @@ struct error *rules_add_stored(struct rules *rules, struct recording *recording)
     return error;
 }
 
-const struct suppressions *rules_of_program(struct rules *rules, struct recording *recording,
+static const struct suppressions *parse_once(struct rules *rules, const char *text)
+{
+    uint64_t *slot = map_slot(&rules->parsed, hash_text(0, text));
+    if (!*slot) {
+        struct suppressions *set = xcalloc(1, sizeof *set);
+        /* The program has run by now; the lines before a malformed one still count. */
+        error_free(suppressions_parse(set, "__lsan_default_suppressions", text));
+        *slot = (uintptr_t)set;
+    }
+    return (const struct suppressions *)(uintptr_t)*slot;
+}
+
+static const struct suppressions *own_rules(struct rules *rules, struct recording *recording,
                                             uint32_t process)
 {
     struct program_suppressions_record record;
     SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(recording, &record, process);
-    if (!cursor_next(records) || !record.text) {
-        const struct process_record *child = recording_process(recording, process);
-        bool inherits = child->forked && child->parent && child->parent < process;
-        return inherits ? rules_of_program(rules, recording, child->parent) : NULL;
-    }
-    uint64_t *slot = map_slot(&rules->parsed, hash_text(0, record.text));
-    if (!*slot) {
-        struct suppressions *set = xcalloc(1, sizeof *set);
-        /* The program has run by now; the lines before a malformed one still count. */
-        error_free(suppressions_parse(set, "__lsan_default_suppressions", record.text));
-        *slot = (uintptr_t)set;
-    }
-    return (const struct suppressions *)(uintptr_t)*slot;
+    return cursor_next(records) && record.text ? parse_once(rules, record.text) : NULL;
+}
+
+const struct suppressions *rules_of_program(struct rules *rules, struct recording *recording,
+                                            uint32_t process)
+{
+    if (!own_rules(rules, recording, EVERY_OWNER))
+        return NULL;
+    const struct suppressions *found = NULL;
+    for (; !found && process; process = forked_from(recording_process(recording, process)))
+        found = own_rules(rules, recording, process);
+    return found;
 }
 
 void rules_clear(struct rules *rules)
