@@ -14,11 +14,20 @@ enum {
     LEVELLING_DIVISOR = 3,
 };
 
+/* An array that doubles when it is full grows in ever rarer jumps, which the periods would miss. */
+struct jumps {
+    size_t count; /* In a row, with no other change between them. */
+    struct sample_site_record last, before_last;
+};
+
+enum { LEAST_JUMPS = 3 };
+
 struct history {
     uint32_t stack;
     uint64_t floor[PERIODS], ceiling[PERIODS];
     size_t samples[PERIODS];
     uint64_t last_live;
+    struct jumps jumps;
 };
 
 struct span {
@@ -43,6 +52,29 @@ static struct span judged_span(struct recording *recording, uint32_t process)
     return (struct span){ samples.items[0].time, samples.items[last].time, last + 1 };
 }
 
+static void note_jump(struct jumps *jumps, uint64_t earlier, const struct sample_site_record *site)
+{
+    if (site->live >= earlier + earlier / 3 && site->live > earlier) {
+        jumps->count += earlier != 0;
+        jumps->before_last = jumps->last;
+        jumps->last = *site;
+    } else if (site->live != earlier) {
+        /* A sample may catch the old array and its successor together. */
+        jumps->count = site->live > jumps->before_last.live && site->live < earlier ? jumps->count : 0;
+        jumps->last.live = site->live;
+    }
+}
+
+/* If it is still being filled at the same pace, the next jump is not due yet. */
+static bool is_between_jumps(const struct jumps *jumps, const struct span *span)
+{
+    if (jumps->count < LEAST_JUMPS || jumps->last.live < jumps->before_last.live + LEAST_GAIN)
+        return false;
+    double factor = (double)jumps->last.live / (double)jumps->before_last.live;
+    return (double)(span->end - jumps->last.time) <=
+           factor * (double)(jumps->last.time - jumps->before_last.time);
+}
+
 static void note(struct history *history, const struct sample_site_record *site, const struct span *span)
 {
     size_t period = (site->time - span->start) / ((span->end - span->start) / PERIODS + 1);
@@ -50,6 +82,7 @@ static void note(struct history *history, const struct sample_site_record *site,
         history->floor[period] = site->live;
     if (site->live > history->ceiling[period])
         history->ceiling[period] = site->live;
+    note_jump(&history->jumps, history->last_live, site);
     history->last_live = site->live;
 }
 
@@ -145,17 +178,21 @@ static void judge_process(struct growth *growth, struct recording *recording, ui
         note(history, &sample, &span);
     }
     VECTOR_EACH (history, &histories) {
-        int first = grows_since(history, &span);
-        if (first < 0)
-            continue;
         struct growing_site site = { .process = process,
                                      .stack = history->stack,
-                                     .first_live = history->floor[first],
-                                     .last_live = history->last_live,
-                                     .duration =
-                                         (span.end - span.start) / PERIODS * (uint64_t)(PERIODS - first) };
-        site.bytes_per_second =
-            (uint64_t)((double)(site.last_live - site.first_live) / (double)site.duration * 1e9);
+                                     .last_live = history->last_live };
+        int first = grows_since(history, &span);
+        if (first >= 0) {
+            site.first_live = history->floor[first];
+            site.duration = (span.end - span.start) / PERIODS * (uint64_t)(PERIODS - first);
+        } else if (is_between_jumps(&history->jumps, &span)) {
+            site.first_live = history->jumps.before_last.live;
+            site.duration = span.end - history->jumps.before_last.time;
+        }
+        if (!site.duration)
+            continue;
+        double rate = (double)(site.last_live - site.first_live) / (double)site.duration * 1e9;
+        site.bytes_per_second = rate < (double)INT64_MAX ? (uint64_t)rate : INT64_MAX;
         if (scan)
             find_chain(recording, scan, &site, &growth->arena);
         VECTOR_PUSH(&growth->sites, site);

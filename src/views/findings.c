@@ -68,6 +68,11 @@ void print_leak_verdict(struct printer *printer, struct recording *recording, co
         print_line(printer, STYLE_WARNING,
                    "Nothing %swas lost in what could be checked, but that is not everything.",
                    leaks->hidden_lost.blocks ? "new " : "");
+}
+
+void print_leak_caveats(struct printer *printer, struct recording *recording, const struct leak_list *leaks,
+                        const struct overview *overview)
+{
     if (!overview->scanned || overview->unscanned) {
         if (overview->scanned)
             print(printer, STYLE_WARNING, "Only %zu of %zu processes were checked: ", overview->scanned,

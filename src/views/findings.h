@@ -8,8 +8,11 @@
 extern const char *const leak_kind_phrases[];
 
 enum style leak_kind_style(enum leak_kind kind);
-/* One or two sentences on what was lost, which claim no more than was checked. */
+/* A line on what was lost, which claims no more than was checked; nothing, if nothing was. */
 void print_leak_verdict(struct printer *printer, struct recording *recording, const struct leak_list *leaks,
+                        const struct overview *overview);
+/* What was not checked, and what is hidden. */
+void print_leak_caveats(struct printer *printer, struct recording *recording, const struct leak_list *leaks,
                         const struct overview *overview);
 /* "double free". */
 const char *bad_call_phrase(enum bad_call_kind kind);

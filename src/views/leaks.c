@@ -107,6 +107,7 @@ static void print_text(struct view *view, const struct leak_list *leaks, const s
     unsigned shown = print_leaks(view, leaks, kinds, options->show_hidden, overview.processes > 1);
     print_leak_verdict(view->printer, recording, leaks, &overview);
     print_legend(view->printer, shown);
+    print_leak_caveats(view->printer, recording, leaks, &overview);
     const struct amount *reachable = &leaks->totals[LEAK_REACHABLE];
     if (reachable->blocks)
         print_line(view->printer, STYLE_PLAIN, "Still reachable, so not lost: %s in %s%s.",

@@ -239,6 +239,7 @@ void view_summary(struct view *view, const char *path)
     }
     print_leak_verdict(view->printer, recording, &summary.leaks, &summary.overview);
     print_leak_places(&summary);
+    print_leak_caveats(view->printer, recording, &summary.leaks, &summary.overview);
     print_bad_calls(&summary);
     if (growing)
         print_growth(&summary, growing);

@@ -26,6 +26,19 @@ static uint64_t among_the_largest_late(uint64_t sample)
     return sample < SAMPLES / 2 ? 0 : steady(sample);
 }
 
+static uint64_t doubling_array(uint64_t sample)
+{
+    uint64_t capacity = 1000;
+    while (capacity < steady(sample))
+        capacity *= 2;
+    return capacity;
+}
+
+static uint64_t full_array(uint64_t sample)
+{
+    return doubling_array(sample < SAMPLES / 2 ? sample : SAMPLES / 2);
+}
+
 static uint64_t full_cache(uint64_t sample)
 {
     return steady(sample < SAMPLES * 3 / 4 ? sample : SAMPLES * 3 / 4);
@@ -80,13 +93,15 @@ static void lasting_growth_is_found(void **state)
     assert_int_equal(growing_sites(steady), 1);
     assert_int_equal(growing_sites(steady_under_churn), 1);
     assert_int_equal(growing_sites(freed_at_exit), 1);
+    assert_int_equal(growing_sites(doubling_array), 1);
     assert_int_equal(growing_sites(among_the_largest_late), 1);
 }
 
 static void what_levels_off_is_not_growth(void **state)
 {
     (void)state;
-    shape *const shapes[] = { full_cache, filling_cache, sawtooth, one_step, constant_but_seen_late };
+    shape *const shapes[] = { full_array, full_cache, filling_cache,
+                              sawtooth,   one_step,   constant_but_seen_late };
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         if (growing_sites(shapes[i]))
             fail_msg("shape %zu was taken for growth", i);
