@@ -111,6 +111,7 @@ static void gather_unscanned(struct gatherer *gatherer)
 {
     struct site_record site;
     SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(gatherer->recording, &site, gatherer->process);
+    cursor_skip_idle_sites(sites);
     while (cursor_next(sites))
         if (site.live_blocks)
             gather(gatherer, &(struct leak_record){ .thread = site.thread,

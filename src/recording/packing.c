@@ -10,6 +10,10 @@ enum { MAX_NUMBER_SIZE = 21 /* With its sign and comma. */, MAX_FIELDS = 32 };
 
 static char *write_number(char *out, int64_t number)
 {
+    if ((uint64_t)number < 10) {
+        *out = (char)('0' + number);
+        return out + 1;
+    }
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
     if (number < 0)
         *out++ = '-';
@@ -22,11 +26,17 @@ static char *write_number(char *out, int64_t number)
     return end;
 }
 
-void pack_number(struct text *list, int64_t number)
+void pack_numbers(struct text *text, const uint32_t *numbers, size_t count)
 {
-    char *out = text_reserve(list, MAX_NUMBER_SIZE);
-    *out = list->length ? ',' : '[';
-    list->length = (size_t)(write_number(out + 1, number) - list->bytes);
+    char *out = text_reserve(text, (count + 1) * MAX_NUMBER_SIZE);
+    *out++ = '[';
+    for (size_t i = 0; i < count; i++) {
+        out = write_number(out, numbers[i]);
+        *out++ = ',';
+    }
+    out -= count > 0;
+    *out++ = ']';
+    text->length = (size_t)(out - text->bytes);
 }
 
 static void add_string(struct text *list, const char *string)

@@ -1,14 +1,15 @@
 /* Packs records as JSON arrays, so that SQL views can unpack them in any SQLite, with no extension.
- * A general JSON library is ten times too slow for the quarter of a million sites that the user waits for. */
+ * A general JSON library is ten times too slow for the million sites that the user waits for. */
 #pragma once
 
 #include "recording/tables.h"
 
 struct text;
 
-/* These add one item to a list that is still open, or open one in an empty text. */
-void pack_number(struct text *list, int64_t number);
-/* All but the first field, as an array, less the zeros and NULLs at its end. */
+/* Appends a whole array. */
+void pack_numbers(struct text *text, const uint32_t *numbers, size_t count);
+/* Adds one item to a list that is still open, or opens one in an empty text. The item is an array of all but
+ * the first field, less the zeros and NULLs at its end. */
 void pack_record(struct text *list, const struct table *table, const void *record);
 
 /* These read one item and step over it, or return false. */

@@ -27,7 +27,7 @@ static sqlite3_stmt *take_select(struct recording *recording, enum table_id id)
                         table->fields->name, table->key);
     else
         sql = xasprintf("SELECT owner, records FROM raw_batches WHERE kind = '%s' AND owner BETWEEN ? AND ?"
-                        " ORDER BY owner, rowid",
+                        " AND (?3 IS NULL OR NOT idle) ORDER BY owner, rowid",
                         table->name);
     return store_prepare(recording, &select, sql);
 }
@@ -44,9 +44,16 @@ struct cursor *recording_read(struct recording *recording, enum table_id table, 
     }
     cursor->select = take_select(recording, table);
     cursor->finished = !cursor->select;
+    if (cursor->select)
+        sqlite3_clear_bindings(cursor->select);
     sqlite3_bind_int64(cursor->select, 1, owner);
     sqlite3_bind_int64(cursor->select, 2, owner == EVERY_OWNER ? UINT32_MAX : owner);
     return cursor;
+}
+
+void cursor_skip_idle_sites(struct cursor *cursor)
+{
+    sqlite3_bind_int(cursor->select, 3, true);
 }
 
 static bool step(struct cursor *cursor)

@@ -65,6 +65,8 @@ enum { EVERY_OWNER = 0 };
 struct cursor;
 
 struct cursor *recording_read(struct recording *recording, enum table_id table, void *record, uint32_t owner);
+/* Before the first step: leaves out the sites that held nothing at the peak or the end, which are most. */
+void cursor_skip_idle_sites(struct cursor *cursor);
 bool cursor_next(struct cursor *cursor);
 void drop_cursor(struct cursor **cursor);
 

@@ -4,7 +4,7 @@
 #include "base/scoped.h"
 
 static const char own_tables[] = "CREATE TABLE raw_stacks(id INTEGER PRIMARY KEY, base, shared, frames);"
-                                 "CREATE TABLE raw_batches(kind, owner, records);"
+                                 "CREATE TABLE raw_batches(kind, owner, idle, records);"
                                  "CREATE INDEX raw_batches_by_owner ON raw_batches(kind, owner);";
 
 static const struct {

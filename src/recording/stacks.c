@@ -24,11 +24,13 @@ static const struct stored_stack *remember(struct recording *recording, const st
 
 static const struct stored_stack *load(struct recording *recording, uint32_t id)
 {
+    store_flush_stacks(recording);
     sqlite3_stmt *select = store_prepare(recording, &recording->statements[STATEMENT_FIND_STACK],
                                          "SELECT base, shared, frames FROM raw_stacks WHERE id = ?");
     sqlite3_bind_int64(select, 1, id);
     const struct stored_stack *stored = NULL;
-    if (id < recording->file_size && sqlite3_step(select) == SQLITE_ROW && sqlite3_column_text(select, 2)) {
+    bool is_possible = id < recording->file_size || id < recording->stack_links.count;
+    if (is_possible && sqlite3_step(select) == SQLITE_ROW && sqlite3_column_text(select, 2)) {
         SCOPED(drop_vector) VECTOR(uint32_t) frames = { 0 };
         char *next = (char *)sqlite3_column_text(select, 2);
         int64_t frame;
@@ -51,8 +53,7 @@ static const struct stored_stack *find(struct recording *recording, uint32_t id)
     return stored || !id ? stored : load(recording, id);
 }
 
-static void insert(struct recording *recording, enum statement_id id, const struct stored_stack **stacks,
-                   int count)
+static void insert(struct recording *recording, enum statement_id id, size_t first, int count)
 {
     sqlite3_stmt **statement = &recording->statements[id];
     if (!*statement) {
@@ -61,17 +62,20 @@ static void insert(struct recording *recording, enum statement_id id, const stru
             text_add(&sql, i ? ", (?, ?, ?, ?)" : "INSERT OR FAIL INTO raw_stacks VALUES(?, ?, ?, ?)");
         store_prepare(recording, statement, sql.bytes);
     }
-    SCOPED(drop_text) struct text frames = { 0 };
     for (int i = 0; i < count; i++) {
-        frames.length = 0;
-        for (uint32_t k = 0; k < stacks[i]->count; k++)
-            pack_number(&frames, stacks[i]->frames[k]);
-        text_add(&frames, frames.length ? "]" : "[]");
+        const struct unsaved_stack *stack = &recording->unsaved_stacks.items[first + (size_t)i];
+        struct stack_link link = recording->stack_links.items[stack->id];
+        size_t start = stack == recording->unsaved_stacks.items ? 0 : stack[-1].frames_end;
         int column = STACK_COLUMNS * i;
-        sqlite3_bind_int64(*statement, column + 1, stacks[i]->id);
-        sqlite3_bind_int64(*statement, column + 2, stacks[i]->base);
-        sqlite3_bind_int64(*statement, column + 3, stacks[i]->shared);
-        sqlite3_bind_text(*statement, column + 4, frames.bytes, (int)frames.length, SQLITE_TRANSIENT);
+        /* Without an id SQLite appends, where with one it would search the tree. */
+        if (stack->follows_last)
+            sqlite3_bind_null(*statement, column + 1);
+        else
+            sqlite3_bind_int64(*statement, column + 1, stack->id);
+        sqlite3_bind_int64(*statement, column + 2, link.base);
+        sqlite3_bind_int64(*statement, column + 3, link.shared);
+        sqlite3_bind_text(*statement, column + 4, recording->unsaved_frames.bytes + start,
+                          (int)(stack->frames_end - start), SQLITE_STATIC);
     }
     store_run(recording, *statement);
 }
@@ -79,26 +83,32 @@ static void insert(struct recording *recording, enum statement_id id, const stru
 void store_flush_stacks(struct recording *recording)
 {
     if (recording->unsaved_stacks.count == STACKS_PER_INSERT)
-        insert(recording, STATEMENT_ADD_STACKS, recording->unsaved_stacks.items, STACKS_PER_INSERT);
+        insert(recording, STATEMENT_ADD_STACKS, 0, STACKS_PER_INSERT);
     else
-        VECTOR_EACH (stack, &recording->unsaved_stacks)
-            insert(recording, STATEMENT_ADD_STACK, stack, 1);
-    recording->unsaved_stacks.count = 0;
+        for (size_t i = 0; i < recording->unsaved_stacks.count; i++)
+            insert(recording, STATEMENT_ADD_STACK, i, 1);
+    recording->unsaved_stacks.count = recording->unsaved_frames.length = 0;
+}
+
+/* Each stack may be based on the one before it. Skipping the bases that add no frame keeps a walk as short as
+ * the stack is deep. */
+static struct stack_link link_directly(const struct recording *recording, const struct stack_record *stack)
+{
+    const struct stack_link *links = recording->stack_links.items;
+    uint32_t base = stack->shared && stack->base < recording->stack_links.count ? stack->base : 0;
+    while (base && links[base].shared >= stack->shared)
+        base = links[base].base;
+    return (struct stack_link){ base, base ? stack->shared : 0 };
 }
 
 void recording_add_stack(struct recording *recording, const struct stack_record *stack)
 {
-    /* Each stack may be based on the one before it. Skipping the bases that add no frame keeps a walk as
-     * short as the stack is deep. */
-    struct stack_record direct = *stack;
-    const struct stored_stack *base = direct.shared ? find(recording, direct.base) : NULL;
-    while (base && base->shared >= direct.shared) {
-        const struct stored_stack *earlier = find(recording, base->base);
-        base = earlier && earlier->shared < base->shared ? earlier : NULL;
-    }
-    direct.base = base ? base->id : 0;
-    direct.shared = base ? direct.shared : 0;
-    VECTOR_PUSH(&recording->unsaved_stacks, remember(recording, &direct));
+    struct stack_link link = link_directly(recording, stack);
+    bool follows_last = !recording->file_size && stack->id == recording->stack_links.count;
+    *VECTOR_REACH(&recording->stack_links, stack->id) = link;
+    pack_numbers(&recording->unsaved_frames, stack->frames, stack->frame_count);
+    VECTOR_PUSH(&recording->unsaved_stacks,
+                (struct unsaved_stack){ stack->id, follows_last, recording->unsaved_frames.length });
     if (recording->unsaved_stacks.count == STACKS_PER_INSERT)
         store_flush_stacks(recording);
 }

@@ -109,7 +109,9 @@ void recording_close(struct recording *recording)
     sqlite3_close(recording->database);
     free(recording->stacks.items);
     arena_clear(&recording->arena);
+    free(recording->stack_links.items);
     free(recording->unsaved_stacks.items);
+    drop_text(&recording->unsaved_frames);
     free(recording->command);
     free(recording->failure);
     free(recording);

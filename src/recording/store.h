@@ -29,8 +29,19 @@ struct table_state {
     sqlite3_stmt *idle_select; /* NULL while a cursor has it. */
     struct text batch;         /* Packed records of `batch_owner` that are not in the database yet. */
     uint32_t batch_owner;
+    bool batch_is_idle; /* Sites that hold nothing, which most readers can skip. */
     bool written;
     struct map by_id; /* Records that were looked up. For frames, their struct stack_frame. */
+};
+
+struct stack_link {
+    uint32_t base, shared;
+};
+
+struct unsaved_stack {
+    uint32_t id;
+    bool follows_last; /* Its id is one more than any before it. */
+    size_t frames_end; /* In `unsaved_frames`. */
 };
 
 struct recording {
@@ -40,9 +51,11 @@ struct recording {
     bool has_views;
     sqlite3_stmt *statements[STATEMENT_COUNT];
     struct table_state tables[TABLE_COUNT];
-    VECTOR(const struct stored_stack *) stacks; /* By id; those that were added or read. */
+    VECTOR(const struct stored_stack *) stacks; /* By id; those that were read. */
     size_t file_size;                           /* Bounds the ids in a file. */
-    VECTOR(const struct stored_stack *) unsaved_stacks;
+    VECTOR(struct stack_link) stack_links;      /* By id; those that were added. */
+    VECTOR(struct unsaved_stack) unsaved_stacks;
+    struct text unsaved_frames;
     struct arena arena;
 };
 

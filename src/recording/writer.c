@@ -28,10 +28,11 @@ void store_flush_batch(struct recording *recording, enum table_id table)
         return;
     text_add(&state->batch, "]");
     sqlite3_stmt *insert = store_prepare(recording, &recording->statements[STATEMENT_ADD_BATCH],
-                                         "INSERT INTO raw_batches VALUES(?, ?, ?)");
+                                         "INSERT INTO raw_batches VALUES(?, ?, ?, ?)");
     sqlite3_bind_text(insert, 1, tables[table].name, -1, SQLITE_STATIC);
     sqlite3_bind_int64(insert, 2, state->batch_owner);
-    sqlite3_bind_text(insert, 3, state->batch.bytes, (int)state->batch.length, SQLITE_STATIC);
+    sqlite3_bind_int(insert, 3, state->batch_is_idle);
+    sqlite3_bind_text(insert, 4, state->batch.bytes, (int)state->batch.length, SQLITE_STATIC);
     store_run(recording, insert);
     state->batch.length = 0;
 }
@@ -39,8 +40,11 @@ void store_flush_batch(struct recording *recording, enum table_id table)
 static void add_to_batch(struct recording *recording, enum table_id table, uint32_t owner, const void *record)
 {
     struct table_state *state = &recording->tables[table];
-    if (owner != state->batch_owner || state->batch.length >= BATCH_SIZE)
+    const struct site_record *site = table == TABLE_SITE ? record : NULL;
+    bool is_idle = site && !site->peak && !site->live && !site->live_blocks;
+    if (owner != state->batch_owner || is_idle != state->batch_is_idle || state->batch.length >= BATCH_SIZE)
         store_flush_batch(recording, table);
+    state->batch_is_idle = is_idle;
     state->batch_owner = owner;
     pack_record(&state->batch, &tables[table], record);
 }
