@@ -47,6 +47,11 @@ void arch_context_registers(const ucontext_t *context, struct registers *registe
     registers->pc = context->uc_mcontext.pc;
 }
 
+uintptr_t arch_context_return_address(const ucontext_t *context)
+{
+    return context->uc_mcontext.regs[30];
+}
+
 size_t arch_context_vectors(const ucontext_t *context, const void **start)
 {
     const struct fpsimd_context *vectors = (const void *)context->uc_mcontext.__reserved;

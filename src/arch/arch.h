@@ -23,6 +23,8 @@ struct registers {
 /* The stack pointer and the callee-saved registers, as the caller will see them on return. Others are 0. */
 void arch_capture_registers(struct registers *registers);
 void arch_context_registers(const ucontext_t *context, struct registers *registers);
+/* Where the function of a context that makecontext has just made will return to. */
+uintptr_t arch_context_return_address(const ucontext_t *context);
 
 /* The vector registers that may hold live pointers in an interrupted thread. Returns their size. */
 size_t arch_context_vectors(const ucontext_t *context, const void **start);

@@ -52,6 +52,11 @@ void arch_context_registers(const ucontext_t *context, struct registers *registe
     registers->pc = (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
 }
 
+uintptr_t arch_context_return_address(const ucontext_t *context)
+{
+    return *(const uintptr_t *)context->uc_mcontext.gregs[REG_RSP];
+}
+
 /* SYSCALL leaves its return address in rcx. The kernel steps back over it when it means to restart the call.
  */
 static bool in_system_call(const greg_t *registers)

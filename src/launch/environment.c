@@ -59,7 +59,7 @@ static char **move_to_front(char **environment, char **entry)
     return environment + 1;
 }
 
-char **environment_conceal(char **environment, const struct session *session)
+static char **move_ours_to_front(char **environment, const struct session *session)
 {
     char **entry = environment_find(environment, SESSION_PREFIX);
     if (entry)
@@ -75,4 +75,12 @@ char **environment_conceal(char **environment, const struct session *session)
     if (*rest == ':')
         *entry = memmove(rest + 1 - PRELOAD_PREFIX_LENGTH, *entry, PRELOAD_PREFIX_LENGTH);
     return environment;
+}
+
+char **environment_conceal(char **environment, bool is_initial, const struct session *session)
+{
+    char **rest = move_ours_to_front(environment, session);
+    if (is_initial || rest == environment)
+        return rest;
+    return memmove(environment, rest, (count_entries(rest) + 1) * sizeof *rest);
 }

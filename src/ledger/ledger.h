@@ -52,6 +52,7 @@ struct ledger_header {
     _Atomic uint64_t used; /* Where the log ends. */
 
     _Atomic uint64_t peak_epoch;
+    int64_t rough_heap; /* Less what each thread has pending: see runtime/heap/peak.h. */
     uint64_t peak_time;
     uint64_t peak_error;
     uint64_t peak_resident;
@@ -92,6 +93,7 @@ struct ledger_row {
     /* Every new peak starts an epoch. A row saves its live bytes when it first changes in one. */
     uint64_t epoch;
     int64_t live_at_peak;
+    uint64_t key; /* The runtime's own. */
 };
 
 static inline int64_t ledger_row_live(const struct ledger_row *row)

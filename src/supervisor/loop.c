@@ -9,7 +9,7 @@
 enum {
     MILLISECOND = 1000 * 1000,
     HURRIED_PAUSE = 1, /* In milliseconds, like the next two. */
-    SHORTEST_PAUSE = 5,
+    SHORTEST_PAUSE = 10,
     LONGEST_PAUSE = 100,
     /* With many processes a round is slow, and rounds must not take a core from the program. */
     IDLE_PER_SAMPLING = 20,

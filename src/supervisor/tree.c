@@ -116,7 +116,7 @@ static bool read_image(struct tree *tree, struct image *image, bool stopped)
 static bool awaits_forks(const struct image *image)
 {
     const struct ledger_header *header = image->view.header;
-    return !image->view.damaged && (int32_t)(header->forks_begun - header->forks_arrived) > 0;
+    return !image->view.damaged && (int32_t)(header->forks_begun - header->forks_arrived - image->forks_seen) > 0;
 }
 
 /* The root's wait status, if it has ended and we are its parent. */
@@ -169,6 +169,8 @@ void tree_add_ledger(struct tree *tree, int pid, int ledger, int executable)
 
     image->record.id = take_process_id(tree, pid);
     struct image *parent = find_parent(tree, image, predecessor);
+    if (parent && image->record.forked)
+        parent->forks_seen++;
     if (!parent && image->record.parent_pid == tree->root_pid)
         image->record.parent = ROOT_PROCESS;
     VECTOR_PUSH(&tree->images, image);
@@ -233,6 +235,8 @@ static void close_watch(struct tree *tree, struct watch *watch, enum process_end
         lifetime_record_untracked(&tree->run, take_process_id(tree, watch->pid), parent, &watch->expected,
                                   ending, status_of(tree, watch), tree_now(tree));
     }
+    if (watch->expected.path && !*watch->expected.path && watch->has_ended && !watch->image)
+        watch->announcer->forks_seen++;
     tree->root_has_ended |= watch->pid == tree->root_pid;
     if (watch->pid == tree->root_pid)
         tree->root_pid = 0;

@@ -18,7 +18,6 @@ struct journal journal = { .header = &stand_in };
 
 static uint64_t image;
 static uint64_t capacity;
-static _Atomic uint64_t cursor;
 static _Atomic size_t mapped_count;
 
 static struct ledger_row **segment_at(size_t index)
@@ -124,7 +123,6 @@ static bool open_ledger(uint64_t forked_from, bool among_threads)
     }
     *segment_at(0) = (struct ledger_row *)start;
     mapped_count = 1;
-    cursor = LEDGER_LOG_START;
     journal.header = header;
     return true;
 }
@@ -142,8 +140,9 @@ bool journal_open_in_child(bool among_threads, bool keep_mapped)
     journal.header = &stand_in;
     journal.first_context += (uint32_t)(inherited_count * ROWS_PER_SEGMENT);
     bool opened = open_ledger(image, among_threads);
-    if (opened)
-        parent->forks_arrived++;
+    /* The supervisor would take this child for one that died at birth; now it misses one. */
+    if (!opened)
+        parent->forks_begun++;
     for (size_t i = 0; i < inherited_count; i++) {
         size_t size = LEDGER_SEGMENT_SIZE + (i + 1 == inherited_count ? page_size : 0);
         if (keep_mapped)
@@ -186,8 +185,14 @@ static struct ledger_record *reserve(size_t size, uint64_t *offset)
     if (!journal_is_open() || size > LEDGER_SEGMENT_SIZE)
         return NULL;
     size = align_up(size, 8);
-    uint64_t previous = atomic_load_explicit(&cursor, memory_order_relaxed);
+    /* The log's end is kept in the ledger alone, since under qemu-user a vfork child has a copy of our private
+     * memory, and yet logs its exec here. So it is checked before each use. */
+    uint64_t previous = journal.header->used;
     do {
+        if (previous % 8 || previous < LEDGER_LOG_START || previous / LEDGER_SEGMENT_SIZE > mapped_count + 1) {
+            runtime_stop(TROUBLE_FAULT);
+            return NULL;
+        }
         bool crosses = previous % LEDGER_SEGMENT_SIZE + size > LEDGER_SEGMENT_SIZE;
         *offset = crosses ? align_up(previous, LEDGER_SEGMENT_SIZE) : previous;
         if (*offset + size > capacity) {
@@ -198,13 +203,9 @@ static struct ledger_record *reserve(size_t size, uint64_t *offset)
             runtime_stop(TROUBLE_NO_MEMORY);
             return NULL;
         }
-    } while (!atomic_compare_exchange_weak(&cursor, &previous, *offset + size));
+    } while (!atomic_compare_exchange_weak(&journal.header->used, &previous, *offset + size));
     if (*offset != previous)
         journal_commit(start_record(previous, *offset - previous), RECORD_SPACE);
-    uint64_t used = journal.header->used;
-    while (used < *offset + size &&
-           !atomic_compare_exchange_weak(&journal.header->used, &used, *offset + size))
-        continue;
     return start_record(*offset, size);
 }
 

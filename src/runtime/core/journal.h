@@ -1,5 +1,5 @@
 /* The runtime's side of the ledger. Appending takes no lock. Nothing that is read back from the ledger is
- * ever used as an address, so a stray write there cannot crash the program. */
+ * used as an address unchecked, so a stray write there cannot crash the program. */
 #pragma once
 
 #include "ledger/ledger.h"

@@ -101,7 +101,7 @@ struct definition linking_in(const struct link_map *object, const char *name)
     void *address = (void *)(object->l_addr + symbol->st_value);
     if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
         address = ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
-    return (struct definition){ address, object, symbol };
+    return (struct definition){ address, object, symbol, table.names + symbol->st_name };
 }
 
 static const struct link_map *own_object(void)
@@ -241,8 +241,10 @@ static void rebind_in(const struct link_map *object, const struct definition *de
             void **slot = (void **)(object->l_addr + relocation->r_offset);
             if (!symbol || table.symbols[symbol].st_shndx != SHN_UNDEF || (uintptr_t)slot % sizeof *slot)
                 continue;
+            /* By name too, since aliases of one function may get different hooks. */
             for (size_t i = 0; i < count; i++)
-                if (*slot == definitions[i].address)
+                if (*slot == definitions[i].address &&
+                    strcmp(table.names + table.symbols[symbol].st_name, definitions[i].name) == 0)
                     rebind_slot(object, slot, addresses[i]);
         }
     }

@@ -10,6 +10,7 @@ struct definition {
     void *address; /* NULL if there is none. */
     const struct link_map *object;
     Elf64_Sym *symbol;
+    const char *name;
 };
 
 /* The definition that ours hides. */

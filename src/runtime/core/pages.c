@@ -77,6 +77,13 @@ void pages_give(void *memory, size_t size)
     free_lists[class] = memory;
 }
 
+void pages_will_fill(void *memory, size_t size)
+{
+    KEEP_ERRNO;
+    if (size >= HUGE_PAGE)
+        syscall(SYS_madvise, memory, size, MADV_HUGEPAGE);
+}
+
 size_t pages_owned(const struct range **ranges)
 {
     *ranges = owned;

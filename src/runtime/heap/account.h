@@ -30,15 +30,13 @@ HOT_INLINE void row_count_free(struct ledger_row *row, size_t size)
     row->freed += size;
 }
 
-HOT_INLINE void account_allocation(struct lane *lane, struct call call, enum ledger_function function,
-                                   uintptr_t address, size_t size)
+HOT_INLINE void account_allocation(struct lane *lane, struct site site, uintptr_t address, size_t size)
 {
-    struct site site = site_of_call(lane, call, function);
-    row_count_allocation(site.row, size);
-    peak_allocate(&lane->peak, size);
-    lane->last_block = address;
     if (unlikely(!block_map_put(address, size, site.label | lane->birth)))
         runtime_stop(TROUBLE_NO_MEMORY);
+    lane->last_block = address;
+    row_count_allocation(site.row, size);
+    peak_allocate(&lane->peak, size);
 }
 
 /* Whether the slot holds a live block of this lane, at this address, that `function` may free with no more
@@ -77,14 +75,14 @@ struct ledger_row *account_row_for_free(struct lane *lane, uint64_t slot);
 bool account_release_slowly(struct lane *lane, struct call call, enum ledger_function function,
                             uintptr_t address);
 
-HOT_INLINE bool account_release(struct lane *lane, struct call call, enum ledger_function function,
-                                uintptr_t address)
+/* Takes a block that needs no care out of the map. Returns its slot, or 0 for any other. */
+HOT_INLINE uint64_t account_take_plain(const struct lane *lane, enum ledger_function function,
+                                       uintptr_t address)
 {
     uint64_t *slot = block_map_slot(address);
     uint64_t value = likely(slot) ? *slot : 0;
     if (unlikely(!account_is_plain(lane, value, function, address)))
-        return account_release_slowly(lane, call, function, address);
+        return 0;
     *slot = value - SLOT_LIVE;
-    account_own_free(lane, value, address, block_map_size(address, value));
-    return true;
+    return value ? value : (__builtin_unreachable(), 0);
 }

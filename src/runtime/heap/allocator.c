@@ -22,6 +22,7 @@ void allocator_find(void)
     allocator.memalign = linking_next("memalign").address;
     allocator.valloc = linking_next("valloc").address;
     allocator.pvalloc = linking_next("pvalloc").address;
+    allocator.usable_size = linking_in(next.object, "malloc_usable_size").address;
     allocator.library = next.object;
     allocator.extent = linking_extent(next.object);
     allocator.is_glibc = next.object == linking_next("gnu_get_libc_version").object;

@@ -15,6 +15,7 @@ struct allocator {
     void *(*memalign)(size_t, size_t);
     void *(*valloc)(size_t);
     void *(*pvalloc)(size_t);
+    size_t (*usable_size)(void *); /* NULL if the library has none. */
 
     const struct link_map *library;       /* That defines malloc. */
     const struct link_map *known_library; /* The same, if it is jemalloc, tcmalloc or mimalloc. */
@@ -22,6 +23,8 @@ struct allocator {
     bool is_glibc;
     bool hidden_by_program; /* The executable defines malloc or free. It may or may not forward to us. */
     bool sees_every_block;  /* So a pointer that we do not know is not the allocator's either. */
+    /* The program has asked how large blocks really are, and so may use more than it requested. */
+    _Atomic bool slack_is_used;
     uintptr_t first_break;
 };
 
@@ -29,6 +32,18 @@ INTERNAL struct allocator allocator;
 
 void allocator_find(void);
 const char *allocator_name(void);
+
+static inline void allocator_note_slack_use(void)
+{
+    if (unlikely(!allocator.slack_is_used) && allocator.usable_size)
+        allocator.slack_is_used = true;
+}
+
+/* How much of a live block the program may have written. */
+static inline size_t allocator_size_in_use(uintptr_t block, size_t requested)
+{
+    return unlikely(allocator.slack_is_used) ? greater(allocator.usable_size((void *)block), requested) : requested;
+}
 
 /* Memory that a known library has mapped holds its tables and free blocks, which are no roots. */
 void allocator_note_mapping(struct range range, bool is_allocators);

@@ -3,6 +3,8 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 
+#include <string.h>
+
 enum { PLANE_STEP = 8, BYTES_PER_PAGE = SLOTS_PER_PAGE * GRANULE };
 
 struct block_map block_map;
@@ -41,9 +43,12 @@ COLD static struct shadow *add_region(uintptr_t address)
         return region->shadow;
     if (region_count == REGION_LIMIT - 1)
         return NULL;
-    region->shadow = pages_map(sizeof(struct shadow) + plane_count() * PLANE_SLOTS * sizeof(uint64_t));
-    if (!region->shadow)
+    char *memory =
+        pages_map(sizeof(struct shadow) + HUGE_PAGE + plane_count() * PLANE_SLOTS * sizeof(uint64_t));
+    if (!memory)
         return NULL;
+    /* The slots start on a huge page. */
+    region->shadow = (struct shadow *)align_up((uintptr_t)memory + sizeof(struct shadow), HUGE_PAGE) - 1;
 
     uintptr_t start = align_down(address, REGION_SIZE);
     size_t rank = region_count++;
@@ -63,6 +68,21 @@ struct shadow *block_map_search(uintptr_t address, bool create)
     if (region->last_address == (address | (REGION_SIZE - 1)))
         return region->shadow;
     return create ? add_region(address) : NULL;
+}
+
+void block_map_use_page(struct shadow *shadow, size_t page)
+{
+    enum { GROUP = HUGE_PAGE / (SLOTS_PER_PAGE * sizeof(uint64_t)) };
+    /* A heap that has filled one huge page's worth of shadow will most likely fill the next. */
+    const uint8_t *group = &shadow->used[align_down(page, GROUP)];
+    if (page % GROUP < GROUP / 64 && page >= GROUP && !memchr(group, true, GROUP)) {
+        size_t used_before = 0;
+        for (const uint8_t *flag = group - GROUP; flag < group; flag++)
+            used_before += *flag;
+        if (used_before > GROUP - GROUP / 8)
+            pages_will_fill(&shadow->slots[align_down(page, GROUP) * SLOTS_PER_PAGE], HUGE_PAGE);
+    }
+    shadow->used[page] = true;
 }
 
 bool block_map_put_huge(uintptr_t address, size_t size, uint64_t label)

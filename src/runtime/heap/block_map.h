@@ -76,6 +76,8 @@ static inline bool block_map_starts_at(uint64_t slot, uintptr_t address)
     return !((slot ^ address) & SLOT_ADDRESS_BIT) && !(address & block_map.misplaced_bits);
 }
 
+COLD void block_map_use_page(struct shadow *shadow, size_t page);
+
 HOT_INLINE bool block_map_store(uintptr_t address, uint64_t slot)
 {
     struct shadow *shadow = block_map_shadow(address, true);
@@ -83,7 +85,7 @@ HOT_INLINE bool block_map_store(uintptr_t address, uint64_t slot)
         return false;
     size_t index = block_map_index(address);
     if (unlikely(!shadow->used[index / SLOTS_PER_PAGE]))
-        shadow->used[index / SLOTS_PER_PAGE] = true;
+        block_map_use_page(shadow, index / SLOTS_PER_PAGE);
     shadow->slots[index] = slot;
     return true;
 }

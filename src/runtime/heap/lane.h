@@ -6,12 +6,13 @@
 #include "runtime/heap/peak.h"
 #include "runtime/unwind/routes.h"
 
-/* Maps a stack's key to its context, and another lane's context to the row that counts our frees of it. */
+/* Maps a stack's key to its context, and another lane's context to the row that counts our frees of it. There
+ * can be millions, so an entry has half the key; the row, which is about to be read anyway, has all of it. */
 struct lane_entry {
-    uint64_t key;
-    uint32_t context : 31;
+    uint32_t key_half;
+    uint32_t context : 26; /* 0 in an unused entry. */
     uint32_t kept : 1;
-    uint32_t memo;
+    uint32_t walks : 5; /* Counts up to the point where the stack deserves a route. */
 };
 
 struct lane {
@@ -30,6 +31,7 @@ struct lane {
     struct lane_entry *entries;
     size_t entry_mask;
     size_t entry_count;
+    unsigned entry_shift;
     uint32_t next_row;
     uint32_t rows_left;
 

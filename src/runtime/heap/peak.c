@@ -46,6 +46,7 @@ static void settle(struct peak_share *share, size_t freed)
     if (heap.total > heap.peak)
         start_epoch();
     heap.total -= (int64_t)freed;
+    journal.header->rough_heap = heap.total;
 
     int64_t others = heap.batches - share->batch;
     share->batch = next_batch(share);

@@ -1,19 +1,36 @@
 #include "runtime/heap/scrub.h"
 
 #include "runtime/core/runtime.h"
+#include "runtime/heap/block_map.h"
 
-/* Reading is the cost, so only the start of a large block is cleared. From 128 KiB glibc maps fresh pages. */
-enum { REACH = 2 << 10, VALGRIND_MODE_REACH = 128 << 10 };
+enum {
+    ALLOWANCE = 1 << 20,
+    /* Only the start of a large block is cleared. From 128 KiB on, glibc maps fresh pages. */
+    REACH = 128 << 10,
+    SMALL = 256,
+};
 
-void scrub_large(uintptr_t start, size_t size)
+uint64_t scrub_allowance;
+
+void scrub_start(void)
 {
-    size = lesser(size, session_has(SESSION_VALGRIND_MODE) ? VALGRIND_MODE_REACH : REACH);
+    scrub_allowance = session_has(SESSION_VALGRIND_MODE) ? UINT64_MAX : ALLOWANCE;
+}
+
+void scrub_words(uintptr_t start, size_t size)
+{
     uintptr_t lowest = block_map.lowest;
     uintptr_t span = block_map.span;
     program_word *words = (program_word *)start;
+    size_t count = lesser(size, REACH) / sizeof *words;
+    if (size <= SMALL) {
+        for (size_t i = 0; i < count; i++)
+            words[i] = words[i] - lowest < span ? 0 : words[i];
+        return;
+    }
     /* A page that is only read costs no memory. */
 #pragma GCC unroll 4
-    for (size_t i = 0; i < size / sizeof *words; i++)
+    for (size_t i = 0; i < count; i++)
         if (unlikely(words[i] - lowest < span))
             words[i] = 0;
 }

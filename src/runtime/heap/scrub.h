@@ -3,22 +3,20 @@
  * run anyway, so a program that reads what it never wrote, or a MALLOC_PERTURB_ pattern, sees nothing new. */
 #pragma once
 
-#include "runtime/heap/block_map.h"
+#include "ledger/ledger.h"
+#include "runtime/core/support.h"
 
-enum { SCRUB_SMALL = 128 };
+/* How many bytes a site may allocate before its blocks are left as they are. Reading a cold block stalls the
+ * program, and the few sites that allocate this much are the ones that would pay. No limit in Valgrind mode.
+ */
+INTERNAL uint64_t scrub_allowance;
 
-void scrub_large(uintptr_t start, size_t size);
+void scrub_start(void);
+void scrub_words(uintptr_t start, size_t size);
 
 /* `start` is aligned to a word. */
-HOT_INLINE void scrub(uintptr_t start, size_t size)
+HOT_INLINE void scrub(const struct ledger_row *site_row, uintptr_t start, size_t size)
 {
-    if (unlikely(size > SCRUB_SMALL)) {
-        scrub_large(start, size);
-        return;
-    }
-    uintptr_t lowest = block_map.lowest;
-    uintptr_t span = block_map.span;
-    program_word *words = (program_word *)start;
-    for (size_t i = 0; i < size / sizeof *words; i++)
-        words[i] &= -(uintptr_t)(words[i] - lowest >= span);
+    if (unlikely(site_row->allocated <= scrub_allowance))
+        scrub_words(start, size);
 }

@@ -7,63 +7,80 @@
 #include "runtime/unwind/frames.h"
 #include "runtime/unwind/modules.h"
 
-enum { FIRST_ENTRIES = 16, FEWEST_ROWS = 3, MOST_ROWS = 255, WRAPPER_DEPTH = 4 };
+enum { FIRST_ENTRIES = 16, FEWEST_ROWS = 3, MOST_ROWS = 255, WRAPPER_DEPTH = 4, WALKS_PER_ROUTE = 15 };
 
 static struct ledger_row spare_row;
 static _Atomic bool seen_malloc;
 
-static inline struct lane_entry *probe(struct lane_entry *entries, size_t mask, uint64_t key)
+/* The entry with this key, or the unused one where it would go. */
+HOT_INLINE struct lane_entry *probe(const struct lane *lane, uint64_t key)
 {
-    for (size_t index = key >> 32;; index++) {
-        struct lane_entry *entry = &entries[index & mask];
-        if (likely(entry->key == key) || !entry->key)
+    uint32_t half = (uint32_t)(key >> 32);
+    for (size_t index = half >> lane->entry_shift;; index++) {
+        struct lane_entry *entry = &lane->entries[index & lane->entry_mask];
+        if (!entry->context || (entry->key_half == half && likely(journal_row(entry->context)->key == key)))
             return entry;
     }
 }
 
+/* The index is the key's top bits, so this reads and writes in order. */
 COLD static bool grow_entries(struct lane *lane)
 {
     size_t old_count = lane->entries ? lane->entry_mask + 1 : 0;
     size_t count = greater(2 * old_count, FIRST_ENTRIES);
+    unsigned shift = 32 - (unsigned)__builtin_ctzl(count);
     struct lane_entry *old = lane->entries;
     struct lane_entry *entries = pages_take(count * sizeof *entries);
     if (!entries) {
         runtime_stop(TROUBLE_NO_MEMORY);
         return false;
     }
-    for (size_t i = 0; i < old_count; i++)
-        if (old[i].key)
-            *probe(entries, count - 1, old[i].key) = old[i];
+    pages_will_fill(entries, count * sizeof *entries);
+    for (size_t i = 0; i < old_count; i++) {
+        if (!old[i].context)
+            continue;
+        size_t index = old[i].key_half >> shift;
+        while (entries[index & (count - 1)].context)
+            index++;
+        entries[index & (count - 1)] = old[i];
+    }
     LOCK_TABLES; /* Keeps a handler's longjmp from parting the table and its size. */
     lane->entries = entries;
     lane->entry_mask = count - 1;
+    lane->entry_shift = shift;
     pages_give(old, old_count * sizeof *old);
     return true;
 }
 
-/* The entry for a key that is absent, with a new row but as yet without the key; or NULL. */
-static struct lane_entry *prepare_entry(struct lane *lane, uint64_t key)
+/* A new row, which has the key but cannot be found by it yet; or 0. */
+static uint32_t take_row(struct lane *lane, uint64_t key)
 {
     if (4 * lane->entry_count >= 3 * lane->entry_mask && !grow_entries(lane))
-        return NULL;
+        return 0;
     if (!lane->rows_left) {
         uint32_t count = (uint32_t)lesser(greater(lane->entry_count / 2, FEWEST_ROWS), MOST_ROWS);
         lane->next_row = journal_add_rows(count);
         if (!lane->next_row)
-            return NULL;
+            return 0;
         lane->rows_left = count;
     }
-    struct lane_entry *entry = probe(lane->entries, lane->entry_mask, key);
-    lane->entry_count++;
     lane->rows_left--;
-    *entry = (struct lane_entry){ .context = lane->next_row++ };
+    journal_row(lane->next_row)->key = key;
+    return lane->next_row++;
+}
+
+static struct lane_entry *add_entry(struct lane *lane, uint64_t key, uint32_t context, bool kept)
+{
+    struct lane_entry *entry = probe(lane, key);
+    lane->entry_count++;
+    *entry = (struct lane_entry){ .key_half = (uint32_t)(key >> 32), .context = context, .kept = kept };
     return entry;
 }
 
-static inline struct lane_entry *find_entry(struct lane *lane, uint64_t key)
+HOT_INLINE struct lane_entry *find_entry(const struct lane *lane, uint64_t key)
 {
-    struct lane_entry *entry = likely(lane->entries) ? probe(lane->entries, lane->entry_mask, key) : NULL;
-    return entry && entry->key ? entry : NULL;
+    struct lane_entry *entry = likely(lane->entries) ? probe(lane, key) : NULL;
+    return entry && entry->context ? entry : NULL;
 }
 
 static bool log_site(struct lane *lane, uint32_t context, enum ledger_function function)
@@ -105,39 +122,44 @@ static bool is_kept_by_system(const struct walker *walker, struct call call)
 __attribute__((noinline)) static struct lane_entry *add_site(struct lane *lane, struct call call,
                                                              enum ledger_function function, uint64_t key)
 {
-    struct lane_entry *entry = prepare_entry(lane, key);
-    if (!entry || !log_site(lane, entry->context, function))
+    uint32_t context = take_row(lane, key);
+    if (!context || !log_site(lane, context, function))
         return NULL;
     if (function == FUNCTION_MALLOC && !seen_malloc)
         seen_malloc = true;
-    entry->kept = is_kept_by_system(&lane->walker, call);
-    entry->key = key;
-    return entry;
+    return add_entry(lane, key, context, is_kept_by_system(&lane->walker, call));
 }
 
-/* Odd, which tells it from an empty entry and from a side row's key. */
+/* Odd, which tells it from a side row's key. */
 static inline uint64_t site_key(uint64_t stack_hash, enum ledger_function function)
 {
     return (stack_hash + function) * HASH_MULTIPLIER | 1;
 }
 
-struct site site_by_walking(struct lane *lane, struct call call, enum ledger_function function)
+struct site site_after_wrong_guess(struct lane *lane, struct call call, enum ledger_function function)
 {
+    const struct route *route = route_guess_again(&lane->routes, call, function);
+    if (route)
+        return route->site;
     uint64_t key = site_key(walker_walk(&lane->walker, call)->hash, function);
     struct lane_entry *entry = find_entry(lane, key);
-    if (unlikely(!entry) && !(entry = add_site(lane, call, function, key)))
+    if (!entry && !(entry = add_site(lane, call, function, key)))
         return (struct site){ &spare_row, 0 };
     struct site site = { journal_row(entry->context), (uint64_t)entry->context << SLOT_CONTEXT_SHIFT |
                                                           slot_family_bits(function) |
                                                           (entry->kept ? SLOT_KEPT : 0) };
-    routes_learn(&lane->routes, &lane->walker, call, function, key, site, &entry->memo);
+    if (entry->walks < WALKS_PER_ROUTE)
+        entry->walks++;
+    else
+        routes_learn(&lane->routes, &lane->walker, call, function, entry->key_half, site);
+    routes_note_taken(&lane->routes, (uint16_t)entry->key_half);
     return site;
 }
 
-void site_crosscheck(struct lane *lane, struct call call, enum ledger_function function)
+void site_crosscheck(struct call call, enum ledger_function function, struct site site)
 {
-    if (MEMLOUPE_CHECKED)
-        crosscheck_report(call, lane->routes.previous == site_key(crosscheck_hash(call), function));
+    if (MEMLOUPE_CHECKED && site.label)
+        crosscheck_report(call, site.row->key == site_key(crosscheck_hash(call), function));
 }
 
 static inline uint64_t side_key(uint32_t context, unsigned use)
@@ -150,9 +172,10 @@ uint32_t site_side_row(struct lane *lane, uint32_t context, unsigned use, bool *
     uint64_t key = side_key(context, use);
     struct lane_entry *entry = find_entry(lane, key);
     *is_new = !entry;
-    if (!entry && (entry = prepare_entry(lane, key)))
-        entry->key = key;
-    return entry ? entry->context : 0;
+    uint32_t row = entry ? entry->context : take_row(lane, key);
+    if (!entry && row)
+        add_entry(lane, key, row, false);
+    return row;
 }
 
 COLD static struct ledger_row *add_debit_row(struct lane *lane, uint32_t context)

@@ -5,16 +5,16 @@
 #include "runtime/heap/slot.h"
 
 /* Never fails: once tracking has stopped, the row is a spare one and the context is 0. */
-struct site site_by_walking(struct lane *lane, struct call call, enum ledger_function function);
-void site_crosscheck(struct lane *lane, struct call call, enum ledger_function function);
+struct site site_after_wrong_guess(struct lane *lane, struct call call, enum ledger_function function);
+void site_crosscheck(struct call call, enum ledger_function function, struct site site);
 
 /* The site's label has the context, the family and SLOT_KEPT. */
 HOT_INLINE struct site site_of_call(struct lane *lane, struct call call, enum ledger_function function)
 {
     const struct route *route = route_guess(&lane->routes, call, function);
-    struct site site = likely(route) ? route->site : site_by_walking(lane, call, function);
+    struct site site = likely(route) ? route->site : site_after_wrong_guess(lane, call, function);
     if (MEMLOUPE_CHECKED)
-        site_crosscheck(lane, call, function);
+        site_crosscheck(call, function, site);
     return site;
 }
 

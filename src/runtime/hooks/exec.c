@@ -1,6 +1,7 @@
 /* Every way to start a program. libc's forms call one another directly, so each needs a hook. */
 #include "launch/kernel.h"
 #include "launch/text.h"
+#include "ledger/message.h"
 #include "runtime/core/linking.h"
 #include "runtime/process/children.h"
 
@@ -12,6 +13,16 @@
 #if !__GLIBC_PREREQ(2, 34)
 int execveat(int folder, const char *name, char *const arguments[], char *const environment[], int flags);
 #endif
+
+/* The handler that runs before a fork has the supervisor wait for a child, which may never report. */
+EXPORT pid_t fork(void)
+{
+    uint64_t time = ledger_now();
+    pid_t child = NEXT(fork)();
+    if (child)
+        child_announce_fork(child, time);
+    return child;
+}
 
 static int exec_named(const char *name, bool search, char *const *arguments, char *const *environment)
 {

@@ -9,9 +9,7 @@
 
 EXPORT void *malloc(size_t size)
 {
-    struct call call = THIS_CALL;
-    struct lane *lane = lane_enter(call);
-    return track_allocation(lane, call, FUNCTION_MALLOC, allocator.malloc(size), size, CONTENTS_RECYCLED);
+    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_MALLOC, size, CONTENTS_RECYCLED, allocator.malloc(size));
 }
 
 EXPORT void free(void *block)
@@ -22,24 +20,28 @@ EXPORT void free(void *block)
 
 EXPORT void *calloc(size_t count, size_t size)
 {
-    struct call call = THIS_CALL;
-    struct lane *lane = lane_enter(call);
     size_t total;
     if (unlikely(__builtin_mul_overflow(count, size, &total)))
         total = greater(count, size);
-    return track_allocation(lane, call, FUNCTION_CALLOC, allocator.calloc(count, size), total,
-                            CONTENTS_WRITTEN);
+    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_CALLOC, total, CONTENTS_WRITTEN,
+                            allocator.calloc(count, size));
+}
+
+/* Out of line, so that realloc from NULL, which is all that some programs call, stays as lean as malloc. */
+__attribute__((noinline)) static void *move_block(struct call call, void *block, size_t size)
+{
+    struct lane *lane = lane_enter(call);
+    struct move move = track_move_begin(lane, call, FUNCTION_REALLOC, block);
+    return track_move_end(lane, call, FUNCTION_REALLOC, move,
+                          move.old.skip ? NULL : allocator.realloc(block, size), size);
 }
 
 HOT_INLINE void *resize(struct call call, void *block, size_t size)
 {
-    struct lane *lane = lane_enter(call);
-    if (!block)
-        return track_allocation(lane, call, FUNCTION_REALLOC_NULL, allocator.realloc(NULL, size), size,
-                                CONTENTS_RECYCLED);
-    struct move move = track_move_begin(lane, call, FUNCTION_REALLOC, block);
-    return track_move_end(lane, call, FUNCTION_REALLOC, move,
-                          move.old.skip ? NULL : allocator.realloc(block, size), size);
+    if (block)
+        return move_block(call, block, size);
+    return TRACK_ALLOCATION(call, FUNCTION_REALLOC_NULL, size, CONTENTS_RECYCLED,
+                            allocator.realloc(NULL, size));
 }
 
 EXPORT void *realloc(void *block, size_t size)

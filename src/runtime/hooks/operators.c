@@ -65,11 +65,13 @@ static bool is_aligned_form(enum ledger_function function)
            function == FUNCTION_NEW_ARRAY_ALIGNED || function == FUNCTION_NEW_ARRAY_ALIGNED_NOTHROW;
 }
 
-static void *allocate_aligned(size_t size, size_t alignment)
+HOT_INLINE void *allocate(enum ledger_function function, size_t size, size_t alignment)
 {
+    size = greater(size, 1);
+    if (!is_aligned_form(function))
+        return allocator.malloc(size);
     alignment = greater(alignment, sizeof(void *));
-    return size <= PTRDIFF_MAX ? allocator.aligned_alloc(alignment, align_up(greater(size, 1), alignment))
-                               : NULL;
+    return allocator.aligned_alloc(alignment, align_up(size, alignment));
 }
 
 HOT_INLINE enum service service_of(enum ledger_function function)
@@ -84,15 +86,15 @@ HOT_INLINE void *serve_new(struct call call, enum ledger_function function, size
                            uintptr_t third)
 {
     if (likely(service_of(function) == SERVE_BY_MALLOC)) {
-        struct lane *lane = lane_enter(call);
-        void *block =
-            is_aligned_form(function) ? allocate_aligned(size, second) : allocator.malloc(greater(size, 1));
+        /* A size that is out of range is reported when the library's form tries it. */
+        void *block = size > PTRDIFF_MAX ? NULL
+                                         : TRACK_ALLOCATION(call, function, size, CONTENTS_RECYCLED,
+                                                            allocate(function, size, second));
         if (likely(block))
-            return track_allocation(lane, call, function, block, size, CONTENTS_RECYCLED);
-        /* The library's form tries again, calls the new_handler and throws, while we hold nothing. */
-        if (lane)
-            lane_leave(lane);
+            return block;
     }
+    /* After a failure the library's form tries again, calls the new_handler and throws, while we hold
+     * nothing. */
     return new_otherwise(call, function, size, second, third);
 }
 

@@ -1,22 +1,22 @@
-/* The steps that all allocation hooks share. Each hook enters a lane, calls the real function, and ends with
- * one of these, which accept a NULL lane and leave it. */
+/* The steps that all allocation hooks share: enter a lane, call the real function, count, and leave the lane.
+ */
 #pragma once
 
 #include "runtime/heap/account.h"
+#include "runtime/heap/allocator.h"
 #include "runtime/heap/bad_calls.h"
 #include "runtime/heap/scrub.h"
+#include "runtime/process/signals.h"
 
 enum contents { CONTENTS_RECYCLED, CONTENTS_WRITTEN };
 
-HOT_INLINE void *track_allocation(struct lane *lane, struct call call, enum ledger_function function,
-                                  void *block, size_t size, enum contents contents)
+HOT_INLINE void *track_allocation_at(struct lane *lane, struct call call, enum ledger_function function,
+                                     struct site site, void *block, size_t size, enum contents contents)
 {
-    if (unlikely(!lane))
-        return block;
     if (likely(block)) {
-        account_allocation(lane, call, function, (uintptr_t)block, size);
         if (contents == CONTENTS_RECYCLED)
-            scrub((uintptr_t)block, size);
+            scrub(site.row, (uintptr_t)block, size);
+        account_allocation(lane, site, (uintptr_t)block, size);
     } else {
         bad_call_check_size(lane, call, function, size);
     }
@@ -24,24 +24,97 @@ HOT_INLINE void *track_allocation(struct lane *lane, struct call call, enum ledg
     return block;
 }
 
+/* For the rarer functions. `lane` may be NULL. */
+static inline void *track_allocation(struct lane *lane, struct call call, enum ledger_function function,
+                                     void *block, size_t size, enum contents contents)
+{
+    return lane ? track_allocation_at(lane, call, function, site_of_call(lane, call, function), block, size,
+                                      contents)
+                : block;
+}
+
+/* Both our work and the allocator's are chains of dependent loads. Finding the site before an allocation, and
+ * counting after a free, lets the processor run the two side by side. */
+
+/* `allocate` is the expression that allocates the block. */
+#define TRACK_ALLOCATION(call, function, size, contents, allocate)                                 \
+    ({                                                                                             \
+        struct lane *lane = lane_enter(call);                                                      \
+        struct site site = likely(lane) ? site_of_call(lane, call, function) : (struct site){ 0 }; \
+        likely(lane) ? track_allocation_at(lane, call, function, site, allocate, size, contents)   \
+                     : (allocate);                                                                 \
+    })
+
 /* `release` is the statement that frees the block. */
-#define TRACK_FREE(call, function, block, release)                                                \
-    do {                                                                                          \
-        struct lane *lane = lane_enter(call);                                                     \
-        if (unlikely(!lane) || likely(account_release(lane, call, function, (uintptr_t)(block)))) \
-            release;                                                                              \
-        if (likely(lane))                                                                         \
-            lane_leave(lane);                                                                     \
+#define TRACK_FREE(call, function, block, release)                                      \
+    do {                                                                                \
+        struct lane *lane = lane_enter(call);                                           \
+        uintptr_t address = (uintptr_t)(block);                                         \
+        uint64_t slot = likely(lane) ? account_take_plain(lane, function, address) : 0; \
+        if (likely(slot)) {                                                             \
+            size_t freed = block_map_size(address, slot);                               \
+            release;                                                                    \
+            account_own_free(lane, slot, address, freed);                               \
+        } else if (!lane || account_release_slowly(lane, call, function, address)) {    \
+            release;                                                                    \
+        }                                                                               \
+        if (likely(lane))                                                               \
+            lane_leave(lane);                                                           \
     } while (0)
 
 /* A block that is being resized. */
 struct move {
     uintptr_t address;
     struct taken_block old;
+    size_t in_use; /* A program that asks for the usable size may use more than it asked for. */
+    struct site site;
+    bool is_plain;
 };
 
 /* If `old.skip` is set, the real function must not be called; pass NULL as its result. */
-struct move track_move_begin(struct lane *lane, struct call call, enum ledger_function function, void *block);
+HOT_INLINE struct move track_move_begin(struct lane *lane, struct call call, enum ledger_function function,
+                                        void *block)
+{
+    struct move move = { .address = (uintptr_t)block };
+    if (unlikely(!lane))
+        return move;
+    lane->moving = (struct range){ move.address, move.address };
+    atomic_signal_fence(memory_order_seq_cst);
+    uint64_t slot = account_take_plain(lane, function, move.address);
+    move.is_plain = slot;
+    move.old = likely(slot) ? (struct taken_block){ .slot = slot, .size = block_map_size(move.address, slot) }
+                            : account_take(lane, call, function, move.address);
+    move.site = site_of_call(lane, call, function);
+    move.in_use = move.old.slot ? allocator_size_in_use(move.address, move.old.size) : 0;
+    lane->moving.end = move.address + move.in_use;
+    return move;
+}
+
 /* With a NULL result and a size above 0, the old block lives on. */
-void *track_move_end(struct lane *lane, struct call call, enum ledger_function function, struct move move,
-                     void *result, size_t size);
+HOT_INLINE void *track_move_end(struct lane *lane, struct call call, enum ledger_function function,
+                                struct move move, void *result, size_t size)
+{
+    if (unlikely(!lane))
+        return result;
+    if (unlikely(!result && size) && move.old.slot)
+        *block_map_slot(move.address) = move.old.slot;
+    else if (likely(move.is_plain))
+        account_own_free(lane, move.old.slot, move.address, move.old.size);
+    else
+        account_free(lane, move.old, move.address);
+
+    if (likely(result)) {
+        account_allocation(lane, move.site, (uintptr_t)result, size);
+        size_t kept = align_up(move.in_use, sizeof(uintptr_t));
+        if (move.old.slot && size > kept)
+            scrub(move.site.row, (uintptr_t)result + kept, size - kept);
+    } else {
+        bad_call_check_size(lane, call, function, size);
+    }
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->moving.end = 0;
+    lane_leave(lane);
+    if (unlikely(lane->deferred_signal))
+        signal_raise_deferred(&lane->deferred_signal);
+    return result;
+}

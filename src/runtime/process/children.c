@@ -74,6 +74,22 @@ void child_announce(const struct child *child, int pid)
     journal_commit(record, RECORD_EXEC);
 }
 
+void child_announce_fork(int pid, uint64_t time)
+{
+    KEEP_ERRNO;
+    if (pid < 0) {
+        journal.header->forks_arrived++;
+        return;
+    }
+    /* Without a path, the record is about a copy of this program. */
+    struct ledger_exec *record = journal_begin(sizeof *record + 1);
+    if (!record)
+        return;
+    record->time = time;
+    record->pid = pid;
+    journal_commit(record, RECORD_EXEC);
+}
+
 void child_withdraw(const struct child *child, int pid)
 {
     KEEP_ERRNO;

@@ -31,6 +31,8 @@ char *const *child_environment(const struct child *child, void *room);
 /* Tells the supervisor whom to expect, or why not to. */
 void child_announce(const struct child *child, int pid);
 void child_withdraw(const struct child *child, int pid);
+/* `pid` is what fork returned, and `time` a moment before it was called. */
+void child_announce_fork(int pid, uint64_t time);
 
 /* libc starts the shell of system and popen by itself, with an environment that we cannot reach. So that
  * shell is told to replace itself with one that has the runtime. Returns NULL if the command is to stay as it

@@ -5,11 +5,12 @@
 #include "runtime/core/lock.h"
 #include "runtime/heap/lane.h"
 #include "runtime/process/ending.h"
+#include "runtime/scan/parking.h"
 
-enum { STANDARD_SIGNALS = 32, INIT_PID = 1 };
+enum { STANDARD_SIGNALS = 32, FIRST_PUBLIC_REAL_TIME = 34, INIT_PID = 1 };
 
 /* What the program believes to be in force, for the signals whose handler is on_signal. */
-static struct sigaction wanted[STANDARD_SIGNALS];
+static struct sigaction wanted[NSIG];
 
 bool signal_is_watched(int number)
 {
@@ -18,7 +19,7 @@ bool signal_is_watched(int number)
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (number == harmless[i])
             return false;
-    return number > 0 && number < STANDARD_SIGNALS;
+    return (number > 0 && number < STANDARD_SIGNALS) || (number >= FIRST_PUBLIC_REAL_TIME && number < NSIG);
 }
 
 static bool is_fault(int number, const siginfo_t *info)
@@ -44,7 +45,9 @@ static void die(int number, siginfo_t *info, ucontext_t *context)
     }
     NEXT(sigaction)(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
     sigdelset(&context->uc_sigmask, number);
-    if (syscall(SYS_rt_tgsigqueueinfo, kernel_pid(), kernel_tid(), number, info) != 0)
+    /* qemu-user takes a signal that comes with a fault's details for a fault of its own. */
+    if (parking_found_emulator() ||
+        syscall(SYS_rt_tgsigqueueinfo, kernel_pid(), kernel_tid(), number, info) != 0)
         syscall(SYS_tgkill, kernel_pid(), kernel_tid(), number);
 }
 
@@ -107,7 +110,7 @@ void signal_disguise(int number)
 
 void signals_start(void)
 {
-    for (int number = 1; number < STANDARD_SIGNALS; number++)
+    for (int number = 1; number < NSIG; number++)
         if (signal_is_watched(number))
             signal_disguise(number);
 }

@@ -8,6 +8,7 @@
 #include "runtime/core/runtime.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/pools.h"
+#include "runtime/heap/scrub.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/process/descriptors.h"
 #include "runtime/process/ending.h"
@@ -139,13 +140,14 @@ static void start_in_new_image(void)
         return;
     syscall(SYS_madvise, &gate, sizeof gate, MADV_WIPEONFORK);
     block_map_start(allocator.is_glibc, allocator.first_break);
+    scrub_start();
     peak_reset();
     log_program();
     hooks_capture_libc();
     hooks_capture_extensions();
     threads_start();
     signals_start();
-    parking_listen();
+    parking_start();
     ending_start();
     pthread_atfork(before_fork, NULL, in_forked_child);
     if (session_has(SESSION_TRACK_DESCRIPTORS))
@@ -165,5 +167,5 @@ __attribute__((constructor)) static void start_at_load(void)
 {
     runtime_is_tracking();
     if (session.libraries.length)
-        environ = environment_conceal(environ, &session);
+        environ = environment_conceal(environ, environ == initial_environment(), &session);
 }

@@ -49,6 +49,12 @@ static bool is_base_class(const struct block *block, size_t offset)
            has_vtable_at(block, 0);
 }
 
+/* glibc's tsearch, which setenv uses too, keeps a node's colour in the lowest bit of its left pointer. */
+static bool is_coloured_node(const struct block *block, size_t offset)
+{
+    return offset == 1 && block->size == 3 * WORD;
+}
+
 enum hold interior_hold(const struct block *block, uintptr_t pointer, uintptr_t source)
 {
     size_t offset = pointer - block->start;
@@ -56,7 +62,7 @@ enum hold interior_hold(const struct block *block, uintptr_t pointer, uintptr_t 
         return HOLD_NONE;
     /* The loader points into its vectors of thread-local storage, and aligns the storage itself by hand. */
     if ((*block->slot & SLOT_KEPT) || follows_count(block, offset) || follows_string_header(block, offset) ||
-        is_base_class(block, offset))
+        is_base_class(block, offset) || is_coloured_node(block, offset))
         return HOLD_FIRM;
     return HOLD_POSSIBLE;
 }

@@ -3,10 +3,12 @@
 #include "launch/kernel.h"
 #include "launch/text.h"
 #include "ledger/ledger.h"
+#include "runtime/core/linking.h"
 #include "runtime/core/pages.h"
 #include "runtime/core/procfs.h"
+#include "runtime/scan/parking.h"
 
-enum { PAGES_AT_ONCE = 4096, FEW_PAGES = 16, MANY_PAGES = 4096 };
+enum { PAGES_AT_ONCE = 4096, FEW_PAGES = 16, MANY_PAGES = 4096, SMALLEST_PAGE = 4096 };
 
 /* From Documentation/admin-guide/mm/pagemap.rst. */
 #define PAGE_PRESENT ((uint64_t)1 << 63)
@@ -16,6 +18,7 @@ enum { PAGES_AT_ONCE = 4096, FEW_PAGES = 16, MANY_PAGES = 4096 };
 static struct list mappings;
 static bool incomplete;
 static int pagemap = -1;
+static size_t kernel_page;
 
 static enum mapping_kind classify(const char *name, bool shared, bool writable)
 {
@@ -57,17 +60,33 @@ static void add_mapping(const char *line, void *unused)
 static bool read_pagemap(uintptr_t page, uint64_t *entries, size_t count)
 {
     size_t size = count * sizeof *entries;
-    return kernel_read_at(pagemap, entries, size, page / page_size * sizeof *entries) == (long)size;
+    return kernel_read_at(pagemap, entries, size, page / kernel_page * sizeof *entries) == (long)size;
 }
 
-/* An emulator's pagemap may describe other addresses or another page size, so it is tried on two known pages.
- */
+/* Under an emulator the kernel's pages may be smaller than the program's. mincore writes a byte for each. */
+static void measure_kernel_page(char *sample)
+{
+    uint8_t residency[ARCH_LARGEST_PAGE / SMALLEST_PAGE];
+    memset(residency, UINT8_MAX, sizeof residency);
+    syscall(SYS_mincore, sample, page_size, residency);
+    size_t count = 1;
+    while (count < sizeof residency && residency[count] != UINT8_MAX)
+        count++;
+    kernel_page = page_size / count;
+}
+
+/* An emulator's pagemap may describe other addresses, so it is tried on two known pages. */
 static void open_pagemap(void)
 {
     static char *sample;
+    kernel_page = page_size;
     if (!sample && (sample = pages_map(2 * page_size)))
         *sample = 1;
-    pagemap = sample ? kernel_open("/proc/thread-self/pagemap", O_RDONLY) : -1;
+    if (!sample)
+        return;
+    if (parking_found_emulator())
+        measure_kernel_page(sample);
+    pagemap = kernel_open("/proc/thread-self/pagemap", O_RDONLY);
     uint64_t entries[2];
     if (pagemap >= 0 &&
         !(read_pagemap((uintptr_t)sample, entries, 2) && (entries[0] & (PAGE_PRESENT | PAGE_SWAPPED)) &&
@@ -77,17 +96,41 @@ static void open_pagemap(void)
     }
 }
 
-int mappings_open(void)
+static int read_mappings(const char *path)
 {
     incomplete = false;
-    int failure = procfs_each_line("/proc/self/maps", add_mapping, NULL);
-    /* It is empty once the main thread has ended; but it is the one that emulators translate. */
-    if (!mappings.count)
-        failure = procfs_each_line("/proc/thread-self/maps", add_mapping, NULL);
-    if (failure || incomplete || !mappings.count)
-        return failure ? failure : incomplete ? ENOMEM : ENOENT;
-    open_pagemap();
-    return 0;
+    mappings.count = 0;
+    int failure = procfs_each_line(path, add_mapping, NULL);
+    if (failure || incomplete)
+        return failure ? failure : ENOMEM;
+    return mappings.count ? 0 : ENOENT;
+}
+
+static bool lists_every_module(void)
+{
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        const Elf64_Phdr *segments = NULL;
+        for (size_t i = linking_segments(object, &segments); i--;) {
+            uintptr_t start = object->l_addr + segments[i].p_vaddr;
+            for (uintptr_t page = align_down(start, page_size);
+                 segments[i].p_type == PT_LOAD && page < start + segments[i].p_memsz; page += page_size)
+                if (!mapping_at(page))
+                    return false;
+        }
+    }
+    return true;
+}
+
+int mappings_open(void)
+{
+    /* The first is the one that emulators translate. But it is empty once the main thread has ended, and
+     * qemu's has gaps when the guest's pages are larger than the host's. */
+    int failure = read_mappings("/proc/self/maps");
+    if (failure || (parking_found_emulator() && !lists_every_module()))
+        failure = read_mappings("/proc/thread-self/maps");
+    if (!failure)
+        open_pagemap();
+    return failure;
 }
 
 void mappings_close(void)
@@ -123,7 +166,7 @@ static void find_written(const struct mapping *mapping, uintptr_t page, size_t c
                 (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED)) && !(is_file && (entries[i] & PAGE_OF_FILE));
     } else if (is_file && !mapping->writable) {
         memset(written, 0, count);
-    } else if (!is_vast || syscall(SYS_mincore, page, count * page_size, written) != 0) {
+    } else if (!is_vast || syscall(SYS_mincore, page, count * kernel_page, written) != 0) {
         /* mincore misses what is swapped out, so it is kept for ranges that are too large to read. */
         memset(written, 1, count);
     }
@@ -132,22 +175,22 @@ static void find_written(const struct mapping *mapping, uintptr_t page, size_t c
 void mappings_each_written(const struct mapping *mapping, struct range range,
                            void (*visit)(struct range, void *), void *context)
 {
-    size_t page_count = (range.end - range.start) / page_size;
+    size_t page_count = (range.end - range.start) / kernel_page;
     if (page_count < FEW_PAGES && (!mapping || mapping->writable)) {
         visit(range, context);
         return;
     }
     static uint8_t written[PAGES_AT_ONCE];
-    for (uintptr_t base = align_down(range.start, page_size); base < range.end;
-         base += PAGES_AT_ONCE * page_size) {
-        size_t count = lesser(PAGES_AT_ONCE, (align_up(range.end, page_size) - base) / page_size);
+    for (uintptr_t base = align_down(range.start, kernel_page); base < range.end;
+         base += PAGES_AT_ONCE * kernel_page) {
+        size_t count = lesser(PAGES_AT_ONCE, (align_up(range.end, kernel_page) - base) / kernel_page);
         find_written(mapping, base, count, page_count > MANY_PAGES, written);
         for (size_t first = 0, end = 0; first < count; first = end + 1) {
             for (end = first; end < count && (written[end] & 1);)
                 end++;
             if (end > first)
-                visit((struct range){ greater(base + first * page_size, range.start),
-                                      lesser(base + end * page_size, range.end) },
+                visit((struct range){ greater(base + first * kernel_page, range.start),
+                                      lesser(base + end * kernel_page, range.end) },
                       context);
         }
     }

@@ -1,6 +1,7 @@
 #include "runtime/scan/mark.h"
 
 #include "runtime/core/pages.h"
+#include "runtime/heap/allocator.h"
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/findings.h"
 #include "runtime/scan/guard.h"
@@ -39,6 +40,7 @@ static struct marker {
     size_t unjudged;
     uint64_t bytes_read;
     bool has_pools;
+    bool reads_slack;
     bool has_groups; /* Whether any lost block points to another. */
     bool others_run;
     bool incomplete;
@@ -90,11 +92,34 @@ static void push_written(struct range range, void *like)
     push_around_pools(range, NULL, like);
 }
 
+struct measurement {
+    uintptr_t start;
+    size_t size;
+};
+
+static void measure(void *argument)
+{
+    struct measurement *block = argument;
+    /* No allocator rounds up further, so a larger answer comes from an overwritten header. */
+    block->size = lesser(allocator_size_in_use(block->start, block->size), 2 * block->size + 2 * page_size);
+}
+
+static uintptr_t end_with_slack(const struct block *block)
+{
+    struct measurement measured = { block->start, block->size };
+    bool is_in_pool = block->slot != block_map_slot(block->start);
+    if (!is_in_pool)
+        guard_call(measure, &measured, NULL);
+    return block->start + measured.size;
+}
+
 HOT_INLINE void push_block(const struct block *block, uintptr_t root, uint32_t holder)
 {
     struct work like = { .range = { block->start, block->start + block->size },
                          .root = root,
                          .holder = holder };
+    if (unlikely(marker.reads_slack))
+        like.range.end = end_with_slack(block);
     if (unlikely(marker.has_pools))
         push_around_pools(like.range, block->slot, &like);
     else if (unlikely(block->size >= SPARSE_BLOCK))
@@ -237,7 +262,7 @@ static void note_block(const struct block *block, void *unused)
 
 void mark_begin(bool others_run)
 {
-    marker = (struct marker){ .others_run = others_run };
+    marker = (struct marker){ .others_run = others_run, .reads_slack = allocator.slack_is_used };
     marker.incomplete |= !blocks_open(note_block);
     marker.has_pools = blocks_of_pools()->count;
 }

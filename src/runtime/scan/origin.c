@@ -1,6 +1,9 @@
 #include "runtime/scan/origin.h"
 
+#include "ledger/ledger.h"
 #include "runtime/unwind/cursor.h"
+
+#include <stdlib.h>
 
 struct origin origin_of_context(const ucontext_t *context)
 {
@@ -32,6 +35,36 @@ struct origin origin_of_caller(const void *function, uintptr_t stack_pointer)
     else
         cursor_reach_stack_pointer(&cursor, stack_pointer);
     return origin_at_call(&cursor);
+}
+
+/* The address in libc that a coroutine's function returns to. It has no symbol, so a context is made. */
+static uintptr_t find_coroutine_bottom(void)
+{
+    static uintptr_t bottom;
+    static uintptr_t memory[64];
+    static ucontext_t context = { .uc_stack = { .ss_sp = memory, .ss_size = sizeof memory } };
+    if (!bottom) {
+        makecontext(&context, abort, 0);
+        bottom = arch_context_return_address(&context);
+    }
+    return bottom;
+}
+
+bool origin_is_on_inner_stack(const struct origin *origin)
+{
+    struct readable readable = { 0 };
+    struct cursor cursor = { .registers = origin->registers,
+                             .interrupted = origin->interrupted,
+                             .readable = &readable };
+    for (size_t depth = 0; depth < LEDGER_DEPTH_LIMIT; depth++) {
+        uintptr_t stack_pointer = cursor_stack_pointer(&cursor);
+        if (stack_pointer < origin->registers.value[ARCH_STACK_POINTER] ||
+            arch_code_address(cursor.registers.pc) == find_coroutine_bottom())
+            return true;
+        if (!cursor_step(&cursor))
+            break;
+    }
+    return false;
 }
 
 bool origin_outside(const ucontext_t *context, const void *function, struct origin *origin)

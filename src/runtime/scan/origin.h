@@ -19,6 +19,10 @@ struct origin origin_of_caller(const void *function, uintptr_t stack_pointer);
 /* The same for an interrupted thread, if it was inside `function`. */
 bool origin_outside(const ucontext_t *context, const void *function, struct origin *origin);
 
+/* Whether a thread that is within its own stack runs on a local array there, as a signal handler or a
+ * coroutine. There are then live frames below its stack pointer. Only the scanning thread may ask. */
+bool origin_is_on_inner_stack(const struct origin *origin);
+
 static inline uintptr_t origin_stack_start(const struct origin *origin)
 {
     return origin->registers.value[ARCH_STACK_POINTER] - (origin->interrupted ? ARCH_RED_ZONE : 0);

@@ -11,6 +11,8 @@
 #include "runtime/process/threads.h"
 #include "runtime/scan/scan.h"
 
+#include <sys/stat.h>
+
 #define MILLISECOND ((uint64_t)1000 * 1000)
 
 /* A thread is asked again until it is outside our hooks, unless it seems to be stuck in one. */
@@ -24,6 +26,7 @@ static _Atomic uint32_t mode;
 static _Atomic uint32_t threads_inside;
 static struct parked_thread *_Atomic parked;
 static struct kernel_action libc_action;
+static struct list emulator_threads; /* Of tids. */
 
 static void park(const ucontext_t *context)
 {
@@ -142,6 +145,8 @@ static void ask_all(struct round *round)
 {
     round->stopped.count = round->awaited = round->given_up = 0;
     add_tid(&round->stopped, kernel_tid());
+    for (size_t i = 0; i < emulator_threads.count; i++)
+        add_tid(&round->stopped, (int)((uintptr_t *)emulator_threads.items)[i]);
     for (const struct parked_thread *thread = parked; thread; thread = thread->next)
         add_tid(&round->stopped, thread->tid);
     list_sort(&round->stopped, sizeof(uintptr_t));
@@ -184,8 +189,39 @@ void parking_release(void)
     parked = NULL;
 }
 
+static void note_emulator_thread(int tid, int folder, void *unused)
+{
+    (void)folder, (void)unused;
+    if (tid != kernel_tid())
+        add_tid(&emulator_threads, tid);
+}
+
+/* The program has one thread as yet, so any other is an emulator's: qemu-user has one that takes no signal. */
+static void find_emulator_threads(void)
+{
+    enum { LINKS_WITH_ONE_THREAD = 3 };
+    struct stat status;
+    emulator_threads = (struct list){ 0 };
+    if (syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 &&
+        status.st_nlink > LINKS_WITH_ONE_THREAD)
+        procfs_each_number("/proc/self/task", note_emulator_thread, NULL);
+}
+
+bool parking_found_emulator(void)
+{
+    return emulator_threads.count;
+}
+
+void parking_start(void)
+{
+    find_emulator_threads();
+    parking_listen();
+}
+
 void parking_reset(void)
 {
+    if (emulator_threads.count)
+        find_emulator_threads();
     mode = MODE_OFF;
     threads_inside = 0;
     parked = NULL;

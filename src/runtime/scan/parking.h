@@ -10,6 +10,9 @@ struct parked_thread {
     struct origin origin;
 };
 
+/* Call before the program can have started a thread. */
+void parking_start(void);
+bool parking_found_emulator(void);
 /* Installs the handler, in front of glibc's own. */
 void parking_listen(void);
 

@@ -124,7 +124,7 @@ static void exclude_unused_stacks(const struct origin *own)
 {
     for (const struct thread *thread = threads_list(); thread; thread = thread->next) {
         const struct origin *origin = origin_of(thread, own);
-        if (origin && range_has(thread->stack, origin_stack_start(origin)))
+        if (origin && range_has(thread->stack, origin_stack_start(origin)) && !origin_is_on_inner_stack(origin))
             exclude((struct range){ stack_of(thread).start, origin_stack_start(origin) });
         else if (!origin && thread->ended)
             exclude_ended_stack(thread);

@@ -5,95 +5,143 @@
 #include <string.h>
 
 enum {
-    /* A memo counts walks up to this, and from there on is a position in the store. */
-    WALKS_PER_ROUTE = 32,
-    FIRST_GUESSES = 256,
-    MOST_GUESSES = 16384,
-    STORE_PER_GUESS = 128,
+    FIRST_SLOTS = 256,
+    ROOMY_SLOTS = 4096, /* Enough that a handful of busy routes do not collide. */
+    MOST_SLOTS = 65536,
+    STORE_PER_SLOT = 32,
+    SLOTS_PER_TRUNK = 4,
+    WRONG_GUESSES_PER_SLOT = 16,
 };
 
-_Static_assert(WALKS_PER_ROUTE < sizeof(struct route), "a memo would be ambiguous");
 _Static_assert(FUNCTION_COUNT <= 64, "route_place has six bits for the function");
 
-static uint32_t no_guesses[1];
+static uint32_t no_slots[1];
 static struct route no_route;
+
+static size_t slot_count(const struct routes *routes)
+{
+    return (size_t)routes->slot_mask + 1;
+}
 
 void routes_clear(struct routes *routes)
 {
     if (routes->store_size) {
-        pages_give(routes->guesses, (routes->guess_mask + 1) * sizeof *routes->guesses);
+        pages_give(routes->slots, slot_count(routes) * sizeof(uint32_t));
+        pages_give(routes->trunk_slots, slot_count(routes) / SLOTS_PER_TRUNK * sizeof(uint32_t));
         pages_give(routes->store, routes->store_size);
     }
-    *routes = (struct routes){ .guesses = no_guesses, .store = (char *)&no_route };
+    *routes = (struct routes){ .slots = no_slots, .store = (char *)&no_route };
 }
 
-/* Tables start small, so that a thread pays for them only if it allocates a lot. */
-COLD static void start_over(struct routes *routes, size_t guess_count)
+/* Tables start small, so that a thread pays for them only if it has many stacks that it uses often. */
+COLD static void start_over(struct routes *routes)
 {
-    routes_clear(routes);
-    uint32_t *guesses = pages_take(guess_count * sizeof *guesses);
-    char *store = guesses ? pages_take(guess_count * STORE_PER_GUESS) : NULL;
-    if (!store) {
-        pages_give(guesses, guess_count * sizeof *guesses);
-        return;
+    size_t count = slot_count(routes);
+    if (count < MOST_SLOTS) {
+        routes_clear(routes);
+        count = lesser(greater(4 * count, FIRST_SLOTS), MOST_SLOTS);
+        *routes = (struct routes){ .slot_mask = (uint32_t)count - 1,
+                                   .slots = pages_take(count * sizeof(uint32_t)),
+                                   .trunk_slots = pages_take(count / SLOTS_PER_TRUNK * sizeof(uint32_t)),
+                                   .store = pages_take(count * STORE_PER_SLOT),
+                                   .store_size = count * STORE_PER_SLOT };
+        if (!routes->slots || !routes->trunk_slots || !routes->store) {
+            routes_clear(routes);
+            return;
+        }
+    } else {
+        memset(routes->slots, 0, count * sizeof(uint32_t));
+        memset(routes->trunk_slots, 0, count / SLOTS_PER_TRUNK * sizeof(uint32_t));
     }
-    *routes = (struct routes){ .guesses = guesses,
-                               .guess_mask = guess_count - 1,
-                               .store = store,
-                               .store_size = guess_count * STORE_PER_GUESS,
-                               .store_used = sizeof(struct route) };
+    routes->store_used = sizeof(struct route);
 }
 
-/* Returns its position, or 0 if there was no room. */
+static uint32_t reserve(struct routes *routes, size_t size)
+{
+    routes->store_used += size;
+    return (uint32_t)(routes->store_used - size);
+}
+
+/* `checks` are the walker's, outermost first. */
+static const struct trunk *share_trunk(struct routes *routes, const struct trunk *outer,
+                                       const struct check *checks)
+{
+    struct trunk wanted = { .outer = outer };
+    uint64_t hash = (uintptr_t)outer;
+    for (size_t i = 0; i < TRUNK_CHECKS; i++) {
+        wanted.checks[TRUNK_CHECKS - 1 - i] = checks[i];
+        hash = hash * 31 + checks[i].value;
+    }
+    uint32_t *slot = &routes->trunk_slots[hash_mix(hash, 0) & (routes->slot_mask / SLOTS_PER_TRUNK)];
+    if (*slot && memcmp(routes->store + *slot, &wanted, sizeof wanted) == 0)
+        return (const struct trunk *)(routes->store + *slot);
+    *slot = reserve(routes, sizeof wanted);
+    return memcpy(routes->store + *slot, &wanted, sizeof wanted);
+}
+
+/* Returns its position, or 0 if there was no room. All but its checks are left for the caller to fill in. */
 __attribute__((noinline)) static uint32_t add_route(struct routes *routes, const struct walker *walker,
-                                                    struct call call, const struct route *head)
+                                                    struct call call)
 {
     const struct step *innermost = &walker->steps[walker->depth];
-    size_t count = innermost->check_count;
-    size_t size = sizeof *head + (count + 2) * sizeof(struct check);
-    if (routes->store_used + size > routes->store_size) {
-        size_t guess_count = routes->guess_mask + 1;
-        if (guess_count < MOST_GUESSES) {
-            start_over(routes, greater(4 * guess_count, FIRST_GUESSES));
-        } else {
-            memset(routes->guesses, 0, guess_count * sizeof *routes->guesses);
-            memset(routes->store, 0, routes->store_used);
-            routes->store_used = sizeof(struct route);
-        }
-        if (routes->store_used + size > routes->store_size)
-            return 0;
-    }
-    size_t position = routes->store_used;
-    struct route *route = (struct route *)(routes->store + position);
-    *route = *head;
-    memcpy(route->checks, walker->checks, count * sizeof(struct check));
+    size_t trunk_count = innermost->check_count / TRUNK_CHECKS;
+    size_t most = sizeof(struct route) + (trunk_count + 2) * sizeof(struct trunk);
+    if (routes->store_used + most > routes->store_size)
+        start_over(routes);
+    if (routes->store_used + most > routes->store_size)
+        return 0;
+    const struct trunk *outer = NULL;
+    for (size_t i = 0; i < trunk_count; i++)
+        outer = share_trunk(routes, outer, &walker->checks[i * TRUNK_CHECKS]);
+
+    struct check checks[TRUNK_CHECKS + ROUTE_GROUP];
+    size_t count = 0;
+    checks[count++] = check_of((uintptr_t)&call.record[1], call.record[1]);
     if (innermost->needs_frame_pointer)
-        route->checks[count++] = (struct check){ (uintptr_t)&call.record[0], call.record[0] };
-    route->checks[count++] = (struct check){ (uintptr_t)&call.record[1], call.record[1] };
-    route->check_count = count;
-    routes->store_used += sizeof *head + count * sizeof(struct check);
-    return (uint32_t)position;
+        checks[count++] = check_of((uintptr_t)&call.record[0], call.record[0]);
+    for (size_t i = innermost->check_count; i > trunk_count * TRUNK_CHECKS; i--)
+        checks[count++] = walker->checks[i - 1];
+    for (; count % ROUTE_GROUP; count++)
+        checks[count] = checks[count - 1];
+
+    uint32_t position = reserve(routes, sizeof(struct route) + count * sizeof *checks);
+    struct route *route = (struct route *)(routes->store + position);
+    *route = (struct route){ .outer = outer, .group_count = (uint16_t)(count / ROUTE_GROUP) };
+    memcpy(route->checks, checks, count * sizeof *checks);
+    return position;
 }
 
-/* The store may have been emptied since the memo was written, or the stack may now lie elsewhere. */
-static bool holds_route(const struct routes *routes, uint32_t position, const struct route *head)
+const struct route *route_guess_again(struct routes *routes, struct call call, unsigned function)
 {
-    const struct route *route = (const struct route *)(routes->store + position);
-    return position + sizeof *route <= routes->store_used && route->key == head->key &&
-           route->place == head->place;
+    if (unlikely(++routes->wrong_guesses == WRONG_GUESSES_PER_SLOT * slot_count(routes)) &&
+        routes->store_size && slot_count(routes) < ROOMY_SLOTS)
+        start_over(routes);
+    uint32_t first = route_slot(routes, call, routes->history);
+    uint32_t second = route_slot(routes, call, 0);
+    const struct route *route = route_in(routes, second);
+    if (routes->slots[first] == routes->slots[second] || !route_is_taken(route, call, function))
+        return NULL;
+    routes->slots[first] = routes->slots[second];
+    routes_note_taken(routes, route->key);
+    return route;
 }
 
 void routes_learn(struct routes *routes, const struct walker *walker, struct call call, unsigned function,
-                  uint64_t key, struct site site, uint32_t *memo)
+                  uint32_t key, struct site site)
 {
-    struct route head = { .place = route_place(call, function), .key = key, .site = site };
-    if (*memo > WALKS_PER_ROUTE && !holds_route(routes, *memo, &head))
-        *memo = 0;
-    if (*memo < WALKS_PER_ROUTE)
-        ++*memo;
-    else if (*memo == WALKS_PER_ROUTE && walker->provable)
-        *memo = add_route(routes, walker, call, &head);
-    if (*memo > WALKS_PER_ROUTE)
-        *route_guess_slot(routes, call) = *memo;
-    routes->previous = key;
+    uint32_t position = routes->slots[key & routes->slot_mask];
+    struct route *route = (struct route *)(routes->store + position);
+    /* The slot may have gone to another route, or the stack may now lie elsewhere, as a coroutine's does. */
+    if (route->place != route_place(call, function) || route->site.label != site.label) {
+        position = walker->provable ? add_route(routes, walker, call) : 0;
+        if (!position)
+            return;
+        route = (struct route *)(routes->store + position);
+        route->place = route_place(call, function);
+        route->site = site;
+        route->key = (uint16_t)key;
+    }
+    routes->slots[key & routes->slot_mask] = position;
+    routes->slots[route_slot(routes, call, routes->history)] = position;
+    routes->slots[route_slot(routes, call, 0)] = position;
 }

@@ -18,8 +18,9 @@ static inline uintptr_t frame_pointer_slot(const struct frame *frame, uintptr_t 
 }
 
 /* Appends the fresh steps, which are innermost first, to the first `kept` steps. */
-HOT_INLINE const struct step *extend(struct walker *walker, size_t kept, size_t fresh_count)
+HOT_INLINE const struct step *extend(struct walker *walker, size_t kept, size_t fresh_count, bool provable)
 {
+    walker->provable = provable;
     walker->unchanged = lesser(walker->unchanged, kept);
     walker->depth = kept + fresh_count;
     struct step *step = &walker->steps[kept];
@@ -32,11 +33,11 @@ HOT_INLINE const struct step *extend(struct walker *walker, size_t kept, size_t 
             uintptr_t cfa = outer->stack_pointer;
             uintptr_t slot = frame_pointer_slot(frame, cfa, fresh->frame_pointer);
             /* Elsewhere it is an ordinary register, and comparing it would spoil most matches. */
-            *check = (struct check){ slot, outer->frame_pointer };
+            *check = check_of(slot, outer->frame_pointer);
             check += slot && outer->needs_frame_pointer;
-            *check++ = (struct check){ offset_from(cfa, frame->return_offset), outer->pc };
+            *check++ = check_of(offset_from(cfa, frame->return_offset), outer->pc);
             if (unlikely(frame->kind == FRAME_REALIGNED))
-                *check++ = (struct check){ offset_from(fresh->frame_pointer, frame->cfa_offset), cfa };
+                *check++ = check_of(offset_from(fresh->frame_pointer, frame->cfa_offset), cfa);
             needs_frame_pointer =
                 (frame->kind != FRAME_FROM_STACK_POINTER) | (!slot & outer->needs_frame_pointer);
         }
@@ -56,8 +57,7 @@ COLD static const struct step *finish_unproved(struct walker *walker, size_t fre
 {
     if (fresh_count == LEDGER_DEPTH_LIMIT)
         journal.header->stacks_cut = true;
-    walker->provable = false;
-    return extend(walker, 0, fresh_count);
+    return extend(walker, 0, fresh_count, false);
 }
 
 COLD static const struct step *walk_with_all_registers(struct walker *walker, struct call call)
@@ -82,18 +82,20 @@ const struct step *walker_walk(struct walker *walker, struct call call)
     uintptr_t pc = call.record[1];
     walker->steps[0].stack_pointer = UINTPTR_MAX;
     const struct step *old = &walker->steps[walker->provable ? walker->depth : 0];
-    walker->provable = true;
+    uintptr_t window = check_window((uintptr_t)call.record);
+    bool provable = check_window(stack_pointer) == window;
 
     for (size_t count = 0; count < LEDGER_DEPTH_LIMIT;) {
         while (old->stack_pointer < stack_pointer)
             old--;
         if (old->stack_pointer == stack_pointer && old->pc == pc &&
             (!old->needs_frame_pointer || old->frame_pointer == frame_pointer)) {
-            size_t unproved = checks_unproved(walker->checks, old->check_count);
+            const struct check *differing = checks_compare(check_window(stack_pointer), walker->checks,
+                                                           walker->checks + old->check_count);
             size_t kept = (size_t)(old - walker->steps);
-            if (!unproved && likely(kept + count <= LEDGER_DEPTH_LIMIT))
-                return extend(walker, kept, count);
-            while (old != walker->steps && old->check_count >= unproved)
+            if (!differing && likely(kept + count <= LEDGER_DEPTH_LIMIT))
+                return extend(walker, kept, count, provable);
+            while (old != walker->steps && (!differing || walker->checks + old->check_count > differing))
                 old--;
         }
 
@@ -102,7 +104,7 @@ const struct step *walker_walk(struct walker *walker, struct call call)
         uintptr_t cfa = offset_from(frame->kind ? frame_pointer : stack_pointer, frame->cfa_offset);
         if (unlikely(frame->kind >= FRAME_REALIGNED)) {
             if (frame->kind == FRAME_OUTERMOST)
-                return extend(walker, 0, count);
+                return extend(walker, 0, count, provable);
             if (frame->kind == FRAME_IRREGULAR)
                 return walk_with_all_registers(walker, call);
             if (!readable_word(&walker->readable, cfa))
@@ -119,6 +121,7 @@ const struct step *walker_walk(struct walker *walker, struct call call)
         frame_pointer = pointer_slot ? saved : frame_pointer;
         pc = word_at(return_slot);
         stack_pointer = cfa;
+        provable &= check_window(cfa) == window;
     }
     return finish_unproved(walker, LEDGER_DEPTH_LIMIT);
 }

@@ -34,6 +34,8 @@ struct catalog {
     struct map module_ids, frame_ids, stack_ids;
     VECTOR(struct module) modules;
     VECTOR(struct frame) frames;
+    uint32_t stack_count;
+    VECTOR(uint64_t) unindexed_hashes; /* Of the first stacks, until one may be a repeat. */
     uint32_t allocator_frames[FUNCTION_COUNT];
     /* Only to name stacks later. */
     VECTOR(struct kept_stack) stacks;
@@ -62,6 +64,7 @@ void catalog_free(struct catalog *catalog)
     map_clear(&catalog->stack_ids);
     free(catalog->modules.items);
     free(catalog->frames.items);
+    free(catalog->unindexed_hashes.items);
     free(catalog->stacks.items);
     free(catalog->stack_frames.items);
     free(catalog);
@@ -171,12 +174,25 @@ uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function f
     return *id;
 }
 
-uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, struct stack_record stack)
+static uint64_t *find_stack(struct catalog *catalog, uint64_t hash)
 {
-    uint64_t *id = map_slot(&catalog->stack_ids, hash);
-    if (*id)
+    for (size_t i = 0; i < catalog->unindexed_hashes.count; i++)
+        *map_slot(&catalog->stack_ids, catalog->unindexed_hashes.items[i]) = i + 1;
+    catalog->unindexed_hashes.count = 0;
+    return map_slot(&catalog->stack_ids, hash);
+}
+
+uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, struct stack_record stack)
+{
+    /* Most runs with very many stacks have one thread, and the index would be their largest cost. */
+    uint64_t *id = may_repeat || catalog->stack_ids.count ? find_stack(catalog, hash) : NULL;
+    if (id && *id)
         return (uint32_t)*id;
-    *id = stack.id = (uint32_t)catalog->stack_ids.count;
+    stack.id = ++catalog->stack_count;
+    if (id)
+        *id = stack.id;
+    else
+        VECTOR_PUSH(&catalog->unindexed_hashes, hash);
     recording_add_stack(catalog->recording, &stack);
     if (catalog->name_on_request) {
         VECTOR_PUSH(&catalog->stacks, (struct kept_stack){ stack.base, stack.shared,

@@ -17,8 +17,8 @@ uint32_t catalog_module(struct catalog *catalog, const char *path, const char *b
                         int descriptor);
 uint32_t catalog_frame(struct catalog *catalog, uint32_t module, uint64_t offset, uint64_t address);
 uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function function);
-/* `hash` covers all its frames. The record's id is ignored. */
-uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, struct stack_record stack);
+/* `hash` covers all its frames. The record's id is ignored. Without `may_repeat` it is taken to be new. */
+uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, struct stack_record stack);
 /* Returns the stack. */
 uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack);
 

@@ -3,5 +3,5 @@
 
 #include "supervisor/image/image.h"
 
-/* Adds the site records, and fills in the totals of the image's process record. */
+/* Adds the site and timeline records, and fills in the totals of the image's process record. */
 void figures_write(struct image *image);

@@ -143,7 +143,7 @@ const char *trouble_text(uint32_t trouble)
         [TROUBLE_NO_PROC] = "/proc could not be read, as after a chroot",
         [TROUBLE_NO_DESCRIPTOR] = "it had no file descriptor left (ulimit -n)",
         [TROUBLE_FORKED_IN_HOOK] = "it was forked by a signal handler in the middle of an allocation",
-        [TROUBLE_FAULT] = "the scan met memory that had been overwritten",
+        [TROUBLE_FAULT] = "memloupe's own memory in the process had been overwritten",
     };
     return trouble < COUNT_OF(texts) && texts[trouble] ? texts[trouble] : "its ledger was overwritten";
 }
@@ -155,7 +155,6 @@ void image_write(struct image *image)
         recording_forget_figures(recording, image->record.id);
     image->has_figures = image->is_recorded = true;
     figures_write(image);
-    timeline_write(image->timeline, image);
     verdicts_write_bad_calls(image);
     if (image->view.damaged)
         image->record.scan = 0;

@@ -12,6 +12,8 @@ struct run {
     struct catalog *catalog;
     uint64_t started;
     uint64_t waiting_since; /* When the program began to end, and the user to wait for us. */
+    uint32_t newest_frame;
+    bool frames_repeat;
     uint32_t process_count, thread_count, scan_count;
     VECTOR(struct inherited_leak) inherited_leaks;
 };
@@ -52,7 +54,8 @@ struct image_debit {
     uint32_t site;
 };
 
-/* An exec or a spawn that the process has announced, or with no path, one that has failed. */
+/* An exec or a spawn that the process has announced, or with no path, one that has failed. A fork
+ * has an empty path. */
 struct announcement {
     int pid;
     char *path;
@@ -101,6 +104,8 @@ struct image {
     VECTOR(struct site_balance) balances; /* Only if it has forked. */
     struct timeline *timeline;
 
+    size_t bad_calls_written;
+    uint32_t forks_seen; /* Children that have reported, or died before they could. */
     uint32_t shared_thread;
     uint32_t latest_scan;
     uint32_t unanswered_scan;

@@ -90,6 +90,17 @@ static void set_ending(struct process_record *record, enum process_ending ending
         record->status = WIFSIGNALED(*wait_status) ? WTERMSIG(*wait_status) : WEXITSTATUS(*wait_status);
 }
 
+/* In Valgrind mode a forked child counts the bad calls that its ancestors had made, and they may still run. */
+static void write_inherited_bad_calls(const struct image *image, uint64_t now)
+{
+    for (struct image *ancestor = image->forked_from; ancestor; ancestor = ancestor->forked_from) {
+        if (ancestor->is_finished || ancestor->bad_calls_written == ancestor->bad_calls.count)
+            continue;
+        ancestor->record.ended = now;
+        image_write(ancestor);
+    }
+}
+
 void lifetime_end(struct image *image, enum process_ending ending, const int *wait_status, uint64_t now)
 {
     const struct ledger_header *header = image->view.header;
@@ -105,6 +116,8 @@ void lifetime_end(struct image *image, enum process_ending ending, const int *wa
     if (!image->is_recorded && ending == ENDING_EXEC && !image->lanes.count && !image->has_children &&
         !image->is_parent)
         return;
+    if (image->run->config->valgrind_mode)
+        write_inherited_bad_calls(image, now);
     image_write(image);
     int verdict = report_end(image->run, record->id);
     /* The process has asked its last question, or is about to. */

@@ -95,6 +95,10 @@ static uint32_t shown_frame(struct image *image, uint32_t number)
     if (!frame->module || module.id)
         frame->id =
             catalog_frame(image->run->catalog, module.id, frame->address - module.bias, frame->address);
+    /* Ids rise while each frame is new. If not, stacks that differ in the ledger can be equal in the
+     * recording. */
+    image->run->frames_repeat |= frame->id <= image->run->newest_frame;
+    image->run->newest_frame = frame->id;
     return frame->id;
 }
 
@@ -117,7 +121,8 @@ static uint32_t intern_stack(struct image *image, struct image_lane *lane, const
     *--innermost = catalog_allocator_frame(image->run->catalog, record->function);
     stack.frames = innermost;
     stack.frame_count = (size_t)(frames + COUNT_OF(frames) - innermost);
-    uint32_t id = catalog_stack(image->run->catalog, hash_step(step.hash, *innermost), stack);
+    bool may_repeat = image->run->frames_repeat || image->run->thread_count > 1;
+    uint32_t id = catalog_stack(image->run->catalog, hash_step(step.hash, *innermost), may_repeat, stack);
     for (size_t i = record->shared; i < lane->path.count; i++)
         lane->path.items[i].stack = id;
     return id;

@@ -1,6 +1,5 @@
 #include "supervisor/image/timeline.h"
 
-#include "base/map.h"
 #include "ledger/message.h"
 #include "recording/writer.h"
 #include "supervisor/proc.h"
@@ -9,13 +8,10 @@ enum {
     SAMPLE_LIMIT = 512,
     LARGEST_STACKS = 16,
     FIRST_INTERVAL = 10 * 1000 * 1000,
-    /* Reading the rows takes their cache lines from the program, so it gets a small share of the time. */
+    /* Reading the rows takes their cache lines from the program, so it gets a small share of the time. The
+     * samples in between have the runtime's rough total, and no stacks. */
     IDLE_PER_SAMPLE = 100,
-};
-
-struct held {
-    uint32_t stack;
-    uint64_t bytes;
+    FEW_ROWS = 2000,
 };
 
 struct sample {
@@ -26,7 +22,7 @@ struct sample {
 struct timeline {
     uint64_t interval;
     uint64_t due;
-    bool was_slow;
+    uint64_t rows_due;
     VECTOR(struct sample) samples;
 };
 
@@ -55,51 +51,53 @@ static void offer(struct sample *sample, struct held held)
         sample->largest[rank] = held;
 }
 
-struct tally {
-    struct map positions;
-    VECTOR(struct held) stacks;
-    uint64_t heap;
-};
-
-/* Sums wrap, since the rows of threads that free others' blocks are negative. */
-static void count_row(struct tally *tally, const struct image_site *site, const struct ledger_row *row)
+void heap_tally_add(struct heap_tally *tally, const struct image_site *site, uint64_t bytes)
 {
-    uint64_t live = (uint64_t)ledger_row_live(row);
-    if (!live)
+    if (!bytes)
         return;
     uint64_t *position = map_slot(&tally->positions, site->stack);
     if (!*position) {
         VECTOR_PUSH(&tally->stacks, (struct held){ .stack = site->stack });
         *position = tally->stacks.count;
     }
-    tally->stacks.items[*position - 1].bytes += live;
-    tally->heap += site->in_pool ? 0 : live;
+    tally->stacks.items[*position - 1].bytes += bytes;
+    tally->heap += site->in_pool ? 0 : bytes;
 }
 
-static struct sample measure(const struct image *image, uint64_t time, uint64_t resident)
+static uint64_t unless_negative(uint64_t sum)
 {
-    struct tally tally = { 0 };
-    VECTOR_EACH (site, &image->sites)
-        count_row(&tally, site, ledger_view_row(&image->view, site->context));
-    VECTOR_EACH (debit, &image->debits)
-        count_row(&tally, &image->sites.items[debit->site], ledger_view_row(&image->view, debit->row));
-    struct sample sample = { .time = time,
-                             .heap = tally.heap <= INT64_MAX ? tally.heap : 0,
-                             .resident = resident };
-    VECTOR_EACH (held, &tally.stacks)
-        if (held->bytes <= INT64_MAX)
-            offer(&sample, *held);
-    map_clear(&tally.positions);
-    free(tally.stacks.items);
-    return sample;
+    return sum <= INT64_MAX ? sum : 0;
 }
 
+/* Frees the tally. */
+static void fill_sample(struct sample *sample, struct heap_tally *tally)
+{
+    sample->heap = unless_negative(tally->heap);
+    VECTOR_EACH (held, &tally->stacks)
+        offer(sample, (struct held){ held->stack, unless_negative(held->bytes) });
+    map_clear(&tally->positions);
+    free(tally->stacks.items);
+}
+
+static void read_rows(struct sample *sample, const struct image *image)
+{
+    struct heap_tally tally = { 0 };
+    VECTOR_EACH (site, &image->sites)
+        heap_tally_add(&tally, site, (uint64_t)ledger_row_live(ledger_view_row(&image->view, site->context)));
+    VECTOR_EACH (debit, &image->debits)
+        heap_tally_add(&tally, &image->sites.items[debit->site],
+                       (uint64_t)ledger_row_live(ledger_view_row(&image->view, debit->row)));
+    fill_sample(sample, &tally);
+}
+
+/* Of each pair the later one stays, unless only the earlier one has stacks. */
 static void halve(struct timeline *timeline)
 {
-    size_t kept = 0;
-    for (size_t i = (timeline->samples.count + 1) % 2; i < timeline->samples.count; i += 2)
-        timeline->samples.items[kept++] = timeline->samples.items[i];
-    timeline->samples.count = kept;
+    struct sample *samples = timeline->samples.items;
+    timeline->samples.count /= 2;
+    for (size_t i = 0; i < timeline->samples.count; i++)
+        samples[i] =
+            samples[2 * i + (samples[2 * i + 1].largest[0].bytes || !samples[2 * i].largest[0].bytes)];
     timeline->interval *= 2;
 }
 
@@ -110,15 +108,17 @@ void timeline_sample(struct timeline *timeline, struct image *image, uint64_t no
         return;
     if (resident > image->record.peak_resident)
         image->record.peak_resident = resident;
-    uint64_t begun = ledger_clock(CLOCK_THREAD_CPUTIME_ID);
-    struct sample sample = measure(image, now, resident);
-    uint64_t cost = ledger_clock(CLOCK_THREAD_CPUTIME_ID) - begun;
+    struct sample sample = { .time = now,
+                             .heap = unless_negative((uint64_t)image->view.header->rough_heap),
+                             .resident = resident };
+    if (image->sites.count + image->debits.count <= FEW_ROWS || now >= timeline->rows_due) {
+        uint64_t begun = ledger_clock(CLOCK_THREAD_CPUTIME_ID);
+        read_rows(&sample, image);
+        timeline->rows_due = now + (ledger_clock(CLOCK_THREAD_CPUTIME_ID) - begun) * IDLE_PER_SAMPLE;
+    }
     VECTOR_PUSH(&timeline->samples, sample);
-    /* One slow sample may be chance, so two in a row are needed. */
-    bool is_slow = cost * IDLE_PER_SAMPLE > timeline->interval;
-    if (timeline->samples.count == SAMPLE_LIMIT - 1 || (is_slow && timeline->was_slow))
+    if (timeline->samples.count == SAMPLE_LIMIT)
         halve(timeline);
-    timeline->was_slow = is_slow;
     timeline->due += timeline->interval;
     if (timeline->due < now + timeline->interval / 2)
         timeline->due = now + timeline->interval;
@@ -136,7 +136,7 @@ static void write_sample(const struct sample *sample, const struct image *image)
             recording, &(struct sample_site_record){ process, held->stack, sample->time, held->bytes });
 }
 
-void timeline_write(struct timeline *timeline, struct image *image)
+void timeline_write(struct timeline *timeline, struct image *image, struct heap_tally *last)
 {
     uint64_t resident = 0;
     VECTOR_EACH (sample, &timeline->samples) {
@@ -145,6 +145,8 @@ void timeline_write(struct timeline *timeline, struct image *image)
         resident = sample->resident;
     }
     uint64_t final_resident = image->view.header->final_resident;
-    struct sample last = measure(image, image->record.ended, final_resident ? final_resident : resident);
-    write_sample(&last, image);
+    struct sample sample = { .time = image->record.ended,
+                             .resident = final_resident ? final_resident : resident };
+    fill_sample(&sample, last);
+    write_sample(&sample, image);
 }

@@ -87,6 +87,7 @@ void verdicts_write_bad_calls(struct image *image)
                                                 [CALL_DOUBLE_FREE] = BAD_FREE_DOUBLE,
                                                 [CALL_MISMATCHED_FREE] = BAD_FREE_MISMATCHED,
                                                 [CALL_BAD_SIZE] = BAD_SIZE };
+    image->bad_calls_written = image->bad_calls.count;
     VECTOR_EACH (call, &image->bad_calls) {
         const struct image_site *site = image_site(image, call->context, NULL);
         if (!site)
