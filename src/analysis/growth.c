@@ -52,6 +52,20 @@ static struct span judged_span(struct recording *recording, uint32_t process)
     return (struct span){ samples.items[0].time, samples.items[last].time, last + 1 };
 }
 
+/* A process with very many stacks has them in only some of its samples. */
+static size_t samples_without_stacks(struct recording *recording, uint32_t process, const struct span *span)
+{
+    size_t with_stacks = 0;
+    uint64_t last_time = UINT64_MAX;
+    struct sample_site_record site;
+    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, process);
+    while (cursor_next(sites)) {
+        with_stacks += site.time != last_time && site.time <= span->end;
+        last_time = site.time;
+    }
+    return with_stacks && with_stacks < span->samples ? span->samples - with_stacks : 0;
+}
+
 static void note_jump(struct jumps *jumps, uint64_t earlier, const struct sample_site_record *site)
 {
     if (site->live >= earlier + earlier / 3 && site->live > earlier) {
@@ -159,6 +173,7 @@ static void find_chain(struct recording *recording, uint32_t scan, struct growin
 static void judge_process(struct growth *growth, struct recording *recording, uint32_t process, uint32_t scan)
 {
     struct span span = judged_span(recording, process);
+    span.samples -= samples_without_stacks(recording, process, &span);
     if (span.samples < GROWTH_LEAST_SAMPLES || span.end < span.start ||
         span.end - span.start < GROWTH_LEAST_TIME)
         return;

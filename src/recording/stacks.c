@@ -3,7 +3,12 @@
 #include "recording/packing.h"
 #include "recording/store.h"
 
-enum { STACKS_PER_INSERT = 64, STACK_COLUMNS = 4 };
+enum {
+    STACKS_PER_INSERT = 64,
+    STACK_COLUMNS = 4,
+    /* Keeping stacks spares the summary a query for each, but a million would cost more than that. */
+    KEPT_WHEN_ADDED = 1 << 17,
+};
 
 /* Its base has a smaller `shared`, so every base adds a frame, and a walk ends. */
 struct stored_stack {
@@ -106,6 +111,9 @@ void recording_add_stack(struct recording *recording, const struct stack_record 
     struct stack_link link = link_directly(recording, stack);
     bool follows_last = !recording->file_size && stack->id == recording->stack_links.count;
     *VECTOR_REACH(&recording->stack_links, stack->id) = link;
+    if (stack->id < KEPT_WHEN_ADDED)
+        remember(recording, &(struct stack_record){ stack->id, link.base, link.shared, stack->frames,
+                                                    stack->frame_count });
     pack_numbers(&recording->unsaved_frames, stack->frames, stack->frame_count);
     VECTOR_PUSH(&recording->unsaved_stacks,
                 (struct unsaved_stack){ stack->id, follows_last, recording->unsaved_frames.length });

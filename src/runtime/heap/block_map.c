@@ -108,21 +108,37 @@ static inline bool describe(uint64_t *slot, uintptr_t position, struct block *bl
     return true;
 }
 
+/* Looks back from `position` to `first`, which are in one page of the shadow. */
+static bool preceding_in_page(uintptr_t address, uintptr_t position, uintptr_t first, struct block *block)
+{
+    struct shadow *shadow = block_map_shadow(position, false);
+    if (!shadow)
+        return false;
+    size_t step = block_map.plane_bits ? PLANE_STEP : GRANULE;
+    size_t index = block_map_index(position);
+    if (step == GRANULE && !shadow->used[index / SLOTS_PER_PAGE])
+        return false;
+    for (;; position -= step, index = step == GRANULE ? index - 1 : block_map_index(position)) {
+        if ((step == GRANULE || shadow->used[index / SLOTS_PER_PAGE]) && shadow->slots[index] &&
+            describe(&shadow->slots[index], position, block) && block->start <= address)
+            return true;
+        if (position == first)
+            return false;
+    }
+}
+
 bool block_map_preceding(uintptr_t address, size_t reach, struct block *block)
 {
     size_t step = block_map.plane_bits ? PLANE_STEP : GRANULE;
     uintptr_t first = align_down(address - lesser(reach, address), step);
-    for (uintptr_t position = align_down(address, step); position >= first && position <= address;
-         position -= step) {
-        struct shadow *shadow = block_map_shadow(position, false);
-        size_t index = block_map_index(position);
-        if (!shadow)
-            position = align_down(position, REGION_SIZE);
-        else if (shadow->used[index / SLOTS_PER_PAGE] && describe(&shadow->slots[index], position, block) &&
-                 block->start <= address)
+    for (uintptr_t position = align_down(address, step);;) {
+        uintptr_t page_first = greater(align_down(position, BYTES_PER_PAGE), first);
+        if (preceding_in_page(address, position, page_first, block))
             return true;
+        if (page_first == first)
+            return false;
+        position = page_first - step;
     }
-    return false;
 }
 
 static void each_in_page(struct shadow *shadow, uintptr_t page, struct range range,

@@ -4,7 +4,7 @@
 #include "runtime/heap/block_map.h"
 
 enum {
-    ALLOWANCE = 1 << 20,
+    ALLOWANCE = 128 << 10,
     /* Only the start of a large block is cleared. From 128 KiB on, glibc maps fresh pages. */
     REACH = 128 << 10,
     SMALL = 256,

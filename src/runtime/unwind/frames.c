@@ -7,7 +7,7 @@
 #include "runtime/unwind/expression.h"
 #include "runtime/unwind/modules.h"
 
-enum { FIRST_CAPACITY = 512, SPARSENESS = 3 };
+enum { FIRST_CAPACITY = 512, SPARSENESS = 2 };
 
 static struct frame no_frames[1];
 static const struct frame_table empty_table = { no_frames, 0 };
@@ -104,11 +104,12 @@ static void publish(struct frame *entry, const struct frame *frame)
 static bool grow_table(void)
 {
     const struct frame_table *old = frame_table;
-    size_t capacity = greater(4 * (old->mask + 1), FIRST_CAPACITY);
+    size_t capacity = greater(2 * (old->mask + 1), FIRST_CAPACITY);
     struct frame_table *table = pages_take(sizeof *table);
     if (!table || !(table->frames = pages_take(capacity * sizeof(struct frame))))
         return false;
     table->mask = capacity - 1;
+    pages_will_fill(table->frames, capacity * sizeof(struct frame));
     for (const struct frame *frame = old->frames; frame <= old->frames + old->mask; frame++)
         if (frame->address)
             publish(probe(table, is_dormant(frame) ? dormant(frame->address) : frame->address, 0, 0), frame);

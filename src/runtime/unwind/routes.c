@@ -8,7 +8,7 @@ enum {
     FIRST_SLOTS = 256,
     ROOMY_SLOTS = 4096, /* Enough that a handful of busy routes do not collide. */
     MOST_SLOTS = 65536,
-    STORE_PER_SLOT = 32,
+    BYTES_PER_SLOT = HUGE_PAGE / MOST_SLOTS,
     SLOTS_PER_TRUNK = 4,
     WRONG_GUESSES_PER_SLOT = 16,
 };
@@ -25,35 +25,35 @@ static size_t slot_count(const struct routes *routes)
 
 void routes_clear(struct routes *routes)
 {
-    if (routes->store_size) {
-        pages_give(routes->slots, slot_count(routes) * sizeof(uint32_t));
-        pages_give(routes->trunk_slots, slot_count(routes) / SLOTS_PER_TRUNK * sizeof(uint32_t));
-        pages_give(routes->store, routes->store_size);
-    }
+    if (routes->store_size)
+        pages_give(routes->store, slot_count(routes) * BYTES_PER_SLOT);
     *routes = (struct routes){ .slots = no_slots, .store = (char *)&no_route };
 }
 
-/* Tables start small, so that a thread pays for them only if it has many stacks that it uses often. */
+/* Tables start small, so that a thread pays for them only if it has many stacks that it uses often. They
+ * share one piece of memory, which at its largest is a huge page. */
 COLD static void start_over(struct routes *routes)
 {
-    size_t count = slot_count(routes);
-    if (count < MOST_SLOTS) {
-        routes_clear(routes);
-        count = lesser(greater(4 * count, FIRST_SLOTS), MOST_SLOTS);
-        *routes = (struct routes){ .slot_mask = (uint32_t)count - 1,
-                                   .slots = pages_take(count * sizeof(uint32_t)),
-                                   .trunk_slots = pages_take(count / SLOTS_PER_TRUNK * sizeof(uint32_t)),
-                                   .store = pages_take(count * STORE_PER_SLOT),
-                                   .store_size = count * STORE_PER_SLOT };
-        if (!routes->slots || !routes->trunk_slots || !routes->store) {
-            routes_clear(routes);
-            return;
-        }
-    } else {
-        memset(routes->slots, 0, count * sizeof(uint32_t));
-        memset(routes->trunk_slots, 0, count / SLOTS_PER_TRUNK * sizeof(uint32_t));
+    size_t count = lesser(greater(4 * slot_count(routes), FIRST_SLOTS), MOST_SLOTS);
+    size_t slots_size = (count + count / SLOTS_PER_TRUNK) * sizeof(uint32_t);
+    if (count == slot_count(routes)) {
+        memset(routes->slots, 0, slots_size);
+        routes->store_used = sizeof(struct route);
+        return;
     }
-    routes->store_used = sizeof(struct route);
+    routes_clear(routes);
+    char *memory = pages_take(count * BYTES_PER_SLOT);
+    if (!memory)
+        return;
+    pages_will_fill(memory, count * BYTES_PER_SLOT);
+    size_t store_size = count * BYTES_PER_SLOT - slots_size;
+    uint32_t *slots = (uint32_t *)(memory + store_size);
+    *routes = (struct routes){ .slot_mask = (uint32_t)count - 1,
+                               .slots = slots,
+                               .trunk_slots = slots + count,
+                               .store = memory,
+                               .store_size = store_size,
+                               .store_used = sizeof(struct route) };
 }
 
 static uint32_t reserve(struct routes *routes, size_t size)
