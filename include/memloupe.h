@@ -22,6 +22,14 @@ enum memloupe_request {
 
 typedef long memloupe_entry(int request, const void *first, const void *second, size_t size);
 
+#ifdef __cplusplus
+#define MEMLOUPE_AS_ENTRY(address) reinterpret_cast<memloupe_entry *>(address)
+#define MEMLOUPE_AS_INT(number) static_cast<int>(number)
+#else
+#define MEMLOUPE_AS_ENTRY(address) ((memloupe_entry *)(address))
+#define MEMLOUPE_AS_INT(number) ((int)(number))
+#endif
+
 #define MEMLOUPE_INLINE static __inline__ __attribute__((__always_inline__, __artificial__, __unused__))
 
 MEMLOUPE_INLINE long memloupe_request(int request, const void *first, const void *second, size_t size)
@@ -36,7 +44,7 @@ MEMLOUPE_INLINE long memloupe_request(int request, const void *first, const void
     }
     if (entry == -1)
         return 0;
-    entry = ((memloupe_entry *)entry)(request, first, second, size);
+    entry = MEMLOUPE_AS_ENTRY(entry)(request, first, second, size);
     /* Prevents a tail call, which would take the caller out of the stack. */
     __asm__ __volatile__("");
     return entry;
@@ -45,7 +53,7 @@ MEMLOUPE_INLINE long memloupe_request(int request, const void *first, const void
 /* Non-zero if the program is being recorded. */
 MEMLOUPE_INLINE int memloupe_is_running(void)
 {
-    return (int)memloupe_request(MEMLOUPE_REQUEST_IS_RUNNING, NULL, NULL, 0);
+    return MEMLOUPE_AS_INT(memloupe_request(MEMLOUPE_REQUEST_IS_RUNNING, NULL, NULL, 0));
 }
 
 /* The block that `pointer` points into is no leak, and neither is anything that it holds. */
@@ -57,7 +65,7 @@ MEMLOUPE_INLINE void memloupe_ignore(const void *pointer)
 /* Scans now and has memloupe print the leaks. Returns the number of leaks that count as errors. */
 MEMLOUPE_INLINE int memloupe_check_leaks(void)
 {
-    return (int)memloupe_request(MEMLOUPE_REQUEST_CHECK_LEAKS, NULL, NULL, 0);
+    return MEMLOUPE_AS_INT(memloupe_request(MEMLOUPE_REQUEST_CHECK_LEAKS, NULL, NULL, 0));
 }
 
 /* A pool of the program's own has handed out a block. `pool` is any address that names the pool. */

@@ -12,7 +12,7 @@
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 
-enum { SCRIPT_DEPTH_LIMIT = 4, SEGMENT_LIMIT = 24, CHUNK = 2048, NAME_LIMIT = 32 };
+enum { SCRIPT_DEPTH_LIMIT = 4, SEGMENT_LIMIT = 24, CHUNK = 2048, NAME_LIMIT = 40 };
 
 static const struct sanitizer {
     char tag[8]; /* As in __asan_init and libasan.so. */
@@ -86,10 +86,13 @@ static bool is_weak_reference(const struct elf_file *file, size_t symbols, size_
     return true;
 }
 
-/* Finds a sanitizer among the dynamic strings: as a needed library, or linked in, as clang does. */
+/* Finds a sanitizer among the dynamic strings: as a needed library, or linked in, as clang does. When gcc links
+ * one in, the only traces are its weak references, of which AddressSanitizer resolves one more itself. */
 static enum obstacle search_strings(const struct elf_file *file, size_t strings, size_t size, size_t symbols)
 {
     char chunk[CHUNK + NAME_LIMIT + 1] = { 0 };
+    bool has_allocator = false;
+    bool lacks_profile = false;
     for (size_t base = 0; base < size; base += CHUNK) {
         size_t length = size - base < sizeof chunk - 1 ? size - base : sizeof chunk - 1;
         if (!read_exactly(file, chunk, length, strings + base))
@@ -107,9 +110,14 @@ static enum obstacle search_strings(const struct elf_file *file, size_t strings,
             obstacle = sanitizer_in(name, "__", "_init");
             if (obstacle && !is_weak_reference(file, symbols, base + at))
                 return obstacle;
+            has_allocator |=
+                strcmp(name, "__sanitizer_malloc_hook") == 0 && is_weak_reference(file, symbols, base + at);
+            lacks_profile |= strcmp(name, "__sanitizer_print_memory_profile") == 0;
         }
     }
-    return OBSTACLE_NONE;
+    if (!has_allocator)
+        return OBSTACLE_NONE;
+    return lacks_profile ? OBSTACLE_LEAK_SANITIZER : OBSTACLE_ADDRESS_SANITIZER;
 }
 
 static enum obstacle inspect_linking(const struct elf_file *file)

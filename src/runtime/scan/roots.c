@@ -16,6 +16,8 @@
 /* glibc's arenas other than the first grow in heaps of this size and alignment, which start with this. */
 enum { ARENA_HEAP_SIZE = 64 << 20, ARENA_OFFSET_LIMIT = 128 };
 
+enum { ARENA_POINTERS = 256, CHUNK_ALIGNMENT = 16, PREVIOUS_IN_USE = 1 };
+
 struct arena_heap {
     uintptr_t arena;
     uintptr_t previous;
@@ -68,6 +70,27 @@ static void exclude_arena_heaps(struct range range)
     }
 }
 
+static bool is_top_chunk(uintptr_t chunk, uintptr_t end_of_break)
+{
+    size_t size;
+    return range_has((struct range){ allocator.first_break, end_of_break }, chunk) &&
+           guard_copy(&size, chunk + sizeof size, sizeof size) &&
+           size == ((align_down(end_of_break, CHUNK_ALIGNMENT) - chunk) | PREVIOUS_IN_USE);
+}
+
+/* glibc's first arena is among libc's variables, and is known by its pointer to the chunk that ends the break.
+ * After that come the last remainder, which is often stale, and the bins. */
+static void exclude_main_arena(struct range variables)
+{
+    uintptr_t end_of_break = (uintptr_t)syscall(SYS_brk, 0);
+    for (uintptr_t at = variables.start; at < variables.end; at += sizeof at) {
+        if (is_top_chunk(word_at(at), end_of_break)) {
+            exclude((struct range){ at, at + ARENA_POINTERS * sizeof at });
+            return;
+        }
+    }
+}
+
 static void exclude_allocator(const struct mapping *mappings, size_t count)
 {
     /* Whoever has its own allocator may keep anything in the break. */
@@ -80,6 +103,9 @@ static void exclude_allocator(const struct mapping *mappings, size_t count)
                                     mappings[i].range.end });
         if (mappings[i].kind == MAPPING_ANONYMOUS && mappings[i].writable)
             exclude_arena_heaps(mappings[i].range);
+        if (mappings[i].kind == MAPPING_FILE && mappings[i].writable && allocator.is_glibc && owns_break &&
+            range_has(allocator.extent, mappings[i].range.start))
+            exclude_main_arena(mappings[i].range);
     }
     if (allocator.known_library)
         exclude(allocator.extent);

@@ -1,0 +1,66 @@
+"""Helps with the programs of tests/programs/runtime, whose first argument names the scenario to play."""
+from __future__ import annotations
+
+import functools
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness import RUNTIME, Row, Workspace
+
+CHECKED_RUNTIME = RUNTIME.with_name("libmemloupe-checked.so")
+
+_folder = tempfile.TemporaryDirectory(prefix="memloupe-programs-")
+
+
+@functools.lru_cache(maxsize=None)
+def built(source: str, *flags: str, compiler: str | None = None) -> Path:
+    """As Workspace.compile, but once for all tests."""
+    work = Workspace(Path(tempfile.mkdtemp(dir=_folder.name)))
+    try:
+        return work.compile(source, "-D_GNU_SOURCE", *flags, compiler=compiler)
+    finally:
+        work.close()
+
+
+def library(name: str) -> str:
+    """The path of an installed shared library, such as "libjemalloc.so.2"."""
+    path = subprocess.check_output(["gcc", f"-print-file-name={name}"], text=True).strip()
+    assert Path(path).is_absolute(), f"{name} is not installed"
+    return path
+
+
+def query(work: Workspace, sql: str) -> list[Row]:
+    return work.rows("query", sql, "--limit", "0")
+
+
+def lost(work: Workspace) -> list[Row]:
+    """The rows of `memloupe leaks` that are neither reachable nor hidden."""
+    return [row for row in work.rows("leaks") if row["kind"] != "reachable" and not row["hidden_by"]]
+
+
+def verdicts(work: Workspace) -> list[tuple[str, int]]:
+    """The kind and bytes of each of those, sorted."""
+    return sorted((row["kind"], row["bytes"]) for row in lost(work))
+
+
+def definite(*sizes: int) -> list[tuple[str, int]]:
+    return [("definite", size) for size in sorted(sizes)]
+
+
+def notices(work: Workspace) -> list[str]:
+    return sorted(row["kind"] for row in query(work, "SELECT kind FROM notices"))
+
+
+def sites_in(work: Workspace, function: str) -> Row:
+    """The summed figures of the sites whose stacks pass through a function."""
+    columns = ", ".join(f"coalesce(sum({name}), 0) AS {name}" for name in
+                        ("allocations", "allocated", "temporary", "peak", "live", "live_blocks"))
+    return query(work, f"SELECT {columns} FROM sites"
+                       " WHERE stack IN (SELECT stack FROM stack_frames"
+                       f" WHERE function IN ('{function}', '{function}()'))")[0]
+
+
+def comparisons(work: Workspace) -> int:
+    """How many stacks the checked runtime compared, with MEMLOUPE_CROSSCHECK_LOG set to this file."""
+    return sum(map(int, (work.path / "comparisons").read_text().split()))

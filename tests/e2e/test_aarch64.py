@@ -1,0 +1,120 @@
+"""The cross-built runtime under qemu-user, reporting to this machine's memloupe.
+
+MEMLOUPE_BUILD_AARCH64 names its build folder, and MEMLOUPE_AARCH64_ROOT the guest's libraries.
+"""
+import os
+import platform
+import re
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+
+from harness import MEMLOUPE, RECORDING, ROOT, functions_of
+from leak_cases import CASES, assert_verdict, build_case
+from scenarios import built, comparisons, definite, lost, notices, query, verdicts
+
+pytestmark = pytest.mark.skipif(platform.machine() == "aarch64", reason="the other tests run natively here")
+
+LIBRARIES = Path(os.environ.get("MEMLOUPE_BUILD_AARCH64", ROOT / "build-aarch64")) / "lib" / "memloupe"
+GUEST_LIBRARIES = Path(os.environ.get("MEMLOUPE_AARCH64_ROOT", "/usr/aarch64-linux-gnu")) / "lib"
+PREFIX = "aarch64-linux-gnu-"
+LOADER = "ld-linux-aarch64.so.1"
+LARGE_PAGE = 65536
+
+# With pointer authentication. qemu's own algorithm is far cheaper to emulate than Arm's.
+SIGNING = ("-cpu", "max,pauth-impdef=on")
+LARGE_PAGES = ("-cpu", "cortex-a72", "-p", str(LARGE_PAGE))
+
+# Since Linux 6.7 a user namespace can have a binfmt_misc of its own, which leaves the machine's alone.
+WITH_OWN_BINFMT = ("unshare", "--user", "--map-root-user", "--mount", "sh", "-c", r"""
+    mount -t binfmt_misc none /proc/sys/fs/binfmt_misc || exit
+    printf '%s' ":aarch64:M:18:\xb7\x00::$0:" >/proc/sys/fs/binfmt_misc/register && exec "$@"
+""")
+
+
+def with_whole_last_page(loader):
+    """The loader uses the rest of its last page, which qemu gives it only as far as the next 4 KiB."""
+    image = bytearray(loader)
+    (table,), (size, count) = struct.unpack_from("<Q", image, 32), struct.unpack_from("<HH", image, 54)
+    last = max(at for at in range(table, table + size * count, size) if image[at:at + 4] == b"\1\0\0\0")
+    (address,), (length,) = struct.unpack_from("<Q", image, last + 16), struct.unpack_from("<Q", image, last + 40)
+    struct.pack_into("<Q", image, last + 40, length + -(address + length) % LARGE_PAGE)
+    return image
+
+
+@pytest.fixture(scope="module")
+def emulate(tmp_path_factory):
+    root = tmp_path_factory.mktemp("guest")
+    (root / "lib").mkdir()
+    (root / "lib64").symlink_to("lib")
+    for path in GUEST_LIBRARIES.glob("lib*.so*"):
+        (root / "lib" / path.name).symlink_to(path)
+    (root / "lib" / LOADER).write_bytes(with_whole_last_page((GUEST_LIBRARIES / LOADER).read_bytes()))
+
+    def run(work, machine, *command, runtime="libmemloupe.so", execs=False):
+        """Returns the status and output. With no runtime, the command runs alone."""
+        words = ", ".join(f'"{word}"' for word in (shutil.which("qemu-aarch64"), "-L", root, *machine))
+        launcher = built("runtime/qemu_launcher.c", "-static", f"-DQEMU={words}")
+        outer = (*WITH_OWN_BINFMT, launcher) if execs else ()
+        if execs and work.run(*outer, "true").returncode:
+            pytest.skip("exec under qemu needs the privilege to mount binfmt_misc in a user namespace")
+        recorder = (MEMLOUPE, "run", "-o", RECORDING, "--") if runtime else ()
+        result = work.run(*outer, *recorder, launcher, *command, env={
+            "MEMLOUPE_RUNTIME": str(LIBRARIES / (runtime or "")),
+            "MEMLOUPE_CROSSCHECK_LOG": str(work.path / "comparisons")})
+        print(machine, runtime, result.stderr)
+        return result.returncode, result.stdout
+    return run
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
+def test_verdict(work, emulate, case):
+    # The signing instructions do nothing on a core that lacks them, so one build serves both machines.
+    for name in "gcc", "g++":
+        script = f'#!/bin/sh\nexec {PREFIX}{name} -mbranch-protection=standard "$@"'
+        work.write(f"signing-{name}", script).chmod(0o755)
+    build_case(work, case, prefix="./signing-")
+    execs = bool(re.search(r"\b(exec[lv]\w*|posix_spawn)\(", case.read_text()))
+    alone = emulate(work, LARGE_PAGES, "./prog", runtime=None, execs=execs)
+
+    def check(machine, runtime):
+        assert emulate(work, machine, "./prog", runtime=runtime, execs=execs) == alone
+        assert_verdict(case, work.rows("leaks"))
+        assert "threads_running" not in notices(work)
+
+    check(LARGE_PAGES, "libmemloupe.so")
+    # An emulated libgcc takes a tenth of a millisecond for each stack.
+    is_busy = query(work, "SELECT sum(allocations) AS calls FROM processes")[0]["calls"] > 2000
+    check(SIGNING, "libmemloupe.so" if is_busy else "libmemloupe-checked.so")
+
+
+@pytest.mark.parametrize("flags", ["-O2 -fomit-frame-pointer -mbranch-protection=standard", "-O0"])
+def test_hard_stacks_agree_with_libgcc(work, emulate, flags):
+    program = built("runtime/hard_stacks.c", *flags.split(), "-DPATH_STEP=37", compiler=PREFIX + "gcc")
+    assert emulate(work, SIGNING, program, "frames", "signals", "coroutines", "threads",
+                   runtime="libmemloupe-checked.so") == (0, "")
+    assert comparisons(work) > 4000
+
+
+@pytest.mark.parametrize("ending", ["by_crash", "by_another_thread", "by_handler_on_local_stack",
+                                    "by_coroutine_on_local_stack"])
+def test_live_frames_are_roots(work, emulate, ending):
+    emulate(work, SIGNING, built("runtime/endings.c", compiler=PREFIX + "gcc"), ending)
+    assert verdicts(work) == definite(1001)
+
+
+def test_a_stripped_program_is_named_from_a_sysroot(work, emulate):
+    program = work.compile("runtime/endings.c", compiler=PREFIX + "gcc")
+    copy = work.path / "sysroot" / program.relative_to("/")
+    copy.parent.mkdir(parents=True)
+    shutil.copy(program, copy)
+    work.run(PREFIX + "strip", program, check=True)
+    emulate(work, SIGNING, program, "by_exit")
+    assert "main" not in functions_of(lost(work)[0])
+
+    program.unlink()
+    work.memloupe("symbolize", RECORDING, "--sysroot", "sysroot", check=True)
+    (frame,) = [frame for frame in lost(work)[0]["stack"] if frame["function"] == "main"]
+    assert frame["file"].endswith("endings.c") and frame["line"]

@@ -1,0 +1,66 @@
+"""`memloupe ctl PID leaks` checks a running server, which goes on unharmed."""
+import json
+import platform
+import time
+
+import pytest
+
+from harness import MEMLOUPE, MEMLOUPE_VALGRIND, RECORDING
+from scenarios import built, definite, query, verdicts
+
+
+def check(work, pid):
+    rows = json.loads(work.memloupe("ctl", str(pid), "leaks", "--json", check=True).stdout)["rows"]
+    assert any(row["kind"] == "reachable" for row in rows)
+    return sorted((row["kind"], row["bytes"]) for row in rows if row["kind"] != "reachable")
+
+
+def tell(server, letter):
+    server.stdin.write(letter)
+    server.stdin.flush()
+    return int(server.stdout.readline())
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("recorder", [(MEMLOUPE, "run"), (MEMLOUPE_VALGRIND,)], ids=["run", "valgrind-mode"])
+def test_a_threaded_server(work, recorder):
+    server = work.start(*recorder, "-o", RECORDING, built("runtime/server.c"), "serve")
+    pid = tell(server, "?")
+    for count in range(12):
+        assert check(work, pid) == (definite(1001 * count) if count else [])
+        tell(server, "l")
+    output, errors = server.communicate(timeout=60)
+    assert server.returncode == 0, errors
+    assert verdicts(work) == definite(12012)
+    # Elsewhere, and from glibc 2.41, an interrupted poll cannot be made again.
+    if platform.machine() == "x86_64" and tuple(map(int, platform.libc_ver()[1].split("."))) < (2, 41):
+        assert output == "0 interruptions\n"
+
+
+def test_a_process_that_is_not_recorded_is_left_alone(work):
+    server = work.start(built("runtime/server.c"), "serve")
+    result = work.memloupe("ctl", str(tell(server, "?")), "leaks")
+    assert result.returncode and "not being recorded" in result.stderr
+    assert server.communicate(timeout=60)[0] == "0 interruptions\n"
+
+
+def test_redis(work):
+    server = work.start(MEMLOUPE, "run", "-o", RECORDING, "--", "redis-server", "--port", "0", "--unixsocket",
+                        "socket", "--save", "", "--logfile", "log")
+
+    def ask(*command):
+        return work.run("redis-cli", "-s", "socket", *command).stdout.strip()
+
+    while ask("ping") != "PONG":
+        assert server.poll() is None, server.stderr.read()
+        time.sleep(0.02)
+    pid = int(ask("info", "server").split("process_id:")[1].split()[0])
+    load = work.start("redis-benchmark", "-s", "socket", "-q", "-n", "10000", "-c", "4", "-r", "500", "-t",
+                      "incr,lpush,sadd")
+    for _ in range(3):
+        assert [leak for leak in check(work, pid) if leak[0] != "possible"] == []
+    assert load.wait(60) == 0
+    assert ask("llen", "mylist") == "10000"
+    ask("shutdown", "nosave")
+    assert server.wait(60) == 0
+    assert query(work, "SELECT * FROM bad_calls") == []

@@ -1,0 +1,63 @@
+"""Every stack is the one that libgcc's unwinder finds. The checked runtime aborts where they differ."""
+import pytest
+
+from harness import ROOT
+from scenarios import CHECKED_RUNTIME, built, comparisons, query
+
+WORKLOADS = ROOT / "bench" / "workloads"
+
+
+def assert_agreement(work, *command, at_least, **environment):
+    result = work.record(*command, flags=["-q"], env={
+        "MEMLOUPE_RUNTIME": str(CHECKED_RUNTIME), "MEMLOUPE_CROSSCHECK_LOG": str(work.path / "comparisons"),
+        **environment})
+    assert result.returncode == 0, result.stderr
+    assert comparisons(work) >= at_least
+
+
+def build_plugins(work, *flags, compiler=None):
+    for name, size in ("small.so", 300), ("large.so", 900):
+        work.compile("runtime/frame_plugin.c", "-shared", "-fPIC", f"-DFRAME={size}", *flags, output=name,
+                     compiler=compiler)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", ["-O0", "-O2 -fomit-frame-pointer", "-O2 -fno-omit-frame-pointer -no-pie"])
+def test_hard_stacks(work, compiler, flags):
+    build_plugins(work, *flags.split()[:2], compiler=compiler)
+    program = built("runtime/hard_stacks.c", *flags.split(), compiler=compiler)
+    assert_agreement(work, program, "frames", "signals", "interruptions", "coroutines", "threads", "plugins",
+                     "converters", at_least=25000)
+
+
+def test_plugins_at_one_address_keep_their_own_counts(work):
+    build_plugins(work, "-O2")
+    assert work.record(built("runtime/hard_stacks.c"), "plugins").returncode == 0
+    rows = query(work, "SELECT sum(allocations) AS calls FROM sites JOIN stack_frames USING (stack)"
+                       " WHERE function = 'call_back' GROUP BY module")
+    assert rows == [{"calls": 800}] * 2
+
+
+@pytest.mark.parametrize("command, long, short", [
+    (["lua5.4", "trees.lua"], "1, 1000", "1, 4"),
+    (["/usr/bin/python3", "-S", "parse.py"], "in files)", "in files[:2])"),
+    (["sqlite3", ":memory:", ".read", "orders.sql"], "300000", "3000"),
+    (["jq", "-n", "-f", "records.jq"], "60000", "500"),
+], ids=["lua", "python", "sqlite", "jq"])
+def test_interpreters(work, command, long, short):
+    text = (WORKLOADS / command[-1]).read_text()
+    assert long in text
+    work.write(command[-1], text.replace(long, short))
+    if command[0] == "sqlite3":
+        command = [*command[:2], " ".join(command[2:])]
+    assert_agreement(work, *command, at_least=5000, PYTHONMALLOC="malloc")
+
+
+def test_clang(work):
+    source = work.write("unit.cpp", "#include <utility>\nint f(int a, int b) { std::swap(a, b); return a; }")
+    assert_agreement(work, "clang++", "-O1", "-c", source, "-o", "/dev/null", at_least=5000)
+
+
+def test_churn(work):
+    source = work.write("churn.cpp", (WORKLOADS / "churn.cpp").read_text().replace("4000", "10"))
+    assert_agreement(work, work.compile(source, "-O2"), "2", at_least=5000)

@@ -1,0 +1,62 @@
+// Each scenario makes one wrong call.
+#include "scenario.h"
+
+#include <pthread.h>
+
+static char *volatile block;
+
+SCENARIO(twice)
+{
+    block = (char *)malloc(40);
+    free(block);
+    free(block);
+}
+
+static void *free_block(void *)
+{
+    free(block);
+    return nullptr;
+}
+
+SCENARIO(twice_across_threads)
+{
+    block = (char *)malloc(4000);
+    sink = malloc(4000);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, nullptr, free_block, nullptr) == 0 && pthread_join(thread, nullptr) == 0);
+    free(block);
+}
+
+SCENARIO(interior)
+{
+    sink = calloc(1, 100);
+    free(block = (char *)sink + 16);
+}
+
+SCENARIO(global)
+{
+    alignas(16) static char array[100];
+    free(block = array + 32);
+}
+
+SCENARIO(resize_of_global)
+{
+    alignas(16) static char array[100];
+    CHECK(!realloc(block = array + 32, 200));
+}
+
+SCENARIO(mismatched)
+{
+    for (int i = 0; i < 100; i++)
+        free(block = new char[40]);
+}
+
+SCENARIO(negative_size)
+{
+    volatile long size = -8;
+    CHECK(!(sink = malloc(size)));
+}
+
+SCENARIO(go_on) { say("went on"); }
+
+MAIN

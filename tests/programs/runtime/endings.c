@@ -1,0 +1,98 @@
+/* Loses 1001 bytes, holds 2002 in a local variable, and then ends in one of many ways. */
+#include "scenario.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+SCENARIO(by_exit) { exit(3); }
+SCENARIO(by_underscore_exit) { _exit(4); }
+SCENARIO(by_quick_exit) { quick_exit(5); }
+SCENARIO(by_system_call) { syscall(SYS_exit_group, 6); }
+SCENARIO(by_abort) { abort(); }
+SCENARIO(by_assertion) { assert(!program_path); }
+SCENARIO(by_crash) { *(volatile int *)sink = 1; }
+SCENARIO(by_wild_jump) { ((void (*)(void))sink)(); }
+SCENARIO(by_interrupt) { signal(SIGINT, SIG_DFL), raise(SIGINT); }
+SCENARIO(by_real_time_signal) { raise(SIGRTMIN + 1); }
+SCENARIO(by_kill) { raise(SIGKILL); }
+
+SCENARIO(by_broken_pipe)
+{
+    int ends[2];
+    signal(SIGPIPE, SIG_DFL);
+    CHECK(pipe(ends) == 0 && close(ends[0]) == 0 && write(ends[1], "", 1) == 1);
+}
+
+static void *end_process(void *unused)
+{
+    exit(7);
+    return unused;
+}
+
+SCENARIO(by_another_thread)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, end_process, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+static void raise_again(int number) { raise(number); }
+
+SCENARIO(by_one_shot_handler)
+{
+    sigaction(SIGTERM, &(struct sigaction){ .sa_handler = raise_again, .sa_flags = SA_RESETHAND }, NULL);
+    raise(SIGTERM);
+}
+
+/* In the next two, the stack in use is a local array, so there are live frames below the stack pointer. */
+
+static void leave(int status) { _exit(status); }
+
+KEEP static void raise_while_holding(void)
+{
+    void *volatile held = malloc(3003);
+    scrub();
+    raise(SIGUSR1);
+    free(held);
+}
+
+SCENARIO(by_handler_on_local_stack)
+{
+    char memory[65536];
+    CHECK(sigaltstack(&(stack_t){ .ss_sp = memory, .ss_size = sizeof memory }, NULL) == 0);
+    sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = leave, .sa_flags = SA_ONSTACK }, NULL);
+    raise_while_holding();
+}
+
+static ucontext_t outer, inner;
+
+KEEP static void switch_while_holding(void)
+{
+    void *volatile held = malloc(3003);
+    scrub();
+    swapcontext(&outer, &inner);
+    free(held);
+}
+
+SCENARIO(by_coroutine_on_local_stack)
+{
+    char memory[65536];
+    getcontext(&inner);
+    inner.uc_stack = (stack_t){ .ss_sp = memory, .ss_size = sizeof memory };
+    makecontext(&inner, by_exit, 0);
+    switch_while_holding();
+}
+
+int main(int count, char **arguments)
+{
+    (void)count;
+    void *volatile held = malloc(2002);
+    lose(1001);
+    printf("buffered");
+    play(arguments);
+    free(held);
+    return 98;
+}

@@ -1,0 +1,251 @@
+/* Each scenario keeps the only pointer to 7001 bytes in one kind of place. With DROP in the environment it then
+ * clears that pointer, so the block is lost. */
+#include "scenario.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+
+enum { SIZE = 7001, LENGTH = 1 << 20, ACCESS = PROT_READ | PROT_WRITE };
+
+static void *volatile global;
+static sem_t ready;
+
+KEEP static void store(void *place, size_t offset)
+{
+    *(char *volatile *)place = (char *)calloc(1, SIZE) + offset;
+    if (getenv("DROP"))
+        *(void *volatile *)place = NULL;
+}
+
+KEEP static void plant(volatile void *place)
+{
+    store((void *)place, 0);
+    scrub();
+}
+
+static char *map(int flags, int file)
+{
+    char *start = (char *)syscall(SYS_mmap, NULL, LENGTH, ACCESS, flags, file, 0);
+    CHECK(start != MAP_FAILED);
+    return start + LENGTH / 2;
+}
+
+static int temporary_file(void)
+{
+    int file = open("mapped", O_RDWR | O_CREAT | O_TRUNC, 0600);
+    CHECK(ftruncate(file, LENGTH) == 0);
+    return file;
+}
+
+static void start_and_await(void *(*function)(void *))
+{
+    pthread_t thread;
+    CHECK(sem_init(&ready, 0, 0) == 0 && pthread_create(&thread, NULL, function, NULL) == 0);
+    sem_wait(&ready);
+}
+
+static void *stay(void)
+{
+    for (sem_post(&ready);;)
+        pause();
+}
+
+static __thread void *volatile own;
+
+SCENARIO(in_zeroed_global) { plant(&global); }
+SCENARIO(in_thread_local) { plant(&own); }
+SCENARIO(in_anonymous_mapping) { plant(map(MAP_PRIVATE | MAP_ANONYMOUS, -1)); }
+SCENARIO(in_shared_mapping) { plant(map(MAP_SHARED | MAP_ANONYMOUS, -1)); }
+SCENARIO(in_private_file) { plant(map(MAP_PRIVATE, temporary_file())); }
+SCENARIO(in_shared_file) { plant(map(MAP_SHARED, temporary_file())); }
+SCENARIO(in_own_break) { plant((void *)(((uintptr_t)sbrk(8192) + 4095) & ~(uintptr_t)4095)); }
+SCENARIO(in_large_block) { plant((char *)(global = malloc(64 * LENGTH)) + 33 * LENGTH); }
+
+SCENARIO(in_initialized_global)
+{
+    static void *volatile data = &ready;
+    plant(&data);
+}
+
+SCENARIO(in_read_only_mapping)
+{
+    char *page = map(MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    plant(page);
+    CHECK(mprotect(page, getpagesize(), PROT_READ) == 0);
+}
+
+SCENARIO(in_system_v_memory)
+{
+    int id = shmget(IPC_PRIVATE, LENGTH, 0600);
+    void *start = shmat(id, NULL, 0);
+    CHECK(shmctl(id, IPC_RMID, NULL) == 0);
+    plant(start);
+}
+
+SCENARIO(in_caller_of_exit)
+{
+    void *volatile local;
+    plant(&local);
+    exit(0);
+}
+
+static void *hold_in_frame(void *unused)
+{
+    void *volatile local = unused;
+    plant(&local);
+    return stay();
+}
+
+static void *hold_in_thread_local(void *unused)
+{
+    (void)unused;
+    plant(&own);
+    return stay();
+}
+
+static void hold_in_handler(int number)
+{
+    hold_in_frame((void *)(long)number);
+}
+
+static void *wait_in_handler(void *unused)
+{
+    sigaltstack(&(stack_t){ .ss_sp = malloc(LENGTH), .ss_size = LENGTH }, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = hold_in_handler, .sa_flags = SA_ONSTACK }, NULL);
+    raise(SIGUSR1);
+    return unused;
+}
+
+static _Atomic int spinning;
+
+static void *hold_in_register(void *unused)
+{
+    plant(&global);
+    void *pointer = global;
+    global = unused;
+    for (spinning = 1;;)
+        __asm__ volatile("" : "+r"(pointer));
+}
+
+static void *hold_as_result(void *unused)
+{
+    (void)unused;
+    plant(&own);
+    return own;
+}
+
+SCENARIO(in_other_stack) { start_and_await(hold_in_frame); }
+SCENARIO(in_other_thread_local) { start_and_await(hold_in_thread_local); }
+SCENARIO(in_signal_stack) { start_and_await(wait_in_handler); }
+
+SCENARIO(in_register)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, hold_in_register, NULL) == 0);
+    while (!spinning)
+        usleep(100);
+}
+
+SCENARIO(in_unjoined_result)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, hold_as_result, NULL) == 0);
+    for (clockid_t clock; pthread_getcpuclockid(thread, &clock) == 0;)
+        usleep(100);
+}
+
+SCENARIO(in_slack)
+{
+    char *block = global = malloc(9);
+    CHECK(malloc_usable_size(block) >= 16);
+    plant(block + malloc_usable_size(block) - sizeof(void *));
+}
+
+SCENARIO(in_slack_before_realloc)
+{
+    in_slack();
+    void **last = (void **)((char *)global + malloc_usable_size(global)) - 1;
+    size_t index = last - (void **)global;
+    uintptr_t hidden = ~(uintptr_t)*last;
+    global = realloc(global, 100);
+    CHECK(~(uintptr_t)((void **)global)[index] == hidden);
+    scrub();
+}
+
+/* The rest leave pointers where they must not count, or where they count only as interior ones. */
+
+static void *use_and_end(void *unused)
+{
+    void *volatile local = malloc(SIZE);
+    own = local;
+    return unused;
+}
+
+SCENARIO(stale_in_dead_thread)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, use_and_end, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+KEEP static void free_holder(size_t size)
+{
+    void *volatile *holder = malloc(size);
+    holder[4] = malloc(SIZE);
+    free((void *)holder);
+}
+
+SCENARIO(stale_in_freed_block)
+{
+    free_holder(64);
+    scrub();
+}
+
+SCENARIO(stale_in_recycled_block)
+{
+    free_holder(64);
+    global = malloc(64);
+    scrub();
+}
+
+static void *free_holder_and_stay(void *unused)
+{
+    (void)unused;
+    stale_in_freed_block();
+    return stay();
+}
+
+SCENARIO(stale_in_other_arena) { start_and_await(free_holder_and_stay); }
+
+/* With this size, the header of the next chunk starts inside the block. */
+SCENARIO(before_top) { lose(7000); }
+
+SCENARIO(before_binned_chunk)
+{
+    void *volatile block = malloc(7000), *volatile next = malloc(5000);
+    global = malloc(100);
+    free(next);
+    block = next = NULL;
+    (void)block;
+    scrub();
+}
+
+SCENARIO(behind_length)
+{
+    store((void *)&global, sizeof(uint64_t));
+    ((uint64_t *)global)[-1] = SIZE - sizeof(uint64_t);
+    scrub();
+}
+
+SCENARIO(into_middle)
+{
+    store((void *)&global, 1234);
+    scrub();
+}
+
+MAIN
