@@ -14,7 +14,7 @@ size_t environment_room(char *const *environment, const struct session *session)
 /* Builds, in `room`, a copy that preloads the runtime ahead of the user's own libraries. */
 char **environment_inject(char *const *environment, const struct session *session, void *room);
 
-/* Undoes the injection in place, and returns where the environment now starts. The initial array keeps its end,
- * since some programs find the auxiliary vector behind it. Any other keeps its start, which setenv passes to
- * realloc. */
+/* Undoes the injection in place, and returns where the environment now starts. The initial array keeps its
+ * end, since some programs find the auxiliary vector behind it. Any other keeps its start, which setenv
+ * passes to realloc. */
 char **environment_conceal(char **environment, bool is_initial, const struct session *session);

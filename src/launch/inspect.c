@@ -86,8 +86,9 @@ static bool is_weak_reference(const struct elf_file *file, size_t symbols, size_
     return true;
 }
 
-/* Finds a sanitizer among the dynamic strings: as a needed library, or linked in, as clang does. When gcc links
- * one in, the only traces are its weak references, of which AddressSanitizer resolves one more itself. */
+/* Finds a sanitizer among the dynamic strings: as a needed library, or linked in, as clang does. When gcc
+ * links one in, the only traces are its weak references, of which AddressSanitizer resolves one more itself.
+ */
 static enum obstacle search_strings(const struct elf_file *file, size_t strings, size_t size, size_t symbols)
 {
     char chunk[CHUNK + NAME_LIMIT + 1] = { 0 };

@@ -116,7 +116,8 @@ static bool read_image(struct tree *tree, struct image *image, bool stopped)
 static bool awaits_forks(const struct image *image)
 {
     const struct ledger_header *header = image->view.header;
-    return !image->view.damaged && (int32_t)(header->forks_begun - header->forks_arrived - image->forks_seen) > 0;
+    return !image->view.damaged &&
+           (int32_t)(header->forks_begun - header->forks_arrived - image->forks_seen) > 0;
 }
 
 /* The root's wait status, if it has ended and we are its parent. */

@@ -39,7 +39,7 @@ def with_whole_last_page(loader):
     image = bytearray(loader)
     (table,), (size, count) = struct.unpack_from("<Q", image, 32), struct.unpack_from("<HH", image, 54)
     last = max(at for at in range(table, table + size * count, size) if image[at:at + 4] == b"\1\0\0\0")
-    (address,), (length,) = struct.unpack_from("<Q", image, last + 16), struct.unpack_from("<Q", image, last + 40)
+    address, _, _, length = struct.unpack_from("<4Q", image, last + 16)
     struct.pack_into("<Q", image, last + 40, length + -(address + length) % LARGE_PAGE)
     return image
 

@@ -37,6 +37,12 @@ def test_a_threaded_server(work, recorder):
         assert output == "0 interruptions\n"
 
 
+def test_a_process_whose_threads_libc_started(work):
+    server = work.start(MEMLOUPE, "run", "-o", RECORDING, built("runtime/traps.c"),
+                        "thread_started_by_libc", "leak", "await_input")
+    assert check(work, int(server.stdout.readline())) == definite(1001)
+
+
 def test_a_process_that_is_not_recorded_is_left_alone(work):
     server = work.start(built("runtime/server.c"), "serve")
     result = work.memloupe("ctl", str(tell(server, "?")), "leaks")

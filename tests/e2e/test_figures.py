@@ -25,7 +25,8 @@ def pick(row, *names):
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_every_form_is_counted(work, allocator, binding):
     linked = [library(ALLOCATORS[allocator])] if ALLOCATORS[allocator] else []
-    program = built("runtime/forms.cpp", "-O0", "-std=c++17", f"-D{allocator.upper()}", f"-Wl,-z,{binding}", *linked)
+    program = built("runtime/forms.cpp", "-O0", "-std=c++17", f"-D{allocator.upper()}", f"-Wl,-z,{binding}",
+                    *linked)
     result = work.record_unchanged(program)
     assert result.returncode == 0, result.stderr
     sizes = [int(size) for size in result.stdout.split()]

@@ -4,6 +4,7 @@ import re
 import shutil
 import signal
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -89,8 +90,8 @@ def test_a_daemon(work, family, interrupt):
 def test_each_signal_arrives_once(work, family, send):
     run = start_recording(work, family, "report_signals")
     assert run.stdout.readline() == "ready\n"
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGWINCH,
-                   signal.SIGALRM, signal.SIGRTMIN, signal.SIGRTMIN):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1,
+                   signal.SIGWINCH, signal.SIGALRM, signal.SIGRTMIN, signal.SIGRTMIN):
         send(run.pid, number)
         assert run.stdout.readline() == f"{number:d}\n"
     # The last in line, in memloupe and in the program, so any duplicate comes first.
@@ -110,7 +111,8 @@ def test_the_program_outlives_a_killed_supervisor(work, family):
 
 
 def test_valgrind_mode_does_not_wait_for_a_killed_supervisor(work, family):
-    run = work.start(MEMLOUPE_VALGRIND, "--leak-check=full", "--error-exitcode=9", family, "leak", "await_input")
+    run = work.start(MEMLOUPE_VALGRIND, "--leak-check=full", "--error-exitcode=9", family, "leak",
+                     "await_input")
     run.stdout.readline()
     # The only other process whose standard error is this test's pipe, and that is not the test.
     pipe = os.readlink(f"/proc/{run.pid}/fd/2")
@@ -146,7 +148,7 @@ def program_of_32_bits(work):
 
 def setuid_program(work):
     if os.geteuid() != 0 or os.statvfs(work.path).f_flag & os.ST_NOSUID or \
-            "NoNewPrivs:\t1" in open("/proc/self/status").read():
+            "NoNewPrivs:\t1" in Path("/proc/self/status").read_text():
         pytest.skip("needs the privilege to make and run a setuid program of another user")
     path = shutil.copy(built("runtime/family.c"), work.path)
     os.chown(path, 65534, 65534)
@@ -154,15 +156,19 @@ def setuid_program(work):
     return path
 
 
+def family_with(*flags):
+    return lambda work: built("runtime/family.c", *flags)
+
+
 UNTRACKABLE = {
-    "static": ("static", lambda work: built("runtime/family.c", "-static")),
-    "static-pie": ("static", lambda work: built("runtime/family.c", "-static-pie")),
+    "static": ("static", family_with("-static")),
+    "static-pie": ("static", family_with("-static-pie")),
     "setuid": ("setuid", setuid_program),
     "32-bit": ("foreign", program_of_32_bits),
-    "asan": ("sanitizer", lambda work: built("runtime/family.c", "-fsanitize=address")),
-    "static-asan": ("sanitizer", lambda work: built("runtime/family.c", "-fsanitize=address", "-static-libasan")),
-    "static-lsan": ("sanitizer", lambda work: built("runtime/family.c", "-fsanitize=leak", "-static-liblsan")),
-    "lsan": ("sanitizer", lambda work: built("runtime/family.c", "-fsanitize=leak")),
+    "asan": ("sanitizer", family_with("-fsanitize=address")),
+    "static-asan": ("sanitizer", family_with("-fsanitize=address", "-static-libasan")),
+    "lsan": ("sanitizer", family_with("-fsanitize=leak")),
+    "static-lsan": ("sanitizer", family_with("-fsanitize=leak", "-static-liblsan")),
 }
 
 
@@ -177,8 +183,8 @@ def test_an_untrackable_program_runs_and_is_named(work, kind, parent):
 
 
 def test_the_child_of_a_static_program_is_tracked(work, family):
-    starter = work.compile_text("#include <unistd.h>\nint main(int n, char **v) { execv(v[1], v + 1); }", "-static")
-    work.record_unchanged(starter, family, "child")
+    starter = "#include <unistd.h>\nint main(int n, char **v) { execv(v[1], v + 1); }"
+    work.record_unchanged(work.compile_text(starter, "-static"), family, "child")
     assert own_leaks(work) == definite(2002)
 
 

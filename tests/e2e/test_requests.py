@@ -16,8 +16,8 @@ def play(work, *scenarios, **options):
     ("g++", "-std=c++98 -O2 -fno-pie -no-pie -Wold-style-cast"),
     ("clang++", "-std=c++20 -O0 -Wno-deprecated -Wold-style-cast")])
 def test_the_header_suits_every_dialect(work, compiler, flags):
-    program = work.compile("runtime/header_user.c", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-pedantic",
-                           "-Werror", *flags.split(), compiler=compiler)
+    program = work.compile("runtime/header_user.c", "-Wall", "-Wextra", "-Wshadow", "-Wconversion",
+                           "-pedantic", "-Werror", *flags.split(), compiler=compiler)
     assert work.run(program).stdout == "1 0 0\n"
     assert work.record(program).stdout == "1 1 1\n"
     assert verdicts(work) == definite(1001)
@@ -79,8 +79,8 @@ def test_a_second_free_in_a_pool_is_reported(work):
 @pytest.mark.sanitized
 @pytest.mark.parametrize("flags", ["-O0", "-O2 -D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64"])
 def test_open_descriptors_are_traced_to_their_calls(work, flags):
-    result = work.valgrind_mode("--track-fds=yes", "-o", "run.mlp", built("runtime/descriptors.c", *flags.split()),
-                                "open_many")
+    program = built("runtime/descriptors.c", *flags.split())
+    result = work.valgrind_mode("--track-fds=yes", "-o", "run.mlp", program, "open_many")
     assert result.returncode == 0, result.stderr
     found = query(work, "SELECT number, inherited, (SELECT function FROM stack_frames f"
                         " WHERE f.stack = d.stack AND position = 0) AS function FROM descriptors d")

@@ -16,7 +16,8 @@ def traps():
 def assert_unharmed(work, *command, leaks=(1001,), **options):
     result = work.record_unchanged(*command, **options)
     assert result.returncode == 0, result.stderr
-    assert (verdicts(work), notices(work), query(work, "SELECT * FROM bad_calls")) == (definite(*leaks), [], [])
+    assert (verdicts(work), notices(work)) == (definite(*leaks), [])
+    assert query(work, "SELECT * FROM bad_calls") == []
     return result
 
 
@@ -49,8 +50,8 @@ def test_a_scan_without_proc_admits_it(work, traps):
 def test_the_users_own_preload_works(work, flags):
     interposer = built("runtime/interposer.c", "-shared", "-fPIC", *flags)
     program = built("runtime/traps.c", "-O0")
-    result = assert_unharmed(work, "env", f"LD_PRELOAD={interposer}", program, "next_definition", "new_variables",
-                             "leak")
+    result = assert_unharmed(work, "env", f"LD_PRELOAD={interposer}", program, "next_definition",
+                             "new_variables", "leak")
     assert result.stdout.startswith("21\n") and "SET_BY_LIBRARY=1" in result.stdout
 
 

@@ -185,11 +185,12 @@ static struct ledger_record *reserve(size_t size, uint64_t *offset)
     if (!journal_is_open() || size > LEDGER_SEGMENT_SIZE)
         return NULL;
     size = align_up(size, 8);
-    /* The log's end is kept in the ledger alone, since under qemu-user a vfork child has a copy of our private
-     * memory, and yet logs its exec here. So it is checked before each use. */
+    /* The log's end is kept in the ledger alone, since under qemu-user a vfork child has a copy of our
+     * private memory, and yet logs its exec here. So it is checked before each use. */
     uint64_t previous = journal.header->used;
     do {
-        if (previous % 8 || previous < LEDGER_LOG_START || previous / LEDGER_SEGMENT_SIZE > mapped_count + 1) {
+        if (previous % 8 || previous < LEDGER_LOG_START ||
+            previous / LEDGER_SEGMENT_SIZE > mapped_count + 1) {
             runtime_stop(TROUBLE_FAULT);
             return NULL;
         }

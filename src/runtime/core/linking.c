@@ -119,7 +119,7 @@ struct definition linking_next(const char *name)
         for (last_at_start = object; last_at_start->l_next;)
             last_at_start = last_at_start->l_next;
     struct definition found = { 0 };
-    while (!found.address && object != last_at_start) {
+    while (!found.address && object != last_at_start && object->l_next) {
         object = object->l_next;
         found = linking_in(object, name);
     }

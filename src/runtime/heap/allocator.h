@@ -42,7 +42,8 @@ static inline void allocator_note_slack_use(void)
 /* How much of a live block the program may have written. */
 static inline size_t allocator_size_in_use(uintptr_t block, size_t requested)
 {
-    return unlikely(allocator.slack_is_used) ? greater(allocator.usable_size((void *)block), requested) : requested;
+    return unlikely(allocator.slack_is_used) ? greater(allocator.usable_size((void *)block), requested)
+                                             : requested;
 }
 
 /* Memory that a known library has mapped holds its tables and free blocks, which are no roots. */

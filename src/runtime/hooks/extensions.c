@@ -76,24 +76,24 @@ typedef void *any_call(size_t a, size_t b, size_t c, size_t d, size_t e);
         return real_##name(a, b, c, d, e); \
     }
 
-#define ALLOCATING_HOOK(name, function, size)                                                         \
-    BEGIN_HOOK(name)                                                                                  \
-    {                                                                                                 \
-        struct call call = THIS_CALL;                                                                 \
-        struct lane *lane = lane_enter(call);                                                         \
+#define ALLOCATING_HOOK(name, function, size)                                                               \
+    BEGIN_HOOK(name)                                                                                        \
+    {                                                                                                       \
+        struct call call = THIS_CALL;                                                                       \
+        struct lane *lane = lane_enter(call);                                                               \
         return track_allocation(lane, call, function, real_##name(a, b, c, d, e), size, CONTENTS_RECYCLED); \
     }
 
-#define RESIZING_HOOK(name, size)                                                                      \
-    BEGIN_HOOK(name)                                                                                   \
-    {                                                                                                  \
-        struct call call = THIS_CALL;                                                                  \
-        struct lane *lane = lane_enter(call);                                                          \
-        if (!a)                                                                                        \
+#define RESIZING_HOOK(name, size)                                                                        \
+    BEGIN_HOOK(name)                                                                                     \
+    {                                                                                                    \
+        struct call call = THIS_CALL;                                                                    \
+        struct lane *lane = lane_enter(call);                                                            \
+        if (!a)                                                                                          \
             return track_allocation(lane, call, FUNCTION_REALLOC_NULL, real_##name(a, b, c, d, e), size, \
-                                    CONTENTS_RECYCLED);                                                \
-        struct move move = track_move_begin(lane, call, FUNCTION_REALLOC, (void *)a);                  \
-        return track_move_end(lane, call, FUNCTION_REALLOC, move, real_##name(a, b, c, d, e), size);   \
+                                    CONTENTS_RECYCLED);                                                  \
+        struct move move = track_move_begin(lane, call, FUNCTION_REALLOC, (void *)a);                    \
+        return track_move_end(lane, call, FUNCTION_REALLOC, move, real_##name(a, b, c, d, e), size);     \
     }
 
 /* Never 0 by overflow, which would make a failed resize look like a free. */
@@ -134,8 +134,14 @@ RESIZING_HOOK(mi_recalloc_aligned, product(b, c))
 RESIZING_HOOK(mi_new_realloc, b)
 RESIZING_HOOK(mi_new_reallocn, product(b, c))
 
-#define HOOKED(function) { .name = #function, .hook = function, .real = &real_##function }
-#define SAME(extension, standard) { .name = #extension, .same_as = #standard }
+#define HOOKED(function)                                              \
+    {                                                                 \
+        .name = #function, .hook = function, .real = &real_##function \
+    }
+#define SAME(extension, standard)                \
+    {                                            \
+        .name = #extension, .same_as = #standard \
+    }
 
 static void *copy_text(struct call call, const char *text, size_t length)
 {

@@ -6,6 +6,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 #include "runtime/heap/lane.h"
+#include "runtime/scan/parking.h"
 
 #include <sys/resource.h>
 
@@ -96,6 +97,8 @@ struct thread *thread_current(void)
         struct thread *thread = add_thread();
         if (thread)
             become(thread);
+        /* If this is the first thread that libc has started, libc has just replaced our handler. */
+        parking_listen();
     }
     return current;
 }

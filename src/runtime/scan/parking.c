@@ -196,7 +196,8 @@ static void note_emulator_thread(int tid, int folder, void *unused)
         add_tid(&emulator_threads, tid);
 }
 
-/* The program has one thread as yet, so any other is an emulator's: qemu-user has one that takes no signal. */
+/* The program has one thread as yet, so any other is an emulator's: qemu-user has one that takes no signal.
+ */
 static void find_emulator_threads(void)
 {
     enum { LINKS_WITH_ONE_THREAD = 3 };

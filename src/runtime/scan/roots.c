@@ -78,8 +78,8 @@ static bool is_top_chunk(uintptr_t chunk, uintptr_t end_of_break)
            size == ((align_down(end_of_break, CHUNK_ALIGNMENT) - chunk) | PREVIOUS_IN_USE);
 }
 
-/* glibc's first arena is among libc's variables, and is known by its pointer to the chunk that ends the break.
- * After that come the last remainder, which is often stale, and the bins. */
+/* glibc's first arena is among libc's variables, and is known by its pointer to the chunk that ends the
+ * break. After that come the last remainder, which is often stale, and the bins. */
 static void exclude_main_arena(struct range variables)
 {
     uintptr_t end_of_break = (uintptr_t)syscall(SYS_brk, 0);
@@ -150,7 +150,8 @@ static void exclude_unused_stacks(const struct origin *own)
 {
     for (const struct thread *thread = threads_list(); thread; thread = thread->next) {
         const struct origin *origin = origin_of(thread, own);
-        if (origin && range_has(thread->stack, origin_stack_start(origin)) && !origin_is_on_inner_stack(origin))
+        if (origin && range_has(thread->stack, origin_stack_start(origin)) &&
+            !origin_is_on_inner_stack(origin))
             exclude((struct range){ stack_of(thread).start, origin_stack_start(origin) });
         else if (!origin && thread->ended)
             exclude_ended_stack(thread);

@@ -100,9 +100,27 @@ static bool log_module(const struct module *module, const Elf64_Phdr *first_load
     return true;
 }
 
+static struct range widest_gap(const struct link_map *object)
+{
+    const Elf64_Phdr *segments = NULL;
+    struct range widest = { 0 };
+    uintptr_t previous_end = 0;
+    for (size_t i = 0, count = linking_segments(object, &segments); i < count; i++) {
+        if (segments[i].p_type != PT_LOAD)
+            continue;
+        uintptr_t start = object->l_addr + segments[i].p_vaddr;
+        if (previous_end && start > previous_end && start - previous_end > widest.end - widest.start)
+            widest = (struct range){ previous_end, start };
+        previous_end = start + segments[i].p_memsz;
+    }
+    return widest;
+}
+
 static const struct module *add_module(const struct link_map *object)
 {
-    struct module module = { .object = object, .extent = linking_extent(object), .id = module_count + 1 };
+    struct module module = {
+        .object = object, .extent = linking_extent(object), .hole = widest_gap(object), .id = module_count + 1
+    };
     module.keeps_own_blocks = range_has(module.extent, _r_debug.r_brk) || object == allocator.known_library;
     const Elf64_Phdr *segments = NULL;
     const Elf64_Phdr *first_load = NULL;
@@ -137,9 +155,15 @@ const struct module *module_at(uintptr_t address)
     KEEP_ERRNO;
     LOCK_TABLES;
     for (uint32_t i = 0; i < module_count; i++)
-        if (modules[i].object && range_has(modules[i].extent, address))
+        if (modules[i].object && range_has(modules[i].extent, address) &&
+            !range_has(modules[i].hole, address))
             return &modules[i];
     const struct link_map *object = object_at(address);
+    /* _dl_find_object may count a gap as part of the object around it. */
+    if (object && range_has(widest_gap(object), address))
+        object = search_loaded_objects(address);
+    if (object && range_has(widest_gap(object), address))
+        return NULL;
     return object ? add_module(object) : NULL;
 }
 

@@ -7,6 +7,8 @@
 
 struct module {
     struct range extent;
+    struct range
+        hole; /* The kernel leaves the gaps in the executable and the loader free for other mappings. */
     const struct link_map *object; /* NULL while it is unloaded. */
     const uint8_t *unwind_table;
     uint64_t identity; /* Of file and address, or 0 without a build id. */

@@ -90,7 +90,8 @@ static void set_ending(struct process_record *record, enum process_ending ending
         record->status = WIFSIGNALED(*wait_status) ? WTERMSIG(*wait_status) : WEXITSTATUS(*wait_status);
 }
 
-/* In Valgrind mode a forked child counts the bad calls that its ancestors had made, and they may still run. */
+/* In Valgrind mode a forked child counts the bad calls that its ancestors had made, and they may still run.
+ */
 static void write_inherited_bad_calls(const struct image *image, uint64_t now)
 {
     for (struct image *ancestor = image->forked_from; ancestor; ancestor = ancestor->forked_from) {

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
@@ -247,6 +248,13 @@ SCENARIO(new_variables)
     }
     for (char **entry = environ; *entry; entry++)
         puts(*entry);
+}
+
+SCENARIO(await_input)
+{
+    printf("%d\n", getpid());
+    fflush(stdout);
+    getchar();
 }
 
 SCENARIO(next_definition) { printf("%d\n", atoi("20")); }
