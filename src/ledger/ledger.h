@@ -19,6 +19,7 @@ enum {
     LEDGER_DEPTH_LIMIT = 4096,
     LEDGER_THREAD_LIMIT = 2048,
     LEDGER_PREVIEW_SIZE = 48,
+    LEDGER_POPULATE = 23, /* MADV_POPULATE_WRITE, which older headers lack. */
     /* glibc's SIGSETXID, which programs can neither block nor wait for through libc. */
     LEDGER_CONTROL_SIGNAL = 33,
 };

@@ -164,6 +164,8 @@ COLD static bool map_up_to(size_t index)
             syscall(SYS_mremap, seed, page_size, LEDGER_SEGMENT_SIZE + page_size, MREMAP_MAYMOVE, NULL);
         if (start == -1)
             return false;
+        /* One call in place of a fault for each page. It fails, harmlessly, before Linux 5.14. */
+        syscall(SYS_madvise, start, LEDGER_SEGMENT_SIZE, LEDGER_POPULATE);
         *segment_at(mapped_count) = (struct ledger_row *)start;
         mapped_count++;
     }

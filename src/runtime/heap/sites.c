@@ -7,7 +7,7 @@
 #include "runtime/unwind/frames.h"
 #include "runtime/unwind/modules.h"
 
-enum { FIRST_ENTRIES = 16, FEWEST_ROWS = 3, MOST_ROWS = 255, WRAPPER_DEPTH = 4, WALKS_PER_ROUTE = 15 };
+enum { FIRST_ENTRIES = 16, FEWEST_ROWS = 3, MOST_ROWS = 255, WRAPPER_DEPTH = 4, WALKS_PER_ROUTE = 31 };
 
 static struct ledger_row spare_row;
 static _Atomic bool seen_malloc;

@@ -7,9 +7,8 @@
 enum {
     FIRST_SLOTS = 256,
     ROOMY_SLOTS = 4096, /* Enough that a handful of busy routes do not collide. */
-    MOST_SLOTS = 65536,
+    MOST_SLOTS = 16384, /* More would guess better, but not stay in the processor's cache. */
     BYTES_PER_SLOT = HUGE_PAGE / MOST_SLOTS,
-    SLOTS_PER_TRUNK = 4,
     WRONG_GUESSES_PER_SLOT = 16,
 };
 
@@ -35,7 +34,7 @@ void routes_clear(struct routes *routes)
 COLD static void start_over(struct routes *routes)
 {
     size_t count = lesser(greater(4 * slot_count(routes), FIRST_SLOTS), MOST_SLOTS);
-    size_t slots_size = (count + count / SLOTS_PER_TRUNK) * sizeof(uint32_t);
+    size_t slots_size = 2 * count * sizeof(uint32_t);
     if (count == slot_count(routes)) {
         memset(routes->slots, 0, slots_size);
         routes->store_used = sizeof(struct route);
@@ -72,7 +71,7 @@ static const struct trunk *share_trunk(struct routes *routes, const struct trunk
         wanted.checks[TRUNK_CHECKS - 1 - i] = checks[i];
         hash = hash * 31 + checks[i].value;
     }
-    uint32_t *slot = &routes->trunk_slots[hash_mix(hash, 0) & (routes->slot_mask / SLOTS_PER_TRUNK)];
+    uint32_t *slot = &routes->trunk_slots[hash_mix(hash, 0) & routes->slot_mask];
     if (*slot && memcmp(routes->store + *slot, &wanted, sizeof wanted) == 0)
         return (const struct trunk *)(routes->store + *slot);
     *slot = reserve(routes, sizeof wanted);

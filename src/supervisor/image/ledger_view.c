@@ -38,16 +38,21 @@ void ledger_view_close(struct ledger_view *view)
     *view = (struct ledger_view){ .first_context = view->first_context, .damaged = view->damaged };
 }
 
-/* Records never cross a segment's end, so the segment of the next one is all that is needed. */
+/* Records never cross a segment's end, so the segment of the next one is all that is needed. A ledger that has
+ * grown this far will grow further, so its next pages are allocated here, while the program has other work. */
 static bool map_next_record(struct ledger_view *view)
 {
-    if (view->position < view->mapped)
-        return true;
+    enum { AHEAD = 2 * LEDGER_SEGMENT_SIZE, GROWING = 4 * LEDGER_SEGMENT_SIZE };
+    size_t ahead = view->position >= GROWING ? AHEAD : 0;
+    if (view->position + ahead < view->mapped || view->mapped == view->file_size)
+        return view->position < view->mapped;
     size_t size = smaller(view->mapped + LEDGER_SEGMENT_SIZE, view->file_size);
-    void *moved = mremap(view->header, view->mapped, size, MREMAP_MAYMOVE);
+    char *moved = mremap(view->header, view->mapped, size, MREMAP_MAYMOVE);
     if (moved == MAP_FAILED)
-        return false;
-    view->header = moved;
+        return view->position < view->mapped;
+    if (ahead)
+        madvise(moved + view->mapped, size - view->mapped, LEDGER_POPULATE);
+    view->header = (struct ledger_header *)moved;
     view->mapped = size;
     return view->position < size;
 }
