@@ -1,6 +1,7 @@
 """`memloupe ctl PID leaks` checks a running server, which goes on unharmed."""
 import json
 import platform
+import signal
 import time
 
 import pytest
@@ -35,6 +36,15 @@ def test_a_threaded_server(work, recorder):
     # Elsewhere, and from glibc 2.41, an interrupted poll cannot be made again.
     if platform.machine() == "x86_64" and tuple(map(int, platform.libc_ver()[1].split("."))) < (2, 41):
         assert output == "0 interruptions\n"
+
+
+def test_a_busy_server_that_is_terminated_has_no_false_leak(work):
+    for _ in range(10):
+        server = work.start(MEMLOUPE, "run", "-o", RECORDING, built("runtime/server.c"), "serve")
+        tell(server, "l")
+        server.terminate()
+        assert server.wait(60) == -signal.SIGTERM
+        assert verdicts(work) == definite(1001)
 
 
 def test_a_process_whose_threads_libc_started(work):

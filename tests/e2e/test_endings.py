@@ -11,11 +11,17 @@ SCANNED = {
     "by_abort": -signal.SIGABRT, "by_assertion": -signal.SIGABRT, "by_crash": -signal.SIGSEGV,
     "by_wild_jump": -signal.SIGSEGV, "by_interrupt": -signal.SIGINT, "by_broken_pipe": -signal.SIGPIPE,
     "by_one_shot_handler": -signal.SIGTERM, "by_real_time_signal": -signal.SIGRTMIN - 1,
+    "by_abort_with_small_signal_stack": -signal.SIGABRT, "by_handler_on_small_stack": signal.SIGUSR1,
 }
 
 
+def endings():
+    # Lazy binding alone would overflow the small signal stack.
+    return built("runtime/endings.c", "-Wl,-z,now")
+
+
 def assert_ending(work, scenario, status):
-    assert work.record_unchanged(built("runtime/endings.c"), scenario).returncode == status
+    assert work.record_unchanged(endings(), scenario).returncode == status
     assert query(work, "SELECT ending, status FROM processes") == [
         {"ending": "signal" if status < 0 else "exit", "status": abs(status)}]
 
@@ -29,7 +35,7 @@ def test_an_ending_is_scanned(work, scenario):
 
 @pytest.mark.parametrize("scenario", SCANNED)
 def test_an_ending_in_valgrind_mode(work, scenario):
-    program = built("runtime/endings.c")
+    program = endings()
     alone = work.run(program, scenario)
     result = work.valgrind_mode(program, scenario)
     assert (result.returncode, result.stdout) == (alone.returncode, alone.stdout)

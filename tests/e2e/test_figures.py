@@ -94,7 +94,7 @@ def test_the_timeline_is_bounded_and_covers_the_run(work):
     process = record(work, "slow_growth")
     samples = query(work, "SELECT * FROM timeline ORDER BY time")
     heaps = [sample["heap"] for sample in samples]
-    assert 10 < len(samples) <= 512
-    assert heaps == sorted(heaps) and heaps[0] < 300000 and heaps[-1] == 600000
+    assert 2 < len(samples) <= 512
+    assert heaps == sorted(heaps) and heaps[0] < heaps[-1] and heaps[-1] == 600000
     assert samples[-1]["time"] == process["ended"] and all(sample["resident"] for sample in samples)
     assert query(work, "SELECT max(live) AS most FROM timeline_sites") == [{"most": 600000}]

@@ -29,6 +29,11 @@ def test_an_excused_block_and_its_children_are_no_leaks(work, scenario):
     assert (verdicts(work), query(work, "SELECT * FROM bad_calls")) == (definite(1001), [])
 
 
+def test_default_suppressions_apply_after_a_fatal_signal(work):
+    work.record_unchanged(built("runtime/requests.c"), "known_leak", "leak", "die")
+    assert verdicts(work) == definite(1001)
+
+
 def test_disabling_nests_and_applies_to_one_thread(work):
     play(work, "disabled", "leak")
     assert verdicts(work) == definite(1001, 2002)

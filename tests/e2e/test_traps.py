@@ -24,7 +24,7 @@ def assert_unharmed(work, *command, leaks=(1001,), **options):
 @pytest.mark.parametrize("scenario", [
     "no_descriptor_left", "ptrace_denied", "cleared_environment_and_folder", "symbol_lookups",
     "allocation_in_vfork_child", "questions_about_signals", "exit_during_realloc", "thread_started_by_libc",
-    "thread_results", "exit_on_smallest_stack"])
+    "thread_results", "exit_on_smallest_stack", "many_living_threads", "large_handler_without_signal_stack"])
 def test_trap(work, traps, scenario):
     assert_unharmed(work, traps, scenario, "leak")
 

@@ -5,6 +5,7 @@
 #include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/runtime.h"
+#include "runtime/process/threads.h"
 #include "runtime/scan/lsan.h"
 #include "runtime/unwind/crosscheck.h"
 
@@ -38,26 +39,39 @@ _Noreturn static void exit_now(int status)
         syscall(SYS_exit_group, status);
 }
 
+/* The program called `function`, or else a hook with this stack pointer. */
+struct exit_call {
+    int status;
+    const void *function;
+    uintptr_t stack_pointer;
+    bool flushes;
+};
+
+static void scan_and_exit(void *argument)
+{
+    const struct exit_call *call = argument;
+    lsan_read_settings();
+    /* All that exit has left to do. It may need a lock or a reader that the scan would park. */
+    if (call->flushes)
+        fcloseall();
+    struct origin origin = origin_of_caller(call->function, call->stack_pointer);
+    exit_now(finish(call->status, 0, SCAN_AT_EXIT, &origin));
+}
+
 static void on_normal_exit(int status, void *unused)
 {
     (void)unused;
-    if (!runtime_owns_ledger())
-        return;
-    lsan_read_settings();
-    /* All that exit has left to do. It comes first, since it may need a lock or a reader that we would park.
-     */
-    fcloseall();
-    struct origin origin = origin_of_caller(NEXT(exit), 0);
-    exit_now(finish(status, 0, SCAN_AT_EXIT, &origin));
+    if (runtime_owns_ledger())
+        thread_call_with_room(
+            scan_and_exit, &(struct exit_call){ .status = status, .function = NEXT(exit), .flushes = true });
 }
 
 static void on_quick_exit(void *unused)
 {
     (void)unused;
-    if (!runtime_owns_ledger())
-        return;
-    struct origin origin = origin_of_caller(NEXT(quick_exit), 0);
-    exit_now(finish(quick_exit_status, 0, SCAN_AT_EXIT, &origin));
+    if (runtime_owns_ledger())
+        thread_call_with_room(
+            scan_and_exit, &(struct exit_call){ .status = quick_exit_status, .function = NEXT(quick_exit) });
 }
 
 void ending_start(void)
@@ -74,24 +88,43 @@ void ending_note_quick_exit(int status)
 
 void ending_by_exit(int status, struct call call)
 {
-    if (runtime_owns_ledger()) {
-        lsan_read_settings();
-        struct origin origin = origin_of_caller(NULL, call.stack_pointer);
-        status = finish(status, 0, SCAN_AT_EXIT, &origin);
-    }
+    if (runtime_owns_ledger())
+        thread_call_with_room(scan_and_exit,
+                              &(struct exit_call){ .status = status, .stack_pointer = call.stack_pointer });
     exit_now(status);
+}
+
+struct interruption {
+    int number;
+    const ucontext_t *context;
+    bool is_abort;
+};
+
+static void scan_at_signal(void *argument)
+{
+    const struct interruption *signal = argument;
+    lsan_read_settings();
+    struct origin origin = origin_of_context(signal->context);
+    if (signal->number == SIGABRT)
+        origin_outside(signal->context, NEXT(abort), &origin);
+    finish(0, signal->number, SCAN_AT_SIGNAL, &origin);
 }
 
 void ending_by_signal(int number, const ucontext_t *context)
 {
-    struct origin origin = origin_of_context(context);
-    if (number == SIGABRT)
-        origin_outside(context, NEXT(abort), &origin);
-    finish(0, number, SCAN_AT_SIGNAL, &origin);
+    thread_call_with_room(scan_at_signal, &(struct interruption){ .number = number, .context = context });
+}
+
+static void look_for_abort(void *argument)
+{
+    struct interruption *signal = argument;
+    struct origin origin;
+    signal->is_abort = origin_outside(signal->context, NEXT(abort), &origin);
 }
 
 bool ending_is_abort(const ucontext_t *context)
 {
-    struct origin origin;
-    return origin_outside(context, NEXT(abort), &origin);
+    struct interruption signal = { .context = context };
+    thread_call_with_room(look_for_abort, &signal);
+    return signal.is_abort;
 }

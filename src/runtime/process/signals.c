@@ -43,6 +43,8 @@ static void die(int number, siginfo_t *info, ucontext_t *context)
         }
         ending_by_signal(number, context);
     }
+    /* Or the signal could arrive before the handler returns. */
+    signal_mask_set(UINT64_MAX);
     NEXT(sigaction)(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
     sigdelset(&context->uc_sigmask, number);
     /* qemu-user takes a signal that comes with a fault's details for a fault of its own. */

@@ -11,8 +11,9 @@
 #include <sys/resource.h>
 
 enum {
-    /* The program's own SA_ONSTACK handlers run on it too. */
+    /* The program's own SA_ONSTACK handlers run on it too, where alone they would have the thread's stack. */
     SIGNAL_STACK_SIZE = 256 << 10,
+    MAIN_SIGNAL_STACK_SIZE = 8 << 20,
     /* The kernel leaves at least this much free below the main stack. */
     MAIN_STACK_GAP = 128 << 20,
     DESCRIPTOR_SEARCH = 1024,
@@ -207,22 +208,65 @@ void thread_discard(struct thread *prepared)
         unlist(link);
 }
 
+static size_t signal_stack_size(const struct thread *thread)
+{
+    return thread->is_main ? MAIN_SIGNAL_STACK_SIZE : SIGNAL_STACK_SIZE;
+}
+
+static void install_signal_stack(void)
+{
+    stack_t stack = { .ss_sp = current->signal_stack, .ss_size = signal_stack_size(current) };
+    if (stack.ss_sp)
+        syscall(SYS_sigaltstack, &stack, NULL);
+}
+
 void thread_use_signal_stack(void)
 {
     stack_t stack;
     if (!current || syscall(SYS_sigaltstack, NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
         return;
     if (!current->signal_stack)
-        current->signal_stack = pages_take(SIGNAL_STACK_SIZE);
-    stack = (stack_t){ .ss_sp = current->signal_stack, .ss_size = SIGNAL_STACK_SIZE };
-    if (stack.ss_sp)
-        syscall(SYS_sigaltstack, &stack, NULL);
+        current->signal_stack = pages_take(signal_stack_size(current));
+    install_signal_stack();
+}
+
+struct moved_call {
+    void (*function)(void *);
+    void *argument;
+    uint64_t mask;
+};
+
+/* The kernel would start a further handler at the top of the program's stack, over the frames that are there.
+ */
+static void make_moved_call(void *argument)
+{
+    const struct moved_call *call = argument;
+    install_signal_stack();
+    signal_mask_set(call->mask);
+    call->function(call->argument);
+    signal_mask_set(UINT64_MAX);
+}
+
+void thread_call_with_room(void (*function)(void *), void *argument)
+{
+    struct range own = thread_signal_stack(current);
+    stack_t programs;
+    if (!own.start || syscall(SYS_sigaltstack, NULL, &programs) != 0 || !(programs.ss_flags & SS_ONSTACK) ||
+        thread_is_own_signal_stack(&programs)) {
+        function(argument);
+        return;
+    }
+    struct moved_call call = { function, argument, signal_mask_set(UINT64_MAX) };
+    arch_call_on_stack(&call, make_moved_call, (void *)own.end);
+    programs.ss_flags = 0;
+    syscall(SYS_sigaltstack, &programs, NULL);
+    signal_mask_set(call.mask);
 }
 
 struct range thread_signal_stack(const struct thread *thread)
 {
     uintptr_t start = thread ? (uintptr_t)thread->signal_stack : 0;
-    return (struct range){ start, start ? start + SIGNAL_STACK_SIZE : 0 };
+    return (struct range){ start, start ? start + signal_stack_size(thread) : 0 };
 }
 
 bool thread_is_own_signal_stack(const stack_t *stack)

@@ -42,6 +42,8 @@ void thread_discard(struct thread *prepared);
 
 /* A thread without a signal stack gets one of ours, or a stack overflow could not be reported. */
 void thread_use_signal_stack(void);
+/* Calls the function on that stack if the caller is on one of the program's, which is often only 8 KiB. */
+void thread_call_with_room(void (*function)(void *), void *argument);
 struct range thread_signal_stack(const struct thread *thread);
 bool thread_is_own_signal_stack(const stack_t *stack);
 bool thread_is_on_signal_stack(void);

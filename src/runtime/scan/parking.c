@@ -51,6 +51,11 @@ static void hide_interruption(ucontext_t *context)
         arch_restart_system_call(context);
 }
 
+static void serve_supervisor(void *context)
+{
+    scan_for_supervisor(context);
+}
+
 static void on_control_signal(int number, siginfo_t *info, void *context)
 {
     if (info->si_code != SI_QUEUE) {
@@ -65,7 +70,7 @@ static void on_control_signal(int number, siginfo_t *info, void *context)
         park(context);
     threads_inside--;
     if (!parking)
-        scan_for_supervisor(context);
+        thread_call_with_room(serve_supervisor, context);
     hide_interruption(context);
 }
 

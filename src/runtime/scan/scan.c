@@ -157,7 +157,10 @@ static void run_job(void *argument)
 
 static void run_on_own_stack(struct job job)
 {
+    /* A handler would start at the top of the signal stack, which our caller may be using. */
+    uint64_t mask = signal_mask_set(UINT64_MAX);
     arch_call_on_stack(&job, run_job, scan_stack + sizeof scan_stack);
+    signal_mask_set(mask);
 }
 
 void scan_at_end(enum scan_ending ending, const struct origin *origin)

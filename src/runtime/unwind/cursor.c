@@ -5,7 +5,7 @@
 #include "runtime/unwind/frames.h"
 #include "runtime/unwind/modules.h"
 
-enum { FEW_FRAMES = 10 };
+enum { FEW_FRAMES = 14 };
 
 static bool apply_rule(const struct cursor *cursor, const struct cfi_row *row, unsigned number, uintptr_t cfa,
                        uintptr_t *value)

@@ -4,6 +4,8 @@
 #include <assert.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
@@ -47,9 +49,31 @@ SCENARIO(by_one_shot_handler)
     raise(SIGTERM);
 }
 
-/* In the next two, the stack in use is a local array, so there are live frames below the stack pointer. */
-
 static void leave(int status) { _exit(status); }
+
+/* Room for the kernel's frame and little else. */
+static void use_small_signal_stack(void)
+{
+    size_t guard = getpagesize(), frame = getauxval(AT_MINSIGSTKSZ), size = (frame ? frame : 6144) + 2048;
+    char *memory = mmap(NULL, guard + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(mprotect(memory, guard, PROT_NONE) == 0);
+    CHECK(sigaltstack(&(stack_t){ .ss_sp = memory + guard, .ss_size = size }, NULL) == 0);
+}
+
+SCENARIO(by_abort_with_small_signal_stack)
+{
+    use_small_signal_stack();
+    abort();
+}
+
+SCENARIO(by_handler_on_small_stack)
+{
+    use_small_signal_stack();
+    sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = leave, .sa_flags = SA_ONSTACK }, NULL);
+    raise(SIGUSR1);
+}
+
+/* In the next two, the stack in use is a local array, so there are live frames below the stack pointer. */
 
 KEEP static void raise_while_holding(void)
 {

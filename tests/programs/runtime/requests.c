@@ -64,6 +64,7 @@ KEEP static void make_region(int unregister)
 SCENARIO(root_region) { make_region(0), scrub(); }
 SCENARIO(former_root_region) { make_region(1), scrub(); }
 
+SCENARIO(die) { abort(); }
 SCENARIO(check) { printf("%d\n", memloupe_check_leaks()); }
 SCENARIO(check_by_lsan) { printf("%d\n", __lsan_do_recoverable_leak_check()); }
 

@@ -39,6 +39,27 @@ static void start_holder(void)
 
 SCENARIO(leak) { lose(1001); }
 
+SCENARIO(many_living_threads)
+{
+    pthread_t thread;
+    for (int i = 0; i < 500; i++)
+        CHECK(pthread_create(&thread, NULL, hold_block, NULL) == 0);
+}
+
+static void use_much_stack(int number)
+{
+    volatile char local[1 << 20];
+    for (size_t i = sizeof local; i--;)
+        local[i] = (char)number;
+}
+
+/* Without a signal stack, the flag means nothing and the handler has the thread's whole stack. */
+SCENARIO(large_handler_without_signal_stack)
+{
+    sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = use_much_stack, .sa_flags = SA_ONSTACK }, NULL);
+    raise(SIGUSR1);
+}
+
 SCENARIO(no_descriptor_left)
 {
     start_holder();
