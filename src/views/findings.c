@@ -34,10 +34,13 @@ static void print_unchecked(struct printer *printer, struct recording *recording
     }
     SCOPED(drop_memory) char *label = process_label(recording, overview->unscanned);
     const struct amount *held = &leaks->totals[LEAK_UNSCANNED];
-    print_wrapped(printer, STYLE_PLAIN, "%s%s %s. %s in %s may or may not be lost.",
-                  overview->processes > 1 ? label : "the program", overview->processes > 1 ? "," : "",
+    SCOPED(drop_memory)
+    char *doubt = xasprintf(" %s in %s may or may not be lost.", format_size(held->bytes).text,
+                            format_counted(held->blocks, "block").text);
+    print_wrapped(printer, STYLE_PLAIN, "%s%s %s.%s", overview->processes > 1 ? label : "the program",
+                  overview->processes > 1 ? "," : "",
                   why_unscanned(recording_process(recording, overview->unscanned)),
-                  format_size(held->bytes).text, format_counted(held->blocks, "block").text);
+                  held->blocks ? doubt : "");
 }
 
 static void print_losses(struct printer *printer, const struct leak_list *leaks)
