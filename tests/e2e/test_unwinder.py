@@ -1,8 +1,8 @@
 """Every stack is the one that libgcc's unwinder finds. The checked runtime aborts where they differ."""
 import pytest
 
-from harness import ROOT
-from scenarios import CHECKED_RUNTIME, built, comparisons, query
+from harness import ROOT, RUNTIME, functions_of
+from scenarios import CHECKED_RUNTIME, built, comparisons, lost, query
 
 WORKLOADS = ROOT / "bench" / "workloads"
 
@@ -36,6 +36,18 @@ def test_plugins_at_one_address_keep_their_own_counts(work):
     rows = query(work, "SELECT sum(allocations) AS calls FROM sites JOIN stack_frames USING (stack)"
                        " WHERE function = 'call_back' GROUP BY module")
     assert rows == [{"calls": 800}] * 2
+
+
+@pytest.mark.parametrize("runtime", [RUNTIME, CHECKED_RUNTIME], ids=["glibcs-lookup", "own-lookup"])
+def test_a_prelinked_library_in_a_gap_of_the_program(work, runtime):
+    """The kernel leaves the space between a program's segments free, so a library can land there."""
+    plugin = work.compile("runtime/frame_plugin.c", "-shared", "-fPIC", "-DFRAME=300",
+                          "-Wl,-Ttext-segment=0x30000000")
+    program = work.compile("runtime/wide_program.c", "-no-pie", "-Wl,--section-start=.far=0x60000000", plugin)
+    result = work.record(program, env={"MEMLOUPE_RUNTIME": str(runtime)})
+    assert result.returncode == 0, result.stderr
+    (leak,) = lost(work)
+    assert functions_of(leak)[2:6] == ["lose", "leak", "call_back", "main"]
 
 
 @pytest.mark.parametrize("command, long, short", [

@@ -7,7 +7,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-enum { HIDDEN_VERSION = 0x8000 };
+enum { HIDDEN_VERSION = 0x8000, HEADER_REACH = 256 << 20 };
 
 struct symbol_table {
     Elf64_Sym *symbols;
@@ -159,18 +159,38 @@ bool linking_is_named(const struct link_map *object, const char *prefix)
     return object && text_starts_with(text_file_name(object->l_name), prefix);
 }
 
+static size_t segments_in_header(const struct link_map *object, uintptr_t address,
+                                 const Elf64_Phdr **segments)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)address;
+    if (!address_is_readable(address) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+        return 0;
+    *segments = (const Elf64_Phdr *)(address + header->e_phoff);
+    if (!address_is_readable((uintptr_t)*segments) ||
+        !address_is_readable((uintptr_t)(*segments + header->e_phnum) - 1))
+        return 0;
+    for (size_t i = 0; i < header->e_phnum; i++)
+        if ((*segments)[i].p_type == PT_DYNAMIC &&
+            object->l_addr + (*segments)[i].p_vaddr == (uintptr_t)object->l_ld)
+            return header->e_phnum;
+    return 0;
+}
+
 size_t linking_segments(const struct link_map *object, const Elf64_Phdr **segments)
 {
     if (object == _r_debug.r_map) {
         *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
         return getauxval(AT_PHNUM);
     }
-    /* A library's first segment starts at address 0 and holds its headers. */
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)object->l_addr;
-    if (!address_is_readable(object->l_addr) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
-        return 0;
-    *segments = (const Elf64_Phdr *)(object->l_addr + header->e_phoff);
-    return address_is_readable((uintptr_t)(*segments + header->e_phnum) - 1) ? header->e_phnum : 0;
+    /* A library's first segment holds its headers. It starts at address 0, unless the library was prelinked.
+     */
+    size_t count = segments_in_header(object, object->l_addr, segments);
+    uintptr_t dynamic = (uintptr_t)object->l_ld;
+    if (count || !address_is_readable(dynamic))
+        return count;
+    for (size_t back = 0; !count && back < lesser(dynamic, HEADER_REACH); back += page_size)
+        count = segments_in_header(object, align_down(dynamic - back, page_size), segments);
+    return count;
 }
 
 struct range linking_extent(const struct link_map *object)

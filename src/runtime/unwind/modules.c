@@ -23,14 +23,39 @@ struct found_object {
 static struct module modules[MODULE_LIMIT];
 static uint32_t module_count;
 
+static struct range widest_gap(const struct link_map *object)
+{
+    const Elf64_Phdr *segments = NULL;
+    struct range widest = { 0 };
+    uintptr_t previous_end = 0;
+    for (size_t i = 0, count = linking_segments(object, &segments); i < count; i++) {
+        if (segments[i].p_type != PT_LOAD)
+            continue;
+        uintptr_t start = object->l_addr + segments[i].p_vaddr;
+        if (previous_end && start > previous_end && start - previous_end > widest.end - widest.start)
+            widest = (struct range){ previous_end, start };
+        previous_end = start + segments[i].p_memsz;
+    }
+    return widest;
+}
+
+static bool contains(const struct link_map *object, uintptr_t address)
+{
+    return range_has(linking_extent(object), address) && !range_has(widest_gap(object), address);
+}
+
 /* For glibc before 2.35. A link_map is freed through our hook, which needs the lock that is held here. */
 static const struct link_map *search_loaded_objects(uintptr_t address)
 {
     const struct link_map *nearest = NULL;
-    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        /* An object at the address that it was linked for has no bias to go by. */
+        if (!object->l_addr && contains(object, address))
+            return object;
         if (object->l_addr <= address && (!nearest || object->l_addr > nearest->l_addr))
             nearest = object;
-    return nearest && range_has(linking_extent(nearest), address) ? nearest : NULL;
+    }
+    return nearest && contains(nearest, address) ? nearest : NULL;
 }
 
 static const struct link_map *object_at(uintptr_t address)
@@ -100,22 +125,6 @@ static bool log_module(const struct module *module, const Elf64_Phdr *first_load
     return true;
 }
 
-static struct range widest_gap(const struct link_map *object)
-{
-    const Elf64_Phdr *segments = NULL;
-    struct range widest = { 0 };
-    uintptr_t previous_end = 0;
-    for (size_t i = 0, count = linking_segments(object, &segments); i < count; i++) {
-        if (segments[i].p_type != PT_LOAD)
-            continue;
-        uintptr_t start = object->l_addr + segments[i].p_vaddr;
-        if (previous_end && start > previous_end && start - previous_end > widest.end - widest.start)
-            widest = (struct range){ previous_end, start };
-        previous_end = start + segments[i].p_memsz;
-    }
-    return widest;
-}
-
 static const struct module *add_module(const struct link_map *object)
 {
     struct module module = {
@@ -162,8 +171,6 @@ const struct module *module_at(uintptr_t address)
     /* _dl_find_object may count a gap as part of the object around it. */
     if (object && range_has(widest_gap(object), address))
         object = search_loaded_objects(address);
-    if (object && range_has(widest_gap(object), address))
-        return NULL;
     return object ? add_module(object) : NULL;
 }
 

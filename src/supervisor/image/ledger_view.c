@@ -38,8 +38,9 @@ void ledger_view_close(struct ledger_view *view)
     *view = (struct ledger_view){ .first_context = view->first_context, .damaged = view->damaged };
 }
 
-/* Records never cross a segment's end, so the segment of the next one is all that is needed. A ledger that has
- * grown this far will grow further, so its next pages are allocated here, while the program has other work. */
+/* Records never cross a segment's end, so the segment of the next one is all that is needed. A ledger that
+ * has grown this far will grow further, so its next pages are allocated here, while the program has other
+ * work. */
 static bool map_next_record(struct ledger_view *view)
 {
     enum { AHEAD = 2 * LEDGER_SEGMENT_SIZE, GROWING = 4 * LEDGER_SEGMENT_SIZE };
