@@ -9,6 +9,10 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51
+#endif
+
 SCENARIO(by_exit) { exit(3); }
 SCENARIO(by_underscore_exit) { _exit(4); }
 SCENARIO(by_quick_exit) { quick_exit(5); }
