@@ -38,6 +38,7 @@ enum ledger_trouble {
     TROUBLE_NO_DESCRIPTOR,
     TROUBLE_FORKED_IN_HOOK,
     TROUBLE_FAULT,
+    TROUBLE_SANDBOXED,
 };
 
 struct ledger_header {

@@ -3,8 +3,9 @@ set(sources
     heap/account.c heap/allocator.c heap/bad_calls.c heap/block_map.c heap/lane.c heap/peak.c heap/pools.c
     heap/quarantine.c heap/scrub.c heap/sites.c
     hooks/exec.c hooks/exit.c hooks/extensions.c hooks/malloc.c hooks/mappings.c hooks/operators.c
-    hooks/requests.c hooks/signals.c hooks/threads.c
-    process/children.c process/descriptors.c process/ending.c process/signals.c process/start.c process/threads.c
+    hooks/requests.c hooks/sandbox.c hooks/signals.c hooks/threads.c
+    process/children.c process/descriptors.c process/ending.c process/sandbox.c process/signals.c
+    process/start.c process/threads.c
     scan/blocks.c scan/findings.c scan/guard.c scan/interior.c scan/lsan.c scan/mappings.c scan/mark.c
     scan/origin.c scan/parking.c scan/places.c scan/release.c scan/roots.c scan/scan.c
     unwind/cfi.c unwind/cursor.c unwind/expression.c unwind/frames.c unwind/modules.c unwind/routes.c

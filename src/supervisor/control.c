@@ -29,6 +29,10 @@ void control_add_request(struct control *control, struct tree *tree, int channel
         refuse(channel, "it is not being recorded");
         return;
     }
+    if (image->view.header->tracking_trouble) {
+        refuse(channel, trouble_text(image->view.header->tracking_trouble));
+        return;
+    }
     VECTOR_PUSH(&control->requests, (struct scan_request){ .channel = channel,
                                                            .pid = pid,
                                                            .image = image,

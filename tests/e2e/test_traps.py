@@ -74,3 +74,11 @@ def test_a_scribbled_ledger_harms_nobody_and_is_admitted(work, traps, scribble):
     assert (result.returncode, result.stdout) == (0, "survived\n"), result.stderr
     assert {"ledger_damaged", "tracking_stopped"} & set(notices(work))
     assert work.memloupe("leaks", "run.mlp").returncode == 0
+
+
+@pytest.mark.parametrize("way", ["prctl", "seccomp", "strict"])
+def test_program_survives_its_own_seccomp_filter(work, way):
+    result = work.record_unchanged(built("runtime/sandbox.c"), way)
+    assert (result.returncode, result.stdout) == (10, "sandboxed\n")
+    assert "seccomp" in result.stderr and "No leaks" not in result.stderr
+    assert verdicts(work) == [("unscanned", 1234)]

@@ -30,6 +30,11 @@ bool journal_is_open(void)
     return journal.header != &stand_in;
 }
 
+void journal_close(void)
+{
+    journal.header = &stand_in;
+}
+
 static int call_supervisor(void)
 {
     int channel = channel_connect(session.address);

@@ -22,6 +22,8 @@ INTERNAL struct journal journal;
 bool journal_open(void);
 bool journal_open_in_child(bool among_threads, bool keep_mapped);
 bool journal_is_open(void);
+/* Nothing more is logged. The rows stay mapped, for hooks that are still running. */
+void journal_close(void);
 
 /* A zeroed record of at most a segment, or NULL, in which case tracking has been stopped. */
 void *journal_begin(size_t size);

@@ -22,6 +22,9 @@ INTERNAL struct session session;
 void runtime_start(void);
 /* Ends tracking for good; the program goes on. */
 void runtime_stop(enum ledger_trouble trouble);
+/* The same, and from then on the runtime makes no system call of its own, here or in children. */
+void runtime_withdraw(enum ledger_trouble trouble);
+bool runtime_has_withdrawn(void);
 /* Whether the caller is the process that the ledger describes, which a vfork child is not. */
 bool runtime_owns_ledger(void);
 

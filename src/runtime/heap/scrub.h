@@ -4,7 +4,7 @@
 #pragma once
 
 #include "ledger/ledger.h"
-#include "runtime/core/support.h"
+#include "runtime/heap/allocator.h"
 
 /* How many bytes a site may allocate before its blocks are left as they are. Reading a cold block stalls the
  * program, and the few sites that allocate this much are the ones that would pay. No limit in Valgrind mode.
@@ -19,4 +19,7 @@ HOT_INLINE void scrub(const struct ledger_row *site_row, uintptr_t start, size_t
 {
     if (unlikely(site_row->allocated <= scrub_allowance))
         scrub_words(start, size);
+    else if (unlikely(
+                 allocator.known_library)) /* Their free lists leave a plain pointer in the first word. */
+        scrub_words(start, lesser(size, sizeof(uintptr_t)));
 }

@@ -14,7 +14,7 @@ static bool is_allocators(struct call call)
 
 static void note_mapping(void *start, size_t size, bool allocators)
 {
-    if (allocator.known_library && start != MAP_FAILED)
+    if (allocator.known_library && start != MAP_FAILED && !runtime_has_withdrawn())
         allocator_note_mapping(
             (struct range){ (uintptr_t)start, (uintptr_t)start + align_up(size, page_size) }, allocators);
 }
@@ -42,7 +42,7 @@ EXPORT void *sbrk(intptr_t change)
 {
     runtime_is_tracking();
     void *old = NEXT(sbrk)(change);
-    if (change && (intptr_t)old != -1 && !is_allocators(THIS_CALL))
+    if (change && (intptr_t)old != -1 && !is_allocators(THIS_CALL) && !runtime_has_withdrawn())
         allocator_note_program_break((struct range){ (uintptr_t)old, (uintptr_t)old + (uintptr_t)change });
     return old;
 }

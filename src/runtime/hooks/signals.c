@@ -35,6 +35,8 @@ static sighandler_t settle(int number, sighandler_t replaced)
 static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int number, sighandler_t handler)
 {
     runtime_is_tracking();
+    if (!signal_is_watched(number))
+        return real(number, handler);
     LOCK_TABLES;
     return settle(number, real(number, handler));
 }

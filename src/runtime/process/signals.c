@@ -16,6 +16,8 @@ bool signal_is_watched(int number)
 {
     static const int harmless[] = { SIGKILL, SIGSTOP, SIGCHLD, SIGCONT, SIGTSTP,
                                     SIGTTIN, SIGTTOU, SIGURG,  SIGWINCH };
+    if (runtime_has_withdrawn())
+        return false;
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (number == harmless[i])
             return false;
@@ -115,6 +117,16 @@ void signals_start(void)
     for (int number = 1; number < NSIG; number++)
         if (signal_is_watched(number))
             signal_disguise(number);
+}
+
+void signals_withdraw(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (signal_is_watched(number) && NEXT(sigaction)(number, NULL, &action) == 0 &&
+            action.sa_sigaction == on_signal)
+            NEXT(sigaction)(number, &wanted[number], NULL);
+    }
 }
 
 void signal_raise_deferred(int *deferred)

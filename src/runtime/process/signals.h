@@ -7,6 +7,8 @@
 #include <signal.h>
 
 void signals_start(void);
+/* Puts the program's own actions in force. */
+void signals_withdraw(void);
 
 /* Whether the action of this signal may be one of ours. */
 bool signal_is_watched(int number);

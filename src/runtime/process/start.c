@@ -29,12 +29,28 @@ struct gate gate;
 struct session session;
 
 static bool started;
+static _Atomic bool withdrawn;
 static bool forking_among_threads;
 
 void runtime_stop(enum ledger_trouble trouble)
 {
     if (atomic_exchange(&gate.generation, GATE_CLOSED) != GATE_CLOSED)
         journal.header->tracking_trouble = trouble;
+}
+
+void runtime_withdraw(enum ledger_trouble trouble)
+{
+    runtime_stop(trouble);
+    session.libraries.length = 0;
+    LOCK_TABLES;
+    signals_withdraw();
+    journal_close();
+    withdrawn = true;
+}
+
+bool runtime_has_withdrawn(void)
+{
+    return withdrawn;
 }
 
 bool runtime_owns_ledger(void)
@@ -88,29 +104,29 @@ static void log_program(void)
 static void restart_in_child(bool among_threads)
 {
     KEEP_ERRNO;
-    uint64_t mask = signal_mask_set(UINT64_MAX);
     gate.generation = GATE_CLOSED;
     lock_tables_reset();
     pages_reset();
-    if (journal_is_open()) {
-        bool was_tracking = journal.header->tracking_trouble == TROUBLE_NONE;
-        uint32_t trouble = journal.header->tracking_trouble;
-        /* After a fork in a signal handler, the interrupted hook goes on with the old tables. */
-        bool in_hook = lane_is_interrupted((uintptr_t)__builtin_frame_address(0));
-        bool opened = journal_open_in_child(among_threads, in_hook);
-        threads_reset();
-        scan_reset();
-        if (!in_hook) {
-            frames_reset();
-            lanes_reset();
-            pools_reset();
-            peak_reset();
-        }
-        if (opened && was_tracking && !in_hook)
-            gate.generation = GATE_FIRST_GENERATION;
-        else
-            journal.header->tracking_trouble = was_tracking ? TROUBLE_FORKED_IN_HOOK : trouble;
+    if (!journal_is_open())
+        return;
+    uint64_t mask = signal_mask_set(UINT64_MAX);
+    bool was_tracking = journal.header->tracking_trouble == TROUBLE_NONE;
+    uint32_t trouble = journal.header->tracking_trouble;
+    /* After a fork in a signal handler, the interrupted hook goes on with the old tables. */
+    bool in_hook = lane_is_interrupted((uintptr_t)__builtin_frame_address(0));
+    bool opened = journal_open_in_child(among_threads, in_hook);
+    threads_reset();
+    scan_reset();
+    if (!in_hook) {
+        frames_reset();
+        lanes_reset();
+        pools_reset();
+        peak_reset();
     }
+    if (opened && was_tracking && !in_hook)
+        gate.generation = GATE_FIRST_GENERATION;
+    else
+        journal.header->tracking_trouble = was_tracking ? TROUBLE_FORKED_IN_HOOK : trouble;
     signal_mask_set(mask);
 }
 
@@ -124,7 +140,7 @@ static void before_fork(void)
 static void in_forked_child(void)
 {
     /* Another library's handler may have called a hook first. */
-    if (gate.generation == GATE_UNSET || kernel_pid() != journal.pid)
+    if (gate.generation == GATE_UNSET || !journal_is_open() || kernel_pid() != journal.pid)
         restart_in_child(forking_among_threads);
 }
 

@@ -52,7 +52,7 @@ static inline uint64_t read_unsigned(struct reader *reader, size_t size)
 
 static inline int64_t sign_extend(uint64_t value, size_t bits)
 {
-    return bits >= 64 ? (int64_t)value : (int64_t)(value << (64 - bits)) >> (64 - bits);
+    return !bits || bits >= 64 ? (int64_t)value : (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
 
 static inline int64_t read_signed(struct reader *reader, size_t size)

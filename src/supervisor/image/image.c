@@ -143,6 +143,7 @@ const char *trouble_text(uint32_t trouble)
         [TROUBLE_NO_PROC] = "/proc could not be read, as after a chroot",
         [TROUBLE_NO_DESCRIPTOR] = "it had no file descriptor left (ulimit -n)",
         [TROUBLE_FORKED_IN_HOOK] = "it was forked by a signal handler in the middle of an allocation",
+        [TROUBLE_SANDBOXED] = "it installed a seccomp filter that forbids memloupe's system calls",
         [TROUBLE_FAULT] = "memloupe's own memory in the process had been overwritten",
     };
     return trouble < COUNT_OF(texts) && texts[trouble] ? texts[trouble] : "its ledger was overwritten";
