@@ -138,7 +138,8 @@ static struct error *supervise(struct launch *launch, struct tree *tree, int roo
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
     outcome->started = true;
-    tree_expect_root(tree, root, launch->path, launch->obstacle);
+    if (!tree->root_pid)
+        tree_expect_root(tree, root, launch->path, launch->obstacle);
     loop_run(tree, &launch->listener, relay);
     outcome->wait_status = tree->root_status;
     listener_close(&launch->listener);
@@ -223,7 +224,6 @@ static int fork_detached(void)
         TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
     }
     close(report[0]);
-    errno = EAGAIN;
     return grandchild;
 }
 
@@ -236,18 +236,31 @@ struct error *supervisor_exec(const struct supervisor_config *config, struct rec
         return error;
     int root = getpid();
     uint64_t started = ledger_now();
+    /* Nothing makes an untracked program wait for us at its end, so its log is written before it starts. */
+    int logged[2] = { -1, -1 };
+    if (launch.obstacle && pipe2(logged, O_CLOEXEC) != 0)
+        return error_errno(errno, "cannot make a pipe");
     int supervisor = fork_detached();
-    if (supervisor < 0)
-        return error_errno(errno, "cannot start a process");
-    if (supervisor > 0)
-        return exec_failure(&launch, become_program(&launch, config->command, supervisor), outcome);
+    if (supervisor != 0) {
+        close_descriptor(&logged[1]);
+        if (launch.obstacle)
+            (void)!TEMP_FAILURE_RETRY(read(logged[0], &(char){ 0 }, 1));
+        close_descriptor(&logged[0]);
+        return supervisor < 0
+                   ? error_errno(EAGAIN, "cannot start a process")
+                   : exec_failure(&launch, become_program(&launch, config->command, supervisor), outcome);
+    }
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     drop_programs_descriptors();
-    if (await_exec(&launch))
-        _exit(0);
     struct tree tree;
     tree_start(&tree, config, recording, started);
+    if (launch.obstacle)
+        tree_report_untracked_root(&tree, root, launch.path, launch.obstacle);
+    close_descriptor(&logged[0]);
+    close_descriptor(&logged[1]);
+    if (await_exec(&launch))
+        _exit(0);
     return supervise(&launch, &tree, root, NULL, outcome);
 }

@@ -79,7 +79,19 @@ static struct image *latest_image(const struct tree *tree, int pid)
 
 static uint32_t take_process_id(struct tree *tree, int pid)
 {
-    return pid == tree->root_pid && !latest_image(tree, pid) ? ROOT_PROCESS : ++tree->run.process_count;
+    if (pid != tree->root_pid || tree->root_is_recorded)
+        return ++tree->run.process_count;
+    tree->root_is_recorded = true;
+    return ROOT_PROCESS;
+}
+
+void tree_report_untracked_root(struct tree *tree, int pid, const char *path, unsigned obstacle)
+{
+    tree_expect_root(tree, pid, path, obstacle);
+    struct watch *watch = tree_watch(tree, pid);
+    lifetime_record_untracked(&tree->run, take_process_id(tree, pid), NULL, &watch->expected, ENDING_RUNNING,
+                              NULL, tree_now(tree));
+    expect_nothing(watch);
 }
 
 /* Takes over the announcement's path. */

@@ -24,6 +24,7 @@ struct tree {
     struct map images_by_pid;              /* The latest, as positions from 1; so is the next. */
     struct map images_by_ledger;
     int root_pid;
+    bool root_is_recorded;
     bool root_has_ended;
     bool root_status_known;
     int root_status;
@@ -32,6 +33,8 @@ struct tree {
 void tree_start(struct tree *tree, const struct supervisor_config *config, struct recording *recording,
                 uint64_t started);
 void tree_expect_root(struct tree *tree, int pid, const char *path, unsigned obstacle);
+/* The same for a root that cannot be tracked, and is reported as such at once. */
+void tree_report_untracked_root(struct tree *tree, int pid, const char *path, unsigned obstacle);
 /* Writes what is left, living processes as they stand, and frees the tree. */
 void tree_finish(struct tree *tree);
 

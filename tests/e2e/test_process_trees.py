@@ -202,3 +202,10 @@ def test_the_child_of_a_static_program_is_tracked(work, family):
 def test_a_sanitizer_without_an_allocator_is_no_obstacle(work, flags):
     work.record_unchanged(built("runtime/family.c", "-fsanitize=undefined", *flags), "leak")
     assert (own_leaks(work), notices(work)) == (definite(1001), [])
+
+
+def test_valgrind_log_explains_a_static_program_before_it_starts(work):
+    program = work.compile_text("""#include <stdio.h>
+        int main(void) { FILE *log = fopen("log", "r"); for (int c; (c = getc(log)) != EOF;) putchar(c); }""",
+                                "-static")
+    assert "statically linked" in work.valgrind_mode("-q", "--log-file=log", program).stdout
