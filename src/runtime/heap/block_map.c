@@ -144,8 +144,8 @@ bool block_map_preceding(uintptr_t address, size_t reach, struct block *block)
 static void each_in_page(struct shadow *shadow, uintptr_t page, struct range range,
                          void (*visit)(const struct block *, void *), void *context)
 {
-    uint64_t *planes[4];
-    uintptr_t offsets[4];
+    uint64_t *planes[4] = { 0 };
+    uintptr_t offsets[4] = { 0 };
     size_t used = 0;
     for (size_t plane = 0; plane < plane_count(); plane++) {
         size_t index = block_map_index(page + plane * PLANE_STEP);
