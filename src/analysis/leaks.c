@@ -1,5 +1,6 @@
 #include "analysis/leaks.h"
 
+#include "analysis/valgrind_stack.h"
 #include "base/scoped.h"
 #include "base/sort.h"
 
@@ -30,6 +31,8 @@ uint64_t stack_key(struct recording *recording, uint32_t stack, unsigned depth)
         return stack;
     uint64_t key = 0;
     struct stack_walk walk = recording_walk(recording, stack);
+    for (unsigned skipped = valgrind_stack_start(recording, stack); skipped; skipped--)
+        stack_walk_next_id(&walk);
     for (uint32_t frame; depth-- && (frame = stack_walk_next_id(&walk));)
         key = hash_step(key, frame);
     return key;

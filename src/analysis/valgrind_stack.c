@@ -36,8 +36,11 @@ static struct valgrind_frame describe(const struct stack_frame *frame)
     static const char *const starters[] = { "__libc_start_call_main", "__libc_start_main",
                                             "generic_start_main", NULL };
     const struct location_record *location = &frame->location;
-    struct valgrind_frame described = { frame, location->symbol, location->aliases, location->function,
-                                        false };
+    struct valgrind_frame described = { .source = frame,
+                                        .symbol = location->symbol,
+                                        .aliases = location->aliases,
+                                        .function = location->function,
+                                        .replaced = frame->frame.is_allocator };
     if (!described.symbol)
         described.symbol =
             location->inlined && !location->function ? "UnknownInlinedFun" : location->function;
@@ -52,21 +55,89 @@ static struct valgrind_frame describe(const struct stack_frame *frame)
     return described;
 }
 
+static bool is_standard_operator(const struct stack_frame *frame)
+{
+    static const char *const stems[] = { "_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", NULL };
+    static const char *const parameters[] = {
+        "",  "m", "RKSt9nothrow_t", "St11align_val_t", "mSt11align_val_t", "St11align_val_tRKSt9nothrow_t",
+        NULL
+    };
+    const char *symbol = frame->location.symbol;
+    if (!symbol || !text_starts_with_any(symbol, stems))
+        return false;
+    const char *rest = symbol + strlen(symbol[2] == 'n' ? "_Znwm" : "_ZdlPv");
+    return text_index(rest, strcspn(rest, "@"), parameters) >= 0;
+}
+
+/* memloupe lets a program's own operators run, and those of a C program's C++ plugin, and sees the malloc
+ * that they call. Valgrind replaces them, so its stack starts at the outermost. */
+unsigned valgrind_stack_start(struct recording *recording, uint32_t stack)
+{
+    enum { SEARCHED_FRAMES = 5 };
+    unsigned start = 0;
+    unsigned position = 0;
+    struct stack_walk walk = recording_walk(recording, stack);
+    for (const struct stack_frame *frame; position < SEARCHED_FRAMES && (frame = stack_walk_next(&walk));) {
+        if (frame->inlined_into)
+            continue;
+        start = is_standard_operator(frame) ? position : start;
+        position++;
+    }
+    return start;
+}
+
+/* Form 0 is the operator as it is, and form 1 the new[] that may have jumped to it. */
+static struct valgrind_frame describe_operator(const struct stack_frame *frame, size_t form)
+{
+    struct valgrind_frame described = describe(frame);
+    described.replaced = true;
+    bool aligned = text_starts_with(described.symbol, "_ZnwmSt");
+    described.may_be_array =
+        text_starts_with(described.symbol, "_Znwm") && !strstr(described.symbol, "nothrow");
+    if (form == 1 && described.may_be_array)
+        described.symbol = aligned ? "_ZnamSt11align_val_t" : "_Znam";
+    return described;
+}
+
+/* Adds the frames that Valgrind's allocator would have, and moves the walk past those that they stand for. */
+static bool add_allocator(struct valgrind_stack *out, struct stack_walk *walk, unsigned start, size_t most,
+                          size_t form)
+{
+    struct stack_walk rest = *walk;
+    const struct stack_frame *frame = stack_walk_next(&rest);
+    /* The last form is the stack as it was recorded, for entries that start at malloc. */
+    if (start && form == VALGRIND_STACK_FORMS - 1) {
+        start = 0;
+        form = 0;
+    }
+    if (start) {
+        for (; start || frame->inlined_into; frame = stack_walk_next(&rest))
+            start -= !frame->inlined_into;
+        VECTOR_PUSH(out, describe_operator(frame, form));
+        *walk = rest;
+        return true;
+    }
+    const struct allocator_forms *allocator = frame ? forms_of(frame) : NULL;
+    if (!allocator)
+        return form == 0;
+    for (size_t i = 0; i < most && i < 2 && allocator->forms[form][i]; i++) {
+        const char *name = allocator->forms[form][i];
+        VECTOR_PUSH(out, (struct valgrind_frame){
+                             .source = frame, .symbol = name, .function = name, .replaced = true });
+    }
+    *walk = rest;
+    return out->count > 0;
+}
+
 bool valgrind_stack_make(struct valgrind_stack *out, struct recording *recording, uint32_t stack,
                          unsigned depth, size_t form)
 {
     struct stack_walk walk = recording_walk(recording, stack);
-    const struct stack_frame *frame = stack_walk_next(&walk);
-    const struct allocator_forms *allocator = frame ? forms_of(frame) : NULL;
-    if (allocator ? !allocator->forms[form][0] : form > 0)
-        return false;
-
     size_t left = depth ? depth : SIZE_MAX;
-    for (size_t i = 0; allocator && left && i < 2 && allocator->forms[form][i]; i++, left--) {
-        const char *name = allocator->forms[form][i];
-        VECTOR_PUSH(out, (struct valgrind_frame){ .source = frame, .symbol = name, .function = name });
-    }
-    for (frame = allocator ? stack_walk_next(&walk) : frame; frame && left; frame = stack_walk_next(&walk)) {
+    if (!add_allocator(out, &walk, valgrind_stack_start(recording, stack), left, form))
+        return false;
+    left -= out->count;
+    for (const struct stack_frame *frame; left && (frame = stack_walk_next(&walk));) {
         struct valgrind_frame described = describe(frame);
         /* Without the C library's debug symbols, main's caller has no name. */
         described.below_main |= out->count && frame_is_main(out->items[out->count - 1].source);

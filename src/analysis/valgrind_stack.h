@@ -13,6 +13,8 @@ struct valgrind_frame {
     const char *aliases;
     const char *function; /* For people. */
     bool below_main;      /* The C library's code that calls main. */
+    bool replaced;        /* Under Valgrind, this would be its own allocation function. */
+    bool may_be_array;    /* An operator new that new[] jumps to, leaving no frame. */
 };
 
 /* A vector. */
@@ -25,6 +27,9 @@ struct valgrind_stack {
 /* Builds of Valgrind differ in the frames that they give some allocation functions. Form 0 is that of 3.19.
  */
 enum { VALGRIND_STACK_FORMS = 3 };
+
+/* How many frames, inlined ones apart, come before the one that Valgrind's stack would start with. */
+unsigned valgrind_stack_start(struct recording *recording, uint32_t stack);
 
 /* Fills a zeroed stack with at most `depth` frames, inlined ones apart; 0 is no limit.
  * False if the stack has no such form. */

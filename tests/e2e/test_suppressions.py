@@ -85,6 +85,49 @@ def test_generated_entries_work_in_both_tools(work: Workspace, flags: list[str])
         assert (result.returncode, result.stderr) == (0, ""), name
 
 
+LEAKING_OPERATORS = """
+    #include <cstdlib>
+    #include <new>
+    struct alignas(64) wide { char bytes[64]; };
+    extern "C" void scalar() { (void)new int; }
+    extern "C" void array() { (void)new char[33]; }
+    extern "C" void aligned() { (void)new wide[2]; }
+    extern "C" void careful() { (void)new (std::nothrow) char[5]; }
+    extern "C" void lose() { scalar(); array(); aligned(); careful(); }
+"""
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("owner", ["plugin", "program"])
+def test_entries_start_at_an_operator_new_that_calls_malloc(work: Workspace, owner: str) -> None:
+    if owner == "plugin":
+        work.compile_text(LEAKING_OPERATORS, "-O0", "-shared", "-fPIC", name="plugin.cpp")
+        program = work.compile_text("""
+            #include <dlfcn.h>
+            int main(void) { ((void (*)(void))dlsym(dlopen("./plugin", RTLD_NOW), "lose"))(); }
+        """)
+    else:
+        program = work.compile_text(LEAKING_OPERATORS + """
+            void *obtain(size_t size) { return malloc(size); }
+            void *operator new(size_t size) { return obtain(size); }
+            int main() { lose(); }
+        """, "-O0", name="program.cpp")
+
+    for name, tool in ("ours", MEMLOUPE_VALGRIND), ("theirs", "valgrind"):
+        log = work.run(tool, *STRICT, "--gen-suppressions=all", program).stderr
+        assert log.count("Memcheck:Leak") == 4
+        work.write(name, re.sub(r"^==.*\n", "", log, flags=re.M))
+    for tool, name in (MEMLOUPE_VALGRIND, "theirs"), (MEMLOUPE_VALGRIND, "ours"), ("valgrind", "ours"):
+        result = work.run(tool, *STRICT, f"--suppressions={name}", program)
+        assert (result.returncode, result.stderr) == (0, ""), (tool, name)
+
+    work.write("some", "{\na\nMemcheck:Leak\nobj:*/vgpreload_memcheck*\nfun:scalar\n}\n"
+                       "{\nb\nMemcheck:Leak\nfun:malloc\n...\nfun:array\n}\n")
+    log = work.valgrind_mode(*STRICT, "--num-callers=5", "--leak-resolution=low", "--suppressions=some",
+                             program).stderr
+    assert re.findall(r"(\d+) bytes in 1 blocks are definitely", log) == ["5", "128"]
+
+
 def test_generated_entries_hide_bad_calls_in_both_tools(work: Workspace) -> None:
     program = bad_calls(work)
     log = work.valgrind_mode("-q", "--gen-suppressions=all", program, "digms").stderr

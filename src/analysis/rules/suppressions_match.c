@@ -60,7 +60,7 @@ static bool matches_function(const char *pattern, const struct valgrind_frame *f
     return false;
 }
 
-static bool matches_object(const char *pattern, const struct stack_frame *frame)
+static bool matches_object(const char *pattern, const struct stack_frame *frame, bool replaced)
 {
     static const char *const valgrind_allocators[] = {
         "/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so",
@@ -70,7 +70,7 @@ static bool matches_object(const char *pattern, const struct stack_frame *frame)
         "/usr/lib/x86_64-linux-gnu/valgrind/vgpreload_memcheck-amd64-linux.so",
         "/usr/lib/aarch64-linux-gnu/valgrind/vgpreload_memcheck-arm64-linux.so",
     };
-    for (size_t i = 0; frame->frame.is_allocator && i < COUNT_OF(valgrind_allocators); i++)
+    for (size_t i = 0; replaced && i < COUNT_OF(valgrind_allocators); i++)
         if (matches(pattern, '?', valgrind_allocators[i]))
             return true;
     if (!frame->module)
@@ -89,8 +89,8 @@ static bool matches_frame(const struct frame_pattern *pattern, const struct valg
     if (pattern->type == PATTERN_FUNCTION)
         return matches_function(pattern->text, frame);
     if (pattern->type == PATTERN_OBJECT)
-        return matches_object(pattern->text, frame->source);
-    if (frame->source->frame.is_allocator)
+        return matches_object(pattern->text, frame->source, frame->replaced);
+    if (frame->replaced)
         return matches(pattern->text, '?', "vg_replace_malloc.c");
     return matches(pattern->text, '?', location->file ? text_file_name(location->file) : "???") &&
            (!pattern->line || pattern->line == location->line);

@@ -12,7 +12,11 @@ static void add_frames(struct entry *entry, struct recording *recording, uint32_
     /* What lies below main is named differently from one C library to the next. */
     for (size_t i = 0; i < frames.shown && !frames.items[i].below_main; i++) {
         const struct valgrind_frame *frame = &frames.items[i];
-        if (frame->symbol)
+        if (frame->may_be_array)
+            VECTOR_PUSH(&entry->frames,
+                        xasprintf("fun:_Zn?m%.*s", (int)(strcspn(frame->symbol, "@") - strlen("_Znwm")),
+                                  frame->symbol + strlen("_Znwm")));
+        else if (frame->symbol)
             VECTOR_PUSH(&entry->frames, xasprintf("fun:%s", frame->symbol));
         else
             VECTOR_PUSH(&entry->frames,
