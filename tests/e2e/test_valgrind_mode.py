@@ -40,6 +40,9 @@ def assert_same_as_valgrind(work: Workspace, *arguments: Argument) -> None:
     "--track-origins=yes --gen-suppressions=all",
     "-s --leak-check=full --suppressions=known --error-markers=BEGIN,END --fullpath-after=programs/",
     "--suppressions=known",
+    "--leak-check=full --exit-on-first-error=yes --error-exitcode=9",
+    "-q --leak-check=full --errors-for-leak-kinds=none --exit-on-first-error=yes --error-exitcode=9",
+    "--leak-check=full --show-leak-kinds=none --exit-on-first-error=yes --error-exitcode=9",
 ])
 def test_leaks_are_logged_as_by_valgrind(work: Workspace, flags: str) -> None:
     work.write("known", "{\nhead\nMemcheck:Leak\nmatch-leak-kinds: definite\n...\nfun:lose_list\n}\n")
@@ -151,6 +154,11 @@ def test_only_the_first_error_is_reported_on_request(work: Workspace) -> None:
     result = work.valgrind_mode("-q", "--exit-on-first-error=yes", "--error-exitcode=9",
                                 bad_calls(work), "md")
     assert result.returncode == 9 and "Mismatched" in result.stderr and "Invalid" not in result.stderr
+    assert "Exit program on first error" in result.stderr and "ran on to its end" in result.stderr
+    work.valgrind_mode("--xml=yes", "--xml-file=xml", "--exit-on-first-error=yes", "--error-exitcode=9",
+                       every_kind(work))
+    errors = ElementTree.parse(work.path / "xml").findall("error")
+    assert [error.findtext("xwhat/leakedbytes") for error in errors] == ["23"]
 
 
 def test_the_last_setting_wins(work: Workspace) -> None:

@@ -166,7 +166,7 @@ const struct flag_spec flag_specs[] = {
     { "--error-exitcode", "N", parse_integer, FIELD(error_exitcode),
       "A process that had errors exits with N [0: off]" },
     { "--exit-on-first-error", "no|yes", parse_yes_no, FIELD(settings.first_error_only),
-      "Report only the first error; the program still runs to its end [no]" },
+      "Report one error, and exit with the error code; a bad free does not stop the program [no]" },
     { "--error-markers", "BEGIN,END", parse_optional_text, FIELD(settings.markers),
       "Lines to put around each error" },
     { "--num-callers", "N", parse_callers, FIELD(settings.policy.callers), "Frames in a stack [12]" },

@@ -207,6 +207,7 @@ static int on_ended(void *context, uint32_t id)
     if (program_ends)
         save(session);
     bool fails = verdict.found.errors && flags->error_exitcode && process->ending == ENDING_EXIT;
+    fails |= stops_at_first_error(&flags->settings, &verdict);
     return fails ? flags->error_exitcode & 0xff : -1;
 }
 

@@ -111,6 +111,16 @@ bool leak_is_shown(const struct valgrind_settings *settings, const struct leak *
            settings->shown_kinds & LEAK_BIT(leak->kind);
 }
 
+bool stops_at_first_error(const struct valgrind_settings *settings, const struct valgrind_verdict *verdict)
+{
+    if (!settings->first_error_only)
+        return false;
+    for (size_t i = 0; i < verdict->leaks.rows.count; i++)
+        if (leak_is_shown(settings, &verdict->leaks.rows.items[i]))
+            return true;
+    return bad_calls_count(&verdict->calls) > 0;
+}
+
 struct valgrind_stack shown_frames(const struct valgrind_report *report, uint32_t stack)
 {
     struct valgrind_stack frames = { 0 };

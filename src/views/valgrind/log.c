@@ -99,7 +99,7 @@ static size_t log_leaks(const struct valgrind_report *report, const struct leak_
             continue;
         log_error(report, describe_leak(report, leaks, i), true);
         printed++;
-        if (report->settings->first_error_only && report->settings->policy.error_kinds & LEAK_BIT(leak->kind))
+        if (report->settings->first_error_only)
             break;
     }
     return printed;
@@ -278,14 +278,21 @@ static void log_leak_check(const struct valgrind_report *report, const struct va
     bool talkative = is_talkative(report);
     if (talkative)
         log_heap_summary(report, verdict);
-    if (!(*printed && report->settings->first_error_only))
-        *printed += log_leaks(report, &verdict->leaks);
+    *printed += log_leaks(report, &verdict->leaks);
+    if (stops_at_first_error(report->settings, verdict))
+        return;
     if (talkative && verdict->scanned) {
         log_leak_summary(report, verdict);
     } else if (talkative && report->settings->policy.leak_check == LEAK_CHECK_NO) {
         SAY(report, "For a detailed leak analysis, rerun with: --leak-check=full");
         print_end(report->printer);
     }
+}
+
+static void log_first_error_exit(const struct valgrind_report *report)
+{
+    print_end(report->printer);
+    SAY(report, "Exit program on first error (--exit-on-first-error=yes)");
 }
 
 void log_ending(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
@@ -296,6 +303,11 @@ void log_ending(const struct valgrind_report *report, const struct valgrind_verd
     log_notices(report, verdict);
     if (process->ending == ENDING_EXEC || !process->tracked)
         return;
+    if (printed && settings->first_error_only) {
+        log_first_error_exit(report);
+        SAY(report, "memloupe: the program was not stopped there, but ran on to its end.");
+        return;
+    }
     if (!settings->xml)
         log_signal(report, process);
     if (is_talkative(report))
@@ -305,6 +317,10 @@ void log_ending(const struct valgrind_report *report, const struct valgrind_verd
     if (settings->xml)
         return;
     log_leak_check(report, verdict, &printed);
+    if (stops_at_first_error(settings, verdict)) {
+        log_first_error_exit(report);
+        return;
+    }
     if (printed && !settings->verbosity && settings->expects_access_checks)
         SAY(report, "memloupe: %s", preamble_lines[PREAMBLE_LINES - 1]);
 

@@ -27,6 +27,9 @@ struct valgrind_report {
     const struct valgrind_settings *settings;
 };
 
+/* Whether --exit-on-first-error applies. As in Valgrind, any loss record that is shown counts. */
+bool stops_at_first_error(const struct valgrind_settings *settings, const struct valgrind_verdict *verdict);
+
 /* `with_parent` is for a log that is not on standard error. */
 void log_preamble(const struct valgrind_report *report, const struct process_record *process,
                   bool with_parent);

@@ -178,7 +178,8 @@ static void ending(const struct valgrind_report *report, const struct process_re
 void xml_errors(const struct valgrind_report *report, struct xml_document *document,
                 const struct valgrind_verdict *verdict, bool last)
 {
-    for (size_t i = 0; i < verdict->calls.rows.count; i++) {
+    uint64_t limit = report->settings->first_error_only ? document->errors + 1 : UINT64_MAX;
+    for (size_t i = 0; i < verdict->calls.rows.count && document->errors < limit; i++) {
         const struct bad_call_record *call = &verdict->calls.rows.items[i].record;
         if (verdict->calls.rows.items[i].suppression)
             continue;
@@ -188,7 +189,7 @@ void xml_errors(const struct valgrind_report *report, struct xml_document *docum
     }
     if (last)
         ending(report, verdict->process);
-    for (size_t i = 0; i < verdict->leaks.rows.count; i++) {
+    for (size_t i = 0; i < verdict->leaks.rows.count && document->errors < limit; i++) {
         const struct leak *leak = &verdict->leaks.rows.items[i];
         if (leak_is_shown(report->settings, leak))
             error_element(report, document, describe_leak(report, &verdict->leaks, i), 0, leak);
