@@ -2,6 +2,10 @@
 #include "cli/console.h"
 #include "cli/options.h"
 #include "cli/valgrind/mode.h"
+#include "supervisor/supervisor.h"
+
+#include <errno.h>
+#include <unistd.h>
 
 /* Commands of the published interface that do not exist yet. They must not be taken for programs to run. */
 static const char *const planned_commands[] = { "annotate",  "type",   "maps",   "gpu",   "heat",
@@ -41,6 +45,29 @@ static bool asks_for_valgrind(char *const *arguments)
     return false;
 }
 
+/* Without "run", a word that names no program is more likely a misspelt or forgotten command. */
+static int run_by_default(char *const *arguments)
+{
+    const char *name = arguments[0];
+    SCOPED(drop_memory) char *path = NULL;
+    struct error *error = *name == '-' ? NULL : supervisor_find_program(name, &path);
+    int number = error ? error_number(error) : 0;
+    error_free(error);
+    if (number && text_ends_with(name, ".mlp"))
+        return console_fail(
+            error_new("%s is not a program; to read a recording, use `memloupe summary %s`", name, name),
+            exit_status_of_exec(number));
+    if (number == ENOENT && !strchr(name, '/') && access(name, X_OK) == 0)
+        return console_fail(
+            error_new("%s is not in PATH; for the one in this folder, write ./%s", name, name),
+            exit_status_of_exec(number));
+    if (number == ENOENT && !strchr(name, '/'))
+        return console_fail(
+            error_new("\"%s\" is neither a command nor a program in PATH; see `memloupe help`", name),
+            exit_status_of_exec(number));
+    return execute(COMMAND_RUN, arguments);
+}
+
 int main(int count, char **arguments)
 {
     if (count < 2) {
@@ -64,5 +91,5 @@ int main(int count, char **arguments)
                       first, first),
             EXIT_USAGE);
     enum command_id command = command_find(first);
-    return command == COMMAND_COUNT ? execute(COMMAND_RUN, arguments + 1) : execute(command, arguments + 2);
+    return command == COMMAND_COUNT ? run_by_default(arguments + 1) : execute(command, arguments + 2);
 }

@@ -4,9 +4,12 @@
 #include "base/scoped.h"
 #include "cli/console.h"
 #include "cli/rule_files.h"
+#include "views/notices.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 struct error *recording_path(const char *given, char **path)
@@ -40,9 +43,22 @@ struct error *recording_path(const char *given, char **path)
                            "`memloupe run PROGRAM`");
 }
 
+static bool is_program(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    char start[SELFMAG + 1] = "";
+    SCOPED(close_descriptor) int file = open(path, O_RDONLY | O_CLOEXEC);
+    return file >= 0 && file_read_fully(file, start, SELFMAG) > 0 &&
+           (text_starts_with(start, ELFMAG) || text_starts_with(start, "#!"));
+}
+
 struct error *recording_prepare_output(const char *path, struct output_file **out)
 {
-    struct error *error = output_file_prepare(path, out);
+    /* A forgotten file name, as in "-o ./server input", must not cost the user the program. */
+    struct error *error = is_program(path) ? error_new("it is a program; -o needs a name for the recording")
+                                           : output_file_prepare(path, out);
     return error ? error_wrap(error, "cannot write %s", path) : NULL;
 }
 
@@ -55,6 +71,15 @@ struct error *recording_save(struct recording *recording, struct output_file *fi
 {
     struct error *error = output_file_save(file, write_recording, recording);
     return error ? error_wrap(error, "cannot write %s", path) : NULL;
+}
+
+/* Standard output is for the table alone, but an empty one must not pass for a clean result. */
+static void explain_table(struct recording *recording, uint32_t scan)
+{
+    SCOPED(drop_printer) struct printer remarks = console_printer(stderr);
+    SCOPED(drop_view) struct view aside = { .printer = &remarks, .code.recording = recording };
+    fflush(stdout);
+    print_notices(&aside, recording_scan(recording, scan)->process, false);
 }
 
 int view_recording(struct recording *recording, const struct options *options, view_action *action)
@@ -76,6 +101,8 @@ int view_recording(struct recording *recording, const struct options *options, v
         error = rule_files_load(&options->rules, &rules, NULL);
     if (!error)
         error = action(&view, options);
+    if (!error && (view.format != FORMAT_TEXT || options->leaks.as_suppressions))
+        explain_table(recording, options->leaks.scan);
     if (!error)
         error = recording_error(recording);
     return error ? console_fail(error, EXIT_USAGE)

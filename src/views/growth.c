@@ -1,6 +1,7 @@
 /* memloupe growth. */
 #include "analysis/growth.h"
 
+#include "analysis/overview.h"
 #include "base/scoped.h"
 #include "views/frames.h"
 #include "views/units.h"
@@ -56,6 +57,7 @@ static void print_site(struct view *view, const struct growing_site *site)
     print(view->printer, STYLE_PLAIN, ", from %s to %s in %s", format_size(site->first_live).text,
           format_size(site->last_live).text, format_duration(site->duration).text);
     print_line(view->printer, STYLE_FAINT, "  [%s]", process);
+    view_place(view, site->stack);
     print_stack(view->printer, &view->code, site->stack);
     print_chain(view, site);
 }
@@ -72,7 +74,12 @@ void view_growth(struct view *view, uint32_t process, uint32_t scan)
             print_end(view->printer);
         print_site(view, &growth.sites.items[i]);
     }
-    if (!growth.judged)
+    if (view_shown(view, growth.sites.count) < growth.sites.count)
+        print_line(view->printer, STYLE_FAINT, "... and %s; --limit 0 shows all.",
+                   format_counted(growth.sites.count - view->limit, "more site").text);
+    if (!overview_find(view->code.recording).tracked)
+        print_line(view->printer, STYLE_WARNING, "Growth was not checked: the heap was not tracked.");
+    else if (!growth.judged)
         print_line(view->printer, STYLE_PLAIN,
                    "The run is too short to tell what grows; that takes at least %s.",
                    format_duration(GROWTH_LEAST_TIME).text);

@@ -105,6 +105,10 @@ static char *describe_modules(struct view *view, enum module_names least, enum m
             "Frames in %s have no names: the file was gone or had changed. Put the same build back and "
             "run `memloupe symbolize`.",
             names.bytes);
+    if (most == MODULE_SOURCE_LINES)
+        return xasprintf("Parts of %s have no debug information, so no source lines. Build them with -g, or "
+                         "in Cargo with debug = true.",
+                         names.bytes);
     return xasprintf(
         "No debug information in %s, so no source lines. Build with -g and do not strip, or install the "
         "debug symbols and run `memloupe symbolize`.",
@@ -113,8 +117,8 @@ static char *describe_modules(struct view *view, enum module_names least, enum m
 
 bool print_notices(struct view *view, uint32_t process, bool spaced)
 {
-    char *texts[NOTICE_KINDS + 2] = { 0 };
-    size_t counts[NOTICE_KINDS + 2] = { 0 };
+    char *texts[NOTICE_KINDS + 3] = { 0 };
+    size_t counts[NOTICE_KINDS + 3] = { 0 };
     struct notice_record notice;
     SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(view->code.recording, &notice, process);
     while (cursor_next(notices))
@@ -122,6 +126,7 @@ bool print_notices(struct view *view, uint32_t process, bool spaced)
             texts[notice.kind] = notice_text(view->code.recording, &notice);
     texts[NOTICE_KINDS] = describe_modules(view, MODULE_FILE_MISSING, MODULE_FILE_CHANGED);
     texts[NOTICE_KINDS + 1] = describe_modules(view, MODULE_EXPORTED_NAMES, MODULE_FUNCTION_NAMES);
+    texts[NOTICE_KINDS + 2] = describe_modules(view, MODULE_SOURCE_LINES, MODULE_SOURCE_LINES);
 
     bool printed = false;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { MAX_HANGING_INDENT = 30, SHORT_INDENT = 2 };
+
 size_t printed_width(const char *text)
 {
     size_t width = 0;
@@ -63,10 +65,12 @@ void print_end(struct printer *printer)
 void print_wrapped(struct printer *printer, enum style style, const char *format, ...)
 {
     SCOPED(drop_memory) char *string = FORMAT_ARGUMENTS(format);
-    size_t indent = printer->column;
-    size_t room = printer->width > indent ? printer->width - indent : 0;
+    size_t indent = printer->column > MAX_HANGING_INDENT ? SHORT_INDENT : printer->column;
     char *rest = string;
-    while (strlen(rest) > room) {
+    for (;;) {
+        size_t room = printer->width > printer->column ? printer->width - printer->column : 0;
+        if (strlen(rest) <= room)
+            break;
         char *blank = memrchr(rest, ' ', room + 1);
         blank = blank ? blank : strchr(rest, ' ');
         if (!blank)

@@ -11,7 +11,12 @@ void drop_view(struct view *view)
 const struct stack_frame *view_place(struct view *view, uint32_t stack)
 {
     const struct stack_frame *frame = own_code_frame(&view->code, stack);
-    if (frame->module && !frame_has_line(frame) && own_code_role(&view->code, frame) != ROLE_SYSTEM)
+    if (!frame->module || frame_has_line(frame) || own_code_role(&view->code, frame) == ROLE_SYSTEM)
+        return frame;
+    /* Even with -g, compilers give some code no line, and rustc gives its generated main none. */
+    bool generated = frame->location.file || frame_is_main(frame);
+    if (!generated ||
+        recording_module(view->code.recording, frame->frame.module)->names != MODULE_SOURCE_LINES)
         *map_slot(&view->poor_names, frame->frame.module) = true;
     return frame;
 }

@@ -87,8 +87,10 @@ def test_a_killed_program_is_not_called_clean(work: Workspace) -> None:
 def test_a_static_program_runs_with_a_notice(work: Workspace) -> None:
     result = work.record(every_kind(work, "-static"), "5", flags=["--error-exitcode=9"])
     assert result.returncode == 5
-    table = work.memloupe("leaks", "--json")
-    for text in result.stderr, work.memloupe("leaks").stdout, table.stderr:
+    texts = [work.memloupe(command).stdout for command in ("leaks", "top", "growth")]
+    remarks = [work.memloupe(command, "--json").stderr for command in ("leaks", "top", "growth")]
+    assert "Growth was not checked" in texts[-1]
+    for text in result.stderr, *texts, *remarks:
         assert "statically linked" in text and "no leaks" not in text.lower()
 
 
@@ -98,8 +100,31 @@ def test_missing_debug_information_is_explained(work: Workspace) -> None:
     assert "No debug information in every_kind" in summary and "-g" in summary
 
 
+def test_partly_missing_debug_information_is_explained(work: Workspace) -> None:
+    other = work.compile_text("int other(void) { return 1; }", "-c", name="other.c")
+    summary = work.record(every_kind(work, "-g0", str(other))).stderr
+    assert "Parts of every_kind have no debug information" in summary
+
+
+def test_a_long_caveat_continues_near_the_margin(work: Workspace) -> None:
+    summary = work.record("sh", "-c", "sh -c 'kill -9 $$'; true").stderr
+    assert re.search(r"^Only 1 of 2 processes were checked: .*\n  \S", summary, re.M)
+
+
+@pytest.mark.sanitized
+def test_a_program_is_never_overwritten_by_the_recording(work: Workspace) -> None:
+    for program in every_kind(work), work.write("script", "#!/bin/sh\n"):
+        before = program.read_bytes()
+        result = work.memloupe("run", "-o", program, "true")
+        assert result.returncode == 125 and "it is a program" in result.stderr
+        assert program.read_bytes() == before
+    assert "write ./every_kind" in work.memloupe("every_kind").stderr
+
+
 @pytest.mark.sanitized
 @pytest.mark.parametrize("arguments, status, message", [
+    (["lekas"], 127, "neither a command nor a program"),
+    (["run.mlp"], 127, "memloupe summary run.mlp"),
     (["run", "no-such-program"], 127, "no-such-program"),
     (["run", "./text"], 126, "Permission denied"),
     (["run", "-o", "missing/run.mlp", "touch", "ran"], 125, "cannot write missing/run.mlp: No such file"),

@@ -53,6 +53,11 @@ def test_bad_calls_are_listed_with_their_stacks(work: Workspace) -> None:
     assert re.search(r"The block was freed by:\n +free\n +> free_twice", text)
 
 
+def test_a_table_of_leaks_mentions_the_bad_calls_that_it_lacks(work: Workspace) -> None:
+    work.record(bad_calls(work), "m")
+    assert "leaves out 1 bad call" in work.memloupe("leaks", "--json").stderr
+
+
 def test_an_image_that_was_replaced_has_no_leaks(work: Workspace) -> None:
     work.record(work.compile_text("""
         #include <stdlib.h>

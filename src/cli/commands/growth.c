@@ -1,9 +1,12 @@
 #include "cli/recording_files.h"
+#include "views/notices.h"
 
 static struct error *show(struct view *view, const struct options *options)
 {
     (void)options;
     view_growth(view, EVERY_OWNER, 0);
+    if (view->format == FORMAT_TEXT)
+        print_notices(view, EVERY_OWNER, true);
     return NULL;
 }
 

@@ -1,11 +1,25 @@
 /* memloupe leaks, and memloupe ctl PID leaks. */
+#include "analysis/bad_calls.h"
 #include "base/scoped.h"
 #include "cli/console.h"
 #include "cli/recording_files.h"
 #include "cli/rule_files.h"
 #include "cli/values.h"
 #include "supervisor/supervisor.h"
-#include "views/notices.h"
+#include "views/units.h"
+
+/* The table has no rows for them. */
+static void mention_bad_calls(struct printer *remarks, struct view *view, uint32_t process)
+{
+    SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
+    bad_calls_find(&calls, view->code.recording, view->rules, process, 0);
+    if (!bad_calls_count(&calls))
+        return;
+    print(remarks, STYLE_WARNING, "Note: ");
+    print_wrapped(remarks, STYLE_PLAIN,
+                  "This table leaves out %s; see `memloupe leaks` or the SQL view bad_calls.",
+                  format_counted(bad_calls_count(&calls), "bad call").text);
+}
 
 static struct error *show(struct view *view, const struct options *options)
 {
@@ -21,11 +35,8 @@ static struct error *show(struct view *view, const struct options *options)
     }
     SCOPED(drop_printer) struct printer remarks = console_printer(stderr);
     fflush(stdout);
-    if (!for_people) {
-        /* An empty table must not pass for a clean result. */
-        SCOPED(drop_view) struct view aside = { .printer = &remarks, .code.recording = recording };
-        print_notices(&aside, process, false);
-    }
+    if (view->format != FORMAT_TEXT && !options->leaks.as_suppressions)
+        mention_bad_calls(&remarks, view, process);
     if (options->rules.show_unused)
         view_unused_suppressions(for_people ? view->printer : &remarks, view->rules);
     return baseline_file_write(&options->rules, recording, view->rules, scan);
