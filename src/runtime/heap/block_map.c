@@ -144,14 +144,15 @@ bool block_map_preceding(uintptr_t address, size_t reach, struct block *block)
 static void each_in_page(struct shadow *shadow, uintptr_t page, struct range range,
                          void (*visit)(const struct block *, void *), void *context)
 {
-    uint64_t *planes[4] = { 0 };
-    uintptr_t offsets[4] = { 0 };
+    uint64_t *planes[4];
+    uintptr_t offsets[4];
     size_t used = 0;
     for (size_t plane = 0; plane < plane_count(); plane++) {
         size_t index = block_map_index(page + plane * PLANE_STEP);
+        if (!shadow->used[index / SLOTS_PER_PAGE])
+            continue;
         planes[used] = &shadow->slots[index];
-        offsets[used] = plane * PLANE_STEP;
-        used += shadow->used[index / SLOTS_PER_PAGE];
+        offsets[used++] = plane * PLANE_STEP;
     }
     for (size_t i = 0; used && i < SLOTS_PER_PAGE; i++) {
         for (size_t plane = 0; plane < used; plane++) {
