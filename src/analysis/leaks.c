@@ -12,8 +12,8 @@ struct gatherer {
     const struct leak_query *query;
     struct leak_list *list;
     uint32_t process;
-    struct map rows;    /* Key to row number, from 1. */
-    struct map holders; /* Stack to its `leak:` line, or to NOT_SUPPRESSED. */
+    struct map rows;       /* Key to row number, from 1. */
+    struct map leak_lines; /* Stack to its `leak:` line, or to NOT_SUPPRESSED. */
     VECTOR(struct leak_record) indirect;
 };
 
@@ -49,20 +49,23 @@ static struct suppression *match(struct gatherer *gatherer, enum suppression_tar
     return found;
 }
 
-static struct suppression *suppression_of_holder(struct gatherer *gatherer, uint32_t holder)
+static struct suppression *leak_line_of(struct gatherer *gatherer, uint32_t stack)
 {
-    uint64_t *slot = map_slot(&gatherer->holders, holder);
+    uint64_t *slot = map_slot(&gatherer->leak_lines, stack);
     if (!*slot) {
-        struct suppression *found = match(gatherer, SUPPRESS_LEAK_AND_HELD, LEAK_DEFINITE, holder);
+        struct suppression *found = match(gatherer, SUPPRESS_LEAK_AND_HELD, LEAK_DEFINITE, stack);
         *slot = found ? (uintptr_t)found : NOT_SUPPRESSED;
     }
     return *slot == NOT_SUPPRESSED ? NULL : (struct suppression *)(uintptr_t)*slot;
 }
 
-static uint64_t row_key(const struct gatherer *gatherer, enum leak_kind kind, uint32_t stack, uint32_t thread,
+static uint64_t row_key(struct gatherer *gatherer, enum leak_kind kind, uint32_t stack, uint32_t thread,
                         const struct suppression *inherited)
 {
     uint64_t key = hash_step(kind, stack_key(gatherer->recording, stack, gatherer->query->merge_depth));
+    /* A `leak:` line sees the whole stack, and must not hide another that merely starts alike. */
+    if (gatherer->query->merge_depth)
+        key = hash_step(key, (uintptr_t)leak_line_of(gatherer, stack));
     return hash_step(hash_step(key, gatherer->query->by_thread ? thread : 0), (uintptr_t)inherited);
 }
 
@@ -78,7 +81,7 @@ static void gather(struct gatherer *gatherer, const struct leak_record *record)
         add(&list->totals[record->kind], record->bytes, record->blocks);
         return;
     }
-    struct suppression *inherited = held ? suppression_of_holder(gatherer, record->holder) : NULL;
+    struct suppression *inherited = held ? leak_line_of(gatherer, record->holder) : NULL;
     uint64_t *number =
         map_slot(&gatherer->rows, row_key(gatherer, record->kind, record->stack, record->thread, inherited));
     if (!*number) {
@@ -167,7 +170,7 @@ struct leak_list leaks_find(struct recording *recording, struct rules *rules, co
         if (list.rows.count > first)
             judge(&gatherer, list.rows.items + first, list.rows.count - first);
         map_clear(&gatherer.rows);
-        map_clear(&gatherer.holders);
+        map_clear(&gatherer.leak_lines);
         free(gatherer.indirect.items);
     }
     return list;

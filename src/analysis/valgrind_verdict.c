@@ -73,11 +73,12 @@ static void judge_leaks(struct valgrind_verdict *verdict, struct recording *reco
                         const struct valgrind_policy *policy, uint32_t scan)
 {
     bool coarse = policy->resolution && policy->resolution < policy->callers;
+    unsigned depth = coarse ? policy->resolution : policy->callers;
     struct leak_query query = { .process = verdict->process->id,
                                 .scan = scan,
                                 .kinds = LEAKS_SCANNED,
                                 .with_repeated = true,
-                                .merge_depth = coarse ? policy->resolution : policy->callers,
+                                .merge_depth = policy->whole_stacks ? 0 : depth,
                                 .match_depth = policy->callers };
     verdict->scanned = true;
     verdict->leaks = leaks_find(recording, rules, &query);

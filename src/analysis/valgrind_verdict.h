@@ -11,6 +11,7 @@ struct valgrind_policy {
     unsigned error_kinds;
     unsigned callers;    /* How many frames of a stack count. */
     unsigned resolution; /* How many tell loss records apart, if fewer; or 0. */
+    bool whole_stacks;   /* Loss records are not merged, since a baseline tells them apart by any frames. */
     bool mismatched_frees;
 };
 

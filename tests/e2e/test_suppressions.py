@@ -137,6 +137,23 @@ def test_generated_entries_hide_bad_calls_in_both_tools(work: Workspace) -> None
         assert result.returncode == 0 and "0 errors from 0 contexts (suppressed: 6 from 5)" in result.stderr
 
 
+def test_a_hidden_leak_does_not_hide_one_that_starts_alike(work: Workspace) -> None:
+    program = work.compile_text("""
+        #include <stdlib.h>
+        void lose(int size) { *(char *)malloc(size) = 0; }
+        void known(void) { lose(10); }
+        void fresh(void) { lose(20); }
+        int main(int count, char **arguments) { known(); if (count > 1) fresh(); }
+    """, "-O0")
+    flags = *STRICT, "--num-callers=2"
+    work.valgrind_mode(*flags, "--write-baseline=baseline", program)
+    work.write("lines", "leak:known")
+    for hiding in "--baseline=baseline", "--suppressions=lines":
+        assert work.valgrind_mode(*flags, hiding, program).returncode == 0
+        result = work.valgrind_mode(*flags, hiding, program, "more")
+        assert result.returncode == 9 and re.findall(r"(\d+) bytes in", result.stderr) == ["20"]
+
+
 @pytest.mark.sanitized
 def test_a_baseline_fails_only_new_leaks(work: Workspace) -> None:
     work.record(every_kind(work), flags=["--write-baseline=known"])
