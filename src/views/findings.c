@@ -37,10 +37,10 @@ static void print_unchecked(struct printer *printer, struct recording *recording
     SCOPED(drop_memory)
     char *doubt = xasprintf(" %s in %s may or may not be lost.", format_size(held->bytes).text,
                             format_counted(held->blocks, "block").text);
-    print_wrapped(printer, STYLE_PLAIN, "%s%s %s.%s", overview->processes > 1 ? label : "the program",
-                  overview->processes > 1 ? "," : "",
-                  why_unscanned(recording_process(recording, overview->unscanned)),
-                  held->blocks ? doubt : "");
+    print_continued(printer, STYLE_PLAIN, "%s%s %s.%s", overview->processes > 1 ? label : "the program",
+                    overview->processes > 1 ? "," : "",
+                    why_unscanned(recording_process(recording, overview->unscanned)),
+                    held->blocks ? doubt : "");
 }
 
 static void print_losses(struct printer *printer, const struct leak_list *leaks)

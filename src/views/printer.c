@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-enum { MAX_HANGING_INDENT = 30, SHORT_INDENT = 2 };
-
 size_t printed_width(const char *text)
 {
     size_t width = 0;
@@ -62,11 +60,8 @@ void print_end(struct printer *printer)
     }
 }
 
-void print_wrapped(struct printer *printer, enum style style, const char *format, ...)
+static void wrap(struct printer *printer, enum style style, char *rest, size_t indent)
 {
-    SCOPED(drop_memory) char *string = FORMAT_ARGUMENTS(format);
-    size_t indent = printer->column > MAX_HANGING_INDENT ? SHORT_INDENT : printer->column;
-    char *rest = string;
     for (;;) {
         size_t room = printer->width > printer->column ? printer->width - printer->column : 0;
         if (strlen(rest) <= room)
@@ -81,6 +76,19 @@ void print_wrapped(struct printer *printer, enum style style, const char *format
         rest = blank + 1;
     }
     print_line(printer, style, "%s", rest);
+}
+
+void print_wrapped(struct printer *printer, enum style style, const char *format, ...)
+{
+    SCOPED(drop_memory) char *string = FORMAT_ARGUMENTS(format);
+    wrap(printer, style, string, printer->column);
+}
+
+void print_continued(struct printer *printer, enum style style, const char *format, ...)
+{
+    enum { INDENT = 2 };
+    SCOPED(drop_memory) char *string = FORMAT_ARGUMENTS(format);
+    wrap(printer, style, string, INDENT);
 }
 
 void drop_printer(struct printer *printer)

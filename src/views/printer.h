@@ -24,9 +24,10 @@ PRINTF_LIKE(3) void print(struct printer *printer, enum style style, const char 
 PRINTF_LIKE(3) void print_line(struct printer *printer, enum style style, const char *format, ...);
 /* Ends the line, which may be empty. */
 void print_end(struct printer *printer);
-/* Prints, breaking at blanks to fit the width, and ends the line. Later lines start where the text did,
- * unless that is far to the right. */
+/* Prints, breaking at blanks to fit the width, and ends the line. Later lines start where the text did. */
 PRINTF_LIKE(3) void print_wrapped(struct printer *printer, enum style style, const char *format, ...);
+/* The same after a long opening: later lines start near the margin. */
+PRINTF_LIKE(3) void print_continued(struct printer *printer, enum style style, const char *format, ...);
 void drop_printer(struct printer *printer);
 
 /* In characters, of printable text. */

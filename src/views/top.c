@@ -1,6 +1,7 @@
 /* memloupe top. */
 #include "analysis/names.h"
 #include "base/scoped.h"
+#include "views/findings.h"
 #include "views/frames.h"
 #include "views/notices.h"
 #include "views/units.h"
@@ -84,11 +85,14 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
     }
 }
 
-static void add_metrics(struct table_view *table, const struct top_row *row)
+static void add_metrics(struct table_view *table, const struct top_row *row, bool scanned)
 {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         bool is_count = metric == METRIC_ALLOCATIONS || metric == METRIC_TEMPORARY;
-        (is_count ? table_count : table_size)(table, row->metrics[metric]);
+        if (metric == METRIC_LEAKED && !scanned)
+            table_text(table, NULL);
+        else
+            (is_count ? table_count : table_size)(table, row->metrics[metric]);
     }
 }
 
@@ -109,6 +113,7 @@ void view_top(struct view *view, const struct top_query *query)
     struct leak_query lost = { .kinds = LEAKS_LOST, .by_thread = true };
     SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(view->code.recording, view->rules, &lost);
     SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, query, &leaks);
+    struct overview overview = overview_find(view->code.recording);
 
     bool as_text = view->format == FORMAT_TEXT;
     struct table_view *table = table_start(view->printer, view->format, &view->code);
@@ -116,16 +121,18 @@ void view_top(struct view *view, const struct top_query *query)
     size_t shown = view_shown(view, rows.count);
     for (size_t i = 0; i < shown; i++) {
         if (as_text)
-            add_metrics(table, &rows.items[i]);
+            add_metrics(table, &rows.items[i], overview.scanned);
         for (size_t k = 0; k < query->key_count; k++)
             add_key(view, table, query->keys[k], &rows.items[i]);
         if (!as_text)
-            add_metrics(table, &rows.items[i]);
+            add_metrics(table, &rows.items[i], overview.scanned);
     }
     table_finish(table);
     if (as_text && shown < rows.count)
         print_line(view->printer, STYLE_FAINT, "... and %s; --limit 0 shows all.",
                    format_counted(rows.count - shown, "more row").text);
+    if (as_text && overview.unscanned)
+        print_leak_caveats(view->printer, view->code.recording, &leaks, &overview);
     if (as_text)
         print_notices(view, EVERY_OWNER, true);
 }

@@ -58,6 +58,12 @@ def test_a_table_of_leaks_mentions_the_bad_calls_that_it_lacks(work: Workspace) 
     assert "leaves out 1 bad call" in work.memloupe("leaks", "--json").stderr
 
 
+def test_top_does_not_know_what_a_killed_program_leaked(work: Workspace) -> None:
+    work.record("sh", "-c", "kill -9 $$")
+    assert {row["leaked"] for row in work.rows("top")} == {None}
+    assert "Leaks were not checked" in work.memloupe("top").stdout
+
+
 def test_an_image_that_was_replaced_has_no_leaks(work: Workspace) -> None:
     work.record(work.compile_text("""
         #include <stdlib.h>
