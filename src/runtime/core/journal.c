@@ -85,7 +85,7 @@ static int create_file(void)
     return -1;
 }
 
-static bool open_ledger(uint64_t forked_from, bool among_threads)
+static bool open_ledger(uint64_t forked_from, bool among_threads, void (*log_first)(void))
 {
     journal.pid = kernel_pid();
     int descriptors[] = { create_file(), -1 };
@@ -111,6 +111,11 @@ static bool open_ledger(uint64_t forked_from, bool among_threads)
                                       .first_context = journal.first_context,
                                       .forked_among_threads = among_threads,
                                       .used = LEDGER_LOG_START };
+    *segment_at(0) = (struct ledger_row *)start;
+    mapped_count = 1;
+    journal.header = header;
+    if (log_first)
+        log_first();
     /* The executable may be deleted before the supervisor gets round to opening it. */
     if (!forked_from)
         descriptors[1] = kernel_open("/proc/self/exe", O_RDONLY);
@@ -123,18 +128,15 @@ static bool open_ledger(uint64_t forked_from, bool among_threads)
     kernel_close(descriptors[0]);
     kernel_close(descriptors[1]);
     if (!sent) {
+        journal_close();
         syscall(SYS_munmap, start, LEDGER_SEGMENT_SIZE + page_size);
-        return false;
     }
-    *segment_at(0) = (struct ledger_row *)start;
-    mapped_count = 1;
-    journal.header = header;
-    return true;
+    return sent;
 }
 
-bool journal_open(void)
+bool journal_open(void (*log_first)(void))
 {
-    return open_ledger(0, false);
+    return open_ledger(0, false, log_first);
 }
 
 bool journal_open_in_child(bool among_threads, bool keep_mapped)
@@ -144,7 +146,7 @@ bool journal_open_in_child(bool among_threads, bool keep_mapped)
     size_t inherited_count = mapped_count;
     journal.header = &stand_in;
     journal.first_context += (uint32_t)(inherited_count * ROWS_PER_SEGMENT);
-    bool opened = open_ledger(image, among_threads);
+    bool opened = open_ledger(image, among_threads, NULL);
     /* The supervisor would take this child for one that died at birth; now it misses one. */
     if (!opened)
         parent->forks_begun++;

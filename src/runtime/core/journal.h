@@ -17,9 +17,9 @@ struct journal {
 
 INTERNAL struct journal journal;
 
-/* Makes a ledger and hands it to the supervisor. In a forked child it replaces the parent's, which
- * `keep_mapped` turns into private memory for the sake of a hook that is still running. */
-bool journal_open(void);
+/* Makes a ledger and hands it to the supervisor, who reads what `log_first` has logged at once. */
+bool journal_open(void (*log_first)(void));
+/* Replaces the parent's, which `keep_mapped` turns into private memory for a hook that is still running. */
 bool journal_open_in_child(bool among_threads, bool keep_mapped);
 bool journal_is_open(void);
 /* Nothing more is logged. The rows stay mapped, for hooks that are still running. */

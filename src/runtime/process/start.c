@@ -152,13 +152,12 @@ static void start_in_new_image(void)
     page_size = getauxval(AT_PAGESZ);
     allocator_find();
     hooks_start_operators();
-    if (!read_session() || !journal_open())
+    if (!read_session() || !journal_open(log_program))
         return;
     syscall(SYS_madvise, &gate, sizeof gate, MADV_WIPEONFORK);
     block_map_start(allocator.is_glibc, allocator.first_break);
     scrub_start();
     peak_reset();
-    log_program();
     hooks_capture_libc();
     hooks_capture_extensions();
     threads_start();
