@@ -249,6 +249,21 @@ def test_xml_has_valgrinds_facts(work: Workspace, leaks: bool) -> None:
     assert xml_facts(work.path / "ours") == xml_facts(work.path / "theirs")
 
 
+def test_xml_numbers_the_first_other_thread_two(work: Workspace) -> None:
+    program = work.compile_text("""
+        #include <pthread.h>
+        #include <stdlib.h>
+        void *free_twice(void *block) { free(block); free(block); return NULL; }
+        int main(void) {
+            pthread_t thread;
+            pthread_create(&thread, NULL, free_twice, malloc(1));
+            return pthread_join(thread, NULL);
+        }
+    """, "-O0", "-w")
+    work.valgrind_mode("--xml=yes", "--xml-file=xml", program)
+    assert [tid.text for tid in ElementTree.parse(work.path / "xml").findall("error/tid")] == ["2"]
+
+
 @pytest.mark.parametrize("name, documents", [("all.xml", 1), ("%p.xml", 3)])
 def test_xml_of_a_tree_is_well_formed(work: Workspace, name: str, documents: int) -> None:
     program = every_kind(work)

@@ -158,7 +158,15 @@ char *command_line(const struct process_record *process)
 uint32_t thread_number(struct recording *recording, uint32_t thread)
 {
     const struct thread_record *record = recording_thread(recording, thread);
-    return !record->id || record->tid == recording_process(recording, record->process)->pid ? 1 : thread + 1;
+    int pid = recording_process(recording, record->process)->pid;
+    uint32_t number = 1;
+    if (!record->id || record->tid == pid)
+        return number;
+    struct thread_record other;
+    SCOPED(drop_cursor) struct cursor *threads = RECORDING_READ(recording, &other, EVERY_OWNER);
+    while (cursor_next(threads))
+        number += other.process == record->process && other.tid != pid && other.id <= thread;
+    return number;
 }
 
 struct figure valgrind_time(uint64_t nanoseconds)
