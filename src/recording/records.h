@@ -122,7 +122,7 @@ struct leak_record {
      * stack of the block that points to them, or 0 if a root does. */
     uint32_t holder;
     const char *root;    /* Reachable: where the chain starts, as "cache+16", "stack of thread 412". */
-    const char *preview; /* The first bytes of one block, if they are printable ASCII. */
+    const char *preview; /* The first bytes of one block, if they are text. */
     bool inherited;      /* Allocated before the fork that made this process. */
     /* Inherited, and not this process's fault: an ancestor or a sibling answers for them. Only Valgrind
      * mode, where each process has its own verdict, counts them. */

@@ -126,6 +126,8 @@ static void print_leak_place(const struct summary *summary, const struct leak *p
     if (place->preview && printer->column + MAX_PREVIEW / 2 < printer->width) {
         size_t room = printer->width - printer->column - strlen(" \"...\"");
         room = room < MAX_PREVIEW ? room : MAX_PREVIEW;
+        while (room < strlen(place->preview) && room && (place->preview[room] & 0xc0) == 0x80)
+            room--; /* Not inside a character. */
         print(printer, STYLE_FAINT, " \"%.*s%s\"", (int)room, place->preview,
               strlen(place->preview) > room ? "..." : "");
     }

@@ -49,12 +49,31 @@ void account_free(struct lane *lane, struct taken_block block, uintptr_t address
     row->temporary += address == lane->last_block && slot_lane(block.slot) == lane->tag;
 }
 
-bool account_release_slowly(struct lane *lane, struct call call, enum ledger_function function,
-                            uintptr_t address)
+__attribute__((noinline)) static bool release_any(struct lane *lane, struct call call,
+                                                  enum ledger_function function, uintptr_t address)
 {
     struct taken_block block = take(lane, call, function, address);
     account_free(lane, block, address);
     if (unlikely(block.slot && session_has(SESSION_VALGRIND_MODE)))
         return !quarantine_hold(address, block.size, slot_context(site_of_call(lane, call, function).label));
     return !block.skip;
+}
+
+bool account_release_slowly(struct lane *lane, struct call call, enum ledger_function function,
+                            uintptr_t address)
+{
+    /* Mostly it is a plain block of another thread's, from a context that this one has freed before. */
+    uint64_t *slot = block_map_slot(address);
+    uint64_t value = slot ? *slot : 0;
+    uint64_t lane_bits = (uint64_t)(SLOT_LANE_LIMIT - 1) << SLOT_LANE_SHIFT;
+    uint64_t as_own = (value & ~lane_bits) | (lane->ownership & lane_bits);
+    struct lane_debit debit = lane->debits[slot_context(value) % LANE_DEBITS];
+    if (unlikely(!slot || !debit.row || debit.context != slot_context(value) ||
+                 !account_is_plain(lane, as_own, function, address)))
+        return release_any(lane, call, function, address);
+    size_t size = block_map_size(address, value);
+    *slot = value - SLOT_LIVE;
+    peak_free(&lane->peak, size);
+    row_count_free(debit.row, size);
+    return true;
 }

@@ -15,6 +15,14 @@ struct lane_entry {
     uint32_t walks : 5; /* Counts up to the point where the stack deserves a route. */
 };
 
+/* A recent answer of site_debit_row. */
+struct lane_debit {
+    uint32_t context;
+    struct ledger_row *row;
+};
+
+enum { LANE_DEBITS = 32 };
+
 struct lane {
     uintptr_t entered; /* The frame record of the hook that is using it, or 0. */
     uint64_t generation;
@@ -42,6 +50,7 @@ struct lane {
     struct lane *next_spare;
 
     size_t logged_depth;
+    struct lane_debit debits[LANE_DEBITS];
     struct walker walker;
     uint32_t logged[LEDGER_DEPTH_LIMIT]; /* The frames of the last site, outermost first. */
 };

@@ -65,7 +65,9 @@ static uint32_t take_row(struct lane *lane, uint64_t key)
         lane->rows_left = count;
     }
     lane->rows_left--;
-    journal_row(lane->next_row)->key = key;
+    struct ledger_row *row = journal_row(lane->next_row);
+    row->key = key;
+    __builtin_prefetch(row + 2, 1);
     return lane->next_row++;
 }
 
@@ -93,6 +95,7 @@ static bool log_site(struct lane *lane, uint32_t context, enum ledger_function f
     struct ledger_site *record = journal_begin(sizeof *record + (walker->depth - shared) * sizeof(uint32_t));
     if (!record)
         return false;
+    __builtin_prefetch((char *)record + 256, 1);
     record->context = context;
     record->lane = lane->id;
     record->function = (uint16_t)function;
@@ -142,6 +145,13 @@ struct site site_after_wrong_guess(struct lane *lane, struct call call, enum led
     if (route)
         return route->site;
     uint64_t key = site_key(walker_walk(&lane->walker, call)->hash, function);
+    if (likely(lane->entries))
+        __builtin_prefetch(&lane->entries[key >> 32 >> lane->entry_shift]);
+    return (struct site){ .label = key };
+}
+
+struct site site_look_up(struct lane *lane, struct call call, enum ledger_function function, uint64_t key)
+{
     struct lane_entry *entry = find_entry(lane, key);
     if (!entry && !(entry = add_site(lane, call, function, key)))
         return (struct site){ &spare_row, 0 };
@@ -194,7 +204,9 @@ COLD static struct ledger_row *add_debit_row(struct lane *lane, uint32_t context
 struct ledger_row *site_debit_row(struct lane *lane, uint32_t context)
 {
     const struct lane_entry *entry = find_entry(lane, side_key(context, SIDE_ROW_DEBIT));
-    return likely(entry) ? journal_row(entry->context) : add_debit_row(lane, context);
+    struct ledger_row *row = likely(entry) ? journal_row(entry->context) : add_debit_row(lane, context);
+    lane->debits[context % LANE_DEBITS] = (struct lane_debit){ context, row };
+    return row;
 }
 
 bool sites_have_seen_malloc(void)

@@ -4,18 +4,33 @@
 #include "runtime/heap/lane.h"
 #include "runtime/heap/slot.h"
 
-/* Never fails: once tracking has stopped, the row is a spare one and the context is 0. */
+/* A site is found in two steps, so that other work can hide the wait for the lane's large table. In between,
+ * a site that is not known yet has no row, and its stack's key as its label. */
 struct site site_after_wrong_guess(struct lane *lane, struct call call, enum ledger_function function);
+struct site site_look_up(struct lane *lane, struct call call, enum ledger_function function, uint64_t key);
 void site_crosscheck(struct call call, enum ledger_function function, struct site site);
 
-/* The site's label has the context, the family and SLOT_KEPT. */
-HOT_INLINE struct site site_of_call(struct lane *lane, struct call call, enum ledger_function function)
+HOT_INLINE struct site site_begin(struct lane *lane, struct call call, enum ledger_function function)
 {
     const struct route *route = route_guess(&lane->routes, call, function);
-    struct site site = likely(route) ? route->site : site_after_wrong_guess(lane, call, function);
+    return likely(route) ? route->site : site_after_wrong_guess(lane, call, function);
+}
+
+/* The label has the context, the family and SLOT_KEPT. It never fails: once tracking has stopped, the row is
+ * a spare one and the context is 0. */
+HOT_INLINE struct site site_finish(struct lane *lane, struct call call, enum ledger_function function,
+                                   struct site site)
+{
+    if (unlikely(!site.row))
+        site = site_look_up(lane, call, function, site.label);
     if (MEMLOUPE_CHECKED)
         site_crosscheck(call, function, site);
     return site;
+}
+
+HOT_INLINE struct site site_of_call(struct lane *lane, struct call call, enum ledger_function function)
+{
+    return site_finish(lane, call, function, site_begin(lane, call, function));
 }
 
 enum side_row_use { SIDE_ROW_DEBIT = 1, SIDE_ROW_BAD_CALL /* Plus the kind of call. */ };

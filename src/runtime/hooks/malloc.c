@@ -22,7 +22,7 @@ EXPORT void *calloc(size_t count, size_t size)
 {
     size_t total;
     if (unlikely(__builtin_mul_overflow(count, size, &total)))
-        total = greater(count, size);
+        total = 0; /* The call fails, as it is meant to; that is no bad size. */
     return TRACK_ALLOCATION(THIS_CALL, FUNCTION_CALLOC, total, CONTENTS_WRITTEN,
                             allocator.calloc(count, size));
 }

@@ -13,6 +13,7 @@ enum contents { CONTENTS_RECYCLED, CONTENTS_WRITTEN };
 HOT_INLINE void *track_allocation_at(struct lane *lane, struct call call, enum ledger_function function,
                                      struct site site, void *block, size_t size, enum contents contents)
 {
+    site = site_finish(lane, call, function, site);
     if (likely(block)) {
         if (contents == CONTENTS_RECYCLED)
             scrub(site.row, (uintptr_t)block, size);
@@ -28,21 +29,18 @@ HOT_INLINE void *track_allocation_at(struct lane *lane, struct call call, enum l
 static inline void *track_allocation(struct lane *lane, struct call call, enum ledger_function function,
                                      void *block, size_t size, enum contents contents)
 {
-    return lane ? track_allocation_at(lane, call, function, site_of_call(lane, call, function), block, size,
+    return lane ? track_allocation_at(lane, call, function, site_begin(lane, call, function), block, size,
                                       contents)
                 : block;
 }
 
-/* Both our work and the allocator's are chains of dependent loads. Finding the site before an allocation, and
- * counting after a free, lets the processor run the two side by side. */
-
-/* `allocate` is the expression that allocates the block. */
-#define TRACK_ALLOCATION(call, function, size, contents, allocate)                                 \
-    ({                                                                                             \
-        struct lane *lane = lane_enter(call);                                                      \
-        struct site site = likely(lane) ? site_of_call(lane, call, function) : (struct site){ 0 }; \
-        likely(lane) ? track_allocation_at(lane, call, function, site, allocate, size, contents)   \
-                     : (allocate);                                                                 \
+/* `allocate` is the expression that allocates the block. It runs while the site's entry is fetched. */
+#define TRACK_ALLOCATION(call, function, size, contents, allocate)                               \
+    ({                                                                                           \
+        struct lane *lane = lane_enter(call);                                                    \
+        struct site site = likely(lane) ? site_begin(lane, call, function) : (struct site){ 0 }; \
+        likely(lane) ? track_allocation_at(lane, call, function, site, allocate, size, contents) \
+                     : (allocate);                                                               \
     })
 
 /* `release` is the statement that frees the block. */

@@ -62,6 +62,18 @@ bool findings_add(const struct block *block, enum ledger_verdict verdict, uint32
     return true;
 }
 
+/* The length of the printable ASCII or UTF-8 character here, or 0. The bytes end in NUL. */
+static size_t character_length(const unsigned char *bytes)
+{
+    if (*bytes < 0x80)
+        return *bytes >= ' ' && *bytes <= '~';
+    size_t length = *bytes < 0xc2 || *bytes > 0xf4 ? 0 : *bytes < 0xe0 ? 2 : *bytes < 0xf0 ? 3 : 4;
+    for (size_t i = 1; i < length; i++)
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+    return length;
+}
+
 static void copy_if_text(char preview[LEDGER_PREVIEW_SIZE], struct range sample)
 {
     char bytes[LEDGER_PREVIEW_SIZE] = "";
@@ -69,8 +81,8 @@ static void copy_if_text(char preview[LEDGER_PREVIEW_SIZE], struct range sample)
     if (!guard_copy(bytes, sample.start, size))
         return;
     size_t length = 0;
-    while (bytes[length] >= ' ' && bytes[length] <= '~')
-        length++;
+    for (size_t step; (step = character_length((unsigned char *)bytes + length));)
+        length += step;
     /* A pointer or a number can begin with a few letters, but does not then end like a text. */
     bool ends_well =
         !bytes[length] || bytes[length] == '\n' || bytes[length] == '\r' || bytes[length] == '\t';
