@@ -1,18 +1,29 @@
-# memloupe_layer(NAME [SOURCES file...] [USES target...])
+# memloupe_layer(NAME [HEADERS_ONLY] [SOURCES file...] [EXCEPT file...] [USES target...])
 #
-# Makes the current folder a target. Its headers are reachable, as "NAME/header.h", only from the
-# targets that list it under USES, so an include across layers does not compile.
+# Makes the current folder a target, by default of all the C files in and under it. Its headers are
+# reachable, as "NAME/header.h", only from the targets that list it under USES, so an include across
+# layers does not compile.
 function(memloupe_layer name)
-    cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
+    cmake_parse_arguments(PARSE_ARGV 1 layer HEADERS_ONLY "" "SOURCES;EXCEPT;USES")
     set(headers ${PROJECT_BINARY_DIR}/layers/${name})
     file(MAKE_DIRECTORY ${headers})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${name} SYMBOLIC)
-    if(layer_SOURCES)
-        add_library(${name} STATIC ${layer_SOURCES})
-        target_include_directories(${name} PUBLIC ${headers})
-        target_link_libraries(${name} PRIVATE ${layer_USES})
-    else()
+    if(layer_HEADERS_ONLY)
         add_library(${name} INTERFACE)
         target_include_directories(${name} INTERFACE ${headers})
+        return()
     endif()
+    if(NOT layer_SOURCES)
+        memloupe_sources(layer_SOURCES ${layer_EXCEPT})
+    endif()
+    add_library(${name} STATIC ${layer_SOURCES})
+    target_include_directories(${name} PUBLIC ${headers})
+    target_link_libraries(${name} PRIVATE ${layer_USES})
+endfunction()
+
+# memloupe_sources(VARIABLE [exception...])
+function(memloupe_sources variable)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+    list(REMOVE_ITEM sources "" ${ARGN})
+    set(${variable} ${sources} PARENT_SCOPE)
 endfunction()

@@ -17,7 +17,7 @@ static struct error *load(enum rules_kind kind, const char *path, struct rules *
                           kind == RULES_BASELINE ? "baseline" : "suppressions", path);
     struct rules_record file = { .run = 1, .kind = kind, .path = path, .text = text };
     if (keeper)
-        recording_add_rules(keeper, &file);
+        RECORDING_ADD(keeper, &file);
     return rules_add(rules, &file);
 }
 

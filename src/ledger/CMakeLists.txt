@@ -1,1 +1,1 @@
-memloupe_layer(ledger)
+memloupe_layer(ledger HEADERS_ONLY)

@@ -20,7 +20,7 @@ static sqlite3_stmt *take_select(struct recording *recording, enum table_id id)
     sqlite3_stmt *select = TAKE(recording->tables[id].idle_select);
     if (select)
         return select;
-    const struct table *table = &tables[id];
+    const struct table *table = tables[id];
     SCOPED(drop_memory) char *sql = NULL;
     if (table->key)
         sql = xasprintf("SELECT * FROM raw_%s WHERE %s BETWEEN ? AND ? ORDER BY %s", table->name,
@@ -66,7 +66,7 @@ static bool step(struct cursor *cursor)
 
 static bool read_columns(const struct cursor *cursor)
 {
-    const struct field *fields = tables[cursor->table].fields;
+    const struct field *fields = tables[cursor->table]->fields;
     for (int i = 0; fields[i].name; i++) {
         const struct field *field = &fields[i];
         if (field->type == FIELD_TEXT) {
@@ -101,7 +101,7 @@ static bool reach_packed_record(struct cursor *cursor)
 
 static bool read_packed(struct cursor *cursor)
 {
-    const struct table *table = &tables[cursor->table];
+    const struct table *table = tables[cursor->table];
     FIELD_IN(cursor->record, table->fields, uint32_t) = cursor->batch_owner;
     char before = *cursor->next++;
     return (before == '[' || before == ',') && unpack_record(&cursor->next, table, cursor->record);
@@ -109,7 +109,7 @@ static bool read_packed(struct cursor *cursor)
 
 bool cursor_next(struct cursor *cursor)
 {
-    const struct table *table = &tables[cursor->table];
+    const struct table *table = tables[cursor->table];
     bool packed = !table->key;
     if (cursor->finished || !(packed ? reach_packed_record(cursor) : step(cursor)))
         return false;
@@ -136,7 +136,7 @@ void drop_cursor(struct cursor **cursor)
 
 void store_keep_texts(struct recording *recording, enum table_id table, void *record)
 {
-    for (const struct field *field = tables[table].fields; field->name; field++) {
+    for (const struct field *field = tables[table]->fields; field->name; field++) {
         if (field->type != FIELD_TEXT && field->type != FIELD_ARGUMENTS)
             continue;
         const char **text = &FIELD_IN(record, field, const char *);
@@ -153,13 +153,13 @@ static const void *store_find(struct recording *recording, enum table_id table, 
     uint64_t cached = map_get(cache, id);
     if (cached > STALE)
         return (const void *)(uintptr_t)cached;
-    void *record = arena_allocate(&recording->arena, tables[table].record_size);
+    void *record = arena_allocate(&recording->arena, tables[table]->record_size);
     if (id) {
         SCOPED(drop_cursor) struct cursor *cursor = recording_read(recording, table, record, id);
         if (cursor_next(cursor))
             store_keep_texts(recording, table, record);
         else
-            memset(record, 0, tables[table].record_size);
+            memset(record, 0, tables[table]->record_size);
     }
     *map_slot(cache, id) = (uintptr_t)record;
     return record;
@@ -188,4 +188,9 @@ const struct thread_record *recording_thread(struct recording *recording, uint32
 const struct scan_record *recording_scan(struct recording *recording, uint32_t id)
 {
     return store_find(recording, TABLE_SCAN, id);
+}
+
+const struct type_record *recording_type(struct recording *recording, uint32_t id)
+{
+    return store_find(recording, TABLE_TYPE, id);
 }

@@ -2,53 +2,11 @@
  * as absent, and recording_error() then says so. */
 #pragma once
 
-#include "recording/records.h"
 #include "recording/writer.h"
 
 /* The file is read into memory; changes reach the disk only through recording_write(). */
 struct error *recording_open(const char *path, struct recording **out);
 struct error *recording_open_descriptor(int descriptor, struct recording **out);
-
-enum table_id {
-    TABLE_RUN,
-    TABLE_MODULE,
-    TABLE_FRAME,
-    TABLE_LOCATION,
-    TABLE_PROCESS,
-    TABLE_THREAD,
-    TABLE_SCAN,
-    TABLE_SITE,
-    TABLE_LEAK,
-    TABLE_BAD_CALL,
-    TABLE_SAMPLE,
-    TABLE_SAMPLE_SITE,
-    TABLE_DESCRIPTOR,
-    TABLE_NOTICE,
-    TABLE_PROGRAM_SUPPRESSIONS,
-    TABLE_RULES,
-    TABLE_COUNT,
-};
-
-/* clang-format off */
-#define TABLE_OF(record)                                                  \
-    _Generic(record,                                                      \
-        struct run_record *: TABLE_RUN,                                   \
-        struct module_record *: TABLE_MODULE,                             \
-        struct frame_record *: TABLE_FRAME,                               \
-        struct location_record *: TABLE_LOCATION,                         \
-        struct process_record *: TABLE_PROCESS,                           \
-        struct thread_record *: TABLE_THREAD,                             \
-        struct scan_record *: TABLE_SCAN,                                 \
-        struct site_record *: TABLE_SITE,                                 \
-        struct leak_record *: TABLE_LEAK,                                 \
-        struct bad_call_record *: TABLE_BAD_CALL,                         \
-        struct sample_record *: TABLE_SAMPLE,                             \
-        struct sample_site_record *: TABLE_SAMPLE_SITE,                   \
-        struct descriptor_record *: TABLE_DESCRIPTOR,                     \
-        struct notice_record *: TABLE_NOTICE,                             \
-        struct program_suppressions_record *: TABLE_PROGRAM_SUPPRESSIONS, \
-        struct rules_record *: TABLE_RULES)
-/* clang-format on */
 
 enum { EVERY_OWNER = 0 };
 
@@ -75,6 +33,7 @@ const struct run_record *recording_run(struct recording *recording);
 const struct module_record *recording_module(struct recording *recording, uint32_t id);
 const struct process_record *recording_process(struct recording *recording, uint32_t id);
 const struct thread_record *recording_thread(struct recording *recording, uint32_t id);
+const struct type_record *recording_type(struct recording *recording, uint32_t id);
 const struct scan_record *recording_scan(struct recording *recording, uint32_t id);
 
 /* The process that this one is a copy of, or 0. Following it always comes to an end. */
@@ -86,6 +45,8 @@ static inline uint32_t forked_from(const struct process_record *process)
 /* As JSON, CSV and SQL spell them. The lists end in NULL. */
 extern const char *const leak_kind_names[];
 extern const char *const bad_call_kind_names[];
+extern const char *const space_names[];
+extern const char *const evidence_names[];
 
 /* One function in a stack. It lasts as long as the recording. */
 struct stack_frame {

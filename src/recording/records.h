@@ -2,6 +2,8 @@
  * Times are nanoseconds since the run began. */
 #pragma once
 
+#include "recording/type_records.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -30,6 +32,7 @@ struct frame_record {
     uint64_t offset;   /* A virtual address of the module's file. */
     uint64_t address;  /* Where the first process that had this frame saw it. */
     bool is_allocator; /* Its one location names it: "operator new(unsigned long)", "_Znwm". */
+    bool restored;     /* A tail call had taken it off the stack; `offset` follows the jump. */
 };
 
 /* One of the functions at a frame; depth 0 is the innermost, and all but the last are inlined. */
@@ -91,10 +94,15 @@ struct thread_record {
     const char *name;
 };
 
+enum memory_space { SPACE_HOST, SPACE_DEVICE, SPACE_PINNED, SPACE_MANAGED };
+
 /* What one thread allocated from one stack, whichever thread freed it. */
 struct site_record {
     uint32_t process, thread, stack;
     uint64_t allocations, allocated, peak, live, live_blocks, temporary;
+    uint32_t type;
+    enum type_evidence evidence;
+    enum memory_space space;
 };
 
 enum scan_trigger {
@@ -127,6 +135,8 @@ struct leak_record {
     /* Inherited, and not this process's fault: an ancestor or a sibling answers for them. Only Valgrind
      * mode, where each process has its own verdict, counts them. */
     bool repeated;
+    uint32_t type;
+    enum memory_space space;
 };
 
 enum bad_call_kind { BAD_FREE_INVALID, BAD_FREE_DOUBLE, BAD_FREE_MISMATCHED, BAD_SIZE };

@@ -40,7 +40,8 @@ void schema_create_tables(struct recording *recording)
     text_format(&sql,
                 "PRAGMA journal_mode = OFF; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
                 APPLICATION_ID, FORMAT_VERSION, own_tables);
-    for (const struct table *table = tables; table < tables + TABLE_COUNT; table++) {
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+        const struct table *table = tables[id];
         if (!table->key)
             continue;
         text_format(&sql, "CREATE TABLE raw_%s(%s INTEGER", table->name, table->fields->name);
@@ -103,7 +104,8 @@ void schema_create_views(struct recording *recording)
     store_prepare(
         recording, &insert,
         "INSERT INTO sqlite_master VALUES('view', ?1, ?1, 0, 'CREATE VIEW ' || ?1 || ' AS ' || ?2)");
-    for (const struct table *table = tables; table < tables + TABLE_COUNT; table++) {
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+        const struct table *table = tables[id];
         SCOPED(drop_memory) char *select = select_of(table);
         add_view(recording, insert, table->name, select);
     }

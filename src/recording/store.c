@@ -39,7 +39,7 @@ sqlite3 *store_database(struct recording *recording)
     struct run_record run = {
         .id = 1, .command = recording->command, .version = MEMLOUPE_VERSION, .date = (uint64_t)time(NULL)
     };
-    store_insert(recording, TABLE_RUN, &run);
+    recording_add(recording, TABLE_RUN, &run);
     return recording->database;
 }
 

@@ -74,7 +74,6 @@ sqlite3_stmt *store_prepare(struct recording *recording, sqlite3_stmt **slot, co
 /* Runs a statement that gives no rows, and resets it. */
 void store_run(struct recording *recording, sqlite3_stmt *statement);
 
-void store_insert(struct recording *recording, enum table_id table, const void *record);
 /* Points a record that a cursor filled at lasting copies of its texts. */
 void store_keep_texts(struct recording *recording, enum table_id table, void *record);
 void store_flush_batch(struct recording *recording, enum table_id table);

@@ -1,5 +1,5 @@
 /* How each type of record is stored. The schema, the SQL views, the writer and the reader all follow these
- * descriptions, so a new member is one more line in tables.c, and a step in migrations.c. */
+ * descriptions, so a new member is one more line in tables/, and a step in migrations.c. */
 #pragma once
 
 #include "recording/reader.h"
@@ -32,7 +32,17 @@ struct table {
     const struct field *fields; /* The first is the owner, an id. The last has no name. */
 };
 
-extern const struct table tables[TABLE_COUNT];
+#define TABLE_DECLARATION(id, name) extern const struct table name##_table;
+EACH_TABLE(TABLE_DECLARATION)
+
+extern const struct table *const tables[TABLE_COUNT];
+
+/* For the descriptions, each of which first defines RECORD as its struct. */
+/* clang-format off */
+#define FIELD(member, type) { #member, offsetof(RECORD, member), FIELD_##type, NULL }
+#define CHOICE(member, names) { #member, offsetof(RECORD, member), FIELD_CHOICE, names }
+#define TABLE(name, key, ...) { name, key, sizeof(RECORD), (const struct field[]){ __VA_ARGS__, { 0 } } }
+/* clang-format on */
 
 struct field_bytes {
     const char *bytes;

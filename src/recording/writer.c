@@ -29,7 +29,7 @@ void store_flush_batch(struct recording *recording, enum table_id table)
     text_add(&state->batch, "]");
     sqlite3_stmt *insert = store_prepare(recording, &recording->statements[STATEMENT_ADD_BATCH],
                                          "INSERT INTO raw_batches VALUES(?, ?, ?, ?)");
-    sqlite3_bind_text(insert, 1, tables[table].name, -1, SQLITE_STATIC);
+    sqlite3_bind_text(insert, 1, tables[table]->name, -1, SQLITE_STATIC);
     sqlite3_bind_int64(insert, 2, state->batch_owner);
     sqlite3_bind_int(insert, 3, state->batch_is_idle);
     sqlite3_bind_text(insert, 4, state->batch.bytes, (int)state->batch.length, SQLITE_STATIC);
@@ -46,7 +46,7 @@ static void add_to_batch(struct recording *recording, enum table_id table, uint3
         store_flush_batch(recording, table);
     state->batch_is_idle = is_idle;
     state->batch_owner = owner;
-    pack_record(&state->batch, &tables[table], record);
+    pack_record(&state->batch, tables[table], record);
 }
 
 static void bind_field(sqlite3_stmt *insert, int column, const struct field *field, const void *record)
@@ -76,19 +76,19 @@ static void forget_cached(struct recording *recording, enum table_id table, uint
         *map_slot(cache, id) = STALE;
 }
 
-void store_insert(struct recording *recording, enum table_id table, const void *record)
+void recording_add(struct recording *recording, enum table_id table, const void *record)
 {
-    const struct field *fields = tables[table].fields;
+    const struct field *fields = tables[table]->fields;
     uint32_t owner = FIELD_IN(record, fields, const uint32_t);
     recording->tables[table].written = true;
-    if (!tables[table].key) {
+    if (!tables[table]->key) {
         add_to_batch(recording, table, owner, record);
         return;
     }
     sqlite3_stmt **insert = &recording->tables[table].insert;
     if (!*insert) {
         SCOPED(drop_text) struct text sql = { 0 };
-        text_format(&sql, "INSERT OR REPLACE INTO raw_%s VALUES(?", tables[table].name);
+        text_format(&sql, "INSERT OR REPLACE INTO raw_%s VALUES(?", tables[table]->name);
         for (const struct field *field = fields + 1; field->name; field++)
             text_add(&sql, ", ?");
         text_add(&sql, ")");
@@ -98,82 +98,6 @@ void store_insert(struct recording *recording, enum table_id table, const void *
         bind_field(*insert, i + 1, &fields[i], record);
     store_run(recording, *insert);
     forget_cached(recording, table == TABLE_LOCATION ? TABLE_FRAME : table, owner);
-}
-
-void recording_put_module(struct recording *recording, const struct module_record *module)
-{
-    store_insert(recording, TABLE_MODULE, module);
-}
-
-void recording_put_process(struct recording *recording, const struct process_record *process)
-{
-    store_insert(recording, TABLE_PROCESS, process);
-}
-
-void recording_put_thread(struct recording *recording, const struct thread_record *thread)
-{
-    store_insert(recording, TABLE_THREAD, thread);
-}
-
-void recording_add_frame(struct recording *recording, const struct frame_record *frame)
-{
-    store_insert(recording, TABLE_FRAME, frame);
-}
-
-void recording_add_location(struct recording *recording, const struct location_record *location)
-{
-    store_insert(recording, TABLE_LOCATION, location);
-}
-
-void recording_add_site(struct recording *recording, const struct site_record *site)
-{
-    store_insert(recording, TABLE_SITE, site);
-}
-
-void recording_add_scan(struct recording *recording, const struct scan_record *scan)
-{
-    store_insert(recording, TABLE_SCAN, scan);
-}
-
-void recording_add_leak(struct recording *recording, const struct leak_record *leak)
-{
-    store_insert(recording, TABLE_LEAK, leak);
-}
-
-void recording_add_bad_call(struct recording *recording, const struct bad_call_record *call)
-{
-    store_insert(recording, TABLE_BAD_CALL, call);
-}
-
-void recording_add_sample(struct recording *recording, const struct sample_record *sample)
-{
-    store_insert(recording, TABLE_SAMPLE, sample);
-}
-
-void recording_add_sample_site(struct recording *recording, const struct sample_site_record *site)
-{
-    store_insert(recording, TABLE_SAMPLE_SITE, site);
-}
-
-void recording_add_descriptor(struct recording *recording, const struct descriptor_record *descriptor)
-{
-    store_insert(recording, TABLE_DESCRIPTOR, descriptor);
-}
-
-void recording_add_notice(struct recording *recording, const struct notice_record *notice)
-{
-    store_insert(recording, TABLE_NOTICE, notice);
-}
-
-void recording_add_program_suppressions(struct recording *recording,
-                                        const struct program_suppressions_record *suppressions)
-{
-    store_insert(recording, TABLE_PROGRAM_SUPPRESSIONS, suppressions);
-}
-
-void recording_add_rules(struct recording *recording, const struct rules_record *rules)
-{
-    store_insert(recording, TABLE_RULES, rules);
 }
 
 void recording_forget_locations(struct recording *recording, uint32_t frame)
@@ -193,7 +117,7 @@ void recording_forget_figures(struct recording *recording, uint32_t process)
                                          "DELETE FROM raw_batches WHERE kind = ? AND owner = ?");
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         store_flush_batch(recording, figures[i]);
-        sqlite3_bind_text(forget, 1, tables[figures[i]].name, -1, SQLITE_STATIC);
+        sqlite3_bind_text(forget, 1, tables[figures[i]]->name, -1, SQLITE_STATIC);
         sqlite3_bind_int64(forget, 2, process);
         store_run(recording, forget);
     }

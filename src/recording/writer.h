@@ -2,7 +2,7 @@
  * The first failure sticks: later additions do nothing, and recording_error() reports it. */
 #pragma once
 
-#include "recording/records.h"
+#include "recording/table_list.h"
 
 struct error;
 struct recording;
@@ -15,25 +15,11 @@ void drop_recording(struct recording **recording);
 struct error *recording_error(struct recording *recording);
 bool recording_failed(const struct recording *recording);
 
-/* These three replace an earlier record with the same id. */
-void recording_put_module(struct recording *recording, const struct module_record *module);
-void recording_put_process(struct recording *recording, const struct process_record *process);
-void recording_put_thread(struct recording *recording, const struct thread_record *thread);
+/* Takes a pointer to any record but a stack. One that has an id replaces an earlier one with the same id. */
+#define RECORDING_ADD(recording, ...) recording_add(recording, TABLE_OF(__VA_ARGS__), __VA_ARGS__)
 
-void recording_add_frame(struct recording *recording, const struct frame_record *frame);
-void recording_add_location(struct recording *recording, const struct location_record *location);
+void recording_add(struct recording *recording, enum table_id table, const void *record);
 void recording_add_stack(struct recording *recording, const struct stack_record *stack);
-void recording_add_site(struct recording *recording, const struct site_record *site);
-void recording_add_scan(struct recording *recording, const struct scan_record *scan);
-void recording_add_leak(struct recording *recording, const struct leak_record *leak);
-void recording_add_bad_call(struct recording *recording, const struct bad_call_record *call);
-void recording_add_sample(struct recording *recording, const struct sample_record *sample);
-void recording_add_sample_site(struct recording *recording, const struct sample_site_record *site);
-void recording_add_descriptor(struct recording *recording, const struct descriptor_record *descriptor);
-void recording_add_notice(struct recording *recording, const struct notice_record *notice);
-void recording_add_program_suppressions(struct recording *recording,
-                                        const struct program_suppressions_record *suppressions);
-void recording_add_rules(struct recording *recording, const struct rules_record *rules);
 
 /* Removes a frame's locations, so that better ones can be added. */
 void recording_forget_locations(struct recording *recording, uint32_t frame);

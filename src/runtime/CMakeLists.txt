@@ -1,18 +1,7 @@
-set(sources
-    core/journal.c core/linking.c core/list.c core/lock.c core/pages.c core/procfs.c core/unexported.c
-    heap/account.c heap/allocator.c heap/bad_calls.c heap/block_map.c heap/lane.c heap/peak.c heap/pools.c
-    heap/quarantine.c heap/scrub.c heap/sites.c
-    hooks/exec.c hooks/exit.c hooks/extensions.c hooks/malloc.c hooks/mappings.c hooks/operators.c
-    hooks/requests.c hooks/sandbox.c hooks/signals.c hooks/threads.c
-    process/children.c process/descriptors.c process/ending.c process/sandbox.c process/signals.c
-    process/start.c process/threads.c
-    scan/blocks.c scan/findings.c scan/guard.c scan/interior.c scan/lsan.c scan/mappings.c scan/mark.c
-    scan/origin.c scan/parking.c scan/places.c scan/release.c scan/roots.c scan/scan.c
-    unwind/cfi.c unwind/cursor.c unwind/expression.c unwind/frames.c unwind/modules.c unwind/routes.c
-    unwind/walker.c)
+memloupe_sources(sources hooks/descriptors.c unwind/crosscheck.c)
 
 find_package(Threads REQUIRED)
-memloupe_layer(runtime)
+memloupe_layer(runtime HEADERS_ONLY)
 target_include_directories(runtime INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(runtime INTERFACE arch launch ledger Threads::Threads)
 # A hook's frame record must stay in place while the stack is walked, so there are no tail calls. Fortified

@@ -265,8 +265,8 @@ static void collect_awaited_forks(struct tree *tree)
         if (awaits_forks(image) && tree_now(tree) < image->record.ended + child_patience)
             continue;
         if (awaits_forks(image))
-            recording_add_notice(tree->run.recording,
-                                 &(struct notice_record){ image->record.id, NOTICE_NOT_FOLLOWED, NULL });
+            RECORDING_ADD(tree->run.recording,
+                          &(struct notice_record){ image->record.id, NOTICE_NOT_FOLLOWED, NULL });
         image_release(image);
         tree->awaiting_forks.items[i] = tree->awaiting_forks.items[--tree->awaiting_forks.count];
     }

@@ -69,11 +69,10 @@ static uint32_t add_samples(struct made *made, shape *live, uint64_t duration)
     uint32_t stack = STACK(made, ALLOCATOR("malloc"), OWN("remember", 5));
     for (uint64_t i = 0; i < SAMPLES; i++) {
         uint64_t time = duration / SAMPLES * i;
-        recording_add_sample(made->recording,
-                             &(struct sample_record){ .process = 1, .time = time, .heap = live(i) });
+        RECORDING_ADD(made->recording,
+                      &(struct sample_record){ .process = 1, .time = time, .heap = live(i) });
         if (live(i))
-            recording_add_sample_site(made->recording,
-                                      &(struct sample_site_record){ 1, stack, time, live(i) });
+            RECORDING_ADD(made->recording, &(struct sample_site_record){ 1, stack, time, live(i) });
     }
     return stack;
 }
@@ -128,7 +127,7 @@ static void the_chain_follows_the_holder_of_most_bytes(void **state)
     make_leak(&made, nodes, LEAK_REACHABLE, 10, iterator);
     make_leak(&made, nodes, LEAK_REACHABLE, 500, buckets);
     make_leak(&made, buckets, LEAK_REACHABLE, 64, table);
-    recording_add_leak(
+    RECORDING_ADD(
         made.recording,
         &(struct leak_record){
             .scan = 1, .stack = table, .kind = LEAK_REACHABLE, .bytes = 8, .blocks = 1, .root = "sessions" });

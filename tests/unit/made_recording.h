@@ -54,10 +54,10 @@ static inline struct made make_recording(void)
         { LIBZ, "/usr/lib/libz.so.1", "cc", false, MODULE_EXPORTED_NAMES },
     };
     for (size_t i = 0; i < COUNT_OF(modules); i++)
-        recording_put_module(made.recording, &modules[i]);
+        RECORDING_ADD(made.recording, &modules[i]);
     struct process_record process = made_process();
-    recording_put_process(made.recording, &process);
-    recording_add_scan(made.recording, &(struct scan_record){ .id = 1, .process = 1 });
+    RECORDING_ADD(made.recording, &process);
+    RECORDING_ADD(made.recording, &(struct scan_record){ .id = 1, .process = 1 });
     return made;
 }
 
@@ -69,13 +69,13 @@ static inline uint32_t make_frame(struct made *made, const struct made_frame *fr
     if (*slot)
         return (uint32_t)*slot;
     uint32_t id = *slot = made->frames.count;
-    recording_add_frame(made->recording,
-                        &(struct frame_record){ id, frame->module, 16 * id, 16 * id, !frame->module });
+    RECORDING_ADD(made->recording,
+                  &(struct frame_record){ id, frame->module, 16 * id, 16 * id, !frame->module, false });
     if (frame->function)
-        recording_add_location(made->recording,
-                               &(struct location_record){ id, 0, frame->function,
-                                                          frame->symbol ? frame->symbol : frame->function,
-                                                          frame->aliases, frame->file, frame->line, false });
+        RECORDING_ADD(made->recording,
+                      &(struct location_record){ id, 0, frame->function,
+                                                 frame->symbol ? frame->symbol : frame->function,
+                                                 frame->aliases, frame->file, frame->line, false });
     return id;
 }
 
@@ -109,13 +109,13 @@ static inline uint32_t make_stack(struct made *made, const struct made_frame *fr
 static inline void make_leak(struct made *made, uint32_t stack, enum leak_kind kind, uint64_t bytes,
                              uint32_t holder)
 {
-    recording_add_leak(made->recording, &(struct leak_record){ .scan = 1,
-                                                               .thread = 1,
-                                                               .stack = stack,
-                                                               .kind = kind,
-                                                               .bytes = bytes,
-                                                               .blocks = 1,
-                                                               .holder = holder });
+    RECORDING_ADD(made->recording, &(struct leak_record){ .scan = 1,
+                                                          .thread = 1,
+                                                          .stack = stack,
+                                                          .kind = kind,
+                                                          .bytes = bytes,
+                                                          .blocks = 1,
+                                                          .holder = holder });
 }
 
 static inline void drop_made(struct made *made)

@@ -22,8 +22,8 @@ static void packed_records_keep_every_value(void **state)
                                     .address = (uint64_t)INT64_MIN,
                                     .block_size = UINT64_MAX,
                                     .place = place };
-    recording_add_bad_call(made.recording, &call);
-    recording_add_bad_call(made.recording, &(struct bad_call_record){ .process = 1 });
+    RECORDING_ADD(made.recording, &call);
+    RECORDING_ADD(made.recording, &(struct bad_call_record){ .process = 1 });
 
     SCOPED(drop_recording) struct recording *copy = reopen(made.recording);
     SCOPED(drop_cursor) struct cursor *calls = RECORDING_READ(copy, &call, 1);
@@ -54,11 +54,11 @@ static void figures_can_be_replaced_between_writes(void **state)
     (void)state;
     SCOPED(drop_made) struct made made = make_recording();
     for (uint32_t i = 0; i < 30000; i++)
-        recording_add_site(made.recording,
-                           &(struct site_record){ .process = 1 + i / 10000 % 2, .allocations = 1 });
+        RECORDING_ADD(made.recording,
+                      &(struct site_record){ .process = 1 + i / 10000 % 2, .allocations = 1 });
     SCOPED(drop_recording) struct recording *before = reopen(made.recording);
     recording_forget_figures(made.recording, 1);
-    recording_add_site(made.recording, &(struct site_record){ .process = 1, .allocations = 7 });
+    RECORDING_ADD(made.recording, &(struct site_record){ .process = 1, .allocations = 7 });
     SCOPED(drop_recording) struct recording *after = reopen(made.recording);
 
     assert_int_equal(allocations_of(before, 1), 20000);
@@ -74,9 +74,9 @@ static void lookups_see_later_changes(void **state)
     assert_null(recording_frame(made.recording, frame)->location.function);
     assert_int_equal(recording_process(made.recording, 2)->pid, 0);
 
-    recording_add_location(made.recording, &(struct location_record){ frame, 0, "inner", .inlined = true });
-    recording_add_location(made.recording, &(struct location_record){ frame, 1, "outer", .inlined = false });
-    recording_put_process(made.recording, &(struct process_record){ .id = 2, .pid = 9 });
+    RECORDING_ADD(made.recording, &(struct location_record){ frame, 0, "inner", .inlined = true });
+    RECORDING_ADD(made.recording, &(struct location_record){ frame, 1, "outer", .inlined = false });
+    RECORDING_ADD(made.recording, &(struct process_record){ .id = 2, .pid = 9 });
     assert_string_equal(recording_frame(made.recording, frame)->location.function, "inner");
     assert_string_equal(recording_frame(made.recording, frame)->inlined_into->location.function, "outer");
     assert_int_equal(recording_process(made.recording, 2)->pid, 9);

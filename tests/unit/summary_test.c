@@ -37,7 +37,7 @@ static void every_notice_is_explained(void **state)
     };
     for (size_t kind = 0; kind < COUNT_OF(notices); kind++) {
         SCOPED(drop_made) struct made made = make_recording();
-        recording_add_notice(made.recording, &(struct notice_record){ 1, kind, "DETAIL" });
+        RECORDING_ADD(made.recording, &(struct notice_record){ 1, kind, "DETAIL" });
         SCOPED(drop_memory) char *summary = summary_of(&made);
         assert_contains(summary, notices[kind].words);
         assert_int_equal(strcasestr(summary, "no leaks") != NULL, notices[kind].leaks_are_known);
@@ -51,7 +51,7 @@ static void an_inexact_peak_is_marked(void **state)
     struct process_record process = made_process();
     process.peak = 3 << 20;
     process.peak_error = 64 << 10;
-    recording_put_process(made.recording, &process);
+    RECORDING_ADD(made.recording, &process);
     SCOPED(drop_memory) char *summary = summary_of(&made);
     assert_contains(summary, "3.0 MiB (or up to 64.0 KiB more)");
 }
@@ -66,12 +66,11 @@ static void a_large_tree_with_everything_wrong_fits_one_screen(void **state)
         process.id = process.pid = (int)id;
         process.scan = 0;
         process.peak = id;
-        recording_put_process(made.recording, &process);
-        recording_add_site(made.recording, &(struct site_record){ 500, 1, stack, 1, 9, 9, 9, 1, 0 });
+        RECORDING_ADD(made.recording, &process);
+        RECORDING_ADD(made.recording, &(struct site_record){ 500, 1, stack, 1, 9, 9, 9, 1, 0 });
         make_leak(&made, stack, LEAK_DEFINITE, id, 0);
-        recording_add_bad_call(made.recording,
-                               &(struct bad_call_record){ .process = id, .stack = stack, .count = 1 });
-        recording_add_notice(made.recording, &(struct notice_record){ id, NOTICE_STATIC, "/bin/busybox" });
+        RECORDING_ADD(made.recording, &(struct bad_call_record){ .process = id, .stack = stack, .count = 1 });
+        RECORDING_ADD(made.recording, &(struct notice_record){ id, NOTICE_STATIC, "/bin/busybox" });
     }
     SCOPED(drop_memory) char *summary = summary_of(&made);
     size_t lines = 0;

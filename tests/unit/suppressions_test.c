@@ -171,9 +171,9 @@ static void a_mismatch_through_an_unhooked_operator_is_dropped(void **state)
                                     .allocated_by = unhooked,
                                     .stack =
                                         STACK(&made, ALLOCATOR("operator delete(void*)"), OWN("main", 3)) };
-    recording_add_bad_call(made.recording, &call);
+    RECORDING_ADD(made.recording, &call);
     call.allocated_by = plain;
-    recording_add_bad_call(made.recording, &call);
+    RECORDING_ADD(made.recording, &call);
 
     SCOPED(rules_clear) struct rules rules = { 0 };
     SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };

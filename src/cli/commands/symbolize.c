@@ -31,10 +31,9 @@ static bool name_frame(struct recording *recording, struct symbol_file *file,
     if (count)
         recording_forget_locations(recording, frame->id);
     for (size_t i = 0; i < count; i++)
-        recording_add_location(recording,
-                               &(struct location_record){ frame->id, (uint32_t)i, found[i].function,
-                                                          found[i].symbol, found[i].aliases, found[i].file,
-                                                          found[i].line, found[i].inlined });
+        RECORDING_ADD(recording, &(struct location_record){ frame->id, (uint32_t)i, found[i].function,
+                                                            found[i].symbol, found[i].aliases, found[i].file,
+                                                            found[i].line, found[i].inlined });
     return count;
 }
 
@@ -61,7 +60,7 @@ static void name_module(struct printer *printer, struct recording *recording, ui
         for (size_t i = 0; i < frames->count; i++)
             named += frames->items[i].module == id && name_frame(recording, file, &frames->items[i]);
         module.names = names;
-        recording_put_module(recording, &module);
+        RECORDING_ADD(recording, &module);
         print_line(printer, STYLE_PLAIN, "; named %s", format_counted(named, "frame").text);
     } else {
         print_line(printer, STYLE_PLAIN, "; left as it was");

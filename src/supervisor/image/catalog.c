@@ -98,7 +98,7 @@ uint32_t catalog_module(struct catalog *catalog, const char *path, const char *b
             &(struct symbol_file_source){ .path = path, .build_id = build_id, .descriptor = descriptor }),
     };
     VECTOR_PUSH(&catalog->modules, module);
-    recording_put_module(catalog->recording, &module.record);
+    RECORDING_ADD(catalog->recording, &module.record);
     return module.record.id;
 }
 
@@ -112,7 +112,7 @@ static void note_quality(struct catalog *catalog, struct module *module)
     if (module->record.names != MODULE_NOT_READ)
         return;
     module->record.names = names[symbol_file_quality(module->file)];
-    recording_put_module(catalog->recording, &module->record);
+    RECORDING_ADD(catalog->recording, &module->record);
 }
 
 static void name_frame(struct catalog *catalog, uint32_t id)
@@ -127,14 +127,14 @@ static void name_frame(struct catalog *catalog, uint32_t id)
     size_t count = symbol_file_locate(module->file, frame->offset - 1, &locations);
     for (size_t depth = 0; depth < count; depth++) {
         const struct source_location *at = &locations[depth];
-        recording_add_location(catalog->recording, &(struct location_record){ .frame = id,
-                                                                              .depth = (uint32_t)depth,
-                                                                              .function = at->function,
-                                                                              .symbol = at->symbol,
-                                                                              .aliases = at->aliases,
-                                                                              .file = at->file,
-                                                                              .line = at->line,
-                                                                              .inlined = at->inlined });
+        RECORDING_ADD(catalog->recording, &(struct location_record){ .frame = id,
+                                                                     .depth = (uint32_t)depth,
+                                                                     .function = at->function,
+                                                                     .symbol = at->symbol,
+                                                                     .aliases = at->aliases,
+                                                                     .file = at->file,
+                                                                     .line = at->line,
+                                                                     .inlined = at->inlined });
     }
 }
 
@@ -142,7 +142,7 @@ static uint32_t add_frame(struct catalog *catalog, struct frame_record record)
 {
     VECTOR_PUSH(&catalog->frames, (struct frame){ .offset = record.offset, .module = record.module });
     record.id = (uint32_t)catalog->frames.count;
-    recording_add_frame(catalog->recording, &record);
+    RECORDING_ADD(catalog->recording, &record);
     if (!catalog->name_on_request)
         name_frame(catalog, record.id);
     return record.id;
@@ -166,11 +166,11 @@ uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function f
     const char *symbol = ledger_function_symbol(function);
     SCOPED(drop_memory) char *name = readable_name(symbol);
     bool is_malloc_to_valgrind = function == FUNCTION_REALLOC_NULL;
-    recording_add_location(catalog->recording,
-                           &(struct location_record){ .frame = *id,
-                                                      .function = name,
-                                                      .symbol = is_malloc_to_valgrind ? "malloc" : symbol,
-                                                      .aliases = is_malloc_to_valgrind ? symbol : NULL });
+    RECORDING_ADD(catalog->recording,
+                  &(struct location_record){ .frame = *id,
+                                             .function = name,
+                                             .symbol = is_malloc_to_valgrind ? "malloc" : symbol,
+                                             .aliases = is_malloc_to_valgrind ? symbol : NULL });
     return *id;
 }
 

@@ -54,7 +54,7 @@ static void write_site(struct image *image, const struct holding *holding, bool 
                                   .live = at_least_zero(holding->bytes),
                                   .live_blocks = at_least_zero(holding->blocks),
                                   .temporary = row.temporary };
-    recording_add_site(image->run->recording, &record);
+    RECORDING_ADD(image->run->recording, &record);
     if (image->has_children && record.live_blocks)
         VECTOR_REACH(&image->balances, holding->site)->live =
             (struct amount){ record.live, record.live_blocks };

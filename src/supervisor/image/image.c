@@ -88,7 +88,7 @@ uint32_t image_named_stack(struct image *image, uint32_t context)
 
 static void add_notice(const struct image *image, enum notice_kind kind, const char *detail)
 {
-    recording_add_notice(image->run->recording, &(struct notice_record){ image->record.id, kind, detail });
+    RECORDING_ADD(image->run->recording, &(struct notice_record){ image->record.id, kind, detail });
 }
 
 static void add_counted_notice(const struct image *image, enum notice_kind kind, unsigned count)
@@ -163,5 +163,5 @@ void image_write(struct image *image)
     bool is_hidden = image->defines_malloc && !image->has_malloc_site;
     image->record.tracked = !is_hidden && (image->record.allocations || !image->view.damaged);
     write_notices(image);
-    recording_put_process(recording, &image->record);
+    RECORDING_ADD(recording, &image->record);
 }

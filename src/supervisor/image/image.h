@@ -14,6 +14,7 @@ struct run {
     uint64_t waiting_since; /* When the program began to end, and the user to wait for us. */
     uint32_t newest_frame;
     bool frames_repeat;
+    bool has_periods; /* A thread then logs a stack once for each. */
     uint32_t process_count, thread_count, scan_count;
     VECTOR(struct inherited_leak) inherited_leaks;
 };
@@ -29,13 +30,6 @@ struct image_frame {
     uint32_t id; /* In the catalog, once a stack has used it. */
 };
 
-/* A frame of a lane's latest stack, with those outside it. */
-struct path_step {
-    uint64_t hash;
-    uint32_t shown; /* How many of them are in the recording's stack. */
-    uint32_t stack; /* One that has them all. */
-};
-
 struct image_lane {
     uint32_t thread;
     VECTOR(struct path_step) path;
@@ -44,6 +38,7 @@ struct image_lane {
 struct image_site {
     uint32_t context;
     uint32_t stack;
+    uint32_t clue;
     uint32_t thread;
     bool in_pool;
 };

@@ -25,7 +25,7 @@ void inherited_assign_blame(struct image *image, struct image *owner, size_t sit
     /* Valgrind mode needs the record now, and counts it whoever is to blame. */
     if (owner == image || !is_lost || run->config->valgrind_mode || forked_among_threads(image, owner)) {
         leak->repeated = owner != image;
-        recording_add_leak(run->recording, leak);
+        RECORDING_ADD(run->recording, leak);
         return;
     }
     struct inherited_leak held = { image, owner, site, *leak };
@@ -67,7 +67,7 @@ static void write_leak(struct run *run, struct inherited_leak *held, struct amou
         held->leak.bytes = own.bytes;
         held->leak.blocks = own.blocks;
     }
-    recording_add_leak(run->recording, &held->leak);
+    RECORDING_ADD(run->recording, &held->leak);
     free((char *)held->leak.preview);
 }
 

@@ -12,7 +12,7 @@
 static void report_start(struct run *run, const struct process_record *record)
 {
     const struct supervisor_callbacks *callbacks = &run->config->callbacks;
-    recording_put_process(run->recording, record);
+    RECORDING_ADD(run->recording, record);
     if (callbacks->started)
         callbacks->started(callbacks->context, record->id);
 }
@@ -74,7 +74,7 @@ void lifetime_answer(struct image *image, uint32_t question)
     int leaks = -1;
     if (image->unanswered_scan && callbacks->checked) {
         image->is_recorded = true;
-        recording_put_process(image->run->recording, &image->record);
+        RECORDING_ADD(image->run->recording, &image->record);
         leaks = callbacks->checked(callbacks->context, image->record.id, image->unanswered_scan);
     }
     image->unanswered_scan = 0;
@@ -153,8 +153,8 @@ void lifetime_record_untracked(struct run *run, uint32_t id, const struct image 
                                      .started = program->time };
     set_ending(&record, ending, wait_status, now);
     const char *detail = notices[program->obstacle].detail;
-    recording_add_notice(run->recording, &(struct notice_record){ id, notices[program->obstacle].kind,
-                                                                  detail ? detail : program->path });
+    RECORDING_ADD(run->recording, &(struct notice_record){ id, notices[program->obstacle].kind,
+                                                           detail ? detail : program->path });
     report_start(run, &record);
     report_end(run, id);
 }

@@ -1,10 +1,9 @@
 /* Reads a ledger's log. Each reader returns false for a record that makes no sense. */
-#include "base/map.h"
 #include "base/scoped.h"
 #include "launch/inspect.h"
 #include "recording/writer.h"
 #include "supervisor/image/catalog.h"
-#include "supervisor/image/image.h"
+#include "supervisor/image/stacks.h"
 #include "supervisor/image/verdicts.h"
 
 enum { RECORDS_PER_PROGRESS = 64 };
@@ -79,53 +78,9 @@ static bool read_thread(struct image *image, const void *bytes, size_t size)
     if (!lane->thread)
         lane->thread = record->tid ? ++image->run->thread_count : image->shared_thread;
     SCOPED(drop_memory) char *name = xstrndup(record->name, sizeof record->name);
-    recording_put_thread(image->run->recording, &(struct thread_record){ lane->thread, image->record.id,
-                                                                         record->tid, *name ? name : NULL });
+    RECORDING_ADD(image->run->recording, &(struct thread_record){ lane->thread, image->record.id, record->tid,
+                                                                  *name ? name : NULL });
     return true;
-}
-
-/* Its id in the catalog, or 0 for a frame that is not shown. */
-static uint32_t shown_frame(struct image *image, uint32_t number)
-{
-    struct image_frame *frame = number ? &image->frames.items[number - 1] : NULL;
-    if (!frame || frame->id)
-        return frame ? frame->id : 0;
-    struct image_module module =
-        frame->module ? image->modules.items[frame->module - 1] : (struct image_module){ 0 };
-    if (!frame->module || module.id)
-        frame->id =
-            catalog_frame(image->run->catalog, module.id, frame->address - module.bias, frame->address);
-    /* Ids rise while each frame is new. If not, stacks that differ in the ledger can be equal in the
-     * recording. */
-    image->run->frames_repeat |= frame->id <= image->run->newest_frame;
-    image->run->newest_frame = frame->id;
-    return frame->id;
-}
-
-static uint32_t intern_stack(struct image *image, struct image_lane *lane, const struct ledger_site *record)
-{
-    static uint32_t frames[LEDGER_DEPTH_LIMIT + 1];
-    uint32_t *innermost = frames + COUNT_OF(frames);
-    struct path_step step = record->shared ? lane->path.items[record->shared - 1] : (struct path_step){ 0 };
-    struct stack_record stack = { .base = step.shown ? step.stack : 0, .shared = step.shown };
-    lane->path.count = record->shared;
-    for (size_t i = 0; i < record->frame_count; i++) {
-        uint32_t frame = shown_frame(image, record->frames[i]);
-        if (frame) {
-            *--innermost = frame;
-            step.hash = hash_step(step.hash, frame);
-            step.shown++;
-        }
-        VECTOR_PUSH(&lane->path, step);
-    }
-    *--innermost = catalog_allocator_frame(image->run->catalog, record->function);
-    stack.frames = innermost;
-    stack.frame_count = (size_t)(frames + COUNT_OF(frames) - innermost);
-    bool may_repeat = image->run->frames_repeat || image->run->thread_count > 1;
-    uint32_t id = catalog_stack(image->run->catalog, hash_step(step.hash, *innermost), may_repeat, stack);
-    for (size_t i = record->shared; i < lane->path.count; i++)
-        lane->path.items[i].stack = id;
-    return id;
 }
 
 static bool read_site(struct image *image, const void *bytes, size_t size)
@@ -141,8 +96,10 @@ static bool read_site(struct image *image, const void *bytes, size_t size)
     for (size_t i = 0; i < record->frame_count; i++)
         if (record->frames[i] > image->frames.count)
             return false;
+    struct site_origin origin = stacks_read(image, lane, record);
     struct image_site site = { .context = record->context,
-                               .stack = intern_stack(image, lane, record),
+                               .stack = origin.stack,
+                               .clue = origin.clue,
                                .thread = lane->thread,
                                .in_pool = record->function == FUNCTION_POOL_ALLOC };
     VECTOR_PUSH(&image->sites, site);
@@ -200,13 +157,12 @@ static bool read_descriptor(struct image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_descriptor *record = bytes;
-    recording_add_descriptor(
-        image->run->recording,
-        &(struct descriptor_record){ .process = image->record.id,
-                                     .number = record->number,
-                                     .target = record->target,
-                                     .inherited = record->inherited,
-                                     .stack = image_named_stack(image, record->opened_by) });
+    RECORDING_ADD(image->run->recording,
+                  &(struct descriptor_record){ .process = image->record.id,
+                                               .number = record->number,
+                                               .target = record->target,
+                                               .inherited = record->inherited,
+                                               .stack = image_named_stack(image, record->opened_by) });
     return true;
 }
 
@@ -214,8 +170,8 @@ static bool read_suppressions(struct image *image, const void *bytes, size_t siz
 {
     (void)size;
     const struct ledger_suppressions *record = bytes;
-    recording_add_program_suppressions(
-        image->run->recording, &(struct program_suppressions_record){ image->record.id, record->text });
+    RECORDING_ADD(image->run->recording,
+                  &(struct program_suppressions_record){ image->record.id, record->text });
     return true;
 }
 

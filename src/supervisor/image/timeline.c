@@ -128,12 +128,12 @@ static void write_sample(const struct sample *sample, const struct image *image)
 {
     struct recording *recording = image->run->recording;
     uint32_t process = image->record.id;
-    recording_add_sample(recording,
-                         &(struct sample_record){ process, sample->time, sample->heap, sample->resident });
+    RECORDING_ADD(recording,
+                  &(struct sample_record){ process, sample->time, sample->heap, sample->resident });
     for (const struct held *held = sample->largest; held < sample->largest + LARGEST_STACKS && held->bytes;
          held++)
-        recording_add_sample_site(
-            recording, &(struct sample_site_record){ process, held->stack, sample->time, held->bytes });
+        RECORDING_ADD(recording,
+                      &(struct sample_site_record){ process, held->stack, sample->time, held->bytes });
 }
 
 void timeline_write(struct timeline *timeline, struct image *image, struct heap_tally *last)

@@ -55,7 +55,7 @@ static void write_finding(struct image *image, const struct ledger_finding *find
     if (is_final)
         inherited_assign_blame(image, owner, (size_t)(site - owner->sites.items), &leak);
     else
-        recording_add_leak(image->run->recording, &leak);
+        RECORDING_ADD(image->run->recording, &leak);
 }
 
 void verdicts_write_scan(struct image *image, const struct ledger_scan *scan)
@@ -71,11 +71,11 @@ void verdicts_write_scan(struct image *image, const struct ledger_scan *scan)
         image->record.scan = image->latest_scan;
     else if (scan->reason == REASON_PROGRAM)
         image->unanswered_scan = image->latest_scan;
-    recording_add_scan(run->recording, &(struct scan_record){ .id = image->latest_scan,
-                                                              .process = image->record.id,
-                                                              .trigger = triggers[scan->reason],
-                                                              .time = run_time(run, scan->time),
-                                                              .bytes_scanned = scan->bytes_scanned });
+    RECORDING_ADD(run->recording, &(struct scan_record){ .id = image->latest_scan,
+                                                         .process = image->record.id,
+                                                         .trigger = triggers[scan->reason],
+                                                         .time = run_time(run, scan->time),
+                                                         .bytes_scanned = scan->bytes_scanned });
     VECTOR_EACH (finding, &image->findings)
         write_finding(image, finding, scan->reason == REASON_END);
     image->findings.count = 0;
@@ -95,7 +95,7 @@ void verdicts_write_bad_calls(struct image *image)
         /* Any address that is in no block and no module could be called that. */
         SCOPED(drop_memory)
         char *place = call->place.kind == PLACE_MAPPING ? NULL : describe_place(image, call->place);
-        recording_add_bad_call(
+        RECORDING_ADD(
             image->run->recording,
             &(struct bad_call_record){ .process = image->record.id,
                                        .thread = site->thread,

@@ -1,0 +1,32 @@
+/* The types of record. Each NAME has a `struct NAME_record`, and a description `NAME_table` in tables/. */
+#pragma once
+
+#include "recording/records.h"
+#include "recording/type_records.h"
+
+#define EACH_TABLE(X)                             \
+    X(RUN, run)                                   \
+    X(MODULE, module)                             \
+    X(FRAME, frame)                               \
+    X(LOCATION, location)                         \
+    X(PROCESS, process)                           \
+    X(THREAD, thread)                             \
+    X(SCAN, scan)                                 \
+    X(SITE, site)                                 \
+    X(TYPE, type)                                 \
+    X(TYPE_MEMBER, type_member)                   \
+    X(LEAK, leak)                                 \
+    X(BAD_CALL, bad_call)                         \
+    X(SAMPLE, sample)                             \
+    X(SAMPLE_SITE, sample_site)                   \
+    X(DESCRIPTOR, descriptor)                     \
+    X(NOTICE, notice)                             \
+    X(PROGRAM_SUPPRESSIONS, program_suppressions) \
+    X(RULES, rules)
+
+#define TABLE_ID(id, name) TABLE_##id,
+enum table_id { EACH_TABLE(TABLE_ID) TABLE_COUNT };
+
+#define TABLE_CHOICE(id, name) , struct name##_record : TABLE_##id
+/* The table for a pointer to a record. */
+#define TABLE_OF(...) _Generic(*(__VA_ARGS__)EACH_TABLE(TABLE_CHOICE))

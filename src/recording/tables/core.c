@@ -1,0 +1,118 @@
+/* How the records of records.h are stored. */
+#include "recording/tables.h"
+
+const char *const leak_kind_names[] = { "definite", "indirect", "possible", "reachable", "unscanned", NULL };
+const char *const bad_call_kind_names[] = { "invalid_free", "double_free", "mismatched_free", "size", NULL };
+const char *const space_names[] = { "host", "device", "pinned", "managed", NULL };
+
+static const char *const module_names[] = { "missing", "changed",  "exported", "functions",
+                                            "lines",   "not_read", NULL };
+static const char *const endings[] = { "running", "exit", "signal", "exec", "unknown", NULL };
+static const char *const triggers[] = { "end", "program", "control", NULL };
+static const char *const rules_kinds[] = { "suppressions", "baseline", NULL };
+static const char *const notice_kinds[] = {
+    "static",         "setuid",      "foreign",         "other_libc",       "sanitizer",  "own_allocator",
+    "not_followed",   "not_scanned", "threads_running", "tracking_stopped", "stacks_cut", "threads_merged",
+    "ledger_damaged", NULL,
+};
+
+/* clang-format off */
+#define RECORD struct run_record
+const struct table run_table = TABLE("run", "id",
+    FIELD(id, ID), FIELD(command, TEXT), FIELD(version, TEXT), FIELD(date, WIDE));
+#undef RECORD
+
+#define RECORD struct module_record
+const struct table module_table = TABLE("modules", "id",
+    FIELD(id, ID), FIELD(path, TEXT), FIELD(build_id, TEXT), FIELD(is_program, FLAG),
+    CHOICE(names, module_names));
+#undef RECORD
+
+#define RECORD struct frame_record
+const struct table frame_table = TABLE("frames", "id",
+    FIELD(id, ID), FIELD(module, ID), FIELD(offset, WIDE), FIELD(address, WIDE),
+    FIELD(is_allocator, FLAG), FIELD(restored, FLAG));
+#undef RECORD
+
+#define RECORD struct location_record
+const struct table location_table = TABLE("locations", "frame, depth",
+    FIELD(frame, ID), FIELD(depth, NUMBER), FIELD(function, TEXT), FIELD(symbol, TEXT),
+    FIELD(aliases, TEXT), FIELD(file, TEXT), FIELD(line, ID), FIELD(inlined, FLAG));
+#undef RECORD
+
+#define RECORD struct process_record
+const struct table process_table = TABLE("processes", "id",
+    FIELD(id, ID), FIELD(parent, ID), FIELD(forked, FLAG), FIELD(tracked, FLAG), FIELD(pid, SIGNED),
+    FIELD(parent_pid, SIGNED), FIELD(program, TEXT), FIELD(arguments, ARGUMENTS),
+    { "command", offsetof(RECORD, arguments), FIELD_COMMAND, NULL }, FIELD(allocator, TEXT),
+    FIELD(started, WIDE), FIELD(ended, WIDE), CHOICE(ending, endings), FIELD(status, SIGNED),
+    FIELD(scan, ID), FIELD(allocations, WIDE), FIELD(frees, WIDE), FIELD(allocated, WIDE),
+    FIELD(temporary, WIDE), FIELD(live, WIDE), FIELD(live_blocks, WIDE), FIELD(peak, WIDE),
+    FIELD(peak_time, WIDE), FIELD(peak_error, WIDE), FIELD(peak_resident, WIDE));
+#undef RECORD
+
+#define RECORD struct thread_record
+const struct table thread_table = TABLE("threads", "id",
+    FIELD(id, ID), FIELD(process, ID), FIELD(tid, SIGNED), FIELD(name, TEXT));
+#undef RECORD
+
+#define RECORD struct scan_record
+const struct table scan_table = TABLE("scans", "id",
+    FIELD(id, ID), FIELD(process, ID), CHOICE(trigger, triggers), FIELD(time, WIDE),
+    FIELD(bytes_scanned, WIDE));
+#undef RECORD
+
+#define RECORD struct site_record
+const struct table site_table = TABLE("sites", NULL,
+    FIELD(process, ID), FIELD(thread, ID), FIELD(stack, ID), FIELD(allocations, WIDE),
+    FIELD(allocated, WIDE), FIELD(type, ID), CHOICE(evidence, evidence_names),
+    FIELD(temporary, WIDE), FIELD(peak, WIDE), FIELD(live, WIDE),
+    FIELD(live_blocks, WIDE), CHOICE(space, space_names));
+#undef RECORD
+
+#define RECORD struct leak_record
+const struct table leak_table = TABLE("scan_blocks", NULL,
+    FIELD(scan, ID), FIELD(thread, ID), FIELD(stack, ID), CHOICE(kind, leak_kind_names),
+    FIELD(bytes, WIDE), FIELD(blocks, WIDE), FIELD(holder, ID), FIELD(root, TEXT), FIELD(preview, TEXT),
+    FIELD(inherited, FLAG), FIELD(repeated, FLAG), FIELD(type, ID), CHOICE(space, space_names));
+#undef RECORD
+
+#define RECORD struct bad_call_record
+const struct table bad_call_table = TABLE("bad_calls", NULL,
+    FIELD(process, ID), FIELD(thread, ID), FIELD(stack, ID), CHOICE(kind, bad_call_kind_names),
+    FIELD(count, WIDE), FIELD(time, WIDE), FIELD(address, WIDE), FIELD(allocated_by, ID),
+    FIELD(freed_by, ID), FIELD(block_size, WIDE), FIELD(block_offset, WIDE), FIELD(place, TEXT));
+#undef RECORD
+
+#define RECORD struct sample_record
+const struct table sample_table = TABLE("timeline", NULL,
+    FIELD(process, ID), FIELD(time, WIDE), FIELD(heap, WIDE), FIELD(resident, WIDE));
+#undef RECORD
+
+#define RECORD struct sample_site_record
+const struct table sample_site_table = TABLE("timeline_sites", NULL,
+    FIELD(process, ID), FIELD(time, WIDE), FIELD(stack, ID), FIELD(live, WIDE));
+#undef RECORD
+
+#define RECORD struct descriptor_record
+const struct table descriptor_table = TABLE("descriptors", NULL,
+    FIELD(process, ID), FIELD(number, SIGNED), FIELD(target, TEXT), FIELD(inherited, FLAG),
+    FIELD(stack, ID));
+#undef RECORD
+
+#define RECORD struct notice_record
+const struct table notice_table = TABLE("notices", NULL,
+    FIELD(process, ID), CHOICE(kind, notice_kinds), FIELD(detail, TEXT));
+#undef RECORD
+
+#define RECORD struct program_suppressions_record
+const struct table program_suppressions_table = TABLE("program_suppressions", NULL,
+    FIELD(process, ID), FIELD(text, TEXT));
+#undef RECORD
+
+#define RECORD struct rules_record
+const struct table rules_table = TABLE("rules", NULL,
+    FIELD(run, ID), CHOICE(kind, rules_kinds), FIELD(path, TEXT), FIELD(text, TEXT));
+#undef RECORD
+
+/* clang-format on */

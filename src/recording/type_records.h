@@ -1,0 +1,32 @@
+/* The types of blocks, and their layouts. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Why a block is taken to have its type. */
+enum type_evidence {
+    EVIDENCE_NONE,
+    EVIDENCE_NAMED, /* By the program, through memloupe.h. */
+    EVIDENCE_LIBRARY,
+    EVIDENCE_CONSTRUCTOR,
+    EVIDENCE_VTABLE,
+    EVIDENCE_VARIABLE,
+    EVIDENCE_GLOBAL,
+    EVIDENCE_FIELD,
+    EVIDENCE_PARAMETER,
+    EVIDENCE_RETURN,
+};
+
+struct type_record {
+    uint32_t id;
+    const char *name;
+    uint32_t element; /* Of an array. */
+    uint64_t size;    /* Of one object; 0 if that is not known. */
+};
+
+struct type_member_record {
+    uint32_t type;
+    const char *name, *type_name;
+    uint64_t bit_offset, bit_size;
+};

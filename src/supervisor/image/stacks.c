@@ -1,0 +1,48 @@
+#include "supervisor/image/stacks.h"
+
+#include "base/map.h"
+#include "supervisor/image/catalog.h"
+
+/* Its id in the catalog, or 0 for a frame that is not shown. */
+static uint32_t shown_frame(struct image *image, uint32_t number)
+{
+    struct image_frame *frame = number ? &image->frames.items[number - 1] : NULL;
+    if (!frame || frame->id)
+        return frame ? frame->id : 0;
+    struct image_module module =
+        frame->module ? image->modules.items[frame->module - 1] : (struct image_module){ 0 };
+    if (!frame->module || module.id)
+        frame->id =
+            catalog_frame(image->run->catalog, module.id, frame->address - module.bias, frame->address);
+    /* Ids rise while each frame is new. If not, stacks that differ in the ledger can be equal in the
+     * recording. */
+    image->run->frames_repeat |= frame->id <= image->run->newest_frame;
+    image->run->newest_frame = frame->id;
+    return frame->id;
+}
+
+struct site_origin stacks_read(struct image *image, struct image_lane *lane, const struct ledger_site *record)
+{
+    static uint32_t frames[LEDGER_DEPTH_LIMIT + 1];
+    uint32_t *innermost = frames + COUNT_OF(frames);
+    struct path_step step = record->shared ? lane->path.items[record->shared - 1] : (struct path_step){ 0 };
+    struct stack_record stack = { .base = step.shown ? step.stack : 0, .shared = step.shown };
+    lane->path.count = record->shared;
+    for (size_t i = 0; i < record->frame_count; i++) {
+        uint32_t frame = shown_frame(image, record->frames[i]);
+        if (frame) {
+            *--innermost = frame;
+            step.hash = hash_step(step.hash, frame);
+            step.shown++;
+        }
+        VECTOR_PUSH(&lane->path, step);
+    }
+    *--innermost = catalog_allocator_frame(image->run->catalog, record->function);
+    stack.frames = innermost;
+    stack.frame_count = (size_t)(frames + COUNT_OF(frames) - innermost);
+    bool may_repeat = image->run->frames_repeat || image->run->thread_count > 1 || image->run->has_periods;
+    uint32_t id = catalog_stack(image->run->catalog, hash_step(step.hash, *innermost), may_repeat, stack);
+    for (size_t i = record->shared; i < lane->path.count; i++)
+        lane->path.items[i].stack = id;
+    return (struct site_origin){ .stack = id };
+}
