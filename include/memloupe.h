@@ -17,7 +17,12 @@ enum memloupe_request {
     MEMLOUPE_REQUEST_CHECK_LEAKS = 3,
     MEMLOUPE_REQUEST_POOL_ALLOC = 4,
     MEMLOUPE_REQUEST_POOL_FREE = 5,
-    MEMLOUPE_REQUEST_POOL_FREE_ALL = 6
+    MEMLOUPE_REQUEST_POOL_FREE_ALL = 6,
+    MEMLOUPE_REQUEST_NAME_TYPE = 7,
+    MEMLOUPE_REQUEST_RESET = 8,
+    MEMLOUPE_REQUEST_MARK = 9,
+    MEMLOUPE_REQUEST_PAUSE = 10,
+    MEMLOUPE_REQUEST_RESUME = 11
 };
 
 typedef long memloupe_entry(int request, const void *first, const void *second, size_t size);
@@ -83,6 +88,36 @@ MEMLOUPE_INLINE void memloupe_pool_free(const void *pool, const void *block)
 MEMLOUPE_INLINE void memloupe_pool_free_all(const void *pool)
 {
     memloupe_request(MEMLOUPE_REQUEST_POOL_FREE_ALL, pool, NULL, 0);
+}
+
+/* The block, of the heap or of a pool, holds this type, such as "node" or "float[]". The name is copied. */
+MEMLOUPE_INLINE void memloupe_name_type(const void *block, const char *type)
+{
+    memloupe_request(MEMLOUPE_REQUEST_NAME_TYPE, block, type, 0);
+}
+
+/* The figures start again from nothing. Like the next three, it is for all threads of the process, and leaves
+ * the leak check as it is. */
+MEMLOUPE_INLINE void memloupe_reset(void)
+{
+    memloupe_request(MEMLOUPE_REQUEST_RESET, NULL, NULL, 0);
+}
+
+/* Blocks from now on belong to this phase. The first 63 bytes of the name are copied. */
+MEMLOUPE_INLINE void memloupe_mark(const char *phase)
+{
+    memloupe_request(MEMLOUPE_REQUEST_MARK, phase, NULL, 0);
+}
+
+/* Blocks from now until memloupe_resume are left out of the figures. */
+MEMLOUPE_INLINE void memloupe_pause(void)
+{
+    memloupe_request(MEMLOUPE_REQUEST_PAUSE, NULL, NULL, 0);
+}
+
+MEMLOUPE_INLINE void memloupe_resume(void)
+{
+    memloupe_request(MEMLOUPE_REQUEST_RESUME, NULL, NULL, 0);
 }
 
 #endif

@@ -13,6 +13,7 @@ struct gatherer {
     struct leak_list *list;
     uint32_t process;
     struct map rows;       /* Key to row number, from 1. */
+    struct map holders;    /* The same without type and phase, which a holder is known without. */
     struct map leak_lines; /* Stack to its `leak:` line, or to NOT_SUPPRESSED. */
     VECTOR(struct leak_record) indirect;
 };
@@ -82,15 +83,24 @@ static void gather(struct gatherer *gatherer, const struct leak_record *record)
         return;
     }
     struct suppression *inherited = held ? leak_line_of(gatherer, record->holder) : NULL;
-    uint64_t *number =
-        map_slot(&gatherer->rows, row_key(gatherer, record->kind, record->stack, record->thread, inherited));
+    uint64_t stack = row_key(gatherer, record->kind, record->stack, record->thread, inherited);
+    /* Valgrind knows neither types nor phases. */
+    uint64_t traits = gatherer->query->merge_depth ? 0
+                                                   : hash_step(hash_step(record->type, record->phase),
+                                                               gatherer->query->by_thread ? record->size : 0);
+    uint64_t *number = map_slot(&gatherer->rows, hash_step(stack, traits));
     if (!*number) {
         VECTOR_PUSH(&list->rows, (struct leak){ .process = gatherer->process,
                                                 .thread = record->thread,
                                                 .stack = record->stack,
+                                                .type = record->type,
+                                                .phase = record->phase,
+                                                .space = record->space,
+                                                .size = record->size,
                                                 .kind = record->kind,
                                                 .suppression = inherited });
         *number = list->rows.count;
+        *map_slot(&gatherer->holders, stack) = list->rows.count;
     }
     struct leak *leak = &list->rows.items[*number - 1];
     leak->bytes += record->bytes;
@@ -107,7 +117,7 @@ static void gather_scan(struct gatherer *gatherer, uint32_t scan)
         gather(gatherer, &record);
     VECTOR_EACH (held, &gatherer->indirect) {
         uint64_t number =
-            map_get(&gatherer->rows, row_key(gatherer, LEAK_DEFINITE, held->holder, held->thread, NULL));
+            map_get(&gatherer->holders, row_key(gatherer, LEAK_DEFINITE, held->holder, held->thread, NULL));
         if (number)
             add(&gatherer->list->rows.items[number - 1].held, held->bytes, held->blocks);
     }
@@ -124,7 +134,11 @@ static void gather_unscanned(struct gatherer *gatherer)
                                                     .stack = site.stack,
                                                     .kind = LEAK_UNSCANNED,
                                                     .bytes = site.live,
-                                                    .blocks = site.live_blocks });
+                                                    .blocks = site.live_blocks,
+                                                    .type = site.type,
+                                                    .space = site.space,
+                                                    .phase = site.phase,
+                                                    .size = site.size });
 }
 
 static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
@@ -170,6 +184,7 @@ struct leak_list leaks_find(struct recording *recording, struct rules *rules, co
         if (list.rows.count > first)
             judge(&gatherer, list.rows.items + first, list.rows.count - first);
         map_clear(&gatherer.rows);
+        map_clear(&gatherer.holders);
         map_clear(&gatherer.leak_lines);
         free(gatherer.indirect.items);
     }

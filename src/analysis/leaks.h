@@ -1,4 +1,4 @@
-/* Turns the records of scans into one row for each process, kind and stack. */
+/* Turns the records of scans into one row for each process, kind, stack, type and phase. */
 #pragma once
 
 #include "analysis/rules/rules.h"
@@ -8,7 +8,9 @@ struct amount {
 };
 
 struct leak {
-    uint32_t process, thread, stack;
+    uint32_t process, thread, stack, type, phase;
+    enum memory_space space;
+    uint64_t size;
     enum leak_kind kind;
     uint64_t bytes, blocks;
     struct amount held; /* What is indirectly lost through these blocks. */
@@ -22,7 +24,7 @@ struct leak_query {
     uint32_t scan;    /* 0 for each process's last state. */
     unsigned kinds;   /* Those to list; the totals cover the others too, as if nothing hid them. */
     bool with_repeated;
-    bool by_thread;
+    bool by_thread;       /* And by size class. */
     unsigned merge_depth; /* Stacks that agree in this many frames share a row; 0 for whole stacks. */
     unsigned match_depth; /* How many frames suppressions see; 0 for all. */
 };

@@ -16,7 +16,6 @@ static bool hides_memory(struct recording *recording)
 struct overview overview_find(struct recording *recording)
 {
     struct overview overview = { .partial = hides_memory(recording) };
-    uint64_t highest_peak = 0;
     int first_pid = 0;
     bool replaced = true;
     struct process_record process;
@@ -39,11 +38,31 @@ struct overview overview_find(struct recording *recording)
         overview.allocations += process.allocations;
         overview.allocated += process.allocated;
         overview.temporary += process.temporary;
-        if (process.peak >= highest_peak) {
+        if (process.peak >= overview.peak) {
             overview.largest = process.id;
-            highest_peak = process.peak;
+            overview.peak = process.peak;
         }
     }
     overview.partial |= overview.scanned < overview.processes || !overview.scanned;
     return overview;
+}
+
+void overview_count_sites(struct overview *overview, struct recording *recording)
+{
+    overview->allocations = overview->allocated = overview->temporary = overview->peak = 0;
+    uint32_t process = 0;
+    uint64_t peak = 0;
+    struct site_record site;
+    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
+    while (cursor_next(sites)) {
+        overview->allocations += site.allocations;
+        overview->allocated += site.allocated;
+        overview->temporary += site.temporary;
+        peak = (site.process == process ? peak : 0) + site.peak;
+        process = site.process;
+        if (peak > overview->peak) {
+            overview->peak = peak;
+            overview->largest = process;
+        }
+    }
 }

@@ -12,6 +12,9 @@ struct overview {
     size_t scanned;     /* Of `processes`. */
     bool partial;       /* Some memory was not seen or not scanned, so that leaks may have been missed. */
     uint64_t allocations, allocated, temporary;
+    uint64_t peak; /* Of `largest`. */
 };
 
 struct overview overview_find(struct recording *recording);
+/* Takes the figures from the sites instead, for when a filter is applied. */
+void overview_count_sites(struct overview *overview, struct recording *recording);

@@ -1,5 +1,6 @@
 #include "analysis/own_code.h"
 
+#include "analysis/filter.h"
 #include "analysis/names.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -95,7 +96,15 @@ static bool is_system_function(const struct stack_frame *frame)
     return text_starts_with_any(plain, system_functions) || strcmp(plain, "_start") == 0;
 }
 
-static enum frame_role classify(struct recording *recording, const struct stack_frame *frame)
+static bool is_named_wrapper(const struct own_code *code, const struct stack_frame *frame)
+{
+    for (size_t i = 0; code->wrappers && i < code->wrappers->count; i++)
+        if (function_matches(code->wrappers->items[i], frame))
+            return true;
+    return false;
+}
+
+static enum frame_role classify(const struct own_code *code, const struct stack_frame *frame)
 {
     const struct location_record *location = &frame->location;
     if (frame->frame.is_allocator ||
@@ -103,10 +112,10 @@ static enum frame_role classify(struct recording *recording, const struct stack_
         (location->file && text_contains_any(location->file, system_sources)) ||
         (location->function && is_system_function(frame)))
         return ROLE_SYSTEM;
-    if (location->function && is_allocator_wrapper(location->function))
+    if (location->function && (is_allocator_wrapper(location->function) || is_named_wrapper(code, frame)))
         return ROLE_WRAPPER;
     bool installed = frame->module && text_starts_with_any(frame->module, installed_folders) &&
-                     !recording_module(recording, frame->frame.module)->is_program;
+                     !recording_module(code->recording, frame->frame.module)->is_program;
     return installed && !frame_has_line(frame) ? ROLE_INSTALLED : ROLE_OWN;
 }
 
@@ -114,7 +123,7 @@ enum frame_role own_code_role(struct own_code *code, const struct stack_frame *f
 {
     uint64_t *role = map_slot(&code->roles, (uintptr_t)frame);
     if (!*role)
-        *role = classify(code->recording, frame);
+        *role = classify(code, frame);
     return (enum frame_role) * role;
 }
 
@@ -125,12 +134,24 @@ static bool is_called_by_wrapper(struct own_code *code, struct stack_walk walk)
     return caller && own_code_role(code, caller) == ROLE_WRAPPER;
 }
 
+/* What a wrapper that the user named calls is part of it. */
+static void skip_named_wrappers(struct own_code *code, struct stack_walk *walk)
+{
+    if (!code->wrappers || !code->wrappers->count)
+        return;
+    struct stack_walk ahead = *walk;
+    for (struct stack_walk before = ahead; stack_walk_next(&ahead); before = ahead)
+        if (own_code_role(code, ahead.last) == ROLE_WRAPPER && is_named_wrapper(code, ahead.last))
+            *walk = before;
+}
+
 static const struct stack_frame *find(struct own_code *code, uint32_t stack, enum frame_role enough)
 {
     static const struct stack_frame unknown;
     const struct stack_frame *best = &unknown;
     enum frame_role best_role = 0;
     struct stack_walk walk = recording_walk(code->recording, stack);
+    skip_named_wrappers(code, &walk);
     for (const struct stack_frame *frame; best_role < enough && (frame = stack_walk_next(&walk));) {
         enum frame_role role = own_code_role(code, frame);
         if (role > ROLE_WRAPPER && !frame->location.function && is_called_by_wrapper(code, walk))

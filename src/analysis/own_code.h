@@ -2,11 +2,13 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/text.h"
 #include "recording/reader.h"
 
 /* Set `recording`, and zero the rest. Works with SCOPED(drop_own_code). */
 struct own_code {
     struct recording *recording;
+    const struct words *wrappers; /* Patterns of more functions to pass over; may be NULL. */
     struct map roles;
 };
 

@@ -5,8 +5,8 @@
 #include "base/scoped.h"
 #include "base/sort.h"
 
-const char *const top_key_names[] = { "line",   "function", "stack", "module",
-                                      "thread", "process",  "space", NULL };
+const char *const top_key_names[] = { "line",  "function", "stack", "module", "thread",   "process",
+                                      "space", "type",     "phase", "size",   "lifetime", NULL };
 const char *const metric_names[] = {
     "allocations", "allocated", "peak", "live", "leaked", "temporary", NULL
 };
@@ -46,8 +46,17 @@ static uint64_t frame_key(struct map *cache, const struct stack_frame *frame,
     return *key;
 }
 
+static uint64_t name_key(struct map *cache, uint32_t id, const char *name)
+{
+    uint64_t *key = map_slot(cache, id);
+    if (!*key)
+        *key = hash_text(0, name) | 1;
+    return *key;
+}
+
 static uint64_t key_value(struct grouping *grouping, enum top_key key, struct top_row *row)
 {
+    struct recording *recording = grouping->code->recording;
     switch (key) {
     case KEY_LINE:
     case KEY_FUNCTION:
@@ -62,14 +71,21 @@ static uint64_t key_value(struct grouping *grouping, enum top_key key, struct to
         return row->thread;
     case KEY_PROCESS:
         return row->process;
+    case KEY_TYPE:
+        return name_key(&grouping->frame_keys[key], row->type, recording_type(recording, row->type)->name);
+    case KEY_PHASE:
+        return name_key(&grouping->frame_keys[key], row->phase, recording_phase(recording, row->phase)->name);
+    case KEY_SIZE:
+        return row->size;
+    case KEY_LIFETIME:
+        return row->lifetime;
     default:
-        return 0;
+        return row->space;
     }
 }
 
-static uint64_t *metrics_of(struct grouping *grouping, uint32_t process, uint32_t thread, uint32_t stack)
+static uint64_t *metrics_of(struct grouping *grouping, struct top_row row)
 {
-    struct top_row row = { .process = process, .thread = thread, .stack = stack };
     uint64_t key = 0;
     for (size_t i = 0; i < grouping->query->key_count; i++)
         key = hash_step(key, key_value(grouping, grouping->query->keys[i], &row));
@@ -90,6 +106,36 @@ static int compare_rows(const void *first, const void *second, void *metric)
     return order ? order : compare_numbers(a->stack, b->stack);
 }
 
+static int compare_bins(const void *first, const void *second, void *context)
+{
+    const struct top_query *query = context;
+    const struct top_row *a = first;
+    const struct top_row *b = second;
+    int order = 0;
+    /* Less one, "never freed" comes last. */
+    for (size_t i = 0; !order && i < query->key_count; i++)
+        order = query->keys[i] == KEY_SIZE ? compare_numbers(a->size, b->size)
+                                           : compare_numbers(a->lifetime - 1, b->lifetime - 1);
+    return order;
+}
+
+bool top_is_histogram(const struct top_query *query)
+{
+    for (size_t i = 0; i < query->key_count; i++)
+        if (query->keys[i] != KEY_SIZE && query->keys[i] != KEY_LIFETIME)
+            return false;
+    return !query->is_sort_chosen;
+}
+
+static bool is_counted(struct recording *recording, uint32_t phase)
+{
+    return recording_phase(recording, phase)->state == PHASE_COUNTED;
+}
+
+#define ROW_LIKE(record)                                                                                    \
+    .process = (record).process, .thread = (record).thread, .stack = (record).stack, .type = (record).type, \
+    .phase = (record).phase, .space = (record).space, .size = (record).size
+
 struct top_rows top_find(struct own_code *code, const struct top_query *query, const struct leak_list *leaks)
 {
     struct grouping grouping = { .code = code, .query = query };
@@ -98,9 +144,10 @@ struct top_rows top_find(struct own_code *code, const struct top_query *query, c
     if (query->only_peak)
         cursor_skip_idle_sites(sites);
     while (cursor_next(sites)) {
-        if (query->only_peak && !site.peak)
+        if ((query->only_peak && !site.peak) || !is_counted(code->recording, site.phase))
             continue;
-        uint64_t *metrics = metrics_of(&grouping, site.process, site.thread, site.stack);
+        uint64_t *metrics =
+            metrics_of(&grouping, (struct top_row){ ROW_LIKE(site), .lifetime = site.lifetime });
         metrics[METRIC_ALLOCATIONS] += site.allocations;
         metrics[METRIC_ALLOCATED] += site.allocated;
         metrics[METRIC_PEAK] += site.peak;
@@ -109,14 +156,18 @@ struct top_rows top_find(struct own_code *code, const struct top_query *query, c
     }
     for (size_t i = 0; leaks && i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
-        if (!leak->hidden_by && (leak->kind == LEAK_DEFINITE || leak->kind == LEAK_INDIRECT))
-            metrics_of(&grouping, leak->process, leak->thread, leak->stack)[METRIC_LEAKED] += leak->bytes;
+        if (!leak->hidden_by && is_counted(code->recording, leak->phase) &&
+            (leak->kind == LEAK_DEFINITE || leak->kind == LEAK_INDIRECT))
+            metrics_of(&grouping, (struct top_row){ ROW_LIKE(*leak) })[METRIC_LEAKED] += leak->bytes;
     }
     map_clear(&grouping.numbers);
     for (size_t key = 0; key < KEY_COUNT; key++)
         map_clear(&grouping.frame_keys[key]);
     enum metric sort = query->sort;
-    if (grouping.rows.count)
+    if (grouping.rows.count && top_is_histogram(query))
+        qsort_r(grouping.rows.items, grouping.rows.count, sizeof *grouping.rows.items, compare_bins,
+                (void *)query);
+    else if (grouping.rows.count)
         qsort_r(grouping.rows.items, grouping.rows.count, sizeof *grouping.rows.items, compare_rows, &sort);
     return grouping.rows;
 }

@@ -6,7 +6,20 @@
 
 struct leak_list;
 
-enum top_key { KEY_LINE, KEY_FUNCTION, KEY_STACK, KEY_MODULE, KEY_THREAD, KEY_PROCESS, KEY_SPACE, KEY_COUNT };
+enum top_key {
+    KEY_LINE,
+    KEY_FUNCTION,
+    KEY_STACK,
+    KEY_MODULE,
+    KEY_THREAD,
+    KEY_PROCESS,
+    KEY_SPACE,
+    KEY_TYPE,
+    KEY_PHASE,
+    KEY_SIZE,
+    KEY_LIFETIME,
+    KEY_COUNT
+};
 
 enum metric {
     METRIC_ALLOCATIONS,
@@ -26,13 +39,16 @@ struct top_query {
     enum top_key keys[KEY_COUNT];
     size_t key_count;
     enum metric sort;
-    uint32_t process; /* Or EVERY_OWNER. */
+    bool is_sort_chosen; /* If not, sizes and lifetimes come in their own order, as in a histogram. */
+    uint32_t process;    /* Or EVERY_OWNER. */
     bool only_peak; /* Leaves out the sites that held nothing at the peak, and so never reads their stacks. */
 };
 
-/* Its process, thread, stack and frames are those of the first site that fell into it. */
+/* All but its metrics are those of the first site that fell into it. */
 struct top_row {
-    uint32_t process, thread, stack;
+    uint32_t process, thread, stack, type, phase;
+    enum memory_space space;
+    uint64_t size, lifetime;
     const struct stack_frame *frame, *module_frame;
     uint64_t metrics[METRIC_COUNT];
 };
@@ -43,8 +59,11 @@ struct top_rows {
     size_t count, capacity;
 };
 
-/* Largest first. `leaks`, found by thread, gives the metric "leaked"; it may be NULL. */
+/* Largest first, without what was allocated outside the window. `leaks`, found by thread, gives the metric
+ * "leaked"; it may be NULL. */
 struct top_rows top_find(struct own_code *code, const struct top_query *query, const struct leak_list *leaks);
+
+bool top_is_histogram(const struct top_query *query);
 
 /* Equal for frames on one source line. Without a line it falls back to the function, then to the address. */
 uint64_t line_key(const struct stack_frame *frame);

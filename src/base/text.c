@@ -110,3 +110,25 @@ void drop_text(struct text *text)
     free(text->bytes);
     *text = (struct text){ 0 };
 }
+
+bool text_matches(const char *pattern, char any_one, const char *text, size_t length)
+{
+    const char *end = text + length;
+    const char *after_star = NULL;
+    const char *retry = NULL;
+    while (text < end) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (*pattern && (*pattern == *text || *pattern == any_one)) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}

@@ -19,6 +19,8 @@
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* `*` matches any text, and `any_one`, unless it is NUL, any one byte. */
+bool text_matches(const char *pattern, char any_one, const char *text, size_t length);
 /* What follows the last slash. */
 const char *text_file_name(const char *path);
 

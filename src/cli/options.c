@@ -49,6 +49,11 @@ static struct error *check(enum command_id id, const struct options *options)
         return error_new("choose one format");
     if (id == COMMAND_RUN && !options->program)
         return error_new("name a program to run");
+    if (id == COMMAND_RUN && !options->trace && !filter_query_is_empty(&options->filter))
+        return error_new(
+            "under run, filters are for --trace; give them to the view instead, as in `memloupe top`");
+    if (options->filter.too_large && options->filter.least_size >= options->filter.too_large)
+        return error_new("the least size is above the greatest");
     if (options->operands.count < command->least_operands)
         return error_new("%s needs %s", command->name, command->operands);
     if (options->operands.count > command->most_operands)
@@ -80,5 +85,8 @@ struct error *options_parse(enum command_id command, char *const *arguments, str
 void drop_options(struct options *options)
 {
     free(options->operands.items);
+    free(options->wrappers.items);
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
+        free(options->filter.patterns[kind].items);
     free(options->rules.suppressions.items);
 }

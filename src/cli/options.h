@@ -11,6 +11,7 @@ enum command_id {
     COMMAND_SUMMARY,
     COMMAND_LEAKS,
     COMMAND_TOP,
+    COMMAND_TYPE,
     COMMAND_GROWTH,
     COMMAND_QUERY,
     COMMAND_CTL,
@@ -27,8 +28,11 @@ struct rule_options {
 };
 
 struct options {
-    bool help, quiet, json, csv;
-    const char *output, *sysroot;
+    bool help, quiet, json, csv, detail;
+    const char *output, *sysroot, *trace;
+    uint64_t after;
+    struct filter_query filter;
+    struct words wrappers;
     int error_exitcode;
     int limit; /* -1 if not given. */
     struct rule_options rules;
@@ -73,11 +77,14 @@ int command_run(const struct options *options);
 int command_summary(const struct options *options);
 int command_leaks(const struct options *options);
 int command_top(const struct options *options);
+int command_type(const struct options *options);
 int command_growth(const struct options *options);
 int command_query(const struct options *options);
 int command_ctl(const struct options *options);
 int command_symbolize(const struct options *options);
 int command_help(const struct options *options);
+/* What `leaks` and `ctl PID leaks` print. */
+struct error *show_leaks(struct view *view, const struct options *options);
 /* Of one command, or of them all for COMMAND_COUNT. */
 void print_help(struct printer *printer, enum command_id command);
 /* Ends a line of help that names an option. */

@@ -6,6 +6,7 @@
 #include "cli/rule_files.h"
 #include "views/notices.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <elf.h>
 #include <errno.h>
@@ -43,7 +44,7 @@ struct error *recording_path(const char *given, char **path)
                            "`memloupe run PROGRAM`");
 }
 
-static bool is_program(const char *path)
+bool file_is_program(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -54,11 +55,22 @@ static bool is_program(const char *path)
            (text_starts_with(start, ELFMAG) || text_starts_with(start, "#!"));
 }
 
+char *recording_default_name(const char *program, const char *middle)
+{
+    enum { MAX_NAME_LENGTH = 64 };
+    char *name = xasprintf("%.*s.%s.mlp", MAX_NAME_LENGTH, text_file_name(program), middle);
+    for (char *next = name; *next; next++)
+        if (!isalnum((unsigned char)*next) && (next == name || !strchr(".-+", *next)))
+            *next = '_';
+    return name;
+}
+
 struct error *recording_prepare_output(const char *path, struct output_file **out)
 {
     /* A forgotten file name, as in "-o ./server input", must not cost the user the program. */
-    struct error *error = is_program(path) ? error_new("it is a program; -o needs a name for the recording")
-                                           : output_file_prepare(path, out);
+    struct error *error = file_is_program(path)
+                              ? error_new("it is a program; -o needs a name for the recording")
+                              : output_file_prepare(path, out);
     return error ? error_wrap(error, "cannot write %s", path) : NULL;
 }
 
@@ -74,10 +86,12 @@ struct error *recording_save(struct recording *recording, struct output_file *fi
 }
 
 /* Standard output is for the table alone, but an empty one must not pass for a clean result. */
-static void explain_table(struct recording *recording, uint32_t scan)
+static void explain_table(const struct view *view, uint32_t scan)
 {
+    struct recording *recording = view->code.recording;
     SCOPED(drop_printer) struct printer remarks = console_printer(stderr);
-    SCOPED(drop_view) struct view aside = { .printer = &remarks, .code.recording = recording };
+    SCOPED(drop_view)
+    struct view aside = { .printer = &remarks, .code.recording = recording, .filter = view->filter };
     fflush(stdout);
     print_notices(&aside, recording_scan(recording, scan)->process, false);
 }
@@ -86,10 +100,13 @@ int view_recording(struct recording *recording, const struct options *options, v
 {
     SCOPED(rules_clear) struct rules rules = { 0 };
     SCOPED(drop_printer) struct printer printer = console_printer(stdout);
+    SCOPED(drop_filter) struct filter filter = { .recording = recording, .query = &options->filter };
+    filter_apply(&filter);
     SCOPED(drop_view)
     struct view view = {
         .printer = &printer,
-        .code.recording = recording,
+        .code = { .recording = recording, .wrappers = &options->wrappers },
+        .filter = filter.is_applied ? &filter : NULL,
         .rules = &rules,
         .format = options->json  ? FORMAT_JSON
                   : options->csv ? FORMAT_CSV
@@ -102,7 +119,7 @@ int view_recording(struct recording *recording, const struct options *options, v
     if (!error)
         error = action(&view, options);
     if (!error && (view.format != FORMAT_TEXT || options->leaks.as_suppressions))
-        explain_table(recording, options->leaks.scan);
+        explain_table(&view, options->leaks.scan);
     if (!error)
         error = recording_error(recording);
     return error ? console_fail(error, EXIT_USAGE)

@@ -7,6 +7,9 @@ struct output_file;
 
 /* A copy of `given`, or, if that is NULL, the name of the newest recording in the current folder. */
 struct error *recording_path(const char *given, char **path);
+/* "PROGRAM.MIDDLE.mlp", in plain characters. The caller frees it. */
+char *recording_default_name(const char *program, const char *middle);
+bool file_is_program(const char *path);
 struct error *recording_prepare_output(const char *path, struct output_file **out);
 struct error *recording_save(struct recording *recording, struct output_file *file, const char *path);
 

@@ -70,15 +70,12 @@ struct error *parse_leak_kinds(const char *text, void *field)
 
 struct error *parse_top_keys(const char *text, void *field)
 {
-    static const char *const planned[] = { "type", "phase", "size", "lifetime", NULL };
     struct top_query *query = field;
     unsigned seen = 0;
     query->key_count = 0;
     do {
         size_t length = strcspn(text, ",");
         int key = text_index(text, length, top_key_names);
-        if (text_index(text, length, planned) >= 0)
-            return error_new("the key \"%.*s\" is not available yet", (int)length, text);
         if (key < 0)
             return not_one_of(text, length, top_key_names);
         if (!(seen & 1U << key))
@@ -89,11 +86,78 @@ struct error *parse_top_keys(const char *text, void *field)
     return NULL;
 }
 
-struct error *parse_metric(const char *text, void *field)
+struct error *parse_sort(const char *text, void *field)
 {
+    struct top_query *query = field;
     int metric = text_index(text, strlen(text), metric_names);
     if (metric < 0)
         return not_one_of(text, strlen(text), metric_names);
-    *(enum metric *)field = metric;
+    query->sort = metric;
+    query->is_sort_chosen = true;
     return NULL;
+}
+
+struct error *parse_space(const char *text, void *field)
+{
+    return text_index(text, strlen(text), space_names) < 0 ? not_one_of(text, strlen(text), space_names)
+                                                           : parse_another(text, field);
+}
+
+struct unit {
+    const char *name;
+    double factor;
+};
+
+/* A decimal number and one of the units, in either case. */
+static bool parse_quantity(const char *text, const struct unit *units, uint64_t *result)
+{
+    size_t length = strspn(text, "0123456789.");
+    SCOPED(drop_memory) char *digits = xstrndup(text, length);
+    char *end;
+    double number = strtod(digits, &end);
+    const char *name = text + length + strspn(text + length, " ");
+    while (units->name && strcasecmp(units->name, name) != 0)
+        units++;
+    if (!length || *end || !units->name || number * units->factor >= 0x1p62)
+        return false;
+    *result = (uint64_t)(number * units->factor + 0.5);
+    return true;
+}
+
+struct error *parse_size(const char *text, void *field)
+{
+    static const struct unit units[] = { { "", 1 },        { "B", 1 },        { "K", 0x1p10 },
+                                         { "KB", 0x1p10 }, { "KiB", 0x1p10 }, { "M", 0x1p20 },
+                                         { "MB", 0x1p20 }, { "MiB", 0x1p20 }, { "G", 0x1p30 },
+                                         { "GB", 0x1p30 }, { "GiB", 0x1p30 }, { "T", 0x1p40 },
+                                         { "TB", 0x1p40 }, { "TiB", 0x1p40 }, { NULL, 0 } };
+    return parse_quantity(text, units, field)
+               ? NULL
+               : error_new("\"%s\" is not a size such as 512, 64K or 1.5M", text);
+}
+
+struct error *parse_duration(const char *text, void *field)
+{
+    static const struct unit units[] = { { "", 1e9 },   { "s", 1e9 },    { "ms", 1e6 },   { "us", 1e3 },
+                                         { "m", 60e9 }, { "min", 60e9 }, { "h", 3600e9 }, { NULL, 0 } };
+    return parse_quantity(text, units, field)
+               ? NULL
+               : error_new("\"%s\" is not a time such as 2, 1.5s or 250ms", text);
+}
+
+struct error *parse_greatest_size(const char *text, void *field)
+{
+    struct error *error = parse_size(text, field);
+    ++*(uint64_t *)field;
+    return error;
+}
+
+struct error *parse_size_range(const char *text, void *field)
+{
+    struct filter_query *query = field;
+    const char *dash = strchr(text, '-');
+    SCOPED(drop_memory) char *least = xstrndup(text, strcspn(text, "-"));
+    const char *greatest = dash ? dash + 1 : text;
+    struct error *error = *least || !*greatest ? parse_size(least, &query->least_size) : NULL;
+    return error || !*greatest ? error : parse_greatest_size(greatest, &query->too_large);
 }

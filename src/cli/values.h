@@ -21,5 +21,12 @@ struct error *parse_exit_status(const char *text, void *field);
 struct error *parse_leak_kinds(const char *text, void *field);
 /* struct top_query. */
 struct error *parse_top_keys(const char *text, void *field);
-/* enum metric. */
-struct error *parse_metric(const char *text, void *field);
+struct error *parse_sort(const char *text, void *field);
+/* struct words, which gains the name of a memory space. */
+struct error *parse_space(const char *text, void *field);
+/* uint64_t: bytes, with units that are powers of 1024; nanoseconds; and one more than the bytes. */
+struct error *parse_size(const char *text, void *field);
+struct error *parse_duration(const char *text, void *field);
+struct error *parse_greatest_size(const char *text, void *field);
+/* struct filter_query. */
+struct error *parse_size_range(const char *text, void *field);

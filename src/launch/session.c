@@ -6,7 +6,7 @@ enum { NUMBER_ROOM = 17 };
 
 size_t session_entry_size(const struct session *session)
 {
-    return sizeof SESSION_PREFIX + (size_t)7 * NUMBER_ROOM + session->libraries.length +
+    return sizeof SESSION_PREFIX + (size_t)8 * NUMBER_ROOM + session->libraries.length +
            session->skip_programs.length + session->skip_arguments.length;
 }
 
@@ -28,6 +28,7 @@ void session_write_entry(const struct session *session, char *entry)
     at = put_number(at, session->token);
     at = put_number(at, session->user);
     at = put_number(at, session->flags);
+    at = put_number(at, session->opening);
     at = put_excerpt(at, session->libraries);
     at = put_excerpt(at, session->skip_programs);
     *put_excerpt(at, session->skip_arguments) = '\0';
@@ -50,6 +51,7 @@ bool session_read_entry(const char *entry, struct session *session)
     session->token = text_take_number(&cursor, 16);
     session->user = (uint32_t)text_take_number(&cursor, 16);
     session->flags = (uint32_t)text_take_number(&cursor, 16);
+    session->opening = text_take_number(&cursor, 16);
     return take_excerpt(&cursor, &session->libraries) && take_excerpt(&cursor, &session->skip_programs) &&
            take_excerpt(&cursor, &session->skip_arguments) && session->libraries.length;
 }

@@ -14,6 +14,8 @@ enum session_flag {
     SESSION_SKIP_CXX_RELEASE = 1 << 3,
     SESSION_SKIP_EXEC = 1 << 4,
     SESSION_TRACK_DESCRIPTORS = 1 << 5,
+    SESSION_DETAIL = 1 << 16,
+    SESSION_TRACE = 1 << 17,
 };
 
 /* A part of a longer text. */
@@ -27,6 +29,7 @@ struct session {
     uint64_t token;   /* Proves to the supervisor that a process is one of the run's. */
     uint32_t user;    /* The supervisor's. */
     uint32_t flags;
+    uint64_t opening;         /* Nothing is counted before this time. */
     struct excerpt libraries; /* As in LD_PRELOAD. */
     struct excerpt skip_programs;
     struct excerpt skip_arguments;

@@ -15,10 +15,12 @@ enum {
     /* The runtime maps one segment at a time, and no record crosses into the next. */
     LEDGER_SEGMENT_SIZE = 1 << 20,
     LEDGER_SEGMENT_LIMIT = 4096,
-    LEDGER_LOG_START = 256,
+    LEDGER_LOG_START = 1024,
     LEDGER_DEPTH_LIMIT = 4096,
     LEDGER_THREAD_LIMIT = 2048,
     LEDGER_PREVIEW_SIZE = 48,
+    LEDGER_PHASE_SIZE = 64,
+    LEDGER_RING_EVENTS = 4096,
     LEDGER_POPULATE = 23, /* MADV_POPULATE_WRITE, which older headers lack. */
     /* glibc's SIGSETXID, which programs can neither block nor wait for through libc. */
     LEDGER_CONTROL_SIGNAL = 33,
@@ -39,6 +41,18 @@ enum ledger_trouble {
     TROUBLE_FORKED_IN_HOOK,
     TROUBLE_FAULT,
     TROUBLE_SANDBOXED,
+};
+
+/* What `memloupe ctl` has asked for. The process compares the counts with its own before its next allocation,
+ * so it needs no signal. */
+struct ledger_orders {
+    _Alignas(64) _Atomic uint32_t pending;
+    _Atomic uint32_t resets, switches, marks;
+    uint32_t resets_obeyed;
+    uint32_t paused;         /* After the last switch. */
+    uint32_t awaits_opening; /* Set by the process until the time that the session names. */
+    uint64_t reset_time, switch_time, mark_time;
+    char phases[2][LEDGER_PHASE_SIZE]; /* By the parity of `marks`. */
 };
 
 struct ledger_header {
@@ -80,6 +94,8 @@ struct ledger_header {
     _Atomic uint32_t scans_requested;
     _Atomic uint32_t scans_begun;
     _Atomic uint32_t scans_finished;
+
+    struct ledger_orders orders;
 };
 
 _Static_assert(sizeof(struct ledger_header) <= LEDGER_LOG_START, "the header runs into the log");
@@ -93,14 +109,26 @@ struct ledger_row {
     uint64_t freed;
     uint64_t temporary;
     /* Every new peak starts an epoch. A row saves its live bytes when it first changes in one. */
-    uint64_t epoch;
     int64_t live_at_peak;
-    uint64_t key; /* The runtime's own. */
+    uint32_t epoch;
+    uint32_t key; /* The runtime's own. */
+    /* Of its first blocks: 1 more than the least size, and the common divisor of the differences. */
+    uint32_t least_size, size_stride;
 };
 
 static inline int64_t ledger_row_live(const struct ledger_row *row)
 {
     return (int64_t)(row->allocated - row->freed);
+}
+
+static inline uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    while (b) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
 }
 
 enum ledger_record_type {
@@ -111,7 +139,11 @@ enum ledger_record_type {
     RECORD_FRAME,
     RECORD_THREAD,
     RECORD_SITE,
+    RECORD_VARIANT,
     RECORD_DEBIT,
+    RECORD_PERIOD,
+    RECORD_MARK,
+    RECORD_RING,
     RECORD_EXEC,
     RECORD_EXEC_FAILED,
     RECORD_BAD_CALL,
@@ -168,17 +200,72 @@ struct ledger_site {
     struct ledger_record head;
     uint32_t context;
     uint32_t lane;
+    uint32_t period;
     uint16_t function; /* enum ledger_function */
     uint16_t shared;
     uint32_t frame_count;
     uint32_t frames[];
 };
 
-/* `row` counts what one thread freed of another thread's `context`. */
+/* Those blocks of the site `base` that are of one size class, or that the program has named. */
+struct ledger_variant {
+    struct ledger_record head;
+    uint32_t context;
+    uint32_t base;
+    uint32_t size_class; /* Sizes up to 2 to the power of one less; 0 for a named type. */
+    uint32_t module;     /* Of the code that named it. */
+    char type[];
+};
+
+enum { LEDGER_SIZE_CLASSES = 64, LEDGER_LIFETIMES = 16, LEDGER_SHORTEST_LIFETIME = 1000 };
+
+/* `row` counts what one thread freed of another thread's `context`. With a `lifetime`, it instead counts
+ * again the blocks that lived less than LEDGER_SHORTEST_LIFETIME times 10 to the power of one less; its
+ * `live_at_peak` then holds for its own epoch alone. */
 struct ledger_debit {
     struct ledger_record head;
     uint32_t row;
     uint32_t context;
+    uint32_t lifetime;
+};
+
+/* What a site is logged anew for: a phase, paused or not, between two resets. They count from 1; period 0 is
+ * the start. */
+struct ledger_period {
+    struct ledger_record head;
+    uint32_t id;
+    uint32_t resets;
+    uint32_t paused;
+    char phase[LEDGER_PHASE_SIZE];
+};
+
+enum ledger_action { ACTION_MARK, ACTION_RESET, ACTION_PAUSE, ACTION_RESUME };
+
+struct ledger_mark {
+    struct ledger_record head;
+    uint64_t time;
+    uint32_t action;
+    uint32_t period; /* That began. */
+};
+
+struct ledger_event {
+    uint64_t time, address, size;
+    uint32_t context;
+    uint32_t lane : 31;
+    uint32_t is_free : 1;
+};
+
+/* Traced events on their way out. One lane at a time writes them. */
+struct ledger_events {
+    _Alignas(64) _Atomic uint32_t written;
+    _Alignas(64) _Atomic uint32_t taken; /* A futex. */
+    _Alignas(64) struct ledger_event ring[LEDGER_RING_EVENTS];
+};
+
+/* Announces a struct ledger_events, which lies in the place of rows. */
+struct ledger_ring {
+    struct ledger_record head;
+    uint32_t first_row;
 };
 
 /* A process is about to become, or was spawned as, another program. */
@@ -251,6 +338,7 @@ struct ledger_finding {
     uint64_t bytes;
     uint64_t blocks;
     struct ledger_place root;
+    struct ledger_place first_word; /* If the blocks agree on it, and it may be a vtable. */
     uint32_t context;
     uint32_t holder;
     uint32_t verdict;

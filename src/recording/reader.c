@@ -107,7 +107,7 @@ static bool read_packed(struct cursor *cursor)
     return (before == '[' || before == ',') && unpack_record(&cursor->next, table, cursor->record);
 }
 
-bool cursor_next(struct cursor *cursor)
+static bool read_next(struct cursor *cursor)
 {
     const struct table *table = tables[cursor->table];
     bool packed = !table->key;
@@ -119,6 +119,22 @@ bool cursor_next(struct cursor *cursor)
     store_fail(cursor->recording, "the recording is damaged (a malformed record in %s)", table->name);
     cursor->finished = true;
     return false;
+}
+
+bool cursor_next(struct cursor *cursor)
+{
+    const struct sieve *sieve = &cursor->recording->sieve;
+    while (read_next(cursor))
+        if (!sieve->passes || sieve->passes(sieve->context, cursor->table, cursor->record))
+            return true;
+    return false;
+}
+
+struct sieve recording_set_sieve(struct recording *recording, struct sieve sieve)
+{
+    struct sieve previous = recording->sieve;
+    recording->sieve = sieve;
+    return previous;
 }
 
 void drop_cursor(struct cursor **cursor)
@@ -193,4 +209,10 @@ const struct scan_record *recording_scan(struct recording *recording, uint32_t i
 const struct type_record *recording_type(struct recording *recording, uint32_t id)
 {
     return store_find(recording, TABLE_TYPE, id);
+}
+
+const struct phase_record *recording_phase(struct recording *recording, uint32_t id)
+{
+    static const struct phase_record start = { .name = "start" };
+    return id ? store_find(recording, TABLE_PHASE, id) : &start;
 }

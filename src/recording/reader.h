@@ -28,12 +28,22 @@ void cursor_skip_idle_sites(struct cursor *cursor);
 bool cursor_next(struct cursor *cursor);
 void drop_cursor(struct cursor **cursor);
 
+/* Says whether cursors are to show a record. It may read the recording itself. */
+struct sieve {
+    bool (*passes)(void *context, enum table_id table, const void *record);
+    void *context;
+};
+
+/* Returns the one that it replaces. A zeroed sieve lets everything pass. */
+struct sieve recording_set_sieve(struct recording *recording, struct sieve sieve);
+
 /* A record by its id, which lasts as long as the recording. For an unknown id, a record full of zeros. */
 const struct run_record *recording_run(struct recording *recording);
 const struct module_record *recording_module(struct recording *recording, uint32_t id);
 const struct process_record *recording_process(struct recording *recording, uint32_t id);
 const struct thread_record *recording_thread(struct recording *recording, uint32_t id);
 const struct type_record *recording_type(struct recording *recording, uint32_t id);
+const struct phase_record *recording_phase(struct recording *recording, uint32_t id);
 const struct scan_record *recording_scan(struct recording *recording, uint32_t id);
 
 /* The process that this one is a copy of, or 0. Following it always comes to an end. */
@@ -46,6 +56,7 @@ static inline uint32_t forked_from(const struct process_record *process)
 extern const char *const leak_kind_names[];
 extern const char *const bad_call_kind_names[];
 extern const char *const space_names[];
+extern const char *const mark_action_names[];
 extern const char *const evidence_names[];
 
 /* One function in a stack. It lasts as long as the recording. */

@@ -85,6 +85,7 @@ struct process_record {
     uint64_t peak, peak_time;
     uint64_t peak_error; /* The true peak may be this much higher. 0 when it is exact. */
     uint64_t peak_resident;
+    bool detailed; /* Its sites have sizes and lifetimes. */
 };
 
 struct thread_record {
@@ -92,6 +93,30 @@ struct thread_record {
     uint32_t process;
     int tid; /* 0 for the one that stands for all threads past the limit. */
     const char *name;
+};
+
+enum phase_state { PHASE_COUNTED, PHASE_PAUSED, PHASE_BEFORE_RESET };
+
+/* Phase 0 is the start, and counted. A site that is not counted has only its live figures. */
+struct phase_record {
+    uint32_t id;
+    const char *name;
+    enum phase_state state;
+};
+
+enum mark_action {
+    MARK_PHASE,
+    MARK_RESET,
+    MARK_PAUSE,
+    MARK_RESUME,
+    MARK_OPENING /* Of the run, by --after. */
+};
+
+struct mark_record {
+    uint32_t process;
+    uint64_t time;
+    enum mark_action action;
+    const char *phase;
 };
 
 enum memory_space { SPACE_HOST, SPACE_DEVICE, SPACE_PINNED, SPACE_MANAGED };
@@ -103,6 +128,19 @@ struct site_record {
     uint32_t type;
     enum type_evidence evidence;
     enum memory_space space;
+    uint32_t phase;
+    bool sizes_vary;
+    /* With --detail: blocks of more than half this size, up to it, that lived for less than this time but at
+     * least a tenth of it. Those that were never freed have no lifetime. */
+    uint64_t size, lifetime;
+};
+
+/* An allocation or a free, under --trace. It is passed on, not stored. */
+struct block_event {
+    uint64_t time, address, size;
+    uint32_t thread; /* That made the call. */
+    bool is_free;
+    struct site_record site; /* Where the block is from, without figures. */
 };
 
 enum scan_trigger {
@@ -137,6 +175,8 @@ struct leak_record {
     bool repeated;
     uint32_t type;
     enum memory_space space;
+    uint32_t phase;
+    uint64_t size; /* As for a site. */
 };
 
 enum bad_call_kind { BAD_FREE_INVALID, BAD_FREE_DOUBLE, BAD_FREE_MISMATCHED, BAD_SIZE };

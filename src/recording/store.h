@@ -51,6 +51,7 @@ struct recording {
     bool has_views;
     sqlite3_stmt *statements[STATEMENT_COUNT];
     struct table_state tables[TABLE_COUNT];
+    struct sieve sieve;
     VECTOR(const struct stored_stack *) stacks; /* By id; those that are at hand. */
     size_t file_size;                           /* Bounds the ids in a file. */
     VECTOR(struct stack_link) stack_links;      /* By id; those that were added. */

@@ -15,6 +15,8 @@
     X(SITE, site)                                 \
     X(TYPE, type)                                 \
     X(TYPE_MEMBER, type_member)                   \
+    X(PHASE, phase)                               \
+    X(MARK, mark)                                 \
     X(LEAK, leak)                                 \
     X(BAD_CALL, bad_call)                         \
     X(SAMPLE, sample)                             \

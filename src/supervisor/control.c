@@ -5,6 +5,7 @@
 #include "launch/channel.h"
 #include "ledger/message.h"
 #include "recording/writer.h"
+#include "supervisor/image/periods.h"
 #include "supervisor/proc.h"
 
 #include <errno.h>
@@ -13,7 +14,8 @@
 
 static const uint64_t patience = 10000000000;
 
-static void refuse(int channel, const char *cause)
+/* An empty cause is success. */
+static void conclude(int channel, const char *cause)
 {
     struct scan_reply reply = { 0 };
     snprintf(reply.failure, sizeof reply.failure, "%s", cause);
@@ -21,16 +23,33 @@ static void refuse(int channel, const char *cause)
     close(channel);
 }
 
-void control_add_request(struct control *control, struct tree *tree, int channel, int pid)
+static void pass_order_on(struct image *image, int channel, const struct message *message)
 {
+    if (message->action > ACTION_RESUME ||
+        (message->action != ACTION_MARK && image->run->config->valgrind_mode)) {
+        conclude(channel, "in Valgrind mode, the figures are those of the whole run");
+        return;
+    }
+    periods_give_order(image, message->action, message->phase);
+    conclude(channel, "");
+}
+
+void control_add_request(struct control *control, struct tree *tree, int channel,
+                         const struct message *message)
+{
+    int pid = message->pid;
     const struct watch *watch = tree_watch(tree, pid);
     struct image *image = watch ? watch->image : NULL;
     if (!image || image->is_finished) {
-        refuse(channel, "it is not being recorded");
+        conclude(channel, "it is not being recorded");
         return;
     }
     if (image->view.header->tracking_trouble) {
-        refuse(channel, trouble_text(image->view.header->tracking_trouble));
+        conclude(channel, trouble_text(image->view.header->tracking_trouble));
+        return;
+    }
+    if (message->type == MESSAGE_ORDER) {
+        pass_order_on(image, channel, message);
         return;
     }
     VECTOR_PUSH(&control->requests, (struct scan_request){ .channel = channel,
@@ -44,13 +63,18 @@ void control_add_request(struct control *control, struct tree *tree, int channel
 static void send_recording(const struct scan_request *request, struct tree *tree)
 {
     struct image *image = request->image;
-    image->record.ended = tree_now(tree);
-    image_write(image);
+    VECTOR_EACH (watch, &tree->watches) {
+        struct image *running = (*watch)->image;
+        if (running && !running->is_finished) {
+            running->record.ended = tree_now(tree);
+            image_write(running);
+        }
+    }
     SCOPED(close_descriptor) int file = memfd_create("memloupe-snapshot", MFD_CLOEXEC);
     struct error *error = file < 0 ? error_errno(errno, "cannot copy the recording")
                                    : recording_write(tree->run.recording, file);
     if (error) {
-        refuse(request->channel, error_message(error));
+        conclude(request->channel, error_message(error));
         error_free(error);
         return;
     }
@@ -69,8 +93,8 @@ static void deliver(const struct scan_request *request, struct tree *tree)
     if (image->latest_scan != request->scan_before)
         send_recording(request, tree);
     else
-        refuse(request->channel,
-               trouble ? trouble_text(trouble) : "its allocator is not one that memloupe sees");
+        conclude(request->channel,
+                 trouble ? trouble_text(trouble) : "its allocator is not one that memloupe sees");
 }
 
 /* The thread that takes the signal declines if it is inside a hook, so it is sent again and again. Without
@@ -93,13 +117,13 @@ static bool advance(const struct scan_request *request, struct tree *tree)
 {
     const struct ledger_header *header = request->image->view.header;
     if (request->image->is_finished) {
-        refuse(request->channel, "it ended first");
+        conclude(request->channel, "it ended first");
     } else if (has_reached(header->scans_finished, request->number)) {
         deliver(request, tree);
     } else if (has_reached(header->scans_begun, request->number)) {
         return false;
     } else if (tree_now(tree) > request->deadline) {
-        refuse(request->channel, "it did not respond; it may be stopped, or under a debugger");
+        conclude(request->channel, "it did not respond; it may be stopped, or under a debugger");
     } else {
         nudge(tree_watch(tree, request->pid));
         return false;
@@ -117,12 +141,13 @@ void control_advance(struct control *control, struct tree *tree)
 void control_close(struct control *control)
 {
     VECTOR_EACH (request, &control->requests)
-        refuse(request->channel, "the run ended first");
+        conclude(request->channel, "the run ended first");
     free(control->requests.items);
 }
 
-struct error *supervisor_request_scan(int pid, int *recording_descriptor, uint32_t *scan)
+static struct error *ask_supervisor(const struct message *message, struct scan_reply *reply, int *descriptor)
 {
+    int pid = message->pid;
     uint64_t address = 0;
     int failure = proc_find_supervisor(pid, &address);
     if (failure == ENOENT)
@@ -134,16 +159,36 @@ struct error *supervisor_request_scan(int pid, int *recording_descriptor, uint32
     if (channel < 0)
         return error_errno(errno, "cannot reach the memloupe that was recording process %d", pid);
 
-    struct scan_reply reply;
     int descriptors[CHANNEL_DESCRIPTOR_LIMIT];
-    if (!channel_send(channel, &(struct message){ .type = MESSAGE_SCAN, .pid = pid }, sizeof(struct message),
-                      NULL, 0) ||
-        !channel_receive(channel, &reply, sizeof reply, descriptors))
+    if (!channel_send(channel, message, sizeof *message, NULL, 0) ||
+        !channel_receive(channel, reply, sizeof *reply, descriptors))
         return error_new("the memloupe that records process %d did not answer; it may be another user's",
                          pid);
-    if (descriptors[0] < 0)
-        return error_new("cannot scan process %d: %.*s", pid, (int)sizeof reply.failure, reply.failure);
-    *recording_descriptor = descriptors[0];
+    *descriptor = descriptors[0];
+    if (!*reply->failure)
+        return NULL;
+    return error_new("cannot %s process %d: %.*s", message->type == MESSAGE_SCAN ? "scan" : "control", pid,
+                     (int)sizeof reply->failure, reply->failure);
+}
+
+struct error *supervisor_request_scan(int pid, int *recording_descriptor, uint32_t *scan)
+{
+    struct scan_reply reply = { 0 };
+    struct error *error =
+        ask_supervisor(&(struct message){ .type = MESSAGE_SCAN, .pid = pid }, &reply, recording_descriptor);
     *scan = reply.scan;
-    return NULL;
+    return error;
+}
+
+struct error *supervisor_give_order(int pid, enum mark_action action, const char *phase)
+{
+    _Static_assert(LONGEST_PHASE == LEDGER_PHASE_SIZE - 1, "the limit is the ledger's");
+    static const enum ledger_action actions[] = { [MARK_PHASE] = ACTION_MARK,
+                                                  [MARK_RESET] = ACTION_RESET,
+                                                  [MARK_PAUSE] = ACTION_PAUSE,
+                                                  [MARK_RESUME] = ACTION_RESUME };
+    struct message message = { .type = MESSAGE_ORDER, .pid = pid, .action = actions[action] };
+    snprintf(message.phase, sizeof message.phase, "%s", phase ? phase : "");
+    SCOPED(close_descriptor) int descriptor = -1;
+    return ask_supervisor(&message, &(struct scan_reply){ 0 }, &descriptor);
 }

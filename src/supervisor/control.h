@@ -1,7 +1,8 @@
-/* Serves `memloupe ctl`: has a running process scan itself, and sends back the recording as it then stands.
- */
+/* Serves `memloupe ctl`: passes an order on to a running process, or has it scan itself and sends back the
+ * recording as it then stands. */
 #pragma once
 
+#include "ledger/message.h"
 #include "supervisor/tree.h"
 
 struct scan_request {
@@ -18,7 +19,8 @@ struct control {
 };
 
 /* Takes over the channel. */
-void control_add_request(struct control *control, struct tree *tree, int channel, int pid);
+void control_add_request(struct control *control, struct tree *tree, int channel,
+                         const struct message *message);
 /* Call every few milliseconds while there are requests. */
 void control_advance(struct control *control, struct tree *tree);
 void control_close(struct control *control);

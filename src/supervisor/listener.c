@@ -48,8 +48,9 @@ static bool hear(const struct listener *listener, int channel, struct tree *tree
     if (received && message.type == MESSAGE_LEDGER && message.token == listener->token) {
         tree_add_ledger(tree, peer.pid, descriptors[0], descriptors[1]);
         descriptors[1] = -1;
-    } else if (received && message.type == MESSAGE_SCAN && (peer.uid == geteuid() || peer.uid == 0)) {
-        control_add_request(control, tree, channel, message.pid);
+    } else if (received && (message.type == MESSAGE_SCAN || message.type == MESSAGE_ORDER) &&
+               (peer.uid == geteuid() || peer.uid == 0)) {
+        control_add_request(control, tree, channel, &message);
         channel = -1;
     }
     close_descriptor(&descriptors[0]);

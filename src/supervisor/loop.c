@@ -36,7 +36,8 @@ static void listen_to(struct loop *loop, int descriptor)
 static int choose_pause(const struct loop *loop, bool had_news)
 {
     const struct tree *tree = loop->tree;
-    if (loop->control.requests.count || tree->awaiting_forks.count)
+    bool opens_soon = tree->run.config->after - tree_now(tree) < (uint64_t)LONGEST_PAUSE * MILLISECOND;
+    if (loop->control.requests.count || tree->awaiting_forks.count || opens_soon)
         return HURRIED_PAUSE;
     VECTOR_EACH (watch, &tree->watches)
         if ((*watch)->exit_descriptor < 0)

@@ -91,7 +91,8 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
                             (config->skip_libc_release ? SESSION_SKIP_LIBC_RELEASE : 0) |
                             (config->skip_cxx_release ? SESSION_SKIP_CXX_RELEASE : 0) |
                             (config->skip_exec ? SESSION_SKIP_EXEC : 0) |
-                            (config->track_descriptors ? SESSION_TRACK_DESCRIPTORS : 0);
+                            (config->track_descriptors ? SESSION_TRACK_DESCRIPTORS : 0) |
+                            (config->detail ? SESSION_DETAIL : 0) | (config->trace ? SESSION_TRACE : 0);
     return NULL;
 }
 
@@ -161,6 +162,7 @@ struct error *supervisor_run(const struct supervisor_config *config, struct reco
     error = prepare(&launch, config, outcome);
     struct tree tree;
     tree_start(&tree, config, recording, ledger_now());
+    launch.session.opening = config->after ? tree.run.started + config->after : 0;
     int supervisor = getpid();
     int child = error ? -1 : fork();
     if (child == 0) {

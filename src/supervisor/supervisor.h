@@ -2,6 +2,8 @@
  * into a recording. It prints nothing: what the user should hear goes through the callbacks. */
 #pragma once
 
+#include "recording/records.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -29,6 +31,8 @@ struct supervisor_callbacks {
     /* An image has ended, and all that is known of it is in the recording. In Valgrind mode, one that is
      * exiting waits for this call and exits with its result, unless that is negative. */
     int (*ended)(void *context, uint32_t process);
+    /* Needed with `trace`. The events are one process's, in order of time. */
+    void (*traced)(void *context, const struct block_event *events, size_t count);
 };
 
 struct supervisor_config {
@@ -42,6 +46,8 @@ struct supervisor_config {
     const char *skip_programs;  /* Patterns with * and ?, separated by commas, of paths not to follow. */
     const char *skip_arguments; /* The same, matched against each argument. */
     bool track_descriptors;
+    bool detail, trace;
+    uint64_t after;          /* Nanoseconds from the start in which nothing is counted. */
     bool name_only_findings; /* Symbolize only the stacks of leak, bad call and descriptor records. */
     struct supervisor_callbacks callbacks;
 };
@@ -70,3 +76,8 @@ struct error *supervisor_exec(const struct supervisor_config *config, struct rec
 
 /* Has the supervisor of a running process scan it. Gives a descriptor of a recording that holds the scan. */
 struct error *supervisor_request_scan(int pid, int *recording_descriptor, uint32_t *scan);
+
+enum { LONGEST_PHASE = 63 };
+
+/* It applies to every allocation that begins after this has returned. */
+struct error *supervisor_give_order(int pid, enum mark_action action, const char *phase);

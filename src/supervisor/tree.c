@@ -5,8 +5,10 @@
 #include "ledger/message.h"
 #include "recording/writer.h"
 #include "supervisor/image/catalog.h"
+#include "supervisor/image/events.h"
 #include "supervisor/image/inherited.h"
 #include "supervisor/image/lifetime.h"
+#include "supervisor/image/periods.h"
 #include "supervisor/image/timeline.h"
 #include "supervisor/proc.h"
 
@@ -30,6 +32,8 @@ void tree_start(struct tree *tree, const struct supervisor_config *config, struc
                                     .catalog = catalog_new(recording, config->name_only_findings),
                                     .started = started,
                                     .process_count = ROOT_PROCESS } };
+    if (config->after)
+        RECORDING_ADD(recording, &(struct mark_record){ ROOT_PROCESS, config->after, MARK_OPENING, NULL });
 }
 
 struct watch *tree_watch(const struct tree *tree, int pid)
@@ -119,6 +123,8 @@ static void take_announcement(struct tree *tree, struct image *announcer, struct
 static bool read_image(struct tree *tree, struct image *image, bool stopped)
 {
     bool has_news = image_read(image, stopped);
+    if (tree->run.config->trace)
+        has_news |= events_deliver(image, stopped);
     VECTOR_EACH (announcement, &image->announcements)
         take_announcement(tree, image, *announcement);
     image->announcements.count = 0;
@@ -201,6 +207,7 @@ bool tree_read(struct tree *tree)
         struct image *image = watch->image;
         if (!image || image->is_finished)
             continue;
+        periods_open_if_due(image, tree_now(tree));
         /* Read first: all that they refer to is then in the log. */
         uint32_t question = image->view.header->questions;
         bool has_ended = image->view.header->state == LEDGER_ENDED;
@@ -305,6 +312,7 @@ void tree_finish(struct tree *tree)
     free(tree->images.items);
     free(tree->watches.items);
     free(tree->awaiting_forks.items);
+    map_clear(&tree->run.phase_ids);
     map_clear(&tree->images_by_pid);
     map_clear(&tree->images_by_ledger);
 }

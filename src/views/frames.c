@@ -98,3 +98,9 @@ char *process_label(struct recording *recording, uint32_t process)
     const struct process_record *record = recording_process(recording, process);
     return xasprintf("%s, pid %d", record->program ? text_file_name(record->program) : "?", record->pid);
 }
+
+const char *type_label(struct recording *recording, uint32_t type)
+{
+    const char *name = recording_type(recording, type)->name;
+    return name ? name : "?";
+}

@@ -12,3 +12,5 @@ void print_frame_label(struct printer *printer, const struct stack_frame *frame)
 void print_stack(struct printer *printer, struct own_code *code, uint32_t stack);
 /* "cc1plus, pid 412". The caller frees it. */
 char *process_label(struct recording *recording, uint32_t process);
+/* "?" if it is unknown. */
+const char *type_label(struct recording *recording, uint32_t type);

@@ -8,8 +8,8 @@
 
 static void print_table(struct view *view, const struct leak_list *leaks, unsigned kinds)
 {
-    static const char *const columns[] = { "pid",  "kind",      "space",   "bytes", "blocks",
-                                           "type", "hidden_by", "preview", "root",  "stack" };
+    static const char *const columns[] = { "pid",   "kind",      "space",   "bytes", "blocks", "type",
+                                           "phase", "hidden_by", "preview", "root",  "stack" };
     struct table_view *table = table_start(view->printer, view->format, &view->code);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_column(table, columns[i]);
@@ -21,10 +21,11 @@ static void print_table(struct view *view, const struct leak_list *leaks, unsign
         left--;
         table_integer(table, recording_process(view->code.recording, leak->process)->pid);
         table_text(table, leak_kind_names[leak->kind]);
-        table_text(table, "host");
+        table_text(table, space_names[leak->space]);
         table_size(table, leak->bytes);
         table_count(table, leak->blocks);
-        table_text(table, NULL);
+        table_text(table, recording_type(view->code.recording, leak->type)->name);
+        table_text(table, recording_phase(view->code.recording, leak->phase)->name);
         table_text(table, leak->hidden_by);
         table_text(table, leak->preview);
         table_text(table, leak->root);
@@ -38,6 +39,8 @@ static void print_leak(struct view *view, const struct leak *leak, bool name_pro
     struct printer *printer = view->printer;
     print(printer, STYLE_STRONG, "%s in %s ", format_size(leak->bytes).text,
           format_counted(leak->blocks, "block").text);
+    if (leak->type)
+        print(printer, STYLE_STRONG, "of %s ", type_label(view->code.recording, leak->type));
     print(printer, leak_kind_style(leak->kind), "%s", leak_kind_phrases[leak->kind]);
     if (leak->held.blocks)
         print(printer, STYLE_PLAIN, ", holding %s more in %s", format_size(leak->held.bytes).text,
@@ -47,6 +50,10 @@ static void print_leak(struct view *view, const struct leak *leak, bool name_pro
     SCOPED(drop_memory) char *process = process_label(view->code.recording, leak->process);
     if (name_process)
         print(printer, STYLE_FAINT, "  [%s]", process);
+    static const char *const states[] = { "", ", paused", ", before the reset" };
+    const struct phase_record *phase = recording_phase(view->code.recording, leak->phase);
+    if (leak->phase && phase->name)
+        print(printer, STYLE_FAINT, "  [phase %s%s]", phase->name, states[phase->state]);
     if (leak->hidden_by)
         print(printer, STYLE_FAINT, "  [hidden by %s]", leak->hidden_by);
     print_end(printer);

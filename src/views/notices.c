@@ -1,6 +1,7 @@
 #include "views/notices.h"
 
 #include "base/scoped.h"
+#include "views/scope.h"
 #include "views/units.h"
 
 enum { NOTICE_KINDS = NOTICE_LEDGER_DAMAGED + 1, MAX_NAMED_MODULES = 3 };
@@ -117,8 +118,8 @@ static char *describe_modules(struct view *view, enum module_names least, enum m
 
 bool print_notices(struct view *view, uint32_t process, bool spaced)
 {
-    char *texts[NOTICE_KINDS + 3] = { 0 };
-    size_t counts[NOTICE_KINDS + 3] = { 0 };
+    char *texts[NOTICE_KINDS + 5] = { 0 };
+    size_t counts[NOTICE_KINDS + 5] = { 0 };
     struct notice_record notice;
     SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(view->code.recording, &notice, process);
     while (cursor_next(notices))
@@ -127,6 +128,8 @@ bool print_notices(struct view *view, uint32_t process, bool spaced)
     texts[NOTICE_KINDS] = describe_modules(view, MODULE_FILE_MISSING, MODULE_FILE_CHANGED);
     texts[NOTICE_KINDS + 1] = describe_modules(view, MODULE_EXPORTED_NAMES, MODULE_FUNCTION_NAMES);
     texts[NOTICE_KINDS + 2] = describe_modules(view, MODULE_SOURCE_LINES, MODULE_SOURCE_LINES);
+    texts[NOTICE_KINDS + 3] = window_note(view->code.recording, process);
+    texts[NOTICE_KINDS + 4] = filter_note(view->filter);
 
     bool printed = false;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {

@@ -13,7 +13,8 @@ enum {
     MAX_LEAK_PLACES = 4,
     MAX_BAD_CALLS = 2,
     MAX_COMMAND = 40,
-    MAX_PREVIEW = 24
+    MAX_PREVIEW = 24,
+    SHORTEST_TYPE = 12,
 };
 
 struct summary {
@@ -53,8 +54,8 @@ static void print_totals(const struct summary *summary)
     const struct overview *overview = &summary->overview;
     const struct process_record *largest = recording_process(summary->recording, overview->largest);
     struct printer *printer = summary->printer;
-    print(printer, STYLE_PLAIN, "  Peak heap   ");
-    print(printer, STYLE_STRONG, "%s", format_size(largest->peak).text);
+    print(printer, STYLE_PLAIN, summary->view->filter ? "  At the peak " : "  Peak heap   ");
+    print(printer, STYLE_STRONG, "%s", format_size(overview->peak).text);
     if (largest->peak_error)
         print(printer, STYLE_PLAIN, " (or up to %s more)", format_size(largest->peak_error).text);
     SCOPED(drop_memory) char *label = process_label(summary->recording, overview->largest);
@@ -79,12 +80,29 @@ static void print_totals(const struct summary *summary)
                    format_size(reachable->bytes).text, format_counted(reachable->blocks, "block").text);
 }
 
+/* As much of it as the line has room for. */
+static void print_type(const struct summary *summary, uint32_t type)
+{
+    struct printer *printer = summary->printer;
+    const char *name = recording_type(summary->recording, type)->name;
+    if (!name)
+        return;
+    size_t room = printer->column + SHORTEST_TYPE + 2 < printer->width ? printer->width - printer->column - 2
+                                                                       : SHORTEST_TYPE;
+    size_t length = strlen(name) <= room ? strlen(name) : room - strlen("...");
+    while (length && (name[length] & 0xc0) == 0x80)
+        length--;
+    print(printer, STYLE_PLAIN, "  %.*s%s", (int)length, name, name[length] ? "..." : "");
+}
+
 static void print_holders(const struct summary *summary, size_t most)
 {
     uint32_t process = summary->overview.largest;
-    struct top_query query = {
-        .keys = { KEY_LINE }, .key_count = 1, .sort = METRIC_PEAK, .process = process, .only_peak = true
-    };
+    struct top_query query = { .keys = { KEY_LINE, KEY_TYPE },
+                               .key_count = 2,
+                               .sort = METRIC_PEAK,
+                               .process = process,
+                               .only_peak = true };
     SCOPED(drop_vector) struct top_rows rows = top_find(&summary->view->code, &query, NULL);
     if (!rows.count)
         return;
@@ -98,6 +116,7 @@ static void print_holders(const struct summary *summary, size_t most)
               format_share(row->metrics[METRIC_PEAK], total).text);
         const struct stack_frame *place = view_place(summary->view, row->stack);
         print_frame_label(summary->printer, place);
+        print_type(summary, row->type);
         bool system = own_code_role(&summary->view->code, place) == ROLE_SYSTEM;
         print_line(summary->printer, STYLE_FAINT, "%s", system ? ", for the system library's own use" : "");
     }
@@ -123,6 +142,7 @@ static void print_leak_place(const struct summary *summary, const struct leak *p
         print(printer, STYLE_PLAIN, "holding %s, ", format_size(place->held.bytes).text);
     print(printer, STYLE_PLAIN, "from ");
     print_frame_label(printer, view_place(summary->view, place->stack));
+    print_type(summary, place->type);
     if (place->preview && printer->column + MAX_PREVIEW / 2 < printer->width) {
         size_t room = printer->width - printer->column - strlen(" \"...\"");
         room = room < MAX_PREVIEW ? room : MAX_PREVIEW;
@@ -143,11 +163,13 @@ static void print_leak_places(const struct summary *summary)
         if (leak->hidden_by || !(LEAK_BIT(leak->kind) & LEAKS_LOST))
             continue;
         uint64_t line = line_key(own_code_frame(&summary->view->code, leak->stack));
-        uint64_t *number = map_slot(&numbers, hash_step(line, leak->kind));
+        uint64_t *number = map_slot(&numbers, hash_step(hash_step(line, leak->kind), leak->type));
         *number = *number ? *number : places.count + 1;
         struct leak *place = VECTOR_REACH(&places, *number - 1);
         if (!place->blocks)
-            *place = (struct leak){ .stack = leak->stack, .kind = leak->kind, .preview = leak->preview };
+            *place = (struct leak){
+                .stack = leak->stack, .type = leak->type, .kind = leak->kind, .preview = leak->preview
+            };
         place->bytes += leak->bytes;
         place->blocks += leak->blocks;
         place->held.bytes += leak->held.bytes;
@@ -225,6 +247,8 @@ void view_summary(struct view *view, const char *path)
 {
     struct recording *recording = view->code.recording;
     struct summary summary = { view, view->printer, recording, .overview = overview_find(recording) };
+    if (view->filter)
+        overview_count_sites(&summary.overview, recording);
     summary.leaks = leaks_find(recording, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
     summary.growth = growth_find(recording, EVERY_OWNER, 0);
     bad_calls_find(&summary.calls, recording, view->rules, EVERY_OWNER, 0);

@@ -17,6 +17,10 @@ static const char *const key_columns[KEY_COUNT][4] = {
     [KEY_THREAD] = { "thread", "thread_name" },
     [KEY_PROCESS] = { "process", "program" },
     [KEY_SPACE] = { "space" },
+    [KEY_TYPE] = { "type" },
+    [KEY_PHASE] = { "phase" },
+    [KEY_SIZE] = { "least_size", "size" },
+    [KEY_LIFETIME] = { "least_lifetime", "lifetime" },
 };
 
 static void add_owned_text(struct table_view *table, char *text)
@@ -56,6 +60,32 @@ static void add_named_number(struct table_view *table, int number, const char *n
     }
 }
 
+static void add_size(struct table_view *table, uint64_t most, bool as_text)
+{
+    uint64_t least = most > 1 ? most / 2 + 1 : 0;
+    if (as_text) {
+        add_owned_text(table, xasprintf("up to %s", format_size(most).text));
+    } else {
+        table_size(table, least);
+        table_size(table, most);
+    }
+}
+
+static void add_lifetime(struct table_view *table, uint64_t bound, bool as_text)
+{
+    enum { SHORTEST = 1000 };
+    if (as_text) {
+        add_owned_text(table,
+                       bound ? xasprintf("under %s", format_interval(bound).text) : xstrdup("never freed"));
+    } else if (bound) {
+        table_count(table, bound > SHORTEST ? bound / 10 : 0);
+        table_count(table, bound);
+    } else {
+        table_text(table, NULL);
+        table_text(table, NULL);
+    }
+}
+
 static void add_key(struct view *view, struct table_view *table, enum top_key key, const struct top_row *row)
 {
     bool as_text = view->format == FORMAT_TEXT;
@@ -80,8 +110,20 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
     case KEY_PROCESS:
         add_named_number(table, process->pid, process->program, as_text);
         break;
+    case KEY_TYPE:
+        table_text(table, recording_type(view->code.recording, row->type)->name);
+        break;
+    case KEY_PHASE:
+        table_text(table, recording_phase(view->code.recording, row->phase)->name);
+        break;
+    case KEY_SIZE:
+        add_size(table, row->size, as_text);
+        break;
+    case KEY_LIFETIME:
+        add_lifetime(table, row->lifetime, as_text);
+        break;
     default:
-        table_text(table, "host");
+        table_text(table, space_names[row->space]);
     }
 }
 
@@ -108,12 +150,26 @@ static void declare_columns(struct table_view *table, const struct top_query *qu
         table_column(table, top_key_names[query->keys[i]]);
 }
 
-void view_top(struct view *view, const struct top_query *query)
+static struct error *check_keys(struct view *view, const struct top_query *query,
+                                const struct overview *overview)
 {
+    for (size_t i = 0; i < query->key_count; i++)
+        if ((query->keys[i] == KEY_SIZE || query->keys[i] == KEY_LIFETIME) && overview->largest &&
+            !recording_process(view->code.recording, overview->largest)->detailed)
+            return error_new("the key \"%s\" needs a recording made with `memloupe run --detail`",
+                             top_key_names[query->keys[i]]);
+    return NULL;
+}
+
+struct error *view_top(struct view *view, const struct top_query *query)
+{
+    struct overview overview = overview_find(view->code.recording);
+    struct error *error = check_keys(view, query, &overview);
+    if (error)
+        return error;
     struct leak_query lost = { .kinds = LEAKS_LOST, .by_thread = true };
     SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(view->code.recording, view->rules, &lost);
     SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, query, &leaks);
-    struct overview overview = overview_find(view->code.recording);
 
     bool as_text = view->format == FORMAT_TEXT;
     struct table_view *table = table_start(view->printer, view->format, &view->code);
@@ -135,4 +191,5 @@ void view_top(struct view *view, const struct top_query *query)
         print_leak_caveats(view->printer, view->code.recording, &leaks, &overview);
     if (as_text)
         print_notices(view, EVERY_OWNER, true);
+    return NULL;
 }

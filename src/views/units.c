@@ -75,3 +75,15 @@ struct figure format_signal(int number)
         return figure_of("%s", names[number]);
     return figure_of("signal %d", number);
 }
+
+struct figure format_interval(uint64_t nanoseconds)
+{
+    static const char *const units[] = { "ns", "us", "ms", "s" };
+    double value = (double)nanoseconds;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit < COUNT_OF(units) - 1; unit++)
+        value /= 1000;
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, value < 1000 ? "%.3g %s" : "%.0f %s", value, units[unit]);
+    return figure;
+}

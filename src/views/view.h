@@ -1,6 +1,7 @@
 /* What every view of a recording is given, and the views that are tables or lists. */
 #pragma once
 
+#include "analysis/filter.h"
 #include "analysis/leaks.h"
 #include "analysis/top.h"
 #include "views/table.h"
@@ -9,6 +10,7 @@ struct view {
     struct printer *printer;
     struct own_code code; /* It has the recording. */
     struct rules *rules;
+    const struct filter *filter; /* NULL unless one is applied. */
     enum format format;
     size_t limit;  /* The most rows to show; 0 for all. */
     size_t errors; /* Found by view_leaks or view_summary: definite and possible leaks, and bad calls. */
@@ -30,7 +32,7 @@ struct leaks_options {
 };
 
 void view_leaks(struct view *view, const struct leaks_options *options);
-void view_top(struct view *view, const struct top_query *query);
+struct error *view_top(struct view *view, const struct top_query *query);
 /* Of one process and one of its scans, or of EVERY_OWNER and 0. */
 void view_growth(struct view *view, uint32_t process, uint32_t scan);
 struct error *view_query(struct view *view, const char *sql);

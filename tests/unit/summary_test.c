@@ -67,7 +67,7 @@ static void a_large_tree_with_everything_wrong_fits_one_screen(void **state)
         process.scan = 0;
         process.peak = id;
         RECORDING_ADD(made.recording, &process);
-        RECORDING_ADD(made.recording, &(struct site_record){ 500, 1, stack, 1, 9, 9, 9, 1, 0 });
+        RECORDING_ADD(made.recording, &(struct site_record){ 500, 1, stack, 1, 9, 9, 9, .live_blocks = 1 });
         make_leak(&made, stack, LEAK_DEFINITE, id, 0);
         RECORDING_ADD(made.recording, &(struct bad_call_record){ .process = id, .stack = stack, .count = 1 });
         RECORDING_ADD(made.recording, &(struct notice_record){ id, NOTICE_STATIC, "/bin/busybox" });

@@ -4,45 +4,22 @@
 #include "base/scoped.h"
 #include "base/text.h"
 
-/* `*` matches any text, and `any_one`, unless it is NUL, any one byte. */
-static bool matches_bytes(const char *pattern, char any_one, const char *text, size_t length)
-{
-    const char *end = text + length;
-    const char *after_star = NULL;
-    const char *retry = NULL;
-    while (text < end) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            retry = text;
-        } else if (*pattern && (*pattern == *text || *pattern == any_one)) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return pattern[strspn(pattern, "*")] == '\0';
-}
-
 static bool matches(const char *pattern, char any_one, const char *text)
 {
-    return text && matches_bytes(pattern, any_one, text, strlen(text));
+    return text && text_matches(pattern, any_one, text, strlen(text));
 }
 
 /* Which alias and which version Valgrind saw depends on the build of the library, so any will do. */
 static bool matches_symbol(const char *pattern, const char *symbol, size_t length)
 {
-    if (matches_bytes(pattern, '?', symbol, length))
+    if (text_matches(pattern, '?', symbol, length))
         return true;
     const char *version = memchr(symbol, '@', length);
     if (!strchr(pattern, '@'))
-        return version && matches_bytes(pattern, '?', symbol, (size_t)(version - symbol));
+        return version && text_matches(pattern, '?', symbol, (size_t)(version - symbol));
     SCOPED(drop_memory) char *unversioned = xstrndup(pattern, strcspn(pattern, "@"));
     return !strchr(unversioned, '*') &&
-           matches_bytes(unversioned, '?', symbol, version ? (size_t)(version - symbol) : length);
+           text_matches(unversioned, '?', symbol, version ? (size_t)(version - symbol) : length);
 }
 
 static bool matches_function(const char *pattern, const struct valgrind_frame *frame)

@@ -1,11 +1,8 @@
-/* memloupe leaks, and memloupe ctl PID leaks. */
 #include "analysis/bad_calls.h"
 #include "base/scoped.h"
 #include "cli/console.h"
 #include "cli/recording_files.h"
 #include "cli/rule_files.h"
-#include "cli/values.h"
-#include "supervisor/supervisor.h"
 #include "views/units.h"
 
 /* The table has no rows for them. */
@@ -21,7 +18,7 @@ static void mention_bad_calls(struct printer *remarks, struct view *view, uint32
                   format_counted(bad_calls_count(&calls), "bad call").text);
 }
 
-static struct error *show(struct view *view, const struct options *options)
+struct error *show_leaks(struct view *view, const struct options *options)
 {
     struct recording *recording = view->code.recording;
     uint32_t scan = options->leaks.scan;
@@ -44,29 +41,5 @@ static struct error *show(struct view *view, const struct options *options)
 
 int command_leaks(const struct options *options)
 {
-    return view_operand(options, show);
-}
-
-static struct error *check_action(const char *action)
-{
-    static const char *const planned[] = { "reset", "mark", "pause", "resume", "snapshot", NULL };
-    if (text_index(action, strlen(action), planned) >= 0)
-        return error_new("the action \"%s\" is not available yet", action);
-    return strcmp(action, "leaks") == 0 ? NULL : error_new("\"%s\" is not an action; try \"leaks\"", action);
-}
-
-int command_ctl(const struct options *options)
-{
-    struct options of_scan = *options;
-    int pid = 0;
-    SCOPED(close_descriptor) int descriptor = -1;
-    SCOPED(drop_recording) struct recording *recording = NULL;
-    struct error *error = parse_number(options->operands.items[0], &pid);
-    if (!error)
-        error = check_action(options->operands.items[1]);
-    if (!error)
-        error = supervisor_request_scan(pid, &descriptor, &of_scan.leaks.scan);
-    if (!error)
-        error = recording_open_descriptor(descriptor, &recording);
-    return error ? console_fail(error, EXIT_USAGE) : view_recording(recording, &of_scan, show);
+    return view_operand(options, show_leaks);
 }

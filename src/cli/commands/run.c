@@ -5,18 +5,16 @@
 #include "cli/progress.h"
 #include "cli/recording_files.h"
 #include "cli/rule_files.h"
+#include "cli/trace_file.h"
 #include "views/findings.h"
 #include "views/notices.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-
-enum { MAX_NAME_LENGTH = 64 };
 
 struct run {
     struct progress progress; /* First, so that the run can be the context of its callbacks. */
@@ -25,10 +23,12 @@ struct run {
     struct rules rules;
     char *path; /* Where the recording is or will be; NULL if it could not be saved. */
     struct output_file *output;
+    struct trace_file trace;
 };
 
 static void drop_run(struct run *run)
 {
+    error_free(trace_file_close(&run->trace));
     recording_close(run->recording);
     rules_clear(&run->rules);
     free(run->path);
@@ -37,11 +37,8 @@ static void drop_run(struct run *run)
 
 static char *default_name(const char *program)
 {
-    char *name = xasprintf("%.*s.%d.mlp", MAX_NAME_LENGTH, text_file_name(program), getpid());
-    for (char *next = name; *next; next++)
-        if (!isalnum((unsigned char)*next) && (next == name || !strchr(".-+", *next)))
-            *next = '_';
-    return name;
+    SCOPED(drop_memory) char *pid = xasprintf("%d", getpid());
+    return recording_default_name(program, pid);
 }
 
 static struct error *prepare(struct run *run)
@@ -56,11 +53,18 @@ static struct error *prepare(struct run *run)
     if (error)
         return error;
     error = recording_prepare_output(run->path, &run->output);
+    if (!error && options->trace)
+        return trace_file_open(&run->trace, options->trace, run->recording, &options->filter);
     if (!error || options->output)
         return error;
     struct error *advice = error_new("%s; choose another place with -o", error_message(error));
     error_free(error);
     return advice;
+}
+
+static void write_trace(void *context, const struct block_event *events, size_t count)
+{
+    trace_file_write(&((struct run *)context)->trace, events, count);
 }
 
 static int report_requested_check(void *context, uint32_t process, uint32_t scan)
@@ -73,7 +77,9 @@ static int report_requested_check(void *context, uint32_t process, uint32_t scan
         progress_clear(&run->progress);
         SCOPED(drop_printer) struct printer printer = console_printer(stderr);
         SCOPED(drop_view)
-        struct view view = { .printer = &printer, .code.recording = run->recording, .rules = &run->rules };
+        struct view view = { .printer = &printer,
+                             .code = { run->recording, &run->options->wrappers },
+                             .rules = &run->rules };
         print_line(&printer, STYLE_STRONG, "memloupe: the program asked for a leak check");
         view_leaks(&view, &(struct leaks_options){ .scan = scan, .kinds = LEAKS_LOST });
     }
@@ -123,7 +129,9 @@ static size_t report(struct run *run)
     const struct options *options = run->options;
     SCOPED(drop_printer) struct printer printer = console_printer(stderr);
     SCOPED(drop_view)
-    struct view view = { .printer = &printer, .code.recording = run->recording, .rules = &run->rules };
+    struct view view = { .printer = &printer,
+                         .code = { run->recording, &run->options->wrappers },
+                         .rules = &run->rules };
     printer.file = NULL;
     if (options->quiet) {
         print_notices(&view, EVERY_OWNER, false);
@@ -164,7 +172,7 @@ static int die_of(int number)
 
 static int finish(struct run *run, int wait_status, struct error *failure)
 {
-    struct error *failures[] = { failure, save(run), NULL };
+    struct error *failures[] = { failure, save(run), NULL, trace_file_close(&run->trace) };
     size_t errors = report(run);
     failures[2] = baseline_file_write(&run->options->rules, run->recording, &run->rules, 0);
     int status = 0;
@@ -190,9 +198,13 @@ int command_run(const struct options *options)
 
     struct supervisor_config config = {
         .command = options->program,
+        .detail = options->detail,
+        .trace = options->trace,
+        .after = options->after,
         .callbacks = { .context = &run,
                        .waiting = progress_waiting,
                        .checked = report_requested_check,
+                       .traced = write_trace,
                        .progress = options->quiet ? NULL : progress_update },
     };
     struct run_outcome outcome = { 0 };

@@ -4,10 +4,9 @@ enum { DEFAULT_ROWS = 20 };
 
 static struct error *show(struct view *view, const struct options *options)
 {
-    if (options->limit < 0 && view->format == FORMAT_TEXT)
+    if (options->limit < 0 && view->format == FORMAT_TEXT && !top_is_histogram(&options->top))
         view->limit = DEFAULT_ROWS;
-    view_top(view, &options->top);
-    return NULL;
+    return view_top(view, &options->top);
 }
 
 int command_top(const struct options *options)

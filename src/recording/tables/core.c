@@ -4,7 +4,9 @@
 const char *const leak_kind_names[] = { "definite", "indirect", "possible", "reachable", "unscanned", NULL };
 const char *const bad_call_kind_names[] = { "invalid_free", "double_free", "mismatched_free", "size", NULL };
 const char *const space_names[] = { "host", "device", "pinned", "managed", NULL };
+const char *const mark_action_names[] = { "mark", "reset", "pause", "resume", "opening", NULL };
 
+static const char *const phase_states[] = { "counted", "paused", "before_reset", NULL };
 static const char *const module_names[] = { "missing", "changed",  "exported", "functions",
                                             "lines",   "not_read", NULL };
 static const char *const endings[] = { "running", "exit", "signal", "exec", "unknown", NULL };
@@ -48,7 +50,8 @@ const struct table process_table = TABLE("processes", "id",
     FIELD(started, WIDE), FIELD(ended, WIDE), CHOICE(ending, endings), FIELD(status, SIGNED),
     FIELD(scan, ID), FIELD(allocations, WIDE), FIELD(frees, WIDE), FIELD(allocated, WIDE),
     FIELD(temporary, WIDE), FIELD(live, WIDE), FIELD(live_blocks, WIDE), FIELD(peak, WIDE),
-    FIELD(peak_time, WIDE), FIELD(peak_error, WIDE), FIELD(peak_resident, WIDE));
+    FIELD(peak_time, WIDE), FIELD(peak_error, WIDE), FIELD(peak_resident, WIDE),
+    FIELD(detailed, FLAG));
 #undef RECORD
 
 #define RECORD struct thread_record
@@ -65,16 +68,28 @@ const struct table scan_table = TABLE("scans", "id",
 #define RECORD struct site_record
 const struct table site_table = TABLE("sites", NULL,
     FIELD(process, ID), FIELD(thread, ID), FIELD(stack, ID), FIELD(allocations, WIDE),
-    FIELD(allocated, WIDE), FIELD(type, ID), CHOICE(evidence, evidence_names),
+    FIELD(allocated, WIDE), FIELD(sizes_vary, FLAG),
     FIELD(temporary, WIDE), FIELD(peak, WIDE), FIELD(live, WIDE),
-    FIELD(live_blocks, WIDE), CHOICE(space, space_names));
+    FIELD(live_blocks, WIDE), FIELD(type, ID), CHOICE(evidence, evidence_names), FIELD(phase, ID),
+    FIELD(size, WIDE), FIELD(lifetime, WIDE), CHOICE(space, space_names));
+#undef RECORD
+
+#define RECORD struct phase_record
+const struct table phase_table = TABLE("phases", "id",
+    FIELD(id, ID), FIELD(name, TEXT), CHOICE(state, phase_states));
+#undef RECORD
+
+#define RECORD struct mark_record
+const struct table mark_table = TABLE("marks", NULL,
+    FIELD(process, ID), FIELD(time, WIDE), CHOICE(action, mark_action_names), FIELD(phase, TEXT));
 #undef RECORD
 
 #define RECORD struct leak_record
 const struct table leak_table = TABLE("scan_blocks", NULL,
     FIELD(scan, ID), FIELD(thread, ID), FIELD(stack, ID), CHOICE(kind, leak_kind_names),
     FIELD(bytes, WIDE), FIELD(blocks, WIDE), FIELD(holder, ID), FIELD(root, TEXT), FIELD(preview, TEXT),
-    FIELD(inherited, FLAG), FIELD(repeated, FLAG), FIELD(type, ID), CHOICE(space, space_names));
+    FIELD(inherited, FLAG), FIELD(repeated, FLAG), FIELD(type, ID), FIELD(phase, ID), FIELD(size, WIDE),
+    CHOICE(space, space_names));
 #undef RECORD
 
 #define RECORD struct bad_call_record

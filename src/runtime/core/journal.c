@@ -235,6 +235,11 @@ uint32_t journal_add_rows(uint32_t count)
     return journal.first_context + (uint32_t)(offset / sizeof(struct ledger_row)) + 1;
 }
 
+bool journal_ring_bell(void)
+{
+    return tell_supervisor(MESSAGE_DOORBELL, NULL, 0) || errno != ECONNREFUSED;
+}
+
 int journal_ask(void)
 {
     struct ledger_header *header = journal.header;

@@ -44,3 +44,5 @@ static inline struct ledger_row *journal_row(uint32_t context)
 
 /* Has the supervisor read the ledger now, and waits for its answer. -1 if it is gone. */
 int journal_ask(void);
+/* The same without waiting. False if it is gone. */
+bool journal_ring_bell(void);

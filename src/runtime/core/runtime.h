@@ -11,7 +11,8 @@ enum { GATE_UNSET = 0, GATE_CLOSED = 1, GATE_FIRST_GENERATION = 2 };
 /* What every hook reads. The kernel zeroes its page in a forked child, so that a fork which bypasses libc's
  * handlers is noticed before the child writes to its parent's ledger. */
 struct gate {
-    /* Also changes when a library is unloaded, which makes threads drop what they remember of stacks. */
+    /* Also changes when a library is unloaded or a period begins, which makes threads drop what they remember
+     * of stacks. */
     _Alignas(ARCH_LARGEST_PAGE) _Atomic uint64_t generation;
     _Atomic uint64_t peak_epoch;
 };
@@ -34,6 +35,13 @@ static inline bool runtime_is_tracking(void)
     if (unlikely(gate.generation == GATE_UNSET))
         runtime_start();
     return gate.generation != GATE_CLOSED;
+}
+
+static inline void gate_advance(void)
+{
+    uint64_t generation = gate.generation;
+    if (generation != GATE_CLOSED)
+        atomic_compare_exchange_strong(&gate.generation, &generation, generation + 1);
 }
 
 static inline bool session_has(enum session_flag flag)

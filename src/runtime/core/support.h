@@ -73,3 +73,11 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
     hash = (hash + value) * HASH_MULTIPLIER;
     return hash ^ (hash >> 32);
 }
+
+static inline uint64_t hash_of_text(uint64_t hash, const char *text)
+{
+    do
+        hash = hash_mix(hash, (unsigned char)*text);
+    while (*text++);
+    return hash;
+}

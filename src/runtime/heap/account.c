@@ -5,6 +5,17 @@
 #include "runtime/heap/quarantine.h"
 #include "runtime/unwind/frames.h"
 
+void account_attentively(struct lane *lane, struct site site, uintptr_t address, size_t size)
+{
+    uint64_t born = 0;
+    account_put(lane, watch_allocation(lane, site, address, size, &born), address, size);
+    uint64_t *slot = born ? block_map_slot(address) : NULL;
+    if (slot)
+        slot[block_map.births] = born;
+    if (!lane->paused)
+        peak_allocate(&lane->peak, size);
+}
+
 HOT_INLINE struct taken_block take(struct lane *lane, struct call call, enum ledger_function function,
                                    uintptr_t address)
 {
@@ -16,7 +27,9 @@ HOT_INLINE struct taken_block take(struct lane *lane, struct call call, enum led
         bad_call_unknown_block(lane, call, function, address);
         return (struct taken_block){ .skip = session_has(SESSION_VALGRIND_MODE) };
     }
-    struct taken_block block = { .slot = value, .size = block_map_size(address, value) };
+    struct taken_block block = { .slot = value,
+                                 .size = block_map_size(address, value),
+                                 .ending = watch_ending(slot + block_map.births) };
     *slot = slot_with_state(value, SLOT_FREE);
     if (unlikely(slot_family(value) != function_family(function)))
         bad_call_mismatch(lane, call, function, (struct block){ address, block.size, slot });
@@ -44,7 +57,10 @@ void account_free(struct lane *lane, struct taken_block block, uintptr_t address
     struct ledger_row *row = account_row_for_free(lane, block.slot);
     if (!row)
         return;
-    peak_free(&lane->peak, block.size);
+    PROBE(free, address, block.size);
+    if (window_counts(block.slot))
+        peak_free(&lane->peak, block.size);
+    watch_free(lane, block.slot, address, block.size, block.ending);
     row_count_free(row, block.size);
     row->temporary += address == lane->last_block && slot_lane(block.slot) == lane->tag;
 }
@@ -73,7 +89,9 @@ bool account_release_slowly(struct lane *lane, struct call call, enum ledger_fun
         return release_any(lane, call, function, address);
     size_t size = block_map_size(address, value);
     *slot = value - SLOT_LIVE;
-    peak_free(&lane->peak, size);
+    PROBE(free, address, size);
+    if (likely(window_counts(value)))
+        peak_free(&lane->peak, size);
     row_count_free(debit.row, size);
     return true;
 }

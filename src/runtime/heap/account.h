@@ -2,13 +2,13 @@
 #pragma once
 
 #include "runtime/core/journal.h"
-#include "runtime/heap/block_map.h"
-#include "runtime/heap/sites.h"
+#include "runtime/heap/probes.h"
+#include "runtime/heap/watch.h"
 
 HOT_INLINE void row_open_for_change(struct ledger_row *row)
 {
     /* Pairs with the release in start_epoch(). */
-    uint64_t epoch = atomic_load_explicit(&gate.peak_epoch, memory_order_acquire);
+    uint32_t epoch = (uint32_t)atomic_load_explicit(&gate.peak_epoch, memory_order_acquire);
     if (unlikely(row->epoch != epoch)) {
         row->live_at_peak = ledger_row_live(row);
         atomic_signal_fence(memory_order_seq_cst);
@@ -30,12 +30,24 @@ HOT_INLINE void row_count_free(struct ledger_row *row, size_t size)
     row->freed += size;
 }
 
-HOT_INLINE void account_allocation(struct lane *lane, struct site site, uintptr_t address, size_t size)
+HOT_INLINE void account_put(struct lane *lane, struct site site, uintptr_t address, size_t size)
 {
     if (unlikely(!block_map_put(address, size, site.label | lane->birth)))
         runtime_stop(TROUBLE_NO_MEMORY);
     lane->last_block = address;
     row_count_allocation(site.row, size);
+}
+
+void account_attentively(struct lane *lane, struct site site, uintptr_t address, size_t size);
+
+HOT_INLINE void account_allocation(struct lane *lane, struct site site, uintptr_t address, size_t size)
+{
+    PROBE(alloc, address, size);
+    if (unlikely(site.row->allocations < lane->attention)) {
+        account_attentively(lane, site, address, size);
+        return;
+    }
+    account_put(lane, site, address, size);
     peak_allocate(&lane->peak, size);
 }
 
@@ -51,6 +63,7 @@ HOT_INLINE bool account_is_plain(const struct lane *lane, uint64_t slot, enum le
 HOT_INLINE void account_own_free(struct lane *lane, uint64_t slot, uintptr_t address, size_t size)
 {
     struct ledger_row *row = journal_row(slot_context(slot));
+    PROBE(free, address, size);
     peak_free(&lane->peak, size);
     row_count_free(row, size);
     row->temporary += address == lane->last_block;
@@ -61,6 +74,7 @@ HOT_INLINE void account_own_free(struct lane *lane, uint64_t slot, uintptr_t add
 struct taken_block {
     uint64_t slot; /* 0 if we did not know the block. */
     size_t size;
+    struct block_ending ending;
     bool skip; /* The call is a bad one that the allocator must not see. */
 };
 

@@ -18,10 +18,11 @@ static size_t plane_count(void)
     return block_map.plane_bits / PLANE_STEP + 1;
 }
 
-void block_map_start(bool glibc_spacing, uintptr_t first_break)
+void block_map_start(bool glibc_spacing, bool with_births, uintptr_t first_break)
 {
     block_map.plane_bits = glibc_spacing ? 0 : GRANULE - PLANE_STEP;
     block_map.misplaced_bits = glibc_spacing ? 15 : 7;
+    block_map.births = with_births ? plane_count() * PLANE_SLOTS : 0;
     lowest_possible = first_break;
 }
 
@@ -43,8 +44,8 @@ COLD static struct shadow *add_region(uintptr_t address)
         return region->shadow;
     if (region_count == REGION_LIMIT - 1)
         return NULL;
-    char *memory =
-        pages_map(sizeof(struct shadow) + HUGE_PAGE + plane_count() * PLANE_SLOTS * sizeof(uint64_t));
+    char *memory = pages_map(sizeof(struct shadow) + HUGE_PAGE +
+                             (plane_count() * PLANE_SLOTS + block_map.births) * sizeof(uint64_t));
     if (!memory)
         return NULL;
     /* The slots start on a huge page. */

@@ -32,6 +32,7 @@ struct block_map {
     uintptr_t misplaced_bits; /* Set in no block's address. */
     uintptr_t lowest;         /* With `span`, covers all blocks. */
     uintptr_t span;
+    size_t births; /* With --detail, how far after a slot its block's time of birth is. */
     struct region regions[REGION_LIMIT];
 };
 
@@ -43,7 +44,7 @@ struct block {
     uint64_t *slot;
 };
 
-void block_map_start(bool glibc_spacing, uintptr_t first_break);
+void block_map_start(bool glibc_spacing, bool with_births, uintptr_t first_break);
 
 /* NULL if there is none, or no memory for one. */
 struct shadow *block_map_search(uintptr_t address, bool create);

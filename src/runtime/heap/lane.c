@@ -5,12 +5,13 @@
 #include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
 #include "runtime/heap/allocator.h"
-#include "runtime/heap/slot.h"
+#include "runtime/heap/trace.h"
+#include "runtime/heap/window.h"
 #include "runtime/process/threads.h"
 
 #include <sys/prctl.h>
 
-enum { NESTING_LIMIT = 8 };
+enum { NESTING_LIMIT = 8, SIZES_SAMPLED = 32 };
 
 /* Its head is all that is ever read, so it need not have a lane's full size. */
 static _Alignas(struct lane) uintptr_t
@@ -31,9 +32,52 @@ static bool has_lane(void)
 static void set_labels(struct lane *lane)
 {
     uint64_t tag = (uint64_t)lane->tag << SLOT_LANE_SHIFT;
-    lane->birth = tag | (ignoring > 0 ? SLOT_IGNORED : SLOT_LIVE);
-    /* No slot has the state SLOT_MAYBE outside a scan. In Valgrind mode every free takes the slow way. */
-    lane->ownership = tag | (lane->tag && !session_has(SESSION_VALGRIND_MODE) ? SLOT_LIVE : SLOT_MAYBE);
+    bool is_watched = session_has(SESSION_DETAIL | SESSION_TRACE);
+    lane->birth = (lane->paused ? (uint64_t)SLOT_UNCOUNTED_LANE << SLOT_LANE_SHIFT : tag) |
+                  (ignoring > 0 ? SLOT_IGNORED : SLOT_LIVE);
+    /* No slot has the state SLOT_MAYBE outside a scan, so with that every free takes the slow way. */
+    lane->ownership =
+        tag | (lane->tag && !is_watched && !session_has(SESSION_VALGRIND_MODE) ? SLOT_LIVE : SLOT_MAYBE);
+    lane->attention = is_watched || lane->paused ? UINT64_MAX : SIZES_SAMPLED;
+}
+
+static uint32_t take_tag(void)
+{
+    return tag_count < SLOT_UNCOUNTED_LANE - 1 ? ++tag_count : 0;
+}
+
+static void follow_window(struct lane *lane)
+{
+    LOCK_TABLES;
+    /* With a new tag, the lane's older blocks are nobody's own, and their frees take the way that checks. */
+    if (lane->resets != window.resets) {
+        lane->tag = take_tag();
+        lane->rows_left = 0;
+    }
+    lane->period = window.period;
+    lane->resets = window.resets;
+    lane->paused = window.paused;
+    set_labels(lane);
+}
+
+static void refresh(struct lane *lane, uint64_t generation)
+{
+    walker_forget(&lane->walker);
+    routes_clear(&lane->routes);
+    lane->generation = generation;
+    uint32_t resets = lane->resets;
+    if (lane->period != window.period)
+        follow_window(lane);
+    if (lane->resets != resets)
+        peak_settle(&lane->peak, 0);
+}
+
+void lane_obey(struct lane *lane)
+{
+    window_obey();
+    uint64_t generation = gate.generation;
+    if (generation != lane->generation && generation != GATE_CLOSED)
+        refresh(lane, generation);
 }
 
 static void log_thread(const struct lane *lane)
@@ -57,7 +101,7 @@ void lane_log_own_name(void)
 
 bool lane_heap_is_empty(void)
 {
-    return peak_heap_is_empty(has_lane() ? &this_lane->peak : &(struct peak_share){ 0 });
+    return !window.period && peak_heap_is_empty(has_lane() ? &this_lane->peak : &(struct peak_share){ 0 });
 }
 
 /* Past the limit, lanes go from thread to thread, so that memory does not grow with their number. */
@@ -72,7 +116,8 @@ static struct lane *take_lane(void)
     if (!lane)
         return NULL;
     lane->id = ++lane_count;
-    lane->tag = tag_count < SLOT_LANE_LIMIT - 1 ? ++tag_count : 0;
+    lane->tag = take_tag();
+    lane->resets = window.resets;
     lane->shared_by_threads = lane->id > LEDGER_THREAD_LIMIT;
     log_thread(lane);
     return lane;
@@ -141,11 +186,8 @@ struct lane *lane_enter_slowly(struct call call)
     if (!lane || generation == GATE_CLOSED)
         return NULL;
     lane_occupy(lane, call);
-    if (lane->generation != generation) {
-        walker_forget(&lane->walker);
-        routes_clear(&lane->routes);
-        lane->generation = generation;
-    }
+    if (lane->generation != generation)
+        refresh(lane, generation);
     return lane;
 }
 
@@ -175,6 +217,7 @@ void lane_retire(struct lane *lane)
     while (lane) {
         struct lane *nested = lane->nested;
         routes_clear(&lane->routes);
+        trace_release(lane);
         if (lane->shared_by_threads) {
             lane->entered = 0;
             lane->last_block = 0;
@@ -195,4 +238,5 @@ void lanes_reset(void)
     this_lane = (struct lane *)closed_lane;
     lane_count = 0;
     spare_lanes = NULL;
+    trace_reset();
 }

@@ -28,6 +28,7 @@ struct lane {
     uint64_t generation;
     uint64_t ownership; /* The low bits of a slot that free can deal with quickly. */
     uint64_t birth;     /* The state and lane bits of a new block's slot. */
+    uint64_t attention; /* A row's allocations take the slow way until there are this many. */
     uintptr_t last_block;
     struct peak_share peak;
     struct routes routes;
@@ -44,6 +45,9 @@ struct lane {
     uint32_t rows_left;
 
     uint32_t id;
+    uint32_t period, resets;
+    bool paused;
+    struct ledger_events *events;
     uint32_t tag; /* In its blocks' slots; 0 when those have run out. */
     bool shared_by_threads;
     struct lane *nested;
@@ -59,6 +63,8 @@ struct lane {
 INTERNAL THREAD_LOCAL struct lane *this_lane;
 
 struct lane *lane_enter_slowly(struct call call);
+/* Carries out the supervisor's orders, inside a hook. */
+COLD void lane_obey(struct lane *lane);
 
 HOT_INLINE bool lane_is_ready(const struct lane *lane)
 {

@@ -14,6 +14,8 @@ static struct heap {
     int64_t batches; /* The sum over all threads. */
     _Atomic uint32_t shares;
     _Atomic bool threaded;
+    _Atomic uint32_t restarts;
+    uint32_t restarts_done;
 } heap;
 
 static void start_epoch(void)
@@ -23,7 +25,8 @@ static void start_epoch(void)
     /* The ledger's goes first, so that no row is ever ahead of it. */
     atomic_store_explicit(&journal.header->peak_epoch, epoch, memory_order_relaxed);
     atomic_store_explicit(&gate.peak_epoch, epoch, memory_order_release);
-    journal.header->peak_time = ledger_clock(CLOCK_MONOTONIC_COARSE);
+    journal.header->peak_time =
+        ledger_clock(session_has(SESSION_DETAIL) ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
 }
 
 static int64_t next_batch(struct peak_share *share)
@@ -41,6 +44,14 @@ static int64_t next_batch(struct peak_share *share)
 
 static void settle(struct peak_share *share, size_t freed)
 {
+    if (unlikely(heap.restarts_done != heap.restarts)) {
+        heap.restarts_done = heap.restarts;
+        heap.total = 0;
+        start_epoch();
+    }
+    if (unlikely(share->restarts != heap.restarts_done))
+        share->pending = 0;
+    share->restarts = heap.restarts_done;
     heap.total += share->pending;
     share->pending = 0;
     if (heap.total > heap.peak)
@@ -70,7 +81,9 @@ void peak_settle(struct peak_share *share, size_t freed)
 
 void peak_join(struct peak_share *share, bool batches)
 {
-    *share = (struct peak_share){ .batches = batches, .settlements = share->settlements };
+    *share = (struct peak_share){ .batches = batches,
+                                  .settlements = share->settlements,
+                                  .restarts = heap.restarts };
     if (batches && heap.shares++)
         heap.threaded = true;
 }
@@ -90,6 +103,12 @@ void peak_leave(struct peak_share *share)
 bool peak_heap_is_empty(const struct peak_share *own)
 {
     return !heap.threaded && heap.total + own->pending == 0;
+}
+
+/* It takes no lock, since the holder may be waiting for the caller's; the next settlement does the work. */
+void peak_restart(void)
+{
+    heap.restarts++;
 }
 
 void peak_reset(void)

@@ -12,6 +12,7 @@ struct peak_share {
     int64_t ceiling; /* With more than this pending, the heap may be at a new peak. */
     int64_t batch;
     uint32_t settlements; /* Made among other threads. */
+    uint32_t restarts;    /* What is pending from before the last one does not count. */
     bool batches;         /* False for threads that are ending, and for handlers. */
 };
 
@@ -41,4 +42,6 @@ void peak_expect_company(struct peak_share *share);
 void peak_leave(struct peak_share *share);
 /* False if in doubt. */
 bool peak_heap_is_empty(const struct peak_share *own);
+/* From now on the total has only new blocks. */
+void peak_restart(void);
 void peak_reset(void);

@@ -14,6 +14,7 @@ struct entry {
     uintptr_t address;
     size_t size;
     uint64_t slot;
+    uint64_t born;
     uint32_t next_in_bucket; /* Or among the unused entries. */
     uint32_t before, after;
 };
@@ -31,9 +32,10 @@ static struct entry *entry_at(uint32_t index)
     return (struct entry *)pools.entries.items + index;
 }
 
+/* A block can be found by its address alone. */
 static uint32_t *bucket_of(uintptr_t pool, uintptr_t address)
 {
-    return &pools.buckets[hash_mix(pool * HASH_MULTIPLIER, address) & (pools.bucket_count - 1)];
+    return &pools.buckets[hash_mix(0, address ? address : pool) & (pools.bucket_count - 1)];
 }
 
 static uint32_t *link_to(uintptr_t pool, uintptr_t address)
@@ -105,8 +107,10 @@ static void release(struct lane *lane, uint32_t index)
 {
     struct entry entry = *entry_at(index);
     struct ledger_row *row = account_row_for_free(lane, entry.slot);
-    if (row)
+    if (row) {
         row_count_free(row, entry.size);
+        watch_free(lane, entry.slot, entry.address, entry.size, watch_ending(&entry.born));
+    }
     *link_to(entry.pool, entry.address) = entry.next_in_bucket;
     entry_at(entry.before)->after = entry.after;
     entry_at(entry.after)->before = entry.before;
@@ -125,10 +129,10 @@ void pool_allocate(struct lane *lane, struct call call, uintptr_t pool, uintptr_
     uint32_t head = find(pool, 0);
     if (!head)
         head = add((struct entry){ .pool = pool }, 0);
-    if (head && add(
-                    (struct entry){
-                        .pool = pool, .address = address, .size = size, .slot = site.label | lane->birth },
-                    head))
+    struct entry entry = { .pool = pool, .address = address, .size = size };
+    site = watch_allocation(lane, site, address, size, &entry.born);
+    entry.slot = site.label | lane->birth;
+    if (head && add(entry, head))
         row_count_allocation(site.row, size);
     else
         runtime_stop(TROUBLE_NO_MEMORY);
@@ -157,6 +161,26 @@ void pool_free_all(struct lane *lane, uintptr_t pool)
     if (head)
         release(lane, head);
     quick_lock_release(&pools.lock);
+}
+
+static uint32_t find_in_any_pool(uintptr_t address)
+{
+    uint32_t index = *bucket_of(0, address);
+    while (index && entry_at(index)->address != address)
+        index = entry_at(index)->next_in_bucket;
+    return index;
+}
+
+bool pools_name_type(struct lane *lane, uintptr_t address, const char *type, uintptr_t caller)
+{
+    if (!pools.buckets || !quick_lock_take(&pools.lock))
+        return false;
+    uint32_t index = find_in_any_pool(address);
+    if (index)
+        watch_name_type(lane, &(struct block){ address, entry_at(index)->size, &entry_at(index)->slot }, type,
+                        caller);
+    quick_lock_release(&pools.lock);
+    return index;
 }
 
 bool pools_ignore(uintptr_t address)

@@ -15,3 +15,5 @@ bool pools_ignore(uintptr_t address);
 void pools_each(void (*visit)(const struct block *, void *), void *context);
 /* For a forked child. */
 void pools_reset(void);
+/* False if no pool has a block that starts there. */
+bool pools_name_type(struct lane *lane, uintptr_t address, const char *type, uintptr_t caller);

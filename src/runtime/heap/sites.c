@@ -18,7 +18,8 @@ HOT_INLINE struct lane_entry *probe(const struct lane *lane, uint64_t key)
     uint32_t half = (uint32_t)(key >> 32);
     for (size_t index = half >> lane->entry_shift;; index++) {
         struct lane_entry *entry = &lane->entries[index & lane->entry_mask];
-        if (!entry->context || (entry->key_half == half && likely(journal_row(entry->context)->key == key)))
+        if (!entry->context ||
+            (entry->key_half == half && likely(journal_row(entry->context)->key == (uint32_t)key)))
             return entry;
     }
 }
@@ -66,7 +67,7 @@ static uint32_t take_row(struct lane *lane, uint64_t key)
     }
     lane->rows_left--;
     struct ledger_row *row = journal_row(lane->next_row);
-    row->key = key;
+    row->key = (uint32_t)key;
     __builtin_prefetch(row + 2, 1);
     return lane->next_row++;
 }
@@ -98,6 +99,7 @@ static bool log_site(struct lane *lane, uint32_t context, enum ledger_function f
     __builtin_prefetch((char *)record + 256, 1);
     record->context = context;
     record->lane = lane->id;
+    record->period = lane->period;
     record->function = (uint16_t)function;
     record->shared = (uint16_t)shared;
     record->frame_count = (uint32_t)(walker->depth - shared);
@@ -134,9 +136,9 @@ __attribute__((noinline)) static struct lane_entry *add_site(struct lane *lane, 
 }
 
 /* Odd, which tells it from a side row's key. */
-static inline uint64_t site_key(uint64_t stack_hash, enum ledger_function function)
+static inline uint64_t site_key(const struct lane *lane, uint64_t stack_hash, enum ledger_function function)
 {
-    return (stack_hash + function) * HASH_MULTIPLIER | 1;
+    return (stack_hash + function + ((uint64_t)lane->period << 8)) * HASH_MULTIPLIER | 1;
 }
 
 struct site site_after_wrong_guess(struct lane *lane, struct call call, enum ledger_function function)
@@ -144,7 +146,7 @@ struct site site_after_wrong_guess(struct lane *lane, struct call call, enum led
     const struct route *route = route_guess_again(&lane->routes, call, function);
     if (route)
         return route->site;
-    uint64_t key = site_key(walker_walk(&lane->walker, call)->hash, function);
+    uint64_t key = site_key(lane, walker_walk(&lane->walker, call)->hash, function);
     if (likely(lane->entries))
         __builtin_prefetch(&lane->entries[key >> 32 >> lane->entry_shift]);
     return (struct site){ .label = key };
@@ -166,15 +168,16 @@ struct site site_look_up(struct lane *lane, struct call call, enum ledger_functi
     return site;
 }
 
-void site_crosscheck(struct call call, enum ledger_function function, struct site site)
+void site_crosscheck(const struct lane *lane, struct call call, enum ledger_function function,
+                     struct site site)
 {
     if (MEMLOUPE_CHECKED && site.label)
-        crosscheck_report(call, site.row->key == site_key(crosscheck_hash(call), function));
+        crosscheck_report(call, site.row->key == (uint32_t)site_key(lane, crosscheck_hash(call), function));
 }
 
 static inline uint64_t side_key(uint32_t context, unsigned use)
 {
-    return ((uint64_t)context << 8 | use << 1) * HASH_MULTIPLIER;
+    return ((uint64_t)use << 27 | context << 1) * HASH_MULTIPLIER;
 }
 
 uint32_t site_side_row(struct lane *lane, uint32_t context, unsigned use, bool *is_new)

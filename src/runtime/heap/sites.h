@@ -2,16 +2,19 @@
 #pragma once
 
 #include "runtime/heap/lane.h"
-#include "runtime/heap/slot.h"
+#include "runtime/heap/window.h"
 
 /* A site is found in two steps, so that other work can hide the wait for the lane's large table. In between,
  * a site that is not known yet has no row, and its stack's key as its label. */
 struct site site_after_wrong_guess(struct lane *lane, struct call call, enum ledger_function function);
 struct site site_look_up(struct lane *lane, struct call call, enum ledger_function function, uint64_t key);
-void site_crosscheck(struct call call, enum ledger_function function, struct site site);
+void site_crosscheck(const struct lane *lane, struct call call, enum ledger_function function,
+                     struct site site);
 
 HOT_INLINE struct site site_begin(struct lane *lane, struct call call, enum ledger_function function)
 {
+    if (unlikely(window_has_orders()))
+        lane_obey(lane);
     const struct route *route = route_guess(&lane->routes, call, function);
     return likely(route) ? route->site : site_after_wrong_guess(lane, call, function);
 }
@@ -24,7 +27,7 @@ HOT_INLINE struct site site_finish(struct lane *lane, struct call call, enum led
     if (unlikely(!site.row))
         site = site_look_up(lane, call, function, site.label);
     if (MEMLOUPE_CHECKED)
-        site_crosscheck(call, function, site);
+        site_crosscheck(lane, call, function, site);
     return site;
 }
 
@@ -33,7 +36,14 @@ HOT_INLINE struct site site_of_call(struct lane *lane, struct call call, enum le
     return site_finish(lane, call, function, site_begin(lane, call, function));
 }
 
-enum side_row_use { SIDE_ROW_DEBIT = 1, SIDE_ROW_BAD_CALL /* Plus the kind of call. */ };
+/* All but the first have a number added. */
+enum side_row_use {
+    SIDE_ROW_DEBIT = 1,
+    SIDE_ROW_BAD_CALL,
+    SIDE_ROW_LIFETIME = 1 << 8,
+    SIDE_ROW_SIZE = 1 << 9,
+    SIDE_ROW_TYPE = 1 << 30,
+};
 
 /* A further row that the lane keeps about a context, as a context of its own; 0 if there is no room. */
 uint32_t site_side_row(struct lane *lane, uint32_t context, unsigned use, bool *is_new);

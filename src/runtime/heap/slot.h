@@ -33,6 +33,7 @@ enum {
     SLOT_CONTEXT_SHIFT = 19,
     SLOT_SIZE_SHIFT = 45,
     SLOT_LANE_LIMIT = 1 << (SLOT_CONTEXT_SHIFT - SLOT_LANE_SHIFT),
+    SLOT_UNCOUNTED_LANE = SLOT_LANE_LIMIT - 1, /* Stands for any lane while the window is paused. */
     SLOT_OWNERSHIP_BITS = (1 << SLOT_CONTEXT_SHIFT) - 1,
     SLOT_HUGE = (1 << (64 - SLOT_SIZE_SHIFT)) - 1,
 };

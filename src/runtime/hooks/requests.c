@@ -2,6 +2,7 @@
 #include "memloupe.h"
 #include "runtime/core/linking.h"
 #include "runtime/heap/pools.h"
+#include "runtime/heap/watch.h"
 #include "runtime/scan/roots.h"
 #include "runtime/scan/scan.h"
 
@@ -39,6 +40,28 @@ static void change_pool(struct call call, int request, uintptr_t pool, uintptr_t
     lane_leave(lane);
 }
 
+static void name_type(struct call call, uintptr_t address, const char *type)
+{
+    enum { HEADER_REACH = 4096 };
+    struct lane *lane = address && type && *type ? lane_enter(call) : NULL;
+    if (!lane)
+        return;
+    struct block block;
+    if (!pools_name_type(lane, address, type, call.record[1]) &&
+        block_map_preceding(address, HEADER_REACH, &block) && address - block.start < greater(block.size, 1))
+        watch_name_type(lane, &block, type, call.record[1]);
+    lane_leave(lane);
+}
+
+static long change_window(enum ledger_action action, const char *phase)
+{
+    /* Valgrind's figures are those of the whole run. */
+    bool applies = action == ACTION_MARK ? phase != NULL : !session_has(SESSION_VALGRIND_MODE);
+    if (applies && runtime_owns_ledger() && runtime_is_tracking())
+        window_change(action, phase);
+    return 0;
+}
+
 static long serve_request(int request, const void *first, const void *second, size_t size)
 {
     switch (request) {
@@ -54,6 +77,17 @@ static long serve_request(int request, const void *first, const void *second, si
     case MEMLOUPE_REQUEST_POOL_FREE_ALL:
         change_pool(THIS_CALL, request, (uintptr_t)first, (uintptr_t)second, size);
         return 0;
+    case MEMLOUPE_REQUEST_NAME_TYPE:
+        name_type(THIS_CALL, (uintptr_t)first, second);
+        return 0;
+    case MEMLOUPE_REQUEST_RESET:
+        return change_window(ACTION_RESET, NULL);
+    case MEMLOUPE_REQUEST_MARK:
+        return change_window(ACTION_MARK, first);
+    case MEMLOUPE_REQUEST_PAUSE:
+        return change_window(ACTION_PAUSE, NULL);
+    case MEMLOUPE_REQUEST_RESUME:
+        return change_window(ACTION_RESUME, NULL);
     default:
         return 0;
     }

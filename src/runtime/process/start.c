@@ -9,6 +9,7 @@
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/pools.h"
 #include "runtime/heap/scrub.h"
+#include "runtime/heap/window.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/process/descriptors.h"
 #include "runtime/process/ending.h"
@@ -122,6 +123,7 @@ static void restart_in_child(bool among_threads)
         lanes_reset();
         pools_reset();
         peak_reset();
+        window_start();
     }
     if (opened && was_tracking && !in_hook)
         gate.generation = GATE_FIRST_GENERATION;
@@ -134,6 +136,8 @@ static void before_fork(void)
 {
     if (runtime_is_tracking())
         forking_among_threads = threads_are_several();
+    if (window_has_orders())
+        window_obey();
     journal.header->forks_begun++;
 }
 
@@ -155,9 +159,10 @@ static void start_in_new_image(void)
     if (!read_session() || !journal_open(log_program))
         return;
     syscall(SYS_madvise, &gate, sizeof gate, MADV_WIPEONFORK);
-    block_map_start(allocator.is_glibc, allocator.first_break);
+    block_map_start(allocator.is_glibc, session_has(SESSION_DETAIL), allocator.first_break);
     scrub_start();
     peak_reset();
+    window_start();
     hooks_capture_libc();
     hooks_capture_extensions();
     threads_start();

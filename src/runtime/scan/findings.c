@@ -2,16 +2,19 @@
 
 #include "runtime/core/journal.h"
 #include "runtime/core/pages.h"
+#include "runtime/core/runtime.h"
 #include "runtime/scan/guard.h"
+#include "runtime/scan/mappings.h"
 #include "runtime/scan/places.h"
 
-enum { FIRST_CAPACITY = 64, SHORTEST_TEXT = 4 };
+enum { FIRST_CAPACITY = 64, SHORTEST_TEXT = 4, FIRST_WORDS_READ = 16, FIRST_WORD_INTERVAL = 256 };
 
 struct finding {
     uint64_t key; /* Never 0. */
     uint64_t bytes;
     uint64_t blocks;
     uintptr_t root;
+    uintptr_t first_word; /* 0 unless the blocks that were looked at agree. */
     struct range sample;
 };
 
@@ -43,6 +46,12 @@ static bool grow(void)
     return true;
 }
 
+static uintptr_t first_word_of(const struct block *block)
+{
+    uintptr_t word = 0;
+    return block->size >= sizeof word && guard_copy(&word, block->start, sizeof word) ? word : 0;
+}
+
 bool findings_add(const struct block *block, enum ledger_verdict verdict, uint32_t holder, uintptr_t root)
 {
     uint64_t key = (uint64_t)slot_context(*block->slot) << 32 | holder << 3 | verdict << 1 | 1;
@@ -57,6 +66,12 @@ bool findings_add(const struct block *block, enum ledger_verdict verdict, uint32
             count++;
         }
     }
+    if (!latest->blocks)
+        latest->first_word = session_has(SESSION_VALGRIND_MODE) ? 0 : first_word_of(block);
+    else if (latest->first_word &&
+             (latest->blocks < FIRST_WORDS_READ || latest->blocks % FIRST_WORD_INTERVAL == 0) &&
+             first_word_of(block) != latest->first_word)
+        latest->first_word = 0;
     latest->bytes += block->size;
     latest->blocks++;
     return true;
@@ -102,6 +117,10 @@ static void log_finding(const struct finding *finding, bool with_inherited)
         return;
     /* This may log a module, which has to come first. */
     struct ledger_place root = place_of_root(finding->root);
+    const struct mapping *target =
+        finding->first_word % sizeof(uintptr_t) ? NULL : mapping_at(finding->first_word);
+    struct ledger_place first_word =
+        target && target->kind == MAPPING_FILE ? place_of(finding->first_word) : (struct ledger_place){ 0 };
     struct ledger_finding *record = journal_begin(sizeof *record);
     if (!record)
         return;
@@ -111,6 +130,7 @@ static void log_finding(const struct finding *finding, bool with_inherited)
     record->bytes = finding->bytes;
     record->blocks = finding->blocks;
     record->root = root;
+    record->first_word = first_word;
     copy_if_text(record->preview, finding->sample);
     journal_commit(record, RECORD_FINDING);
 }

@@ -107,6 +107,8 @@ static enum ledger_trouble judge_blocks(struct job *job)
 static void scan_heap(void *argument)
 {
     struct job *job = argument;
+    if (window_has_orders())
+        window_obey();
     journal.header->scan_trouble = has_nothing_to_answer_for(job) ? TROUBLE_NONE : judge_blocks(job);
     struct ledger_scan *record = journal.header->scan_trouble ? NULL : journal_begin(sizeof *record);
     if (!record)

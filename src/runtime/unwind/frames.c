@@ -164,9 +164,7 @@ void frames_notice_unload(uintptr_t freed_block)
     for (struct frame *frame = table->frames; frame <= table->frames + table->mask; frame++)
         if (frame->module == module && !is_dormant(frame))
             frame->address = dormant(frame->address);
-    uint64_t generation = gate.generation;
-    if (generation != GATE_CLOSED)
-        atomic_compare_exchange_strong(&gate.generation, &generation, generation + 1);
+    gate_advance();
 }
 
 void frames_reset(void)

@@ -31,7 +31,7 @@ struct kept_stack {
 struct catalog {
     struct recording *recording;
     bool name_on_request;
-    struct map module_ids, frame_ids, stack_ids;
+    struct map module_ids, frame_ids, stack_ids, type_ids;
     VECTOR(struct module) modules;
     VECTOR(struct frame) frames;
     uint32_t stack_count;
@@ -62,6 +62,7 @@ void catalog_free(struct catalog *catalog)
     map_clear(&catalog->module_ids);
     map_clear(&catalog->frame_ids);
     map_clear(&catalog->stack_ids);
+    map_clear(&catalog->type_ids);
     free(catalog->modules.items);
     free(catalog->frames.items);
     free(catalog->unindexed_hashes.items);
@@ -215,6 +216,17 @@ uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack)
         id = kept->base;
     }
     return stack;
+}
+
+uint32_t catalog_type(struct catalog *catalog, const char *name)
+{
+    uint32_t next = (uint32_t)catalog->type_ids.count + 1;
+    uint64_t *id = map_slot(&catalog->type_ids, hash_text(0, name));
+    if (!*id) {
+        *id = next;
+        RECORDING_ADD(catalog->recording, &(struct type_record){ .id = next, .name = name });
+    }
+    return (uint32_t)*id;
 }
 
 char *catalog_describe_data(struct catalog *catalog, uint32_t module_id, uint64_t offset)

@@ -22,5 +22,7 @@ uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, 
 /* Returns the stack. */
 uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack);
 
+uint32_t catalog_type(struct catalog *catalog, const char *name);
+
 /* "table+8", or the module and offset if no variable is known there. The caller frees it. */
 char *catalog_describe_data(struct catalog *catalog, uint32_t module, uint64_t offset);

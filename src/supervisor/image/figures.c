@@ -2,11 +2,15 @@
 
 #include "base/scoped.h"
 #include "recording/writer.h"
+#include "supervisor/image/periods.h"
+#include "supervisor/image/site_traits.h"
 #include "supervisor/image/timeline.h"
 
 /* The part of a site's figures that several threads contribute to. */
 struct holding {
     size_t site;
+    size_t first_debit, debits_end;
+    uint64_t allocations, allocated;
     int64_t bytes, blocks, bytes_at_peak;
 };
 
@@ -15,8 +19,11 @@ struct holdings {
     bool peak_is_now;
 };
 
-static void add_row(struct holding *holding, const struct ledger_row *row, uint64_t epoch)
+static void add_row(struct holding *holding, const struct ledger_row *row, uint32_t epoch)
 {
+    /* Naming a type takes an allocation back, which may leave a debit row below zero. */
+    holding->allocations += row->allocations;
+    holding->allocated += row->allocated;
     /* Unsigned, since a damaged row may hold anything. */
     uint64_t live = (uint64_t)ledger_row_live(row);
     holding->bytes = (int64_t)((uint64_t)holding->bytes + live);
@@ -37,32 +44,77 @@ static bool is_plausible(const struct ledger_row *row)
            (row->allocated | row->freed) <= INT64_MAX;
 }
 
+static uint64_t take_part(uint64_t *whole, uint64_t part)
+{
+    part = part < *whole ? part : *whole;
+    *whole -= part;
+    return part;
+}
+
+/* Leaves in `rest` the blocks that were never freed. */
+static void write_lifetimes(struct image *image, const struct holding *holding, bool peak_is_now,
+                            struct site_record *rest)
+{
+    struct ledger_row sums[LEDGER_LIFETIMES + 1] = { 0 };
+    for (size_t i = holding->first_debit; i < holding->debits_end; i++) {
+        const struct image_debit *debit = &image->debits.items[i];
+        const struct ledger_row *row = ledger_view_row(&image->view, debit->row);
+        struct ledger_row *sum = &sums[debit->lifetime];
+        sum->frees += row->frees;
+        sum->freed += row->freed;
+        sum->temporary += row->temporary;
+        if (row->epoch == (uint32_t)image->view.header->peak_epoch && !peak_is_now)
+            sum->allocated += (uint64_t)row->live_at_peak;
+    }
+    uint64_t bound = LEDGER_SHORTEST_LIFETIME;
+    for (const struct ledger_row *sum = sums + 1; sum < sums + COUNT_OF(sums); sum++, bound *= 10) {
+        struct site_record part = *rest;
+        part.lifetime = bound;
+        part.live = part.live_blocks = 0;
+        part.allocations = take_part(&rest->allocations, sum->frees);
+        part.allocated = take_part(&rest->allocated, sum->freed);
+        part.temporary = take_part(&rest->temporary, sum->temporary);
+        part.peak = take_part(&rest->peak, sum->allocated);
+        if (part.allocations)
+            RECORDING_ADD(image->run->recording, &part);
+    }
+}
+
+static bool is_counted(const struct image *image, const struct image_site *site)
+{
+    return periods_state(image, site->period) == PHASE_COUNTED;
+}
+
 static void write_site(struct image *image, const struct holding *holding, bool peak_is_now)
 {
-    const struct image_site *site = &image->sites.items[holding->site];
-    struct ledger_row row = *ledger_view_row(&image->view, site->context);
-    if (!row.allocations)
+    struct image_site *site = &image->sites.items[holding->site];
+    bool counted = is_counted(image, site);
+    if (!(counted && (holding->allocations || holding->bytes_at_peak > 0)) && holding->blocks <= 0)
         return;
-    struct process_record *process = &image->record;
-    struct site_record record = { .process = process->id,
-                                  .thread = site->thread,
-                                  .stack = site->stack,
-                                  .allocations = row.allocations,
-                                  .allocated = row.allocated,
-                                  .peak =
-                                      at_least_zero(peak_is_now ? holding->bytes : holding->bytes_at_peak),
-                                  .live = at_least_zero(holding->bytes),
-                                  .live_blocks = at_least_zero(holding->blocks),
-                                  .temporary = row.temporary };
-    RECORDING_ADD(image->run->recording, &record);
+    struct site_record record = site_traits(image, site);
+    site->last_type = record.type;
+    record.live = at_least_zero(holding->bytes);
+    record.live_blocks = at_least_zero(holding->blocks);
+    if (counted) {
+        record.allocations = at_least_zero((int64_t)holding->allocations);
+        record.allocated = at_least_zero((int64_t)holding->allocated);
+        record.temporary = ledger_view_row(&image->view, site->context)->temporary;
+        record.peak = at_least_zero(peak_is_now ? holding->bytes : holding->bytes_at_peak);
+    }
     if (image->has_children && record.live_blocks)
         VECTOR_REACH(&image->balances, holding->site)->live =
             (struct amount){ record.live, record.live_blocks };
-    if (!site->in_pool) {
-        process->allocations += row.allocations;
-        process->allocated += row.allocated;
-        process->temporary += row.temporary;
+    struct process_record *process = &image->record;
+    if (counted && !site->in_pool) {
+        process->allocations += record.allocations;
+        process->frees += at_least_zero((int64_t)(record.allocations - record.live_blocks));
+        process->allocated += record.allocated;
+        process->temporary += record.temporary;
     }
+    if (counted && process->detailed)
+        write_lifetimes(image, holding, peak_is_now, &record);
+    if (record.allocations || record.live_blocks || record.peak)
+        RECORDING_ADD(image->run->recording, &record);
 }
 
 static int compare_debits(const void *left, const void *right)
@@ -75,16 +127,18 @@ static int compare_debits(const void *left, const void *right)
 /* There may be a million rows, so they are read once: most hold nothing, and can be written at once. */
 static void write_idle_sites(struct image *image, struct holdings *holdings)
 {
-    uint64_t epoch = image->view.header->peak_epoch;
+    uint32_t epoch = (uint32_t)image->view.header->peak_epoch;
     if (image->debits.count)
         qsort(image->debits.items, image->debits.count, sizeof *image->debits.items, compare_debits);
     size_t debit = 0;
     for (size_t site = 0; site < image->sites.count; site++) {
-        struct holding holding = { .site = site };
+        struct holding holding = { .site = site, .first_debit = debit };
         const struct ledger_row *row = ledger_view_row(&image->view, image->sites.items[site].context);
         add_row(&holding, row, epoch);
         for (; debit < image->debits.count && image->debits.items[debit].site == site; debit++)
-            add_row(&holding, ledger_view_row(&image->view, image->debits.items[debit].row), epoch);
+            if (!image->debits.items[debit].lifetime)
+                add_row(&holding, ledger_view_row(&image->view, image->debits.items[debit].row), epoch);
+        holding.debits_end = debit;
         if (!is_plausible(row))
             image->view.damaged = true;
         else if (holding.bytes || holding.blocks || holding.bytes_at_peak)
@@ -98,20 +152,24 @@ static void total_holdings(struct image *image, struct holdings *holdings)
 {
     struct process_record *process = &image->record;
     process->live = process->live_blocks = process->peak = 0;
+    uint64_t counted_live = 0;
     VECTOR_EACH (holding, &holdings->sites) {
         if (image->sites.items[holding->site].in_pool)
             continue;
         process->live += at_least_zero(holding->bytes);
         process->live_blocks += at_least_zero(holding->blocks);
+        if (!is_counted(image, &image->sites.items[holding->site]))
+            continue;
+        counted_live += at_least_zero(holding->bytes);
         process->peak += at_least_zero(holding->bytes_at_peak);
     }
     const struct ledger_header *header = image->view.header;
     uint64_t peak_time = run_time(image->run, header->peak_time);
     process->peak_time = peak_time > process->started ? peak_time : process->started;
     /* The runtime would have noticed this peak only at the next free. */
-    holdings->peak_is_now = process->live > process->peak;
+    holdings->peak_is_now = counted_live > process->peak;
     if (holdings->peak_is_now) {
-        process->peak = process->live;
+        process->peak = counted_live;
         process->peak_time = process->ended;
     }
     process->peak_error = header->peak_error;
@@ -122,7 +180,7 @@ static void total_holdings(struct image *image, struct holdings *holdings)
 void figures_write(struct image *image)
 {
     struct process_record *process = &image->record;
-    process->allocations = process->allocated = process->temporary = 0;
+    process->allocations = process->frees = process->allocated = process->temporary = 0;
     SCOPED(drop_vector) struct holdings holdings = { 0 };
     write_idle_sites(image, &holdings);
     total_holdings(image, &holdings);
@@ -131,6 +189,5 @@ void figures_write(struct image *image)
         write_site(image, holding, holdings.peak_is_now);
         heap_tally_add(&last, &image->sites.items[holding->site], at_least_zero(holding->bytes));
     }
-    process->frees = at_least_zero((int64_t)(process->allocations - process->live_blocks));
     timeline_write(image->timeline, image, &last);
 }

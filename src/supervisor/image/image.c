@@ -27,6 +27,7 @@ struct image *image_open(struct run *run, int pid, int ledger, int executable)
                                              .parent_pid = header->parent_pid,
                                              .forked = header->forked_from != 0,
                                              .tracked = true,
+                                             .detailed = run->config->detail,
                                              .started = run_time(run, header->started) };
     image->timeline = timeline_new(image->record.started);
     return image;
@@ -37,6 +38,11 @@ static void release_stacks(struct image *image)
     CLEAR(&image->sites);
     CLEAR(&image->site_numbers);
     CLEAR(&image->balances);
+    VECTOR_EACH (variant, &image->variants)
+        free(variant->type);
+    CLEAR(&image->variants);
+    CLEAR(&image->periods);
+    map_clear(&image->vtables);
 }
 
 void image_release(struct image *image)
@@ -52,6 +58,7 @@ void image_release(struct image *image)
     CLEAR(&image->frames);
     CLEAR(&image->lanes);
     CLEAR(&image->debits);
+    CLEAR(&image->rings);
     CLEAR(&image->bad_calls);
     CLEAR(&image->findings);
     CLEAR(&image->announcements);
@@ -66,6 +73,13 @@ void image_free(struct image *image)
     release_stacks(image);
     free(image->program_text);
     free(image);
+}
+
+void image_add_site(struct image *image, struct image_site site)
+{
+    VECTOR_PUSH(&image->sites, site);
+    *VECTOR_REACH(&image->site_numbers, site.context - image->view.first_context) =
+        (uint32_t)image->sites.count;
 }
 
 const struct image_site *image_site(struct image *image, uint32_t context, struct image **owner)

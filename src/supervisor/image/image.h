@@ -1,6 +1,7 @@
 /* One process image: its ledger, and what has been read from it so far. */
 #pragma once
 
+#include "base/map.h"
 #include "recording/records.h"
 #include "supervisor/image/ledger_view.h"
 #include "supervisor/supervisor.h"
@@ -15,6 +16,7 @@ struct run {
     uint32_t newest_frame;
     bool frames_repeat;
     bool has_periods; /* A thread then logs a stack once for each. */
+    struct map phase_ids;
     uint32_t process_count, thread_count, scan_count;
     VECTOR(struct inherited_leak) inherited_leaks;
 };
@@ -40,13 +42,25 @@ struct image_site {
     uint32_t stack;
     uint32_t clue;
     uint32_t thread;
+    uint32_t period;
+    uint32_t last_type; /* As last written. */
+    uint32_t variant;   /* Its position among them, from 1. */
     bool in_pool;
 };
 
-/* A row that counts another thread's frees of a site's blocks. */
+/* A site that has some of another's blocks. */
+struct image_variant {
+    uint32_t sized_by; /* The context whose row has seen the sizes of all of them. */
+    uint32_t size_class;
+    uint32_t module;
+    char *type;
+};
+
+/* A row that counts another thread's frees of a site's blocks, or those of one lifetime. */
 struct image_debit {
     uint32_t row;
     uint32_t site;
+    uint32_t lifetime;
 };
 
 /* An exec or a spawn that the process has announced, or with no path, one that has failed. A fork
@@ -92,7 +106,11 @@ struct image {
     VECTOR(struct image_lane) lanes;
     VECTOR(struct image_site) sites;
     VECTOR(uint32_t) site_numbers; /* By row; from 1. */
+    VECTOR(struct image_variant) variants;
     VECTOR(struct image_debit) debits;
+    VECTOR(struct ledger_period) periods;
+    VECTOR(uint32_t) rings;
+    struct map vtables; /* By context: the module and offset that its live blocks start with. */
     VECTOR(struct ledger_bad_call) bad_calls;
     VECTOR(struct ledger_finding) findings; /* Of the scan that is being read. */
     VECTOR(struct announcement) announcements;
@@ -101,6 +119,7 @@ struct image {
 
     size_t bad_calls_written;
     uint32_t forks_seen; /* Children that have reported, or died before they could. */
+    uint32_t resets;
     uint32_t shared_thread;
     uint32_t latest_scan;
     uint32_t unanswered_scan;
@@ -118,6 +137,7 @@ void image_write(struct image *image);
 /* Frees all but what its forked descendants may need. */
 void image_release(struct image *image);
 
+void image_add_site(struct image *image, struct image_site site);
 /* The site of a context, which may be an ancestor's, who is then left in `owner`. NULL if there is none. */
 const struct image_site *image_site(struct image *image, uint32_t context, struct image **owner);
 /* The same site's stack, named; or 0. */

@@ -3,6 +3,9 @@
 #include "launch/inspect.h"
 #include "recording/writer.h"
 #include "supervisor/image/catalog.h"
+#include "supervisor/image/events.h"
+#include "supervisor/image/periods.h"
+#include "supervisor/image/site_traits.h"
 #include "supervisor/image/stacks.h"
 #include "supervisor/image/verdicts.h"
 
@@ -89,6 +92,7 @@ static bool read_site(struct image *image, const void *bytes, size_t size)
     struct image_lane *lane =
         record->lane - 1 < image->lanes.count ? &image->lanes.items[record->lane - 1] : NULL;
     if (!lane || record->shared > lane->path.count || record->function >= FUNCTION_COUNT ||
+        record->period > image->periods.count ||
         record->frame_count > (size - sizeof *record) / sizeof *record->frames ||
         record->shared + record->frame_count > LEDGER_DEPTH_LIMIT ||
         !ledger_view_row(&image->view, record->context))
@@ -101,10 +105,9 @@ static bool read_site(struct image *image, const void *bytes, size_t size)
                                .stack = origin.stack,
                                .clue = origin.clue,
                                .thread = lane->thread,
+                               .period = record->period,
                                .in_pool = record->function == FUNCTION_POOL_ALLOC };
-    VECTOR_PUSH(&image->sites, site);
-    size_t row = record->context - image->view.first_context;
-    *VECTOR_REACH(&image->site_numbers, row) = (uint32_t)image->sites.count;
+    image_add_site(image, site);
     image->has_malloc_site |= record->function == FUNCTION_MALLOC;
     return true;
 }
@@ -115,9 +118,10 @@ static bool read_debit(struct image *image, const void *bytes, size_t size)
     const struct ledger_debit *record = bytes;
     struct image *owner = NULL;
     const struct image_site *site = image_site(image, record->context, &owner);
-    if (owner != image || !ledger_view_row(&image->view, record->row))
+    if (owner != image || !ledger_view_row(&image->view, record->row) || record->lifetime > LEDGER_LIFETIMES)
         return false;
-    VECTOR_PUSH(&image->debits, (struct image_debit){ record->row, (uint32_t)(site - image->sites.items) });
+    VECTOR_PUSH(&image->debits,
+                (struct image_debit){ record->row, (uint32_t)(site - image->sites.items), record->lifetime });
     return true;
 }
 
@@ -204,6 +208,10 @@ static const struct record_reader {
     [RECORD_FRAME] = { sizeof(struct ledger_frame), read_frame },
     [RECORD_THREAD] = { sizeof(struct ledger_thread), read_thread },
     [RECORD_SITE] = { sizeof(struct ledger_site), read_site },
+    [RECORD_VARIANT] = { sizeof(struct ledger_variant), site_traits_read_variant },
+    [RECORD_PERIOD] = { sizeof(struct ledger_period), periods_read_period },
+    [RECORD_MARK] = { sizeof(struct ledger_mark), periods_read_mark },
+    [RECORD_RING] = { sizeof(struct ledger_ring), events_read_ring },
     [RECORD_DEBIT] = { sizeof(struct ledger_debit), read_debit },
     [RECORD_EXEC] = { sizeof(struct ledger_exec), read_exec },
     [RECORD_EXEC_FAILED] = { sizeof(struct ledger_exec_failed), read_exec_failed },

@@ -23,6 +23,9 @@ struct timeline {
     uint64_t interval;
     uint64_t due;
     uint64_t rows_due;
+    /* The runtime's total leaves out the blocks that are not counted. */
+    uint64_t uncounted;
+    size_t periods;
     VECTOR(struct sample) samples;
 };
 
@@ -85,8 +88,9 @@ static void read_rows(struct sample *sample, const struct image *image)
     VECTOR_EACH (site, &image->sites)
         heap_tally_add(&tally, site, (uint64_t)ledger_row_live(ledger_view_row(&image->view, site->context)));
     VECTOR_EACH (debit, &image->debits)
-        heap_tally_add(&tally, &image->sites.items[debit->site],
-                       (uint64_t)ledger_row_live(ledger_view_row(&image->view, debit->row)));
+        if (!debit->lifetime)
+            heap_tally_add(&tally, &image->sites.items[debit->site],
+                           (uint64_t)ledger_row_live(ledger_view_row(&image->view, debit->row)));
     fill_sample(sample, &tally);
 }
 
@@ -109,11 +113,15 @@ void timeline_sample(struct timeline *timeline, struct image *image, uint64_t no
     if (resident > image->record.peak_resident)
         image->record.peak_resident = resident;
     struct sample sample = { .time = now,
-                             .heap = unless_negative((uint64_t)image->view.header->rough_heap),
+                             .heap = unless_negative((uint64_t)image->view.header->rough_heap +
+                                                     timeline->uncounted),
                              .resident = resident };
-    if (image->sites.count + image->debits.count <= FEW_ROWS || now >= timeline->rows_due) {
+    if (image->sites.count + image->debits.count <= FEW_ROWS || now >= timeline->rows_due ||
+        (timeline->periods != image->periods.count && image->resets)) {
         uint64_t begun = ledger_clock(CLOCK_THREAD_CPUTIME_ID);
         read_rows(&sample, image);
+        timeline->periods = image->periods.count;
+        timeline->uncounted = timeline->periods ? sample.heap - (uint64_t)image->view.header->rough_heap : 0;
         timeline->rows_due = now + (ledger_clock(CLOCK_THREAD_CPUTIME_ID) - begun) * IDLE_PER_SAMPLE;
     }
     VECTOR_PUSH(&timeline->samples, sample);

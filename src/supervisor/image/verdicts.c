@@ -4,6 +4,7 @@
 #include "recording/writer.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/inherited.h"
+#include "supervisor/image/site_traits.h"
 
 #include <inttypes.h>
 
@@ -42,6 +43,7 @@ static void write_finding(struct image *image, const struct ledger_finding *find
         return;
     SCOPED(drop_memory) char *root = describe_place(image, finding->root);
     SCOPED(drop_memory) char *preview = xstrndup(finding->preview, sizeof finding->preview);
+    struct site_record traits = site_traits(owner, site);
     struct leak_record leak = { .scan = image->latest_scan,
                                 .thread = site->thread,
                                 .stack = catalog_name_stack(image->run->catalog, site->stack),
@@ -51,7 +53,11 @@ static void write_finding(struct image *image, const struct ledger_finding *find
                                 .holder = image_named_stack(image, finding->holder),
                                 .root = root,
                                 .preview = *preview ? preview : NULL,
-                                .inherited = owner != image };
+                                .inherited = owner != image,
+                                .type = traits.type,
+                                .space = traits.space,
+                                .phase = traits.phase,
+                                .size = traits.size };
     if (is_final)
         inherited_assign_blame(image, owner, (size_t)(site - owner->sites.items), &leak);
     else
@@ -76,6 +82,8 @@ void verdicts_write_scan(struct image *image, const struct ledger_scan *scan)
                                                          .trigger = triggers[scan->reason],
                                                          .time = run_time(run, scan->time),
                                                          .bytes_scanned = scan->bytes_scanned });
+    VECTOR_EACH (finding, &image->findings)
+        site_traits_note_first_word(image, finding);
     VECTOR_EACH (finding, &image->findings)
         write_finding(image, finding, scan->reason == REASON_END);
     image->findings.count = 0;

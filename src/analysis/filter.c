@@ -1,0 +1,235 @@
+#include "analysis/filter.h"
+
+#include "analysis/names.h"
+#include "base/scoped.h"
+#include "base/vector.h"
+
+#include <stdio.h>
+
+const char *const filter_names[] = {
+    "type", "function", "module", "process", "thread", "phase", "space", NULL
+};
+
+enum { FAILS = 1, PASSES, KNOWN = 1 << FILTER_KINDS };
+
+bool filter_query_is_empty(const struct filter_query *query)
+{
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
+        if (query->patterns[kind].count)
+            return false;
+    return !query->least_size && !query->too_large;
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+    return text && text_matches(pattern, '\0', text, strlen(text));
+}
+
+bool function_matches(const char *pattern, const struct stack_frame *frame)
+{
+    const char *function = frame->location.function;
+    if (!function)
+        return false;
+    SCOPED(drop_memory) char *plain = function_short_name(function);
+    bool found =
+        matches(pattern, function) || matches(pattern, frame->location.symbol) || matches(pattern, plain);
+    for (const char *scope = plain; !found && (scope = strstr(scope, "::")); scope += 2)
+        found = matches(pattern, scope + 2);
+    return found;
+}
+
+/* "libz" and "libz.so" name libz.so.1. */
+static bool path_matches(const char *pattern, const char *path)
+{
+    if (!path)
+        return false;
+    const char *name = text_file_name(path);
+    const char *suffix = strstr(name, ".so");
+    size_t stem = suffix ? (size_t)(suffix - name) : 0;
+    return matches(pattern, path) || matches(pattern, name) ||
+           (stem && (text_matches(pattern, '\0', name, stem) ||
+                     text_matches(pattern, '\0', name, stem + strlen(".so"))));
+}
+
+static bool is_number(const char *pattern, int number)
+{
+    char digits[16];
+    snprintf(digits, sizeof digits, "%d", number);
+    return strcmp(pattern, digits) == 0;
+}
+
+static bool id_matches(struct recording *recording, enum filter_kind kind, const char *pattern, uint32_t id)
+{
+    switch (kind) {
+    case FILTER_TYPE:
+        return id ? matches(pattern, recording_type(recording, id)->name) : strcmp(pattern, "?") == 0;
+    case FILTER_PROCESS:
+        return is_number(pattern, recording_process(recording, id)->pid) ||
+               path_matches(pattern, recording_process(recording, id)->program);
+    case FILTER_THREAD:
+        return is_number(pattern, recording_thread(recording, id)->tid) ||
+               matches(pattern, recording_thread(recording, id)->name);
+    case FILTER_PHASE:
+        return matches(pattern, recording_phase(recording, id)->name);
+    default:
+        return matches(pattern, space_names[id]);
+    }
+}
+
+static bool id_passes(struct filter *filter, enum filter_kind kind, uint32_t id)
+{
+    const struct words *patterns = &filter->query->patterns[kind];
+    if (!patterns->count)
+        return true;
+    uint64_t *verdict = map_slot(&filter->verdicts[kind], id);
+    /* While it runs, a thread may change its name. */
+    if (!*verdict || (kind == FILTER_THREAD && !filter->is_applied)) {
+        *verdict = FAILS;
+        VECTOR_EACH (pattern, patterns)
+            if (id_matches(filter->recording, kind, *pattern, id))
+                *verdict = PASSES;
+    }
+    return *verdict == PASSES;
+}
+
+/* A bit for each kind of pattern that the frame matches. */
+static uint64_t frame_matches(struct filter *filter, uint32_t id)
+{
+    uint64_t *found = map_slot(&filter->frame_matches, id);
+    if (*found)
+        return *found;
+    *found = KNOWN;
+    for (const struct stack_frame *frame = recording_frame(filter->recording, id); frame;
+         frame = frame->inlined_into) {
+        VECTOR_EACH (pattern, &filter->query->patterns[FILTER_FUNCTION])
+            *found |= function_matches(*pattern, frame) ? 1U << FILTER_FUNCTION : 0;
+        VECTOR_EACH (pattern, &filter->query->patterns[FILTER_MODULE])
+            *found |= path_matches(*pattern, frame->module) ? 1U << FILTER_MODULE : 0;
+    }
+    return *found;
+}
+
+static bool stack_passes(struct filter *filter, uint32_t stack)
+{
+    const struct words *patterns = filter->query->patterns;
+    uint64_t missing = (patterns[FILTER_FUNCTION].count ? 1U << FILTER_FUNCTION : 0) |
+                       (patterns[FILTER_MODULE].count ? 1U << FILTER_MODULE : 0);
+    if (!missing)
+        return true;
+    uint64_t *verdict = map_slot(&filter->stack_verdicts, stack);
+    if (!*verdict) {
+        struct stack_walk walk = recording_walk(filter->recording, stack);
+        for (uint32_t frame; missing && (frame = stack_walk_next_id(&walk));)
+            missing &= ~frame_matches(filter, frame);
+        *verdict = missing ? FAILS : PASSES;
+    }
+    return *verdict == PASSES;
+}
+
+static bool size_passes(const struct filter *filter, uint64_t size)
+{
+    return size >= filter->query->least_size &&
+           (!filter->query->too_large || size < filter->query->too_large);
+}
+
+static bool origin_passes(struct filter *filter, const struct site_record *site)
+{
+    return id_passes(filter, FILTER_PROCESS, site->process) &&
+           id_passes(filter, FILTER_THREAD, site->thread) && id_passes(filter, FILTER_TYPE, site->type) &&
+           id_passes(filter, FILTER_PHASE, site->phase) && id_passes(filter, FILTER_SPACE, site->space) &&
+           stack_passes(filter, site->stack);
+}
+
+static bool site_passes(struct filter *filter, const struct site_record *site)
+{
+    if (!origin_passes(filter, site))
+        return false;
+    /* With --detail, a site's sizes lie within one power of two. */
+    bool is_clear = site->size &&
+                    size_passes(filter, site->size) == size_passes(filter, site->size / 2 + 1) &&
+                    (size_passes(filter, site->size) || filter->query->least_size > site->size ||
+                     filter->query->least_size <= site->size / 2);
+    filter->used_mean_sizes |=
+        site->sizes_vary && !is_clear && (filter->query->least_size || filter->query->too_large);
+    uint64_t blocks = site->allocations ? site->allocations : site->live_blocks;
+    return size_passes(filter, blocks ? (site->allocations ? site->allocated : site->live) / blocks : 0);
+}
+
+static bool leak_passes(struct filter *filter, const struct leak_record *leak)
+{
+    return site_passes(
+        filter, &(struct site_record){ .process = recording_scan(filter->recording, leak->scan)->process,
+                                       .thread = leak->thread,
+                                       .stack = leak->stack,
+                                       .type = leak->type,
+                                       .phase = leak->phase,
+                                       .space = leak->space,
+                                       .size = leak->size,
+                                       .live = leak->bytes,
+                                       .live_blocks = leak->blocks });
+}
+
+/* For records that know only their process and stack. */
+static bool has_passing_site(struct filter *filter, uint32_t process, uint32_t stack)
+{
+    if (!filter->has_passing_stacks) {
+        filter->has_passing_stacks = true;
+        struct site_record site;
+        SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(filter->recording, &site, EVERY_OWNER);
+        while (cursor_next(sites))
+            *map_slot(&filter->passing_stacks, (uint64_t)site.process << 32 | site.stack) = true;
+    }
+    return map_get(&filter->passing_stacks, (uint64_t)process << 32 | stack);
+}
+
+static bool bad_call_passes(struct filter *filter, const struct bad_call_record *call)
+{
+    const struct filter_query *query = filter->query;
+    bool asks_about_block = query->patterns[FILTER_TYPE].count || query->patterns[FILTER_PHASE].count ||
+                            query->patterns[FILTER_SPACE].count || query->least_size || query->too_large;
+    return has_passing_site(filter, call->process, call->allocated_by) ||
+           (!asks_about_block && id_passes(filter, FILTER_PROCESS, call->process) &&
+            id_passes(filter, FILTER_THREAD, call->thread) && stack_passes(filter, call->stack));
+}
+
+static bool record_passes(void *filter, enum table_id table, const void *record)
+{
+    const struct sample_site_record *sample = record;
+    switch (table) {
+    case TABLE_SITE:
+        return site_passes(filter, record);
+    case TABLE_LEAK:
+        return leak_passes(filter, record);
+    case TABLE_BAD_CALL:
+        return bad_call_passes(filter, record);
+    case TABLE_SAMPLE_SITE:
+        return has_passing_site(filter, sample->process, sample->stack);
+    default:
+        return true;
+    }
+}
+
+void filter_apply(struct filter *filter)
+{
+    filter->is_applied = !filter_query_is_empty(filter->query);
+    if (filter->is_applied)
+        recording_set_sieve(filter->recording, (struct sieve){ record_passes, filter });
+}
+
+bool filter_passes_event(struct filter *filter, const struct block_event *event)
+{
+    struct site_record origin = event->site;
+    origin.thread = event->thread;
+    return size_passes(filter, event->size) && origin_passes(filter, &origin);
+}
+
+void drop_filter(struct filter *filter)
+{
+    if (filter->is_applied)
+        recording_set_sieve(filter->recording, (struct sieve){ 0 });
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
+        map_clear(&filter->verdicts[kind]);
+    map_clear(&filter->frame_matches);
+    map_clear(&filter->stack_verdicts);
+    map_clear(&filter->passing_stacks);
+}

@@ -1,0 +1,50 @@
+/* Narrows a recording to the blocks that the user asked about. It is applied where records are read, so it is
+ * the same for every view. */
+#pragma once
+
+#include "base/map.h"
+#include "base/text.h"
+#include "recording/reader.h"
+
+enum filter_kind {
+    FILTER_TYPE,
+    FILTER_FUNCTION,
+    FILTER_MODULE,
+    FILTER_PROCESS,
+    FILTER_THREAD,
+    FILTER_PHASE,
+    FILTER_SPACE,
+    FILTER_KINDS
+};
+
+/* As the options spell them. */
+extern const char *const filter_names[];
+
+/* A block passes if, of each kind that has patterns, it matches one. */
+struct filter_query {
+    struct words patterns[FILTER_KINDS];
+    uint64_t least_size;
+    uint64_t too_large; /* 0 for no limit. */
+};
+
+bool filter_query_is_empty(const struct filter_query *query);
+
+/* Set the first two, and zero the rest. Works with SCOPED(drop_filter). */
+struct filter {
+    struct recording *recording;
+    const struct filter_query *query;
+    bool is_applied;
+    bool used_mean_sizes; /* Some site of varying sizes was judged by its mean. */
+    struct map verdicts[FILTER_KINDS];
+    struct map frame_matches, stack_verdicts;
+    struct map passing_stacks;
+    bool has_passing_stacks;
+};
+
+/* Until the filter is dropped, cursors on its recording pass over what does not match. */
+void filter_apply(struct filter *filter);
+bool filter_passes_event(struct filter *filter, const struct block_event *event);
+void drop_filter(struct filter *filter);
+
+/* Whether a pattern names the function, in full, without its parameters, or without its scope too. */
+bool function_matches(const char *pattern, const struct stack_frame *frame);

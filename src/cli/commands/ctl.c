@@ -1,0 +1,82 @@
+#include "base/files.h"
+#include "base/scoped.h"
+#include "cli/console.h"
+#include "cli/recording_files.h"
+#include "cli/values.h"
+#include "supervisor/supervisor.h"
+
+/* The first four are in the order of enum mark_action. */
+static const char *const actions[] = { "mark", "reset", "pause", "resume", "snapshot", "leaks", NULL };
+
+enum { CTL_SNAPSHOT = MARK_RESUME + 1, CTL_LEAKS };
+
+static struct error *check_operand(int action, const char *operand, const struct options *options)
+{
+    if (action == MARK_PHASE && (!operand || !*operand))
+        return error_new("mark needs a name for the phase");
+    if (action == MARK_PHASE && strlen(operand) > LONGEST_PHASE)
+        return error_new("the name of a phase can have at most %d bytes", LONGEST_PHASE);
+    if (operand && action != MARK_PHASE && (action != CTL_SNAPSHOT || options->output))
+        return error_new("unexpected argument \"%s\"", operand);
+    return options->output && action != CTL_SNAPSHOT ? error_new("-o is for the action snapshot") : NULL;
+}
+
+static char *unused_name(const struct process_record *process)
+{
+    for (unsigned number = 1;; number++) {
+        SCOPED(drop_memory) char *middle = xasprintf("%d.snapshot-%u", process->pid, number);
+        SCOPED(drop_memory)
+        char *name = recording_default_name(process->program ? process->program : "program", middle);
+        if (access(name, F_OK) != 0)
+            return TAKE(name);
+    }
+}
+
+static struct error *save_snapshot(struct recording *recording, uint32_t scan, const char *chosen)
+{
+    /* To whoever reads the snapshot, this scan is the process's last. */
+    struct process_record process = *recording_process(recording, recording_scan(recording, scan)->process);
+    process.scan = scan;
+    RECORDING_ADD(recording, &process);
+    SCOPED(drop_memory) char *path = chosen ? xstrdup(chosen) : unused_name(&process);
+    SCOPED(drop_output_file) struct output_file *file = NULL;
+    struct error *error = recording_prepare_output(path, &file);
+    if (!error)
+        error = recording_save(recording, file, path);
+    SCOPED(drop_printer) struct printer printer = console_printer(stdout);
+    if (!error && !chosen)
+        print_line(&printer, STYLE_PLAIN, "%s", path);
+    return error;
+}
+
+static int use_scan(int pid, int action, const char *operand, const struct options *options)
+{
+    struct options of_scan = *options;
+    SCOPED(close_descriptor) int descriptor = -1;
+    SCOPED(drop_recording) struct recording *recording = NULL;
+    struct error *error = supervisor_request_scan(pid, &descriptor, &of_scan.leaks.scan);
+    if (!error)
+        error = recording_open_descriptor(descriptor, &recording);
+    if (!error && action == CTL_LEAKS)
+        return view_recording(recording, &of_scan, show_leaks);
+    if (!error)
+        error = save_snapshot(recording, of_scan.leaks.scan, operand ? operand : options->output);
+    return error ? console_fail(error, EXIT_USAGE) : console_finish(0);
+}
+
+int command_ctl(const struct options *options)
+{
+    const char *const *operands = options->operands.items;
+    const char *operand = options->operands.count > 2 ? operands[2] : NULL;
+    int action = text_index(operands[1], strlen(operands[1]), actions);
+    int pid = 0;
+    struct error *error = parse_number(operands[0], &pid);
+    if (!error)
+        error = action < 0 ? not_one_of(operands[1], strlen(operands[1]), actions)
+                           : check_operand(action, operand, options);
+    if (!error && action >= CTL_SNAPSHOT)
+        return use_scan(pid, action, operand, options);
+    if (!error)
+        error = supervisor_give_order(pid, (enum mark_action)action, operand);
+    return error ? console_fail(error, EXIT_USAGE) : 0;
+}

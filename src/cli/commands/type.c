@@ -1,0 +1,13 @@
+#include "cli/recording_files.h"
+
+static struct error *show(struct view *view, const struct options *options)
+{
+    (void)view;
+    return error_new("the recording has no layout of %s",
+                     options->operands.items[options->operands.count - 1]);
+}
+
+int command_type(const struct options *options)
+{
+    return view_file(options->operands.count > 1 ? options->operands.items[0] : NULL, options, show);
+}

@@ -1,0 +1,63 @@
+#include "runtime/heap/trace.h"
+
+#include "runtime/core/journal.h"
+#include "runtime/core/list.h"
+#include "runtime/core/lock.h"
+
+enum { PATIENCE = 100 * 1000 * 1000 };
+
+static struct list spare_rings;
+static _Atomic bool supervisor_is_gone;
+
+COLD static struct ledger_events *take_ring(void)
+{
+    LOCK_TABLES;
+    if (spare_rings.count)
+        return ((struct ledger_events **)spare_rings.items)[--spare_rings.count];
+    uint32_t first_row = journal_add_rows(sizeof(struct ledger_events) / sizeof(struct ledger_row));
+    struct ledger_ring *record = first_row ? journal_begin(sizeof *record) : NULL;
+    if (!record)
+        return NULL;
+    record->first_row = first_row;
+    journal_commit(record, RECORD_RING);
+    return (struct ledger_events *)journal_row(first_row);
+}
+
+COLD static void await_room(struct ledger_events *events, uint32_t written)
+{
+    KEEP_ERRNO;
+    for (uint32_t taken; written - (taken = events->taken) == LEDGER_RING_EVENTS && !supervisor_is_gone;) {
+        if (journal_is_open() && journal_ring_bell())
+            wait_for_change(&events->taken, taken, PATIENCE);
+        else
+            supervisor_is_gone = true;
+    }
+}
+
+void trace_event(struct lane *lane, struct ledger_event event)
+{
+    if (!lane->events && !(lane->events = take_ring()))
+        return;
+    struct ledger_events *events = lane->events;
+    uint32_t written = atomic_load_explicit(&events->written, memory_order_relaxed);
+    if (written - events->taken == LEDGER_RING_EVENTS)
+        await_room(events, written);
+    event.lane = lane->id;
+    events->ring[written % LEDGER_RING_EVENTS] = event;
+    /* Pairs with the supervisor's acquire, in events.c. */
+    atomic_store_explicit(&events->written, written + 1, memory_order_release);
+}
+
+void trace_release(struct lane *lane)
+{
+    struct ledger_events **spare =
+        lane->events ? list_add(&spare_rings, sizeof(struct ledger_events *)) : NULL;
+    if (spare)
+        *spare = lane->events;
+    lane->events = NULL;
+}
+
+void trace_reset(void)
+{
+    spare_rings = (struct list){ 0 };
+}

@@ -1,0 +1,102 @@
+#include "supervisor/image/site_traits.h"
+
+#include "supervisor/image/periods.h"
+#include "supervisor/image/typing.h"
+
+enum { OFFSET_BITS = 40, VTABLES_DIFFER = 1 };
+
+static const struct image_variant *variant_of(const struct image *image, const struct image_site *site)
+{
+    return site->variant ? &image->variants.items[site->variant - 1] : NULL;
+}
+
+bool site_traits_read_variant(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_variant *record = bytes;
+    struct image *owner = NULL;
+    const struct image_site *base = image_site(image, record->base, &owner);
+    if (owner != image || !ledger_view_row(&image->view, record->context) ||
+        record->size_class > LEDGER_SIZE_CLASSES || record->module > image->modules.count)
+        return false;
+    struct image_site site = *base;
+    struct image_variant variant = { .sized_by = record->base, .size_class = record->size_class };
+    if (!record->size_class)
+        variant =
+            (struct image_variant){ .sized_by = record->context,
+                                    .size_class = site.variant ? variant_of(image, base)->size_class : 0,
+                                    .module =
+                                        record->module ? image->modules.items[record->module - 1].id : 0,
+                                    .type = xstrdup(record->type) };
+    VECTOR_PUSH(&image->variants, variant);
+    site.context = record->context;
+    site.variant = (uint32_t)image->variants.count;
+    image_add_site(image, site);
+    return true;
+}
+
+void site_traits_note_first_word(struct image *image, const struct ledger_finding *finding)
+{
+    struct image *owner = NULL;
+    if (!image_site(image, finding->context, &owner))
+        return;
+    struct ledger_place place = finding->first_word;
+    uint64_t word = VTABLES_DIFFER;
+    if (place.kind == PLACE_MODULE && place.owner - 1 < image->modules.count) {
+        const struct image_module *module = &image->modules.items[place.owner - 1];
+        if (module->id && !((place.address - module->bias) >> OFFSET_BITS))
+            word = (uint64_t)module->id << OFFSET_BITS | (place.address - module->bias);
+    }
+    uint64_t *known = map_slot(&owner->vtables, finding->context);
+    *known = *known && *known != word ? VTABLES_DIFFER : word;
+}
+
+/* The runtime looks at the first few sizes only, and the totals show whether later ones differed. */
+static struct seen_sizes sizes_of(const struct image *image, uint32_t context)
+{
+    const struct ledger_row *shared = image->view.header ? ledger_view_row(&image->view, context) : NULL;
+    struct ledger_row row = shared ? *shared : (struct ledger_row){ 0 };
+    if (!row.least_size || row.least_size == UINT32_MAX)
+        return (struct seen_sizes){ .stride = 1 };
+    struct seen_sizes sizes = { row.least_size - 1, row.size_stride };
+    uint64_t expected = row.allocations * sizes.least;
+    uint64_t excess = row.allocated > expected ? row.allocated - expected : expected - row.allocated;
+    if (excess && sizes.stride != 1 && !image->run->config->trace && !image->run->config->detail)
+        sizes.stride = common_divisor(excess, sizes.stride);
+    return sizes;
+}
+
+static struct typing type_of(const struct image *image, const struct image_site *site,
+                             struct seen_sizes sizes)
+{
+    struct catalog *catalog = image->run->catalog;
+    const struct image_variant *variant = variant_of(image, site);
+    if (variant && variant->type)
+        return typing_of_name(catalog, variant->module, variant->type, sizes);
+    uint64_t word = image->vtables.count ? map_get(&image->vtables, site->context) : 0;
+    struct typing typing = { 0 };
+    if (word > VTABLES_DIFFER)
+        typing = typing_of_vtable(catalog, (uint32_t)(word >> OFFSET_BITS),
+                                  word % ((uint64_t)1 << OFFSET_BITS), site->clue, sizes);
+    return typing.type || !site->clue ? typing : typing_decide(catalog, site->clue, sizes);
+}
+
+struct site_record site_traits(struct image *owner, const struct image_site *site)
+{
+    const struct image_variant *variant = variant_of(owner, site);
+    struct seen_sizes sizes = sizes_of(owner, site->context);
+    /* An ancestor's ledger may have been closed. */
+    struct typing typing = owner->view.header
+                               ? type_of(owner, site, variant ? sizes_of(owner, variant->sized_by) : sizes)
+                               : (struct typing){ .type = site->last_type };
+    return (struct site_record){ .process = owner->record.id,
+                                 .thread = site->thread,
+                                 .stack = site->stack,
+                                 .type = typing.type,
+                                 .evidence = typing.evidence,
+                                 .phase = periods_phase(owner, site->period),
+                                 .sizes_vary = sizes.stride,
+                                 .size = variant && variant->size_class
+                                             ? (uint64_t)1 << (variant->size_class - 1)
+                                             : 0 };
+}

@@ -1,0 +1,77 @@
+#include "views/scope.h"
+
+#include "base/scoped.h"
+#include "views/units.h"
+
+#include <inttypes.h>
+
+static uint64_t end_of_run(struct recording *recording)
+{
+    uint64_t end = 0;
+    struct process_record process;
+    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    while (cursor_next(processes))
+        end = process.ended > end ? process.ended : end;
+    return end;
+}
+
+static bool has_phase(struct recording *recording, enum phase_state state)
+{
+    struct phase_record phase;
+    SCOPED(drop_cursor) struct cursor *phases = RECORDING_READ(recording, &phase, EVERY_OWNER);
+    while (cursor_next(phases))
+        if (phase.state == state)
+            return true;
+    return false;
+}
+
+char *window_note(struct recording *recording, uint32_t process)
+{
+    uint64_t latest[MARK_OPENING + 1] = { 0 };
+    struct mark_record mark;
+    SCOPED(drop_cursor) struct cursor *marks = RECORDING_READ(recording, &mark, EVERY_OWNER);
+    while (cursor_next(marks))
+        if (mark.time > latest[mark.action] &&
+            (!process || mark.process == process || mark.action == MARK_OPENING))
+            latest[mark.action] = mark.time;
+    if (latest[MARK_OPENING] && latest[MARK_OPENING] >= end_of_run(recording))
+        return xasprintf(
+            "The run had not reached --after %s, so nothing is counted. The leak check covers every block.",
+            format_duration(latest[MARK_OPENING]).text);
+    SCOPED(drop_text) struct text parts = { 0 };
+    if (latest[MARK_OPENING])
+        text_format(&parts, " or in the first %s", format_duration(latest[MARK_OPENING]).text);
+    if (latest[MARK_RESET])
+        text_format(&parts, " or before the reset at %s", format_duration(latest[MARK_RESET]).text);
+    else if (has_phase(recording, PHASE_BEFORE_RESET))
+        text_add(&parts, " or before the reset");
+    if (latest[MARK_PAUSE])
+        text_add(&parts, " or while paused");
+    if (!parts.length)
+        return NULL;
+    return xasprintf("The figures leave out blocks allocated%s. The leak check covers every block.",
+                     parts.bytes + strlen(" or"));
+}
+
+char *filter_note(const struct filter *filter)
+{
+    if (!filter)
+        return NULL;
+    struct text note = { 0 };
+    text_add(&note, "This shows only what matches");
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
+        VECTOR_EACH (pattern, &filter->query->patterns[kind]) {
+            text_format(&note, " --%s ", filter_names[kind]);
+            text_add_shell_word(&note, *pattern);
+        }
+    }
+    if (filter->query->least_size)
+        text_format(&note, " --min-size %" PRIu64, filter->query->least_size);
+    if (filter->query->too_large)
+        text_format(&note, " --max-size %" PRIu64, filter->query->too_large - 1);
+    text_add(&note, ".");
+    if (filter->used_mean_sizes)
+        text_add(&note, " A site whose blocks vary in size was judged by their mean; `run --detail` tells "
+                        "sizes apart by powers of two.");
+    return text_take(&note);
+}

@@ -1,0 +1,8 @@
+/* Says which blocks a view's figures leave out, by the user's own choice. */
+#pragma once
+
+#include "views/view.h"
+
+/* The caller frees these. They are NULL if nothing is left out. */
+char *window_note(struct recording *recording, uint32_t process);
+char *filter_note(const struct filter *filter);
