@@ -27,9 +27,10 @@ HOT_INLINE struct taken_block take(struct lane *lane, struct call call, enum led
         bad_call_unknown_block(lane, call, function, address);
         return (struct taken_block){ .skip = session_has(SESSION_VALGRIND_MODE) };
     }
-    struct taken_block block = { .slot = value,
-                                 .size = block_map_size(address, value),
-                                 .ending = watch_ending(slot + block_map.births) };
+    struct taken_block block = { .slot = value, .size = block_map_size(address, value) };
+    if (unlikely(session_has(SESSION_DETAIL | SESSION_TRACE)))
+        block.born =
+            watch_release(lane, &(struct block){ address, block.size, slot }, slot + block_map.births);
     *slot = slot_with_state(value, SLOT_FREE);
     if (unlikely(slot_family(value) != function_family(function)))
         bad_call_mismatch(lane, call, function, (struct block){ address, block.size, slot });
@@ -42,6 +43,12 @@ struct taken_block account_take(struct lane *lane, struct call call, enum ledger
                                 uintptr_t address)
 {
     return take(lane, call, function, address);
+}
+
+void account_put_back(struct lane *lane, struct taken_block block, uintptr_t address)
+{
+    *block_map_slot(address) = block.slot;
+    watch_revive(lane, &(struct block){ address, block.size, &block.slot });
 }
 
 struct ledger_row *account_row_for_free(struct lane *lane, uint64_t slot)
@@ -60,7 +67,8 @@ void account_free(struct lane *lane, struct taken_block block, uintptr_t address
     PROBE(free, address, block.size);
     if (window_counts(block.slot))
         peak_free(&lane->peak, block.size);
-    watch_free(lane, block.slot, address, block.size, block.ending);
+    if (unlikely(block.born))
+        watch_count_lifetime(lane, &(struct block){ address, block.size, &block.slot }, block.born);
     row_count_free(row, block.size);
     row->temporary += address == lane->last_block && slot_lane(block.slot) == lane->tag;
 }

@@ -74,14 +74,15 @@ HOT_INLINE void account_own_free(struct lane *lane, uint64_t slot, uintptr_t add
 struct taken_block {
     uint64_t slot; /* 0 if we did not know the block. */
     size_t size;
-    struct block_ending ending;
-    bool skip; /* The call is a bad one that the allocator must not see. */
+    uint64_t born; /* With --detail. */
+    bool skip;     /* The call is a bad one that the allocator must not see. */
 };
 
 /* These deal with every kind of block, and report bad calls. */
 struct taken_block account_take(struct lane *lane, struct call call, enum ledger_function function,
                                 uintptr_t address);
 void account_free(struct lane *lane, struct taken_block block, uintptr_t address);
+COLD void account_put_back(struct lane *lane, struct taken_block block, uintptr_t address);
 /* The row in which this lane counts a free of the block, or NULL if the block is not this process's own. */
 struct ledger_row *account_row_for_free(struct lane *lane, uint64_t slot);
 

@@ -107,10 +107,11 @@ static void release(struct lane *lane, uint32_t index)
 {
     struct entry entry = *entry_at(index);
     struct ledger_row *row = account_row_for_free(lane, entry.slot);
-    if (row) {
+    struct block block = { entry.address, entry.size, &entry.slot };
+    if (row)
         row_count_free(row, entry.size);
-        watch_free(lane, entry.slot, entry.address, entry.size, watch_ending(&entry.born));
-    }
+    if (row && watch_release(lane, &block, &entry.born))
+        watch_count_lifetime(lane, &block, entry.born);
     *link_to(entry.pool, entry.address) = entry.next_in_bucket;
     entry_at(entry.before)->after = entry.after;
     entry_at(entry.after)->before = entry.before;

@@ -72,11 +72,24 @@ struct site watch_allocation(struct lane *lane, struct site site, uintptr_t addr
     return site;
 }
 
-struct block_ending watch_ending(const uint64_t *born)
+static void trace_block(struct lane *lane, const struct block *block, bool is_free)
 {
-    if (likely(!session_has(SESSION_DETAIL | SESSION_TRACE)))
-        return (struct block_ending){ 0 };
-    return (struct block_ending){ session_has(SESSION_DETAIL) ? *born : 0, ledger_now() };
+    uint64_t slot = *block->slot;
+    if (session_has(SESSION_TRACE) && slot_lane(slot) != SLOT_UNCOUNTED_LANE &&
+        slot_context(slot) >= journal.first_context)
+        trace_event(lane, (struct ledger_event){ ledger_now(), block->start, block->size,
+                                                 .context = slot_context(slot), .is_free = is_free });
+}
+
+uint64_t watch_release(struct lane *lane, const struct block *block, const uint64_t *born)
+{
+    trace_block(lane, block, true);
+    return session_has(SESSION_DETAIL) ? *born : 0;
+}
+
+void watch_revive(struct lane *lane, const struct block *block)
+{
+    trace_block(lane, block, false);
 }
 
 static struct ledger_row *lifetime_row(struct lane *lane, uint32_t context, uint64_t age)
@@ -96,31 +109,19 @@ static struct ledger_row *lifetime_row(struct lane *lane, uint32_t context, uint
     return row ? journal_row(row) : NULL;
 }
 
-static void count_lifetime(struct lane *lane, uint64_t slot, uintptr_t address, size_t size,
-                           struct block_ending ending)
+void watch_count_lifetime(struct lane *lane, const struct block *block, uint64_t born)
 {
-    struct ledger_row *row = lifetime_row(lane, slot_context(slot), ending.time - ending.born);
+    struct ledger_row *row = lifetime_row(lane, slot_context(*block->slot), ledger_now() - born);
     if (!row)
         return;
     uint32_t epoch = (uint32_t)gate.peak_epoch;
     if (row->epoch != epoch)
         row->live_at_peak = 0;
     row->epoch = epoch;
-    row->live_at_peak += ending.born <= journal.header->peak_time ? (int64_t)size : 0;
+    row->live_at_peak += born <= journal.header->peak_time ? (int64_t)block->size : 0;
     row->frees++;
-    row->freed += size;
-    row->temporary += address == lane->last_block && slot_lane(slot) == lane->tag;
-}
-
-void watch_free(struct lane *lane, uint64_t slot, uintptr_t address, size_t size, struct block_ending ending)
-{
-    if (likely(!ending.time) || slot_lane(slot) == SLOT_UNCOUNTED_LANE)
-        return;
-    if (session_has(SESSION_DETAIL))
-        count_lifetime(lane, slot, address, size, ending);
-    if (session_has(SESSION_TRACE))
-        trace_event(lane, (struct ledger_event){ ending.time, address, size, .context = slot_context(slot),
-                                                 .is_free = true });
+    row->freed += block->size;
+    row->temporary += block->start == lane->last_block && slot_lane(*block->slot) == lane->tag;
 }
 
 static uint32_t module_of(uintptr_t code)

@@ -10,13 +10,12 @@
 struct site watch_allocation(struct lane *lane, struct site site, uintptr_t address, size_t size,
                              uint64_t *born);
 
-struct block_ending {
-    uint64_t born, time;
-};
-
-/* Call while the address is still the block's. */
-struct block_ending watch_ending(const uint64_t *born);
-void watch_free(struct lane *lane, uint64_t slot, uintptr_t address, size_t size, struct block_ending ending);
+/* Call while the address is still the block's, so that the trace has the free before the address's next use.
+ * Returns the time of birth, with --detail. */
+uint64_t watch_release(struct lane *lane, const struct block *block, const uint64_t *born);
+/* Takes that back, after a realloc that failed. */
+void watch_revive(struct lane *lane, const struct block *block);
+void watch_count_lifetime(struct lane *lane, const struct block *block, uint64_t born);
 
 /* Moves a live block to a row of its own type. `caller` is in the code that knows the type. */
 void watch_name_type(struct lane *lane, const struct block *block, const char *type, uintptr_t caller);

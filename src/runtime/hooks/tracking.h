@@ -95,7 +95,7 @@ HOT_INLINE void *track_move_end(struct lane *lane, struct call call, enum ledger
     if (unlikely(!lane))
         return result;
     if (unlikely(!result && size) && move.old.slot)
-        *block_map_slot(move.address) = move.old.slot;
+        account_put_back(lane, move.old, move.address);
     else if (likely(move.is_plain))
         account_own_free(lane, move.old.slot, move.address, move.old.size);
     else
