@@ -19,6 +19,15 @@ static const struct allocator_forms {
     { "valloc", "valloc", { { "memalign" }, { "valloc" }, { "memalign", "valloc" } } },
 };
 
+/* Valgrind does not put back what tail calls have removed. */
+static const struct stack_frame *next_frame(struct stack_walk *walk)
+{
+    const struct stack_frame *frame = stack_walk_next(walk);
+    while (frame && frame->frame.restored)
+        frame = stack_walk_next(walk);
+    return frame;
+}
+
 static const struct allocator_forms *forms_of(const struct stack_frame *frame)
 {
     const struct location_record *location = &frame->location;
@@ -77,7 +86,7 @@ unsigned valgrind_stack_start(struct recording *recording, uint32_t stack)
     unsigned start = 0;
     unsigned position = 0;
     struct stack_walk walk = recording_walk(recording, stack);
-    for (const struct stack_frame *frame; position < SEARCHED_FRAMES && (frame = stack_walk_next(&walk));) {
+    for (const struct stack_frame *frame; position < SEARCHED_FRAMES && (frame = next_frame(&walk));) {
         if (frame->inlined_into)
             continue;
         start = is_standard_operator(frame) ? position : start;
@@ -104,14 +113,14 @@ static bool add_allocator(struct valgrind_stack *out, struct stack_walk *walk, u
                           size_t form)
 {
     struct stack_walk rest = *walk;
-    const struct stack_frame *frame = stack_walk_next(&rest);
+    const struct stack_frame *frame = next_frame(&rest);
     /* The last form is the stack as it was recorded, for entries that start at malloc. */
     if (start && form == VALGRIND_STACK_FORMS - 1) {
         start = 0;
         form = 0;
     }
     if (start) {
-        for (; start || frame->inlined_into; frame = stack_walk_next(&rest))
+        for (; start || frame->inlined_into; frame = next_frame(&rest))
             start -= !frame->inlined_into;
         VECTOR_PUSH(out, describe_operator(frame, form));
         *walk = rest;
@@ -137,7 +146,7 @@ bool valgrind_stack_make(struct valgrind_stack *out, struct recording *recording
     if (!add_allocator(out, &walk, valgrind_stack_start(recording, stack), left, form))
         return false;
     left -= out->count;
-    for (const struct stack_frame *frame; left && (frame = stack_walk_next(&walk));) {
+    for (const struct stack_frame *frame; left && (frame = next_frame(&walk));) {
         struct valgrind_frame described = describe(frame);
         /* Without the C library's debug symbols, main's caller has no name. */
         described.below_main |= out->count && frame_is_main(out->items[out->count - 1].source);

@@ -21,12 +21,18 @@ enum type_evidence {
 struct type_record {
     uint32_t id;
     const char *name;
-    uint32_t element; /* Of an array. */
+    uint32_t element; /* Of an array or a container. */
     uint64_t size;    /* Of one object; 0 if that is not known. */
+    uint32_t alignment;
+    bool is_sequence; /* Elements fill its blocks. Any other type has one object or element in a block. */
+    bool is_union;
 };
 
+/* A type has either all of its members or none. */
 struct type_member_record {
     uint32_t type;
-    const char *name, *type_name;
+    const char *name, *type_name; /* A base class has no name. */
     uint64_t bit_offset, bit_size;
+    uint32_t alignment;
+    bool is_fixed; /* A base, a vtable pointer or a flexible array, which cannot be moved. */
 };

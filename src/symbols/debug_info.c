@@ -49,6 +49,7 @@ struct debug_info {
     struct line_sections sections;
     VECTOR(struct unit) units;
     struct range_index unit_index;
+    bool lacks_split_file;
     VECTOR(char *) names;
     struct map names_by_entry; /* One more than an index into `names`. */
 };
@@ -164,7 +165,7 @@ static void index_functions(const struct debug_info *info, struct unit *unit, Dw
     } while (dwarf_siblingof(&entry, &entry) == 0);
 }
 
-static void search_deeper(const struct debug_info *info, struct unit *unit)
+static void search_deeper(struct debug_info *info, struct unit *unit)
 {
     unit->searched++;
     forget_functions(unit);
@@ -174,11 +175,12 @@ static void search_deeper(const struct debug_info *info, struct unit *unit)
     dwarf_cu_info(unit->entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
     bool is_split = type == DW_UT_skeleton;
     unit->split_file_missing = is_split && !split.addr;
+    info->lacks_split_file |= unit->split_file_missing;
     index_functions(info, unit, is_split && split.addr ? &split : &unit->entry, 0);
     range_index_sort(&unit->function_index);
 }
 
-static struct function *find_function(const struct debug_info *info, struct unit *unit, uint64_t address)
+static struct function *find_function(struct debug_info *info, struct unit *unit, uint64_t address)
 {
     for (;;) {
         const struct range *range = range_index_find(&unit->function_index, address);
@@ -241,21 +243,28 @@ static void name_location(struct debug_info *info, Dwarf_Die *entry, struct sour
     location->symbol = function_plain_name(&origin);
 }
 
-/* Appends the functions inlined at the address. `place` starts as the address's own line, and ends as the
- * line in `function` itself. */
-static void locate_inlined(struct debug_info *info, struct unit *unit, struct function *function,
-                           uint64_t address, struct source_location *place, location_list *locations)
+/* The call at the address that `inner` is inlined into, or with no `inner` the innermost; or NULL. */
+static struct inlined_call *next_outer_call(struct function *function, uint64_t address,
+                                            const struct inlined_call *inner)
 {
     if (!function->calls_read)
         read_inlined_calls(function, &function->entry, 0);
     function->calls_read = true;
 
-    unsigned inner_depth = DEEPEST_NESTING + 1;
-    for (size_t i = function->calls.count; i-- > 0;) {
+    for (size_t i = inner ? (size_t)(inner - function->calls.items) : function->calls.count; i-- > 0;) {
         struct inlined_call *call = &function->calls.items[i];
-        if (address < call->start || address >= call->end || call->depth >= inner_depth)
-            continue;
-        inner_depth = call->depth;
+        if (address >= call->start && address < call->end && (!inner || call->depth < inner->depth))
+            return call;
+    }
+    return NULL;
+}
+
+/* Appends the functions inlined at the address. `place` starts as the address's own line, and ends as the
+ * line in `function` itself. */
+static void locate_inlined(struct debug_info *info, struct unit *unit, struct function *function,
+                           uint64_t address, struct source_location *place, location_list *locations)
+{
+    for (struct inlined_call *call = NULL; (call = next_outer_call(function, address, call));) {
         place->inlined = true;
         name_location(info, &call->entry, place);
         VECTOR_PUSH(locations, *place);
@@ -290,4 +299,43 @@ bool debug_info_locate(struct debug_info *info, uint64_t address, bool name_oute
     if (function || place.file)
         VECTOR_PUSH(locations, place);
     return !unit->split_file_missing;
+}
+
+Dwarf *debug_info_dwarf(const struct debug_info *info)
+{
+    return info->dwarf;
+}
+
+static struct function *function_at(struct debug_info *info, uint64_t address)
+{
+    const struct range *range = range_index_find(&info->unit_index, address);
+    return range ? find_function(info, &info->units.items[range->value], address) : NULL;
+}
+
+Dwarf_Die debug_info_function(struct debug_info *info, uint64_t address)
+{
+    const struct function *function = function_at(info, address);
+    return function ? function->entry : (Dwarf_Die){ 0 };
+}
+
+size_t debug_info_inlined(struct debug_info *info, uint64_t address, Dwarf_Die *calls, size_t most)
+{
+    struct function *function = function_at(info, address);
+    size_t count = 0;
+    for (struct inlined_call *call = NULL;
+         function && count < most && (call = next_outer_call(function, address, call));)
+        calls[count++] = call->entry;
+    return count;
+}
+
+const char *debug_info_name(struct debug_info *info, Dwarf_Die function)
+{
+    struct source_location location;
+    name_location(info, &function, &location);
+    return location.function;
+}
+
+bool debug_info_lacks_split_file(const struct debug_info *info)
+{
+    return info->lacks_split_file;
 }

@@ -6,6 +6,8 @@
 #include "symbols/elf_image.h"
 #include "symbols/symbols.h"
 
+#include <elfutils/libdw.h>
+
 struct debug_info;
 
 typedef VECTOR(struct source_location) location_list;
@@ -19,3 +21,13 @@ void debug_info_close(struct debug_info *info);
  * later run may know more. */
 bool debug_info_locate(struct debug_info *info, uint64_t address, bool name_outermost,
                        location_list *locations);
+
+Dwarf *debug_info_dwarf(const struct debug_info *info);
+/* The function whose code is at an address. Its `addr` is NULL if there is none. */
+Dwarf_Die debug_info_function(struct debug_info *info, uint64_t address);
+/* Up to `most` of the calls that are inlined at an address, innermost first. */
+size_t debug_info_inlined(struct debug_info *info, uint64_t address, Dwarf_Die *calls, size_t most);
+/* As function_qualified_name() has it. It lasts as long as `info`. */
+const char *debug_info_name(struct debug_info *info, Dwarf_Die function);
+/* Whether a split DWARF file has been needed and not found. */
+bool debug_info_lacks_split_file(const struct debug_info *info);

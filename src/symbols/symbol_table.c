@@ -112,7 +112,7 @@ static size_t collect_aliases(const struct symbol_table *table, const struct ran
     return count;
 }
 
-static struct symbol_names choose_names(const struct alias *aliases, size_t count, uint64_t start)
+static struct symbol_names choose_names(const struct alias *aliases, size_t count, const struct range *range)
 {
     const struct alias *for_valgrind = aliases;
     const struct alias *for_people = aliases;
@@ -130,8 +130,8 @@ static struct symbol_names choose_names(const struct alias *aliases, size_t coun
         SCOPED(drop_memory) char *before = others;
         others = before ? xasprintf("%s %s", before, aliases[i].name) : xstrdup(aliases[i].name);
     }
-    return (struct symbol_names){ start, readable_name(for_people->name), xstrdup(for_valgrind->name),
-                                  others };
+    return (struct symbol_names){ range->start, range->end, readable_name(for_people->name),
+                                  xstrdup(for_valgrind->name), others };
 }
 
 const struct symbol_names *symbol_table_find(struct symbol_table *table, uint64_t address)
@@ -147,7 +147,7 @@ const struct symbol_names *symbol_table_find(struct symbol_table *table, uint64_
     size_t count = collect_aliases(table, range, address, aliases);
     if (count == 0)
         return NULL;
-    VECTOR_PUSH(&table->names, choose_names(aliases, count, range->start));
+    VECTOR_PUSH(&table->names, choose_names(aliases, count, range));
     *map_slot(&table->names_by_symbol, range->value) = table->names.count;
     return &table->names.items[table->names.count - 1];
 }

@@ -8,7 +8,7 @@ struct symbol_table;
 enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_VARIABLE };
 
 struct symbol_names {
-    uint64_t start;
+    uint64_t start, end;
     char *readable; /* From the alias that people know best. */
     char *symbol;   /* The alias that Valgrind picks. */
     char *aliases;  /* The others, separated by blanks; or NULL. */

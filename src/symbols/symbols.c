@@ -2,36 +2,12 @@
 
 #include "base/map.h"
 #include "base/scoped.h"
-#include "symbols/cache.h"
 #include "symbols/debug_search.h"
-#include "symbols/symbol_table.h"
+#include "symbols/inquiry.h"
+#include "symbols/symbol_file.h"
 
 /* Less DWARF than this, uncompressed, is read in about the time that saving a cache file takes. */
 enum { SMALLEST_CACHED_DWARF = 256 << 10 };
-
-/* Both are read on first use. */
-struct symbol_tables {
-    struct symbol_table *full, *exported;
-};
-
-struct symbol_file {
-    char *build_id;
-    char *sysroot;
-    struct elf_image *module; /* NULL if it is missing or another build. */
-    bool changed;             /* Another build has taken the module's place. */
-    bool unreliable;          /* A file changed while in use, so nothing more is read. */
-
-    bool searched;
-    struct elf_image *debug_file;
-    const struct elf_image *dwarf_image;  /* One of the two above, or NULL; */
-    const struct elf_image *symtab_image; /* and so is this. */
-    struct symbol_tables functions, variables;
-    struct debug_info *debug_info;
-    struct cache *cache;
-
-    byte_list answer;
-    location_list locations;
-};
 
 struct symbol_file *symbol_file_open(const struct symbol_file_source *source)
 {
@@ -60,6 +36,7 @@ void symbol_file_close(struct symbol_file *file)
     if (file->cache && !file->unreliable)
         cache_save(file->cache);
     cache_close(file->cache);
+    inquiry_free(file->inquiry);
     debug_info_close(file->debug_info);
     symbol_table_free(file->functions.full);
     symbol_table_free(file->functions.exported);
@@ -118,8 +95,7 @@ static void check_sources(struct symbol_file *file)
         file->unreliable = true;
 }
 
-/* Returns whether the files may be read. Call end_reading() in either case. */
-static bool begin_reading(struct symbol_file *file)
+bool symbol_file_begin_reading(struct symbol_file *file)
 {
     mapping_guard_begin();
     if (!file->searched && !file->unreliable)
@@ -128,8 +104,7 @@ static bool begin_reading(struct symbol_file *file)
     return !file->unreliable;
 }
 
-/* Returns whether what was read can be trusted. */
-static bool end_reading(struct symbol_file *file)
+bool symbol_file_end_reading(struct symbol_file *file)
 {
     check_sources(file);
     if (!mapping_guard_end())
@@ -139,8 +114,8 @@ static bool end_reading(struct symbol_file *file)
 
 enum symbol_quality symbol_file_quality(struct symbol_file *file)
 {
-    begin_reading(file);
-    if (!end_reading(file))
+    symbol_file_begin_reading(file);
+    if (!symbol_file_end_reading(file))
         return SYMBOLS_FILE_CHANGED;
     if (file->dwarf_image)
         return SYMBOLS_LINES;
@@ -151,7 +126,7 @@ enum symbol_quality symbol_file_quality(struct symbol_file *file)
     return file->changed ? SYMBOLS_FILE_CHANGED : SYMBOLS_FILE_MISSING;
 }
 
-static const struct symbol_names *find_symbol(struct symbol_file *file, enum symbol_kind kind,
+const struct symbol_names *symbol_file_symbol(struct symbol_file *file, enum symbol_kind kind,
                                               uint64_t offset)
 {
     struct symbol_tables *tables = kind == SYMBOL_FUNCTION ? &file->functions : &file->variables;
@@ -165,18 +140,23 @@ static const struct symbol_names *find_symbol(struct symbol_file *file, enum sym
     return symbol_table_find(tables->exported, offset);
 }
 
-static void work_out_answer(struct symbol_file *file, uint64_t offset)
+struct debug_info *symbol_file_debug_info(struct symbol_file *file)
 {
     if (file->dwarf_image && !file->debug_info) {
         file->debug_info = debug_info_open(file->dwarf_image, file->sysroot);
         if (!file->debug_info)
             file->dwarf_image = NULL;
     }
+    return file->debug_info;
+}
 
-    const struct symbol_names *names = find_symbol(file, SYMBOL_FUNCTION, offset);
+static void work_out_answer(struct symbol_file *file, uint64_t offset)
+{
+    struct debug_info *info = symbol_file_debug_info(file);
+    const struct symbol_names *names = symbol_file_symbol(file, SYMBOL_FUNCTION, offset);
     location_list *locations = &file->locations;
     locations->count = 0;
-    bool is_final = file->debug_info && debug_info_locate(file->debug_info, offset, !names, locations);
+    bool is_final = info && debug_info_locate(info, offset, !names, locations);
     if (names) {
         struct source_location *outermost =
             VECTOR_REACH(locations, locations->count ? locations->count - 1 : 0);
@@ -191,9 +171,9 @@ static void work_out_answer(struct symbol_file *file, uint64_t offset)
 
 size_t symbol_file_locate(struct symbol_file *file, uint64_t offset, const struct source_location **locations)
 {
-    if (begin_reading(file) && !(file->cache && cache_get(file->cache, offset, &file->answer)))
+    if (symbol_file_begin_reading(file) && !(file->cache && cache_get(file->cache, offset, &file->answer)))
         work_out_answer(file, offset);
-    bool known = end_reading(file) && answer_unpack(&file->answer, &file->locations);
+    bool known = symbol_file_end_reading(file) && answer_unpack(&file->answer, &file->locations);
     *locations = file->locations.items;
     return known ? file->locations.count : 0;
 }
@@ -201,8 +181,8 @@ size_t symbol_file_locate(struct symbol_file *file, uint64_t offset, const struc
 const char *symbol_file_variable(struct symbol_file *file, uint64_t offset, uint64_t *displacement)
 {
     const struct symbol_names *names =
-        begin_reading(file) ? find_symbol(file, SYMBOL_VARIABLE, offset) : NULL;
-    if (!end_reading(file) || !names)
+        symbol_file_begin_reading(file) ? symbol_file_symbol(file, SYMBOL_VARIABLE, offset) : NULL;
+    if (!symbol_file_end_reading(file) || !names)
         return NULL;
     *displacement = offset - names->start;
     return names->readable;

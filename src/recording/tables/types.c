@@ -7,12 +7,13 @@ const char *const evidence_names[] = { "none",   "named", "library",   "construc
 /* clang-format off */
 #define RECORD struct type_record
 const struct table type_table = TABLE("types", "id",
-    FIELD(id, ID), FIELD(name, TEXT), FIELD(element, ID), FIELD(size, WIDE));
+    FIELD(id, ID), FIELD(name, TEXT), FIELD(element, ID), FIELD(size, WIDE), FIELD(alignment, NUMBER),
+    FIELD(is_sequence, FLAG), FIELD(is_union, FLAG));
 #undef RECORD
 
 #define RECORD struct type_member_record
 const struct table type_member_table = TABLE("type_members", NULL,
     FIELD(type, ID), FIELD(name, TEXT), FIELD(type_name, TEXT), FIELD(bit_offset, WIDE),
-    FIELD(bit_size, WIDE));
+    FIELD(bit_size, WIDE), FIELD(alignment, NUMBER), FIELD(is_fixed, FLAG));
 #undef RECORD
 /* clang-format on */

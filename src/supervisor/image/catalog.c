@@ -4,7 +4,9 @@
 #include "base/scoped.h"
 #include "base/vector.h"
 #include "recording/writer.h"
+#include "supervisor/image/typing.h"
 #include "symbols/demangle.h"
+#include "symbols/inquiry.h"
 #include "symbols/symbols.h"
 
 #include <inttypes.h>
@@ -16,9 +18,10 @@ struct module {
 };
 
 struct frame {
-    uint64_t offset;
+    uint64_t offset, bias;
+    const struct call_facts *call;
     uint32_t module;
-    bool named;
+    bool named, has_dwarf;
 };
 
 struct kept_stack {
@@ -31,12 +34,15 @@ struct kept_stack {
 struct catalog {
     struct recording *recording;
     bool name_on_request;
-    struct map module_ids, frame_ids, stack_ids, type_ids;
+    struct map module_ids, frame_ids, stack_ids;
     VECTOR(struct module) modules;
     VECTOR(struct frame) frames;
     uint32_t stack_count;
     VECTOR(uint64_t) unindexed_hashes; /* Of the first stacks, until one may be a repeat. */
     uint32_t allocator_frames[FUNCTION_COUNT];
+    struct typist *typist;
+    VECTOR(struct tail_chain) tail_chains;
+    struct map tail_chain_numbers; /* By outer and inner frame; from 1. */
     /* Only to name stacks later. */
     VECTOR(struct kept_stack) stacks;
     VECTOR(uint32_t) stack_frames;
@@ -47,6 +53,7 @@ struct catalog *catalog_new(struct recording *recording, bool name_on_request)
     struct catalog *catalog = xcalloc(1, sizeof *catalog);
     catalog->recording = recording;
     catalog->name_on_request = name_on_request;
+    catalog->typist = typist_new(recording, !name_on_request);
     return catalog;
 }
 
@@ -62,7 +69,9 @@ void catalog_free(struct catalog *catalog)
     map_clear(&catalog->module_ids);
     map_clear(&catalog->frame_ids);
     map_clear(&catalog->stack_ids);
-    map_clear(&catalog->type_ids);
+    map_clear(&catalog->tail_chain_numbers);
+    free(catalog->tail_chains.items);
+    typist_free(catalog->typist);
     free(catalog->modules.items);
     free(catalog->frames.items);
     free(catalog->unindexed_hashes.items);
@@ -124,6 +133,7 @@ static void name_frame(struct catalog *catalog, uint32_t id)
     frame->named = true;
     struct module *module = &catalog->modules.items[frame->module - 1];
     note_quality(catalog, module);
+    frame->has_dwarf = !catalog->name_on_request && module->record.names == MODULE_SOURCE_LINES;
     const struct source_location *locations;
     size_t count = symbol_file_locate(module->file, frame->offset - 1, &locations);
     for (size_t depth = 0; depth < count; depth++) {
@@ -141,7 +151,9 @@ static void name_frame(struct catalog *catalog, uint32_t id)
 
 static uint32_t add_frame(struct catalog *catalog, struct frame_record record)
 {
-    VECTOR_PUSH(&catalog->frames, (struct frame){ .offset = record.offset, .module = record.module });
+    VECTOR_PUSH(&catalog->frames, (struct frame){ .offset = record.offset,
+                                                  .bias = record.address - record.offset,
+                                                  .module = record.module });
     record.id = (uint32_t)catalog->frames.count;
     RECORDING_ADD(catalog->recording, &record);
     if (!catalog->name_on_request)
@@ -149,13 +161,18 @@ static uint32_t add_frame(struct catalog *catalog, struct frame_record record)
     return record.id;
 }
 
+static uint32_t frame_id(struct catalog *catalog, struct frame_record record)
+{
+    uint64_t *id = map_slot(&catalog->frame_ids,
+                            hash_step(hash_step(0, 2 * record.module + record.restored), record.offset));
+    if (!*id)
+        *id = add_frame(catalog, record);
+    return (uint32_t)*id;
+}
+
 uint32_t catalog_frame(struct catalog *catalog, uint32_t module, uint64_t offset, uint64_t address)
 {
-    uint64_t *id = map_slot(&catalog->frame_ids, hash_step(hash_step(0, module), offset));
-    if (!*id)
-        *id = add_frame(catalog,
-                        (struct frame_record){ .module = module, .offset = offset, .address = address });
-    return (uint32_t)*id;
+    return frame_id(catalog, (struct frame_record){ .module = module, .offset = offset, .address = address });
 }
 
 uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function function)
@@ -218,15 +235,67 @@ uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack)
     return stack;
 }
 
-uint32_t catalog_type(struct catalog *catalog, const char *name)
+struct typist *catalog_typist(struct catalog *catalog)
 {
-    uint32_t next = (uint32_t)catalog->type_ids.count + 1;
-    uint64_t *id = map_slot(&catalog->type_ids, hash_text(0, name));
-    if (!*id) {
-        *id = next;
-        RECORDING_ADD(catalog->recording, &(struct type_record){ .id = next, .name = name });
+    return catalog->typist;
+}
+
+struct symbol_file *catalog_code_file(struct catalog *catalog, uint32_t module)
+{
+    bool is_known = !catalog->name_on_request && module - 1 < catalog->modules.count;
+    return is_known ? catalog->modules.items[module - 1].file : NULL;
+}
+
+struct clue_frame catalog_code_at(struct catalog *catalog, uint32_t id)
+{
+    const struct frame *frame = &catalog->frames.items[id - 1];
+    return (struct clue_frame){ catalog_code_file(catalog, frame->module), frame->offset, frame->has_dwarf };
+}
+
+static const struct call_facts *call_at(struct catalog *catalog, struct frame *frame)
+{
+    if (!frame->call)
+        frame->call = inquire_call(catalog->modules.items[frame->module - 1].file, frame->offset);
+    return frame->call;
+}
+
+static struct tail_chain find_tail_chain(struct catalog *catalog, struct frame outer, uint32_t inner_id)
+{
+    struct frame *inner = &catalog->frames.items[inner_id - 1];
+    struct call_facts running = { 0 };
+    if (inner->module)
+        running = *call_at(catalog, inner);
+    if (inner->module != outer.module)
+        running.caller = 0;
+    for (enum ledger_function function = 0; function < FUNCTION_COUNT; function++)
+        if (catalog->allocator_frames[function] == inner_id)
+            running.caller_symbols[0] = hash_text(0, ledger_function_symbol(function));
+
+    uint64_t offsets[LONGEST_TAIL_CHAIN];
+    struct symbol_file *file = catalog->modules.items[outer.module - 1].file;
+    struct tail_chain chain = { .count = tail_calls_between(file, outer.call->callee, &running, offsets) };
+    for (size_t i = 0; i < chain.count; i++)
+        chain.frames[i] = frame_id(catalog, (struct frame_record){ .module = outer.module,
+                                                                   .offset = offsets[i],
+                                                                   .address = outer.bias + offsets[i],
+                                                                   .restored = true });
+    return chain;
+}
+
+const struct tail_chain *catalog_tail_chain(struct catalog *catalog, uint32_t outer_id, uint32_t inner_id)
+{
+    struct frame *outer = &catalog->frames.items[outer_id - 1];
+    if (!outer->has_dwarf || !call_at(catalog, outer)->callee.function)
+        return NULL;
+    struct frame *inner = &catalog->frames.items[inner_id - 1];
+    if (inner->module == outer->module && call_at(catalog, inner)->caller == outer->call->callee.function)
+        return NULL;
+    uint64_t *known = map_slot(&catalog->tail_chain_numbers, (uint64_t)outer_id << 32 | inner_id);
+    if (!*known) {
+        VECTOR_PUSH(&catalog->tail_chains, find_tail_chain(catalog, *outer, inner_id));
+        *known = catalog->tail_chains.count;
     }
-    return (uint32_t)*id;
+    return &catalog->tail_chains.items[*known - 1];
 }
 
 char *catalog_describe_data(struct catalog *catalog, uint32_t module_id, uint64_t offset)

@@ -4,6 +4,8 @@
 
 #include "ledger/functions.h"
 #include "recording/records.h"
+#include "symbols/tail_calls.h"
+#include "symbols/types/clue.h"
 
 struct catalog;
 struct recording;
@@ -22,7 +24,19 @@ uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, 
 /* Returns the stack. */
 uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack);
 
-uint32_t catalog_type(struct catalog *catalog, const char *name);
+/* The frames that tail calls have removed from between two, outermost first. */
+struct tail_chain {
+    size_t count;
+    uint32_t frames[LONGEST_TAIL_CHAIN];
+};
+
+/* NULL or empty if there are none, or they are not certain. It lasts until the next call. */
+const struct tail_chain *catalog_tail_chain(struct catalog *catalog, uint32_t outer, uint32_t inner);
+
+/* For typing.c. With `name_on_request` no code is examined, so there are no files. */
+struct typist *catalog_typist(struct catalog *catalog);
+struct symbol_file *catalog_code_file(struct catalog *catalog, uint32_t module);
+struct clue_frame catalog_code_at(struct catalog *catalog, uint32_t frame);
 
 /* "table+8", or the module and offset if no variable is known there. The caller frees it. */
 char *catalog_describe_data(struct catalog *catalog, uint32_t module, uint64_t offset);

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "supervisor/image/catalog.h"
+#include "supervisor/image/typing.h"
 
 /* Its id in the catalog, or 0 for a frame that is not shown. */
 static uint32_t shown_frame(struct image *image, uint32_t number)
@@ -21,28 +22,41 @@ static uint32_t shown_frame(struct image *image, uint32_t number)
     return frame->id;
 }
 
+/* Puts a frame before `innermost`, after those that tail calls have removed. Returns the new innermost. */
+static uint32_t *extend(struct catalog *catalog, struct path_step *step, uint32_t *innermost, uint32_t frame)
+{
+    const struct tail_chain *chain = step->frame ? catalog_tail_chain(catalog, step->frame, frame) : NULL;
+    for (size_t i = 0; chain && i < chain->count; i++) {
+        *--innermost = chain->frames[i];
+        step->shown++;
+    }
+    *--innermost = step->frame = frame;
+    step->hash = hash_step(step->hash, frame);
+    step->shown++;
+    return innermost;
+}
+
 struct site_origin stacks_read(struct image *image, struct image_lane *lane, const struct ledger_site *record)
 {
-    static uint32_t frames[LEDGER_DEPTH_LIMIT + 1];
+    static uint32_t frames[(LEDGER_DEPTH_LIMIT + 1) * (LONGEST_TAIL_CHAIN + 1)];
+    struct catalog *catalog = image->run->catalog;
     uint32_t *innermost = frames + COUNT_OF(frames);
     struct path_step step = record->shared ? lane->path.items[record->shared - 1] : (struct path_step){ 0 };
     struct stack_record stack = { .base = step.shown ? step.stack : 0, .shared = step.shown };
     lane->path.count = record->shared;
     for (size_t i = 0; i < record->frame_count; i++) {
         uint32_t frame = shown_frame(image, record->frames[i]);
-        if (frame) {
-            *--innermost = frame;
-            step.hash = hash_step(step.hash, frame);
-            step.shown++;
-        }
+        if (frame)
+            innermost = extend(catalog, &step, innermost, frame);
         VECTOR_PUSH(&lane->path, step);
     }
-    *--innermost = catalog_allocator_frame(image->run->catalog, record->function);
+    innermost = extend(catalog, &step, innermost, catalog_allocator_frame(catalog, record->function));
     stack.frames = innermost;
     stack.frame_count = (size_t)(frames + COUNT_OF(frames) - innermost);
     bool may_repeat = image->run->frames_repeat || image->run->thread_count > 1 || image->run->has_periods;
-    uint32_t id = catalog_stack(image->run->catalog, hash_step(step.hash, *innermost), may_repeat, stack);
+    uint32_t id = catalog_stack(catalog, step.hash, may_repeat, stack);
     for (size_t i = record->shared; i < lane->path.count; i++)
         lane->path.items[i].stack = id;
-    return (struct site_origin){ .stack = id };
+    return (struct site_origin){ id,
+                                 typing_clue(catalog, record->function, lane->path.items, lane->path.count) };
 }

@@ -6,6 +6,7 @@
 /* A frame of a lane's latest stack, with those outside it. */
 struct path_step {
     uint64_t hash;
+    uint32_t frame; /* The innermost that is shown, or 0. */
     uint32_t shown; /* How many of them are in the recording's stack. */
     uint32_t stack; /* One that has them all. */
 };

@@ -1,23 +1,222 @@
 #include "supervisor/image/typing.h"
 
+#include "base/scoped.h"
+#include "base/text.h"
 #include "supervisor/image/catalog.h"
+#include "supervisor/image/stacks.h"
+#include "supervisor/image/type_ids.h"
+#include "symbols/inquiry.h"
+#include "symbols/types/choice.h"
+#include "symbols/types/spelling.h"
+
+enum { MOST_FRAMES_EXAMINED = 64 };
+
+/* The values of `clue_numbers`, beside FIRST_CLUE plus an index. */
+enum { NEEDS_MORE_FRAMES = 1, SAYS_NOTHING, FIRST_CLUE };
+
+struct kept_clue {
+    struct clue clue;
+    /* The many stacks that share a clue mostly share their sizes too. */
+    bool is_decided;
+    struct seen_sizes sizes;
+    struct typing typing;
+};
+
+struct typist {
+    bool infers;
+    struct type_ids ids;
+    VECTOR(struct kept_clue) clues;
+    struct map clue_numbers; /* By the hash of the allocator and some innermost frames. */
+    struct map named_types;  /* By module and name. */
+};
+
+struct typist *typist_new(struct recording *recording, bool infers)
+{
+    struct typist *typist = xcalloc(1, sizeof *typist);
+    typist->infers = infers;
+    typist->ids.recording = recording;
+    return typist;
+}
+
+void typist_free(struct typist *typist)
+{
+    if (!typist)
+        return;
+    type_ids_clear(&typist->ids);
+    VECTOR_EACH (kept, &typist->clues)
+        free(kept->clue.leads.items);
+    free(typist->clues.items);
+    map_clear(&typist->clue_numbers);
+    map_clear(&typist->named_types);
+    free(typist);
+}
+
+/* With no size arguments for a function that gives no block. */
+static struct request request_of(enum ledger_function function)
+{
+    enum { FIRST = 1, SECOND = 2, THIRD = 4 };
+    static const struct {
+        const char *symbol;
+        uint8_t size_arguments;
+        enum handover_way way;
+    } allocators[] = {
+        { "malloc", FIRST, HANDED_AS_RESULT },
+        { "calloc", FIRST | SECOND, HANDED_AS_RESULT },
+        { "realloc", SECOND, HANDED_AS_RESULT },
+        { "memalign", SECOND, HANDED_AS_RESULT },
+        { "aligned_alloc", SECOND, HANDED_AS_RESULT },
+        { "posix_memalign", THIRD, HANDED_THROUGH_ARGUMENT },
+        { "valloc", FIRST, HANDED_AS_RESULT },
+        { "mallocx", FIRST, HANDED_AS_RESULT },
+        { "rallocx", SECOND, HANDED_AS_RESULT },
+        { "_Zn", FIRST, HANDED_AS_RESULT },
+        { "cuMemAllocPitch", THIRD, HANDED_THROUGH_ARGUMENT },
+        { "cuMemAlloc", SECOND, HANDED_THROUGH_ARGUMENT },
+        { "cuMemHostAlloc", SECOND, HANDED_THROUGH_ARGUMENT },
+        { "clSVMAlloc", THIRD, HANDED_AS_RESULT },
+    };
+    const char *symbol = ledger_function_symbol(function);
+    struct request request = { .kind = text_starts_with(symbol, "_Znw")   ? REQUEST_OBJECT
+                                       : text_starts_with(symbol, "_Zna") ? REQUEST_ARRAY
+                                                                          : REQUEST_BYTES };
+    for (size_t i = 0; i < COUNT_OF(allocators) && !request.size_arguments; i++) {
+        if (text_starts_with(symbol, allocators[i].symbol)) {
+            request.size_arguments = allocators[i].size_arguments;
+            request.handover.way = allocators[i].way;
+        }
+    }
+    return request;
+}
+
+/* The next frame outwards that is shown, or 0. `left` counts the steps of the path that remain. */
+static uint32_t next_frame(const struct path_step *path, size_t *left)
+{
+    if (!*left)
+        return 0;
+    const struct path_step *step = &path[--*left];
+    while (*left && path[*left - 1].shown == step->shown)
+        --*left;
+    return step->frame;
+}
+
+/* Also gives how many frames of the path it depends on, counting its end as one. */
+static uint64_t gather(struct catalog *catalog, enum ledger_function function, const struct path_step *path,
+                       size_t length, size_t *needed)
+{
+    struct clue_frame frames[MOST_FRAMES_EXAMINED + LONGEST_TAIL_CHAIN + 1];
+    size_t needs[COUNT_OF(frames) + 1];
+    size_t count = 0;
+    size_t taken = 0;
+    for (uint32_t inner = catalog_allocator_frame(catalog, function), frame;
+         count < MOST_FRAMES_EXAMINED && (frame = next_frame(path, &length)); inner = frame) {
+        const struct tail_chain *chain = catalog_tail_chain(catalog, frame, inner);
+        taken++;
+        for (size_t i = chain ? chain->count : 0; i-- > 0; needs[count++] = taken)
+            frames[count] = catalog_code_at(catalog, chain->frames[i]);
+        frames[count] = catalog_code_at(catalog, frame);
+        needs[count++] = taken;
+    }
+    needs[count] = taken + 1;
+
+    struct kept_clue kept = { 0 };
+    struct request request = request_of(function);
+    size_t used = request.size_arguments ? clue_gather(&kept.clue, request, frames, count) : 0;
+    *needed = used ? needs[used <= count ? used - 1 : count] : 0;
+    if (!kept.clue.leads.count && request.kind != REQUEST_ARRAY)
+        return SAYS_NOTHING;
+    struct typist *typist = catalog_typist(catalog);
+    VECTOR_PUSH(&typist->clues, kept);
+    return FIRST_CLUE + typist->clues.count - 1;
+}
+
+uint32_t typing_clue(struct catalog *catalog, enum ledger_function function, const struct path_step *path,
+                     size_t length)
+{
+    struct typist *typist = catalog_typist(catalog);
+    if (!typist->infers)
+        return 0;
+    uint64_t key = hash_step(0, function);
+    uint64_t number = NEEDS_MORE_FRAMES;
+    for (size_t left = length; number == NEEDS_MORE_FRAMES;) {
+        key = hash_step(key, next_frame(path, &left));
+        number = map_get(&typist->clue_numbers, key);
+    }
+    if (!number) {
+        size_t needed;
+        number = gather(catalog, function, path, length, &needed);
+        key = hash_step(0, function);
+        for (size_t left = length, i = 1; i == 1 || i <= needed; i++) {
+            key = hash_step(key, next_frame(path, &left));
+            *map_slot(&typist->clue_numbers, key) = i < needed ? NEEDS_MORE_FRAMES : number;
+        }
+    }
+    return (uint32_t)(number - SAYS_NOTHING);
+}
+
+static struct typing typing_of_choice(struct typist *typist, struct choice choice)
+{
+    static const enum type_evidence evidences[] = {
+        [SOURCE_LIBRARY] = EVIDENCE_LIBRARY,     [SOURCE_CONSTRUCTOR] = EVIDENCE_CONSTRUCTOR,
+        [SOURCE_VTABLE] = EVIDENCE_VTABLE,       [SOURCE_VARIABLE] = EVIDENCE_VARIABLE,
+        [SOURCE_GLOBAL] = EVIDENCE_GLOBAL,       [SOURCE_FIELD] = EVIDENCE_FIELD,
+        [SOURCE_PARAMETER] = EVIDENCE_PARAMETER, [SOURCE_RETURN] = EVIDENCE_RETURN,
+    };
+    const struct lead *lead = choice.lead;
+    if (!lead || lead->candidate.source >= COUNT_OF(evidences))
+        return (struct typing){ 0 };
+    return (struct typing){ type_ids_get(&typist->ids, lead->file, lead->shape, choice.is_array),
+                            evidences[lead->candidate.source] };
+}
 
 struct typing typing_decide(struct catalog *catalog, uint32_t clue, struct seen_sizes sizes)
 {
-    (void)catalog, (void)clue, (void)sizes;
-    return (struct typing){ 0 };
+    if (!clue)
+        return (struct typing){ 0 };
+    struct typist *typist = catalog_typist(catalog);
+    struct kept_clue *kept = &typist->clues.items[clue - 1];
+    if (!kept->is_decided || kept->sizes.least != sizes.least || kept->sizes.stride != sizes.stride) {
+        kept->typing = typing_of_choice(typist, choice_make(&kept->clue, sizes.least, sizes.stride));
+        kept->sizes = sizes;
+        kept->is_decided = true;
+    }
+    return kept->typing;
 }
 
 struct typing typing_of_name(struct catalog *catalog, uint32_t module, const char *name,
                              struct seen_sizes sizes)
 {
-    (void)module, (void)sizes;
-    return (struct typing){ catalog_type(catalog, name), EVIDENCE_NAMED };
+    struct typist *typist = catalog_typist(catalog);
+    struct symbol_file *file = catalog_code_file(catalog, module);
+    bool is_array = strlen(name) > strlen("[]") && text_ends_with(name, "[]");
+    uint64_t *known = map_slot(&typist->named_types, hash_text(hash_step(module, sizes.least), name));
+    if (!*known) {
+        SCOPED(drop_memory) char *stem = xstrndup(name, strlen(name) - (is_array ? strlen("[]") : 0));
+        const struct shape *found = file ? inquire_named(file, stem) : NULL;
+        /* The name is the program's to choose. The layout must also fit. */
+        struct shape shape = found && found->size <= sizes.least ? *found : (struct shape){ 0 };
+        shape.name = spelling_without_keywords(stem);
+        shape.key = hash_text(shape.key, shape.name);
+        *known = type_ids_get(&typist->ids, file, &shape, is_array);
+    }
+    return (struct typing){ (uint32_t)*known, EVIDENCE_NAMED };
 }
 
 struct typing typing_of_vtable(struct catalog *catalog, uint32_t module, uint64_t offset, uint32_t clue,
                                struct seen_sizes sizes)
 {
-    (void)catalog, (void)module, (void)offset, (void)clue, (void)sizes;
-    return (struct typing){ 0 };
+    struct typist *typist = catalog_typist(catalog);
+    struct symbol_file *file = catalog_code_file(catalog, module);
+    const struct shape *shape = file ? inquire_vtable(file, offset) : NULL;
+    if (!shape)
+        return (struct typing){ 0 };
+    static const struct clue no_clue;
+    struct lead lead = { .shape = shape, .file = file, .candidate.source = SOURCE_VTABLE };
+    /* It follows make_shared's counts. */
+    bool is_shared = shape->element && inquire_shape(file, shape->element);
+    if (is_shared)
+        lead.shape = inquire_shape(file, shape->element);
+    return typing_of_choice(
+        typist, is_shared ? (struct choice){ .lead = &lead }
+                          : choice_with_vtable(clue ? &typist->clues.items[clue - 1].clue : &no_clue, &lead,
+                                               sizes.least, sizes.stride));
 }

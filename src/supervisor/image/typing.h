@@ -2,9 +2,23 @@
  * A clue stands for what a stack's code says; the sizes that were seen then decide. */
 #pragma once
 
+#include "ledger/functions.h"
 #include "recording/type_records.h"
 
+#include <stddef.h>
+
 struct catalog;
+struct path_step;
+struct recording;
+struct typist;
+
+/* The catalog keeps one. Unless it `infers`, only blocks that the program names have types. */
+struct typist *typist_new(struct recording *recording, bool infers);
+void typist_free(struct typist *typist);
+
+/* For the stack whose frames are `path`, outermost first. 0 if its code says nothing. */
+uint32_t typing_clue(struct catalog *catalog, enum ledger_function function, const struct path_step *path,
+                     size_t length);
 
 /* Every block of a site had `least` bytes plus a multiple of `stride`; with no stride, exactly `least`. */
 struct seen_sizes {

@@ -1,0 +1,43 @@
+/* From Capstone's instructions to ours. */
+#pragma once
+
+#include "symbols/code/instruction.h"
+
+#include <capstone/capstone.h>
+
+struct translation {
+    const cs_insn *source;
+    const uint16_t *written; /* Capstone's registers. */
+    size_t written_count;
+    struct listing *listing;
+    struct instruction result;
+};
+
+void translate_x86_64(struct translation *translation);
+void translate_aarch64(struct translation *translation);
+
+static inline void emit(struct translation *translation, enum operation operation, uint8_t subject,
+                        struct step sum)
+{
+    sum.operation = operation;
+    sum.subject = subject;
+    if (subject == REGISTER_NONE && operation != OPERATION_STORE)
+        return;
+    VECTOR_PUSH(&translation->listing->steps, sum);
+    translation->result.step_count++;
+}
+
+static inline struct step sum_of(uint8_t base, uint64_t offset)
+{
+    return (struct step){ .base = base, .index = REGISTER_NONE, .offset = offset };
+}
+
+static inline struct step scaled_sum(uint8_t base, uint8_t index, int32_t scale)
+{
+    return (struct step){ .base = base, .index = index, .scale = scale };
+}
+
+static inline void emit_unknown(struct translation *translation, uint8_t subject)
+{
+    emit(translation, OPERATION_SCRAMBLE, subject, sum_of(REGISTER_NONE, 0));
+}

@@ -1,0 +1,45 @@
+/* What the frames of a stack say about the type of its blocks, before their sizes are known. */
+#pragma once
+
+#include "symbols/types/facts.h"
+
+struct symbol_file;
+
+enum request_kind { REQUEST_BYTES, REQUEST_OBJECT, REQUEST_ARRAY }; /* malloc, new and new[] */
+
+/* How an allocation function is called. */
+struct request {
+    enum request_kind kind;
+    uint8_t size_arguments; /* A bit for each; the size is their product. */
+    struct handover handover;
+};
+
+struct clue_frame {
+    struct symbol_file *file; /* NULL for generated code. */
+    uint64_t offset;
+    bool has_dwarf;
+};
+
+/* A type that the block may have. */
+struct lead {
+    const struct shape *shape;
+    struct symbol_file *file; /* It has the shape's element. */
+    struct candidate candidate;
+    uint64_t header;       /* Bytes that wrappers have put before the object. */
+    struct size_form size; /* Of the block less the header, as that frame computed it. */
+    unsigned level;
+    bool is_weak;     /* Seen in a wrapper. */
+    bool is_scratch;  /* The wrapper only works on the bytes, or keeps its own books in them. */
+    bool needs_exact; /* Seen above what may be a pool. */
+    bool has_trailer; /* The address just past one object is passed on as bytes. */
+};
+
+struct clue {
+    enum request_kind kind;
+    enum role library_role; /* If there is one, the only lead is certain. */
+    VECTOR(struct lead) leads;
+};
+
+/* Fills a zeroed clue from frames that start at the allocator's caller. Returns how many it depends on,
+ * which is one more than `count` if it would have looked further. */
+size_t clue_gather(struct clue *clue, struct request request, const struct clue_frame *frames, size_t count);

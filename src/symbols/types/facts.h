@@ -1,0 +1,74 @@
+/* What one frame of a stack says about a new block. It is plain data, with shapes given by their keys. */
+#pragma once
+
+#include "symbols/code/instruction.h"
+#include "symbols/types/shape.h"
+
+enum { MOST_CANDIDATES = 16, MOST_INNER_POINTERS = 4, MOST_LIBRARY_ROLES = 8 };
+
+/* Where a type was found. */
+enum source {
+    SOURCE_LIBRARY,
+    SOURCE_CONSTRUCTOR,
+    SOURCE_VTABLE,
+    SOURCE_VARIABLE,
+    SOURCE_GLOBAL,
+    SOURCE_FIELD,
+    SOURCE_PARAMETER,
+    SOURCE_RETURN,
+};
+
+enum handover_way { HANDED_NOWHERE, HANDED_AS_RESULT, HANDED_THROUGH_ARGUMENT };
+
+/* How a function gives a block to its caller. */
+struct handover {
+    uint8_t way, argument;
+    uint32_t offset; /* Of the pointer, past the one that the function itself was given. */
+};
+
+/* An argument of the call: `addend`, plus some multiple of `scale`. */
+struct size_form {
+    uint64_t addend;
+    uint32_t scale;
+    uint8_t parameters; /* A bit for each of the function's own arguments that it depends on. */
+    bool is_linear;     /* The multiple is that of its one parameter. */
+};
+
+struct candidate {
+    uint64_t shape; /* 0 after the last. */
+    uint32_t offset;
+    uint8_t source;
+    bool is_alternative; /* One member of a union, or one of the types that extend another candidate. */
+    bool is_extended;    /* Other records start with it. */
+    bool in_wrapper;     /* Seen inside an inlined function that returns void *. */
+};
+
+struct flow_facts {
+    struct handover handover;
+    bool hands_over_untyped; /* As void * or char *. */
+    bool hands_over_bytes;   /* As char *. */
+    bool carves;             /* It keeps a pointer to some varying place in the block, as a pool does. */
+    bool keeps;              /* It stores a pointer into the block somewhere that outlasts it. */
+    uint32_t inner_pointers[MOST_INNER_POINTERS]; /* Offsets in the block whose addresses it passes on. */
+    struct size_form arguments[MOST_ARGUMENTS];
+    struct candidate candidates[MOST_CANDIDATES];
+};
+
+enum role {
+    ROLE_NONE,
+    ROLE_INSIDE,    /* Part of the workings of a family of containers. */
+    ROLE_CONTAINER, /* A member of a public container. */
+    ROLE_OBJECT,    /* It makes one object of the shape, like make_unique. */
+    ROLE_ARRAY,     /* It makes an array of the shape, like strdup. */
+};
+
+/* Of the functions at a frame, from the innermost up to the first that is not a standard library's. */
+struct library_facts {
+    bool is_nameless;
+    bool reaches_other_code;
+    struct library_role {
+        uint64_t shape;
+        uint8_t role, family;
+        uint32_t built_on; /* A bit for each family whose containers are only this one's storage. */
+    } roles[MOST_LIBRARY_ROLES];
+};
