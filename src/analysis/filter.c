@@ -192,10 +192,28 @@ static bool bad_call_passes(struct filter *filter, const struct bad_call_record 
             id_passes(filter, FILTER_THREAD, call->thread) && stack_passes(filter, call->stack));
 }
 
+/* A call has no type, space or size to go by. */
+static bool call_passes(struct filter *filter, uint32_t process, uint32_t thread, uint32_t stack,
+                        uint32_t phase)
+{
+    return id_passes(filter, FILTER_PROCESS, process) && id_passes(filter, FILTER_THREAD, thread) &&
+           id_passes(filter, FILTER_PHASE, phase) && stack_passes(filter, stack);
+}
+
 static bool record_passes(void *filter, enum table_id table, const void *record)
 {
     const struct sample_site_record *sample = record;
+    const struct gpu_context_record *context = record;
+    const struct gpu_call_record *call = record;
+    const struct gpu_duration_record *duration = record;
     switch (table) {
+    case TABLE_GPU_CONTEXT:
+        return id_passes(filter, FILTER_PROCESS, context->process) &&
+               id_passes(filter, FILTER_SPACE, context->space);
+    case TABLE_GPU_CALL:
+        return call_passes(filter, call->process, call->thread, call->stack, call->phase);
+    case TABLE_GPU_DURATION:
+        return call_passes(filter, duration->process, duration->thread, duration->stack, duration->phase);
     case TABLE_SITE:
         return site_passes(filter, record);
     case TABLE_LEAK:

@@ -12,6 +12,7 @@ struct gatherer {
     const struct leak_query *query;
     struct leak_list *list;
     uint32_t process;
+    bool has_exited;
     struct map rows;       /* Key to row number, from 1. */
     struct map holders;    /* The same without type and phase, which a holder is known without. */
     struct map leak_lines; /* Stack to its `leak:` line, or to NOT_SUPPRESSED. */
@@ -70,16 +71,32 @@ static uint64_t row_key(struct gatherer *gatherer, enum leak_kind kind, uint32_t
     return hash_step(hash_step(key, gatherer->query->by_thread ? thread : 0), (uintptr_t)inherited);
 }
 
-static void gather(struct gatherer *gatherer, const struct leak_record *record)
+static bool is_vendors(const struct gatherer *gatherer, const struct leak_record *record)
+{
+    const struct process_record *process = recording_process(gatherer->recording, gatherer->process);
+    const struct vendor_options *options = &gatherer->rules->vendor;
+    /* Reading the stack of every reachable block would slow down programs that have no GPU. */
+    bool may_be = process->has_vendor || options->libraries.count || LEAK_BIT(record->kind) & LEAKS_LOST;
+    return record->is_vendors || process->is_vendors ||
+           (may_be && vendor_owns_stack(gatherer->recording, options, record->stack, record->space));
+}
+
+static void gather(struct gatherer *gatherer, struct leak_record *record)
 {
     struct leak_list *list = gatherer->list;
     if (record->repeated && !gatherer->query->with_repeated)
         return;
+    bool vendors = is_vendors(gatherer, record);
+    bool unreleased = record->space != SPACE_HOST && gatherer->has_exited && !vendors;
+    if (unreleased && gatherer->query->unreleased_as_lost) {
+        record->kind = record->kind == LEAK_INDIRECT ? LEAK_INDIRECT : LEAK_DEFINITE;
+        unreleased = false;
+    }
     bool held = record->kind == LEAK_INDIRECT && record->holder;
     if (held)
         VECTOR_PUSH(&gatherer->indirect, *record);
-    if (!(gatherer->query->kinds & LEAK_BIT(record->kind))) {
-        add(&list->totals[record->kind], record->bytes, record->blocks);
+    if (!(gatherer->query->kinds & LEAK_BIT(record->kind)) && !unreleased) {
+        add(vendors ? &list->vendors : &list->totals[record->kind], record->bytes, record->blocks);
         return;
     }
     struct suppression *inherited = held ? leak_line_of(gatherer, record->holder) : NULL;
@@ -88,7 +105,7 @@ static void gather(struct gatherer *gatherer, const struct leak_record *record)
     uint64_t traits = gatherer->query->merge_depth ? 0
                                                    : hash_step(hash_step(record->type, record->phase),
                                                                gatherer->query->by_thread ? record->size : 0);
-    uint64_t *number = map_slot(&gatherer->rows, hash_step(stack, traits));
+    uint64_t *number = map_slot(&gatherer->rows, hash_step(stack, traits + vendors));
     if (!*number) {
         VECTOR_PUSH(&list->rows, (struct leak){ .process = gatherer->process,
                                                 .thread = record->thread,
@@ -98,7 +115,9 @@ static void gather(struct gatherer *gatherer, const struct leak_record *record)
                                                 .space = record->space,
                                                 .size = record->size,
                                                 .kind = record->kind,
-                                                .suppression = inherited });
+                                                .is_unreleased = unreleased,
+                                                .is_vendors = vendors,
+                                                .suppression = vendors ? NULL : inherited });
         *number = list->rows.count;
         *map_slot(&gatherer->holders, stack) = list->rows.count;
     }
@@ -138,15 +157,36 @@ static void gather_unscanned(struct gatherer *gatherer)
                                                     .type = site.type,
                                                     .space = site.space,
                                                     .phase = site.phase,
-                                                    .size = site.size });
+                                                    .size = site.size,
+                                                    .is_vendors = site.is_vendors });
+}
+
+static void add_to_totals(struct leak_list *list, const struct leak *leak)
+{
+    if (leak->is_vendors)
+        add(&list->vendors, leak->bytes, leak->blocks);
+    else if (leak->hidden_by)
+        add(&list->hidden, leak->bytes, leak->blocks);
+    else if (leak->is_unreleased && !leak->bytes)
+        list->unreleased_objects += leak->blocks;
+    else
+        add(leak->is_unreleased ? &list->unreleased : &list->totals[leak->kind], leak->bytes, leak->blocks);
+    if (leak->hidden_by && !leak->is_vendors && leak_kinds(leak) & LEAKS_LOST)
+        add(&list->hidden_lost, leak->bytes, leak->blocks);
 }
 
 static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
 {
     struct leak_list *list = gatherer->list;
     for (struct leak *leak = leaks; leak < leaks + count; leak++) {
+        if (leak->is_vendors) {
+            leak->hidden_by = vendor_label;
+            continue;
+        }
         if (!leak->suppression)
             leak->suppression = match(gatherer, SUPPRESS_LEAK, leak->kind, leak->stack);
+        if (!leak->suppression && leak->is_unreleased)
+            leak->suppression = match(gatherer, SUPPRESS_LEAK, LEAK_DEFINITE, leak->stack);
         if (leak->suppression) {
             leak->hidden_by = leak->suppression->name;
             leak->suppression->uses++;
@@ -155,11 +195,8 @@ static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
         }
     }
     baseline_hide(&gatherer->rules->baseline, gatherer->recording, leaks, count);
-    for (const struct leak *leak = leaks; leak < leaks + count; leak++) {
-        add(leak->hidden_by ? &list->hidden : &list->totals[leak->kind], leak->bytes, leak->blocks);
-        if (leak->hidden_by && LEAK_BIT(leak->kind) & LEAKS_LOST)
-            add(&list->hidden_lost, leak->bytes, leak->blocks);
-    }
+    for (const struct leak *leak = leaks; leak < leaks + count; leak++)
+        add_to_totals(list, leak);
 }
 
 struct leak_list leaks_find(struct recording *recording, struct rules *rules, const struct leak_query *query)
@@ -175,6 +212,8 @@ struct leak_list leaks_find(struct recording *recording, struct rules *rules, co
                                      .query = query,
                                      .list = &list,
                                      .process = process.id,
+                                     .has_exited = process.ending == ENDING_EXIT && process.scan &&
+                                                   (!query->scan || query->scan == process.scan),
                                      .program_rules = rules_of_program(rules, recording, process.id) };
         size_t first = list.rows.count;
         if (query->scan || process.scan)
@@ -210,7 +249,7 @@ size_t leaks_count(const struct leak_list *list, unsigned kinds)
 {
     size_t count = 0;
     for (size_t i = 0; i < list->rows.count; i++)
-        count += !list->rows.items[i].hidden_by && kinds & LEAK_BIT(list->rows.items[i].kind);
+        count += !list->rows.items[i].hidden_by && kinds & leak_kinds(&list->rows.items[i]);
     return count;
 }
 

@@ -15,7 +15,9 @@ struct leak {
     uint64_t bytes, blocks;
     struct amount held; /* What is indirectly lost through these blocks. */
     const char *preview, *root;
-    const char *hidden_by;           /* A suppression's name, "baseline" or NULL. */
+    bool is_unreleased; /* On a device when the program exited: an error, whatever holds it. */
+    bool is_vendors;
+    const char *hidden_by;           /* A suppression's name, "baseline", "vendor" or NULL. */
     struct suppression *suppression; /* Not set by the baseline. */
 };
 
@@ -24,9 +26,10 @@ struct leak_query {
     uint32_t scan;    /* 0 for each process's last state. */
     unsigned kinds;   /* Those to list; the totals cover the others too, as if nothing hid them. */
     bool with_repeated;
-    bool by_thread;       /* And by size class. */
-    unsigned merge_depth; /* Stacks that agree in this many frames share a row; 0 for whole stacks. */
-    unsigned match_depth; /* How many frames suppressions see; 0 for all. */
+    bool unreleased_as_lost; /* For Valgrind's log, which has no other word for it. */
+    bool by_thread;          /* And by size class. */
+    unsigned merge_depth;    /* Stacks that agree in this many frames share a row; 0 for whole stacks. */
+    unsigned match_depth;    /* How many frames suppressions see; 0 for all. */
 };
 
 struct leak_list {
@@ -34,8 +37,17 @@ struct leak_list {
     struct amount totals[LEAK_UNSCANNED + 1]; /* Without what is hidden. */
     struct amount hidden;
     struct amount hidden_lost; /* The part of `hidden` that is not reachable. */
+    struct amount vendors;     /* This and the next two are in no other total. */
+    struct amount unreleased;  /* Device, pinned and managed memory. */
+    uint64_t unreleased_objects;
     struct arena arena;
 };
+
+/* The kinds that it counts as. */
+static inline unsigned leak_kinds(const struct leak *leak)
+{
+    return LEAK_BIT(leak->kind) | (leak->is_unreleased ? LEAK_BIT(LEAK_DEFINITE) : 0);
+}
 
 struct leak_list leaks_find(struct recording *recording, struct rules *rules, const struct leak_query *query);
 /* By bytes, with what each holds. */

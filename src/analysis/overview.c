@@ -8,7 +8,8 @@ static bool hides_memory(struct recording *recording)
     SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(recording, &notice, EVERY_OWNER);
     while (cursor_next(notices))
         if (notice.kind != NOTICE_STACKS_CUT && notice.kind != NOTICE_THREADS_MERGED &&
-            notice.kind != NOTICE_THREADS_RUNNING)
+            notice.kind != NOTICE_THREADS_RUNNING && notice.kind != NOTICE_MANAGED_UNREAD &&
+            !recording_process(recording, notice.process)->is_vendors)
             return true;
     return false;
 }
@@ -21,6 +22,8 @@ struct overview overview_find(struct recording *recording)
     struct process_record process;
     SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes)) {
+        if (process.is_vendors)
+            continue;
         if (!overview.program || (replaced && process.pid == first_pid)) {
             overview.program = process.id;
             first_pid = process.pid;

@@ -2,6 +2,7 @@
 
 #include "analysis/filter.h"
 #include "analysis/names.h"
+#include "analysis/vendor.h"
 #include "base/scoped.h"
 #include "base/text.h"
 
@@ -86,6 +87,11 @@ bool is_allocator_wrapper(const char *function)
     return false;
 }
 
+bool is_system_module(const char *path)
+{
+    return path && text_starts_with_any(text_file_name(path), system_modules);
+}
+
 static bool is_system_function(const struct stack_frame *frame)
 {
     const char *function = frame->location.function;
@@ -107,8 +113,7 @@ static bool is_named_wrapper(const struct own_code *code, const struct stack_fra
 static enum frame_role classify(const struct own_code *code, const struct stack_frame *frame)
 {
     const struct location_record *location = &frame->location;
-    if (frame->frame.is_allocator ||
-        (frame->module && text_starts_with_any(text_file_name(frame->module), system_modules)) ||
+    if (frame->frame.is_allocator || is_system_module(frame->module) || vendor_has_frame(frame) ||
         (location->file && text_contains_any(location->file, system_sources)) ||
         (location->function && is_system_function(frame)))
         return ROLE_SYSTEM;

@@ -29,3 +29,5 @@ void drop_own_code(struct own_code *code);
 
 /* Whether a function's name says that it only passes a request on to the allocator. */
 bool is_allocator_wrapper(const char *function);
+/* Whether it is the loader, an allocator or a language's own library. The path may be NULL. */
+bool is_system_module(const char *path);

@@ -63,7 +63,8 @@ static uint64_t key_value(struct grouping *grouping, enum top_key key, struct to
         row->frame = row->frame ? row->frame : own_code_frame(grouping->code, row->stack);
         return frame_key(&grouping->frame_keys[key], row->frame, key == KEY_LINE ? line_key : function_key);
     case KEY_MODULE:
-        row->module_frame = own_code_module_frame(grouping->code, row->stack);
+        if (!row->module_frame)
+            row->module_frame = own_code_module_frame(grouping->code, row->stack);
         return frame_key(&grouping->frame_keys[key], row->module_frame, module_key);
     case KEY_STACK:
         return row->stack;
@@ -136,6 +137,24 @@ static bool is_counted(struct recording *recording, uint32_t phase)
     .process = (record).process, .thread = (record).thread, .stack = (record).stack, .type = (record).type, \
     .phase = (record).phase, .space = (record).space, .size = (record).size
 
+static struct top_row row_of_site(struct recording *recording, const struct vendor_options *vendor,
+                                  const struct site_record *site)
+{
+    static const struct stack_frame folded = { .location.function = "[GPU vendor]",
+                                               .module = "[GPU vendor]" };
+    struct top_row row = { ROW_LIKE(*site), .lifetime = site->lifetime };
+    if (!vendor || vendor->shown)
+        return row;
+    const struct process_record *process = recording_process(recording, site->process);
+    if (site->is_vendors || process->is_vendors ||
+        ((process->has_vendor || vendor->libraries.count) &&
+         vendor_owns_stack(recording, vendor, site->stack, site->space))) {
+        row.frame = row.module_frame = &folded;
+        row.stack = row.type = 0;
+    }
+    return row;
+}
+
 struct top_rows top_find(struct own_code *code, const struct top_query *query, const struct leak_list *leaks)
 {
     struct grouping grouping = { .code = code, .query = query };
@@ -144,10 +163,10 @@ struct top_rows top_find(struct own_code *code, const struct top_query *query, c
     if (query->only_peak)
         cursor_skip_idle_sites(sites);
     while (cursor_next(sites)) {
-        if ((query->only_peak && !site.peak) || !is_counted(code->recording, site.phase))
+        if ((query->only_peak && !site.peak) || (query->only_host && site.space != SPACE_HOST) ||
+            !is_counted(code->recording, site.phase))
             continue;
-        uint64_t *metrics =
-            metrics_of(&grouping, (struct top_row){ ROW_LIKE(site), .lifetime = site.lifetime });
+        uint64_t *metrics = metrics_of(&grouping, row_of_site(code->recording, query->vendor, &site));
         metrics[METRIC_ALLOCATIONS] += site.allocations;
         metrics[METRIC_ALLOCATED] += site.allocated;
         metrics[METRIC_PEAK] += site.peak;
@@ -157,7 +176,7 @@ struct top_rows top_find(struct own_code *code, const struct top_query *query, c
     for (size_t i = 0; leaks && i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
         if (!leak->hidden_by && is_counted(code->recording, leak->phase) &&
-            (leak->kind == LEAK_DEFINITE || leak->kind == LEAK_INDIRECT))
+            leak_kinds(leak) & (LEAK_BIT(LEAK_DEFINITE) | LEAK_BIT(LEAK_INDIRECT)))
             metrics_of(&grouping, (struct top_row){ ROW_LIKE(*leak) })[METRIC_LEAKED] += leak->bytes;
     }
     map_clear(&grouping.numbers);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/own_code.h"
+#include "analysis/vendor.h"
 #include "base/vector.h"
 
 struct leak_list;
@@ -36,6 +37,9 @@ extern const char *const top_key_names[];
 extern const char *const metric_names[];
 
 struct top_query {
+    const struct vendor_options
+        *vendor; /* If set and not `shown`, all that is the vendor's shares a frame. */
+    bool only_host;
     enum top_key keys[KEY_COUNT];
     size_t key_count;
     enum metric sort;

@@ -78,6 +78,7 @@ static void judge_leaks(struct valgrind_verdict *verdict, struct recording *reco
                                 .scan = scan,
                                 .kinds = LEAKS_SCANNED,
                                 .with_repeated = true,
+                                .unreleased_as_lost = true,
                                 .merge_depth = policy->whole_stacks ? 0 : depth,
                                 .match_depth = policy->callers };
     verdict->scanned = true;
@@ -87,7 +88,8 @@ static void judge_leaks(struct valgrind_verdict *verdict, struct recording *reco
     VECTOR_EACH (leak, &verdict->leaks.rows) {
         verdict->in_use.bytes += leak->bytes;
         verdict->in_use.blocks += leak->blocks;
-        if (policy->leak_check == LEAK_CHECK_FULL && policy->error_kinds & LEAK_BIT(leak->kind))
+        if (policy->leak_check == LEAK_CHECK_FULL && !leak->is_vendors &&
+            policy->error_kinds & LEAK_BIT(leak->kind))
             count(verdict, leak->hidden_by, 1);
     }
 }

@@ -40,6 +40,42 @@ ASM_FUNCTION("arch_call_on_stack", "stp x29, x30, [sp, #-16]!\n"
                                    ".cfi_restore 30\n"
                                    "ret\n");
 
+__typeof__(arch_thunk_handler) arch_thunk_handler;
+
+_Static_assert(ARCH_THUNK_COUNT == 1024, "as many as are repeated below");
+
+/* "hint 34" is the landing pad of a call, and nothing on a core without BTI. */
+ASM_FUNCTION("arch_thunks", ".set number, 0\n"
+                            ".rept 1024\n"
+                            "hint 34\n"
+                            "mov x17, #number\n"
+                            "b arch_enter_thunk\n"
+                            "nop\n"
+                            ".set number, number + 1\n"
+                            ".endr\n");
+
+ASM_FUNCTION("arch_enter_thunk", "stp x29, x30, [sp, #-80]!\n"
+                                 ".cfi_def_cfa_offset 80\n"
+                                 ".cfi_offset 29, -80\n"
+                                 ".cfi_offset 30, -72\n"
+                                 "mov x29, sp\n"
+                                 "stp x0, x1, [sp, #16]\n"
+                                 "stp x2, x3, [sp, #32]\n"
+                                 "stp x4, x5, [sp, #48]\n"
+                                 "stp x6, x7, [sp, #64]\n"
+                                 "mov x0, x17\n"
+                                 "add x1, sp, #16\n"
+                                 "mov x2, x29\n"
+                                 "add x3, sp, #80\n"
+                                 "adrp x16, arch_thunk_handler\n"
+                                 "ldr x16, [x16, :lo12:arch_thunk_handler]\n"
+                                 "blr x16\n"
+                                 "ldp x29, x30, [sp], #80\n"
+                                 ".cfi_def_cfa_offset 0\n"
+                                 ".cfi_restore 29\n"
+                                 ".cfi_restore 30\n"
+                                 "ret\n");
+
 void arch_context_registers(const ucontext_t *context, struct registers *registers)
 {
     memcpy(registers->value, context->uc_mcontext.regs, sizeof context->uc_mcontext.regs);

@@ -39,6 +39,20 @@ void arch_restart_system_call(ucontext_t *context);
 
 void arch_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
 
+/* Thunks are functions that all lead to one handler. It gets the thunk's number, the arguments that came in
+ * registers, a frame record, and the caller's stack pointer, which is where the other arguments are. */
+#define ARCH_THUNK_COUNT 1024
+
+extern __attribute__((visibility("hidden")))
+uintptr_t (*arch_thunk_handler)(size_t thunk, const uintptr_t *registers, const uintptr_t *record,
+                                const uintptr_t *stack);
+
+static inline void *arch_thunk(size_t number)
+{
+    extern __attribute__((visibility("hidden"))) char arch_thunks[];
+    return arch_thunks + 16 * number;
+}
+
 /* The kernel's own struct sigaction, for the signals that glibc's sigaction refuses. */
 struct kernel_action {
     void (*handler)(int, siginfo_t *, void *);

@@ -42,6 +42,39 @@ ASM_FUNCTION("arch_call_on_stack", "push %rbp\n"
 ASM_FUNCTION("arch_signal_return", "mov $15, %rax\n"
                                    "syscall\n");
 
+__typeof__(arch_thunk_handler) arch_thunk_handler;
+
+_Static_assert(ARCH_THUNK_COUNT == 1024, "as many as are repeated below");
+
+ASM_FUNCTION("arch_thunks", ".set number, 0\n"
+                            ".rept 1024\n"
+                            "endbr64\n"
+                            "mov $number, %r11d\n"
+                            "jmp arch_enter_thunk\n"
+                            ".org arch_thunks + 16 * (number + 1), 0xcc\n"
+                            ".set number, number + 1\n"
+                            ".endr\n");
+
+ASM_FUNCTION("arch_enter_thunk", "push %rbp\n"
+                                 ".cfi_def_cfa_offset 16\n"
+                                 ".cfi_offset %rbp, -16\n"
+                                 "mov %rsp, %rbp\n"
+                                 ".cfi_def_cfa_register %rbp\n"
+                                 "push %r9\n"
+                                 "push %r8\n"
+                                 "push %rcx\n"
+                                 "push %rdx\n"
+                                 "push %rsi\n"
+                                 "push %rdi\n"
+                                 "mov %r11, %rdi\n"
+                                 "mov %rsp, %rsi\n"
+                                 "mov %rbp, %rdx\n"
+                                 "lea 16(%rbp), %rcx\n"
+                                 "call *arch_thunk_handler(%rip)\n"
+                                 "leave\n"
+                                 ".cfi_def_cfa %rsp, 8\n"
+                                 "ret\n");
+
 void arch_context_registers(const ucontext_t *context, struct registers *registers)
 {
     static const int order[ARCH_REGISTER_COUNT] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,

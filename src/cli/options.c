@@ -89,4 +89,5 @@ void drop_options(struct options *options)
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
         free(options->filter.patterns[kind].items);
     free(options->rules.suppressions.items);
+    free(options->rules.vendor.libraries.items);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "views/gpu.h"
 #include "views/view.h"
 
 enum { EXIT_USAGE = 2, EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -13,6 +14,7 @@ enum command_id {
     COMMAND_TOP,
     COMMAND_TYPE,
     COMMAND_GROWTH,
+    COMMAND_GPU,
     COMMAND_QUERY,
     COMMAND_CTL,
     COMMAND_SYMBOLIZE,
@@ -25,12 +27,15 @@ struct rule_options {
     struct words suppressions;
     const char *baseline, *write_baseline;
     bool show_unused;
+    struct vendor_options vendor;
 };
 
 struct options {
     bool help, quiet, json, csv, detail;
     const char *output, *sysroot, *trace;
     uint64_t after;
+    bool gpu_timing;
+    enum gpu_table gpu_table;
     struct filter_query filter;
     struct words wrappers;
     int error_exitcode;
@@ -79,6 +84,7 @@ int command_leaks(const struct options *options);
 int command_top(const struct options *options);
 int command_type(const struct options *options);
 int command_growth(const struct options *options);
+int command_gpu(const struct options *options);
 int command_query(const struct options *options);
 int command_ctl(const struct options *options);
 int command_symbolize(const struct options *options);

@@ -44,6 +44,7 @@ static char *sanitizer_suppressions(void)
 struct error *rule_files_load(const struct rule_options *options, struct rules *rules,
                               struct recording *keeper)
 {
+    rules->vendor = options->vendor;
     struct error *error = NULL;
     for (size_t i = 0; !error && i < options->suppressions.count; i++)
         error = load(RULES_SUPPRESSIONS, options->suppressions.items[i], rules, keeper);
@@ -62,7 +63,7 @@ static void add_new_lines(struct baseline *baseline, struct recording *recording
     SCOPED(drop_vector) VECTOR(struct leak) chosen = { 0 };
     for (size_t i = 0; i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
-        if (kinds & LEAK_BIT(leak->kind))
+        if (kinds & leak_kinds(leak) && !leak->is_vendors)
             VECTOR_PUSH(&chosen, *leak);
         if (i + 1 == leaks->rows.count || leak[1].process != leak->process) {
             baseline_extend(baseline, recording, chosen.items, chosen.count, lines);

@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "cli/options.h"
+#include "views/gpu.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -160,4 +161,21 @@ struct error *parse_size_range(const char *text, void *field)
     const char *greatest = dash ? dash + 1 : text;
     struct error *error = *least || !*greatest ? parse_size(least, &query->least_size) : NULL;
     return error || !*greatest ? error : parse_greatest_size(greatest, &query->too_large);
+}
+
+struct error *parse_library(const char *text, void *field)
+{
+    if (!*text_file_name(text) || strchr(text, ','))
+        return error_new("\"%s\" is not the name of one library, such as libcublas", text);
+    return parse_another(text, field);
+}
+
+struct error *parse_gpu_table(const char *text, void *field)
+{
+    static const char *const names[] = { "calls", "memory", "findings", NULL };
+    int index = text_index(text, strlen(text), names);
+    if (index < 0)
+        return error_new("\"%s\" is not one of calls, memory, findings", text);
+    *(enum gpu_table *)field = GPU_TABLE_CALLS + (enum gpu_table)index;
+    return NULL;
 }

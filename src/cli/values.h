@@ -30,3 +30,7 @@ struct error *parse_duration(const char *text, void *field);
 struct error *parse_greatest_size(const char *text, void *field);
 /* struct filter_query. */
 struct error *parse_size_range(const char *text, void *field);
+/* struct words, of the names of libraries. */
+struct error *parse_library(const char *text, void *field);
+/* enum gpu_table. */
+struct error *parse_gpu_table(const char *text, void *field);

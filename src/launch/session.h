@@ -14,6 +14,8 @@ enum session_flag {
     SESSION_SKIP_CXX_RELEASE = 1 << 3,
     SESSION_SKIP_EXEC = 1 << 4,
     SESSION_TRACK_DESCRIPTORS = 1 << 5,
+    SESSION_GPU_TIMING = 1 << 6,
+    SESSION_VENDOR = 1 << 7, /* A GPU driver started this process, or an ancestor. */
     SESSION_DETAIL = 1 << 16,
     SESSION_TRACE = 1 << 17,
 };
@@ -33,6 +35,7 @@ struct session {
     struct excerpt libraries; /* As in LD_PRELOAD. */
     struct excerpt skip_programs;
     struct excerpt skip_arguments;
+    struct excerpt vendors; /* Patterns of the file names of libraries. */
 };
 
 size_t session_entry_size(const struct session *session);
@@ -43,3 +46,4 @@ bool session_read_entry(const char *entry, struct session *session);
 
 /* Whether the user wants this command followed. */
 bool session_follows(const struct session *session, const char *path, char *const *arguments);
+bool session_names_vendor(const struct session *session, const char *file_name);

@@ -1,6 +1,10 @@
 /* The functions that a site's stack can start in. */
 #pragma once
 
+#include "ledger/gpu_functions.h"
+
+#include <stdbool.h>
+
 enum ledger_function {
     FUNCTION_MALLOC,
     FUNCTION_CALLOC,
@@ -33,7 +37,9 @@ enum ledger_function {
     FUNCTION_EPOLL_CREATE,
     FUNCTION_MEMFD_CREATE,
 
-    FUNCTION_NEW,
+    FUNCTION_GPU, /* The first row of gpu_functions; the others follow. */
+
+    FUNCTION_NEW = FUNCTION_GPU + GPU_FUNCTION_COUNT,
     FUNCTION_NEW_NOTHROW,
     FUNCTION_NEW_ALIGNED,
     FUNCTION_NEW_ALIGNED_NOTHROW,
@@ -57,6 +63,13 @@ enum ledger_function {
 
     FUNCTION_COUNT,
 };
+
+_Static_assert(FUNCTION_COUNT <= 256, "a site's key has a byte for the function");
+
+static inline bool ledger_function_is_gpu(unsigned function)
+{
+    return function - FUNCTION_GPU < GPU_FUNCTION_COUNT;
+}
 
 static inline const char *ledger_function_symbol(enum ledger_function function)
 {
@@ -111,5 +124,5 @@ static inline const char *ledger_function_symbol(enum ledger_function function)
         [FUNCTION_DELETE_ARRAY_ALIGNED_NOTHROW] = "_ZdaPvSt11align_val_tRKSt9nothrow_t",
         [FUNCTION_DELETE_ARRAY_SIZED_ALIGNED] = "_ZdaPvmSt11align_val_t",
     };
-    return symbols[function];
+    return ledger_function_is_gpu(function) ? gpu_functions[function - FUNCTION_GPU].name : symbols[function];
 }

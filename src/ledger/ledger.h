@@ -80,6 +80,8 @@ struct ledger_header {
     uint32_t tracking_trouble;
     uint32_t scan_trouble;
     uint32_t stacks_cut;
+    uint32_t is_vendors;              /* A GPU driver started this process. */
+    _Atomic uint32_t gpu_initialised; /* A bit for each enum gpu_api. */
 
     /* While they differ, a child is on its way and the run is not over. */
     _Atomic uint32_t forks_begun;
@@ -144,6 +146,8 @@ enum ledger_record_type {
     RECORD_PERIOD,
     RECORD_MARK,
     RECORD_RING,
+    RECORD_GPU_CONTEXT,
+    RECORD_GPU_TIMING,
     RECORD_EXEC,
     RECORD_EXEC_FAILED,
     RECORD_BAD_CALL,
@@ -201,7 +205,8 @@ struct ledger_site {
     uint32_t context;
     uint32_t lane;
     uint32_t period;
-    uint16_t function; /* enum ledger_function */
+    uint8_t function; /* enum ledger_function */
+    uint8_t is_vendors;
     uint16_t shared;
     uint32_t frame_count;
     uint32_t frames[];

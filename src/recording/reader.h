@@ -56,6 +56,7 @@ static inline uint32_t forked_from(const struct process_record *process)
 extern const char *const leak_kind_names[];
 extern const char *const bad_call_kind_names[];
 extern const char *const space_names[];
+extern const char *const purpose_names[];
 extern const char *const mark_action_names[];
 extern const char *const evidence_names[];
 

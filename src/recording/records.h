@@ -2,6 +2,7 @@
  * Times are nanoseconds since the run began. */
 #pragma once
 
+#include "recording/gpu_records.h"
 #include "recording/type_records.h"
 
 #include <stdbool.h>
@@ -85,7 +86,9 @@ struct process_record {
     uint64_t peak, peak_time;
     uint64_t peak_error; /* The true peak may be this much higher. 0 when it is exact. */
     uint64_t peak_resident;
-    bool detailed; /* Its sites have sizes and lifetimes. */
+    bool detailed;   /* Its sites have sizes and lifetimes. */
+    bool is_vendors; /* A GPU driver started it, or an ancestor. */
+    bool has_vendor; /* Such a driver has allocated in it. */
 };
 
 struct thread_record {
@@ -119,8 +122,6 @@ struct mark_record {
     const char *phase;
 };
 
-enum memory_space { SPACE_HOST, SPACE_DEVICE, SPACE_PINNED, SPACE_MANAGED };
-
 /* What one thread allocated from one stack, whichever thread freed it. */
 struct site_record {
     uint32_t process, thread, stack;
@@ -130,6 +131,7 @@ struct site_record {
     enum memory_space space;
     uint32_t phase;
     bool sizes_vary;
+    bool is_vendors; /* Allocated by a GPU driver for itself. */
     /* With --detail: blocks of more than half this size, up to it, that lived for less than this time but at
      * least a tenth of it. Those that were never freed have no lifetime. */
     uint64_t size, lifetime;
@@ -177,6 +179,7 @@ struct leak_record {
     enum memory_space space;
     uint32_t phase;
     uint64_t size; /* As for a site. */
+    bool is_vendors;
 };
 
 enum bad_call_kind { BAD_FREE_INVALID, BAD_FREE_DOUBLE, BAD_FREE_MISMATCHED, BAD_SIZE };
@@ -196,6 +199,7 @@ struct bad_call_record {
 struct sample_record {
     uint32_t process;
     uint64_t time, heap, resident;
+    uint64_t device; /* With pinned and managed memory. */
 };
 
 /* One of the stacks that held most at a sample. */
@@ -227,6 +231,8 @@ enum notice_kind {
     NOTICE_TRACKING_STOPPED, /* The cause, as a clause. Figures end there, and there is no scan. */
     NOTICE_STACKS_CUT,       /* The depth beyond which outer frames were dropped. */
     NOTICE_THREADS_MERGED,   /* The number of threads that are told apart. */
+    NOTICE_GPU_UNSEEN,       /* A driver was initialised, but made nothing through a hook: "CUDA". */
+    NOTICE_MANAGED_UNREAD,   /* The scan did not read the managed memory that remained; no detail. */
     NOTICE_LEDGER_DAMAGED,   /* The program overwrote our figures; no detail. */
 };
 

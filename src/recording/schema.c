@@ -27,10 +27,11 @@ static const struct {
       " LEFT JOIN raw_modules m ON m.id = f.module" },
     { "leaks",
       "SELECT p.id AS process, p.pid, b.kind, b.stack, sum(b.bytes) AS bytes, sum(b.blocks) AS blocks,"
-      " b.type"
+      " b.type, b.space, b.is_vendors"
       " FROM processes p JOIN scan_blocks b ON b.scan = p.scan"
       " WHERE NOT b.repeated AND p.ending != 'exec' GROUP BY p.id, b.kind, b.stack, b.type UNION ALL"
-      " SELECT p.id, p.pid, 'unscanned', s.stack, sum(s.live), sum(s.live_blocks), s.type"
+      " SELECT p.id, p.pid, 'unscanned', s.stack, sum(s.live), sum(s.live_blocks), s.type, s.space,"
+      " s.is_vendors"
       " FROM processes p JOIN sites s ON s.process = p.id"
       " WHERE p.scan IS NULL AND p.ending != 'exec' AND s.live_blocks GROUP BY p.id, s.stack, s.type" },
 };

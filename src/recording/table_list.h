@@ -21,6 +21,9 @@
     X(BAD_CALL, bad_call)                         \
     X(SAMPLE, sample)                             \
     X(SAMPLE_SITE, sample_site)                   \
+    X(GPU_CONTEXT, gpu_context)                   \
+    X(GPU_CALL, gpu_call)                         \
+    X(GPU_DURATION, gpu_duration)                 \
     X(DESCRIPTOR, descriptor)                     \
     X(NOTICE, notice)                             \
     X(PROGRAM_SUPPRESSIONS, program_suppressions) \

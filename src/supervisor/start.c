@@ -86,7 +86,9 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
     launch->obstacle = inspect_program(launch->path, environ);
     launch->session.skip_programs = whole(config->skip_programs);
     launch->session.skip_arguments = whole(config->skip_arguments);
-    launch->session.flags = (config->valgrind_mode ? SESSION_VALGRIND_MODE : 0) |
+    launch->session.vendors = whole(config->vendors);
+    launch->session.flags = (config->gpu_timing ? SESSION_GPU_TIMING : 0) |
+                            (config->valgrind_mode ? SESSION_VALGRIND_MODE : 0) |
                             (config->skip_scan ? SESSION_SKIP_SCAN : 0) |
                             (config->skip_libc_release ? SESSION_SKIP_LIBC_RELEASE : 0) |
                             (config->skip_cxx_release ? SESSION_SKIP_CXX_RELEASE : 0) |

@@ -47,6 +47,8 @@ struct supervisor_config {
     const char *skip_arguments; /* The same, matched against each argument. */
     bool track_descriptors;
     bool detail, trace;
+    bool gpu_timing;
+    const char *vendors;     /* Patterns, as for skip_programs, of libraries that count as a GPU vendor's. */
     uint64_t after;          /* Nanoseconds from the start in which nothing is counted. */
     bool name_only_findings; /* Symbolize only the stacks of leak, bad call and descriptor records. */
     struct supervisor_callbacks callbacks;

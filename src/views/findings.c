@@ -3,6 +3,7 @@
 #include "analysis/names.h"
 #include "base/scoped.h"
 #include "views/frames.h"
+#include "views/gpu.h"
 #include "views/units.h"
 
 #include <inttypes.h>
@@ -63,8 +64,12 @@ void print_leak_verdict(struct printer *printer, struct recording *recording, co
     if (recording_failed(recording))
         return;
     const struct amount *totals = leaks->totals;
-    if (totals[LEAK_DEFINITE].blocks || totals[LEAK_INDIRECT].blocks || totals[LEAK_POSSIBLE].blocks)
+    bool has_losses =
+        totals[LEAK_DEFINITE].blocks || totals[LEAK_INDIRECT].blocks || totals[LEAK_POSSIBLE].blocks;
+    if (has_losses)
         print_losses(printer, leaks);
+    if (has_losses || leaks->unreleased.blocks || leaks->unreleased_objects)
+        print_gpu_losses(printer, leaks);
     else if (!overview->partial)
         print_line(printer, STYLE_GOOD, "No %sleaks.", leaks->hidden_lost.blocks ? "new " : "");
     else if (overview->scanned)

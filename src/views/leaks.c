@@ -2,6 +2,7 @@
 #include "base/scoped.h"
 #include "views/findings.h"
 #include "views/frames.h"
+#include "views/gpu.h"
 #include "views/notices.h"
 #include "views/units.h"
 #include "views/valgrind/entries.h"
@@ -16,7 +17,7 @@ static void print_table(struct view *view, const struct leak_list *leaks, unsign
     size_t left = view_shown(view, leaks->rows.count);
     for (size_t i = 0; left && i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
-        if (!(kinds & LEAK_BIT(leak->kind)))
+        if (!(kinds & leak_kinds(leak)))
             continue;
         left--;
         table_integer(table, recording_process(view->code.recording, leak->process)->pid);
@@ -37,11 +38,16 @@ static void print_table(struct view *view, const struct leak_list *leaks, unsign
 static void print_leak(struct view *view, const struct leak *leak, bool name_process)
 {
     struct printer *printer = view->printer;
-    print(printer, STYLE_STRONG, "%s in %s ", format_size(leak->bytes).text,
-          format_counted(leak->blocks, "block").text);
+    SCOPED(drop_memory) char *blocks = blocks_label(view->code.recording, leak);
+    if (leak->bytes || leak->space == SPACE_HOST)
+        print(printer, STYLE_STRONG, "%s in ", format_size(leak->bytes).text);
+    print(printer, STYLE_STRONG, "%s ", blocks);
     if (leak->type)
         print(printer, STYLE_STRONG, "of %s ", type_label(view->code.recording, leak->type));
-    print(printer, leak_kind_style(leak->kind), "%s", leak_kind_phrases[leak->kind]);
+    if (leak->is_unreleased)
+        print(printer, STYLE_BAD, "%s", gpu_leak_phrase(leak));
+    else
+        print(printer, leak_kind_style(leak->kind), "%s", leak_kind_phrases[leak->kind]);
     if (leak->held.blocks)
         print(printer, STYLE_PLAIN, ", holding %s more in %s", format_size(leak->held.bytes).text,
               format_counted(leak->held.blocks, "block").text);
@@ -66,18 +72,20 @@ static void print_leak(struct view *view, const struct leak *leak, bool name_pro
 
 /* Returns the kinds that it showed. */
 static unsigned print_leaks(struct view *view, const struct leak_list *leaks, unsigned kinds,
-                            bool show_hidden, bool name_process)
+                            const struct leaks_options *options, bool name_process)
 {
+    unsigned vendor_kinds = !view->rules->vendor.shown ? 0 : options->kinds ? kinds : LEAKS_ALL;
     unsigned shown = 0;
     size_t count = 0;
     for (size_t i = 0; i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
-        if (!(kinds & LEAK_BIT(leak->kind)) || (leak->hidden_by && !show_hidden))
+        if (leak->is_vendors ? !(vendor_kinds & leak_kinds(leak))
+                             : !(kinds & leak_kinds(leak)) || (leak->hidden_by && !options->show_hidden))
             continue;
         count++;
         if (view_shown(view, count) == count) {
             print_leak(view, leak, name_process);
-            shown |= LEAK_BIT(leak->kind);
+            shown |= leak->is_unreleased ? 0 : LEAK_BIT(leak->kind);
         }
     }
     if (view_shown(view, count) < count)
@@ -111,7 +119,7 @@ static void print_text(struct view *view, const struct leak_list *leaks, const s
             print_end(view->printer);
         }
     }
-    unsigned shown = print_leaks(view, leaks, kinds, options->show_hidden, overview.processes > 1);
+    unsigned shown = print_leaks(view, leaks, kinds, options, overview.processes > 1);
     print_leak_verdict(view->printer, recording, leaks, &overview);
     print_legend(view->printer, shown);
     print_leak_caveats(view->printer, recording, leaks, &overview);
@@ -120,6 +128,7 @@ static void print_text(struct view *view, const struct leak_list *leaks, const s
         print_line(view->printer, STYLE_PLAIN, "Still reachable, so not lost: %s in %s%s.",
                    format_size(reachable->bytes).text, format_counted(reachable->blocks, "block").text,
                    kinds & LEAK_BIT(LEAK_REACHABLE) ? "" : " (--kinds all lists them)");
+    print_vendor_total(view, leaks, options->scan);
     print_notices(view, recording_scan(recording, options->scan)->process, false);
 }
 

@@ -68,6 +68,16 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
             "%s started more than %s threads; the later ones are counted together, as thread 0. The "
             "totals are still exact.",
             program, detail);
+    case NOTICE_GPU_UNSEEN:
+        return xasprintf("%s initialised %s, but no hook saw it allocate anything there, so its GPU memory "
+                         "was not checked. "
+                         "Either it used none, or it reached the driver in a way that memloupe cannot see.",
+                         program, detail);
+    case NOTICE_MANAGED_UNREAD:
+        return xasprintf(
+            "%s still had managed memory, which the scan may not read. Blocks that only it points to seem "
+            "lost; free it and run again to be sure.",
+            program);
     default:
         return xasprintf(
             "%s overwrote memloupe's records, so its figures cannot be trusted. That is a stray write in "
@@ -123,7 +133,7 @@ bool print_notices(struct view *view, uint32_t process, bool spaced)
     struct notice_record notice;
     SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(view->code.recording, &notice, process);
     while (cursor_next(notices))
-        if (!counts[notice.kind]++)
+        if (!recording_process(view->code.recording, notice.process)->is_vendors && !counts[notice.kind]++)
             texts[notice.kind] = notice_text(view->code.recording, &notice);
     texts[NOTICE_KINDS] = describe_modules(view, MODULE_FILE_MISSING, MODULE_FILE_CHANGED);
     texts[NOTICE_KINDS + 1] = describe_modules(view, MODULE_EXPORTED_NAMES, MODULE_FUNCTION_NAMES);

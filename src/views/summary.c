@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "views/findings.h"
 #include "views/frames.h"
+#include "views/gpu.h"
 #include "views/notices.h"
 #include "views/units.h"
 
@@ -25,6 +26,7 @@ struct summary {
     struct leak_list leaks;
     struct bad_call_list calls;
     struct growth growth;
+    bool has_gpu;
 };
 
 static void print_heading(const struct summary *summary)
@@ -102,7 +104,9 @@ static void print_holders(const struct summary *summary, size_t most)
                                .key_count = 2,
                                .sort = METRIC_PEAK,
                                .process = process,
-                               .only_peak = true };
+                               .only_peak = true,
+                               .only_host = !summary->view->filter,
+                               .vendor = &summary->view->rules->vendor };
     SCOPED(drop_vector) struct top_rows rows = top_find(&summary->view->code, &query, NULL);
     if (!rows.count)
         return;
@@ -114,6 +118,10 @@ static void print_holders(const struct summary *summary, size_t most)
     for (const struct top_row *row = rows.items; row < rows.items + rows.count && most--; row++) {
         print(summary->printer, STYLE_PLAIN, "  %9s  %4s  ", format_size(row->metrics[METRIC_PEAK]).text,
               format_share(row->metrics[METRIC_PEAK], total).text);
+        if (!row->stack) {
+            print_line(summary->printer, STYLE_PLAIN, "the GPU vendor's own");
+            continue;
+        }
         const struct stack_frame *place = view_place(summary->view, row->stack);
         print_frame_label(summary->printer, place);
         print_type(summary, row->type);
@@ -135,9 +143,11 @@ static void print_leak_place(const struct summary *summary, const struct leak *p
 {
     static const char *const kinds[] = { "", " indirectly", " possibly" };
     struct printer *printer = summary->printer;
-    print(printer, leak_kind_style(place->kind), "  %9s  ", format_size(place->bytes).text);
-    print(printer, STYLE_PLAIN, "in %s%s lost, ", format_counted(place->blocks, "block").text,
-          kinds[place->kind]);
+    SCOPED(drop_memory) char *blocks = blocks_label(summary->recording, place);
+    bool is_object = place->space != SPACE_HOST && !place->bytes;
+    print(printer, leak_kind_style(place->kind), "  %9s  ", is_object ? "" : format_size(place->bytes).text);
+    print(printer, STYLE_PLAIN, "%s%s%s%s, ", is_object ? "" : "in ", blocks, kinds[place->kind],
+          place->is_unreleased ? "" : " lost");
     if (place->held.bytes)
         print(printer, STYLE_PLAIN, "holding %s, ", format_size(place->held.bytes).text);
     print(printer, STYLE_PLAIN, "from ");
@@ -160,16 +170,25 @@ static void print_leak_places(const struct summary *summary)
     SCOPED(map_clear) struct map numbers = { 0 };
     for (size_t i = 0; i < summary->leaks.rows.count; i++) {
         const struct leak *leak = &summary->leaks.rows.items[i];
-        if (leak->hidden_by || !(LEAK_BIT(leak->kind) & LEAKS_LOST))
+        if (leak->hidden_by || !(leak_kinds(leak) & LEAKS_LOST))
             continue;
         uint64_t line = line_key(own_code_frame(&summary->view->code, leak->stack));
-        uint64_t *number = map_slot(&numbers, hash_step(hash_step(line, leak->kind), leak->type));
+        enum leak_kind kind = leak->is_unreleased ? LEAK_DEFINITE : leak->kind;
+        /* One line may make objects of several kinds. */
+        SCOPED(drop_memory)
+        char *noun =
+            blocks_label(summary->recording,
+                         &(struct leak){ .stack = leak->stack, .space = leak->space, .bytes = leak->bytes });
+        uint64_t *number = map_slot(&numbers, hash_text(hash_step(hash_step(line, kind), leak->type), noun));
         *number = *number ? *number : places.count + 1;
         struct leak *place = VECTOR_REACH(&places, *number - 1);
         if (!place->blocks)
-            *place = (struct leak){
-                .stack = leak->stack, .type = leak->type, .kind = leak->kind, .preview = leak->preview
-            };
+            *place = (struct leak){ .stack = leak->stack,
+                                    .type = leak->type,
+                                    .space = leak->space,
+                                    .kind = kind,
+                                    .is_unreleased = leak->is_unreleased,
+                                    .preview = leak->preview };
         place->bytes += leak->bytes;
         place->blocks += leak->blocks;
         place->held.bytes += leak->held.bytes;
@@ -239,7 +258,9 @@ static void print_next_steps(const struct summary *summary, const char *path, bo
         suggest(summary->printer, "leaks", path, "each finding with its full stack");
     if (growing)
         suggest(summary->printer, "growth", path, "what grows, and what holds it");
-    if (!findings || !growing)
+    if (summary->has_gpu)
+        suggest(summary->printer, "gpu", path, "device memory, and what the calls cost");
+    else if (!findings || !growing)
         suggest(summary->printer, "top", path, "memory by source line");
 }
 
@@ -260,13 +281,17 @@ void view_summary(struct view *view, const char *path)
     print_heading(&summary);
     if (summary.overview.tracked) {
         print_totals(&summary);
+        summary.has_gpu = print_gpu_total(view);
         print_holders(&summary, findings || growing || summary.overview.partial ? FEW_HOLDERS : MAX_HOLDERS);
         print_end(view->printer);
     }
     print_leak_verdict(view->printer, recording, &summary.leaks, &summary.overview);
     print_leak_places(&summary);
     print_leak_caveats(view->printer, recording, &summary.leaks, &summary.overview);
+    print_vendor_total(view, &summary.leaks, 0);
     print_bad_calls(&summary);
+    if (summary.has_gpu)
+        print_gpu_headline(view);
     if (growing)
         print_growth(&summary, growing);
     print_notices(view, EVERY_OWNER, false);

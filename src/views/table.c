@@ -164,6 +164,14 @@ void table_size(struct table_view *table, uint64_t bytes)
         table_integer(table, (int64_t)bytes);
 }
 
+void table_interval(struct table_view *table, uint64_t nanoseconds)
+{
+    if (table->format == FORMAT_TEXT)
+        add_number(table, format_interval(nanoseconds).text);
+    else
+        table_integer(table, (int64_t)nanoseconds);
+}
+
 static void add_label(struct text *list, const struct stack_frame *frame, const char *separator)
 {
     SCOPED(drop_memory) char *label = frame_label(frame);

@@ -19,6 +19,8 @@ void table_real(struct table_view *table, double number);
 /* As text, these two get separators and units. */
 void table_count(struct table_view *table, uint64_t count);
 void table_size(struct table_view *table, uint64_t bytes);
+/* In nanoseconds. */
+void table_interval(struct table_view *table, uint64_t nanoseconds);
 /* As text, the frames come under the row. */
 void table_stack(struct table_view *table, uint32_t stack);
 /* A list of stacks, which only JSON shows in full. */

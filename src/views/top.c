@@ -93,7 +93,7 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
     const struct process_record *process = recording_process(view->code.recording, row->process);
     switch (key) {
     case KEY_LINE:
-        add_line(table, view_place(view, row->stack), as_text);
+        add_line(table, row->stack ? view_place(view, row->stack) : row->frame, as_text);
         break;
     case KEY_FUNCTION:
         add_owned_text(table, function_name(row->frame, as_text));

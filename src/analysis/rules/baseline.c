@@ -130,7 +130,7 @@ void baseline_hide(const struct baseline *baseline, struct recording *recording,
         return;
     SCOPED(drop_places) struct places places = find_places(baseline, recording, leaks, count);
     for (size_t i = 0; places.list.count && i < count; i++)
-        if (places.of_leak[i] && places.list.items[places.of_leak[i] - 1].known)
+        if (!leaks[i].is_vendors && places.of_leak[i] && places.list.items[places.of_leak[i] - 1].known)
             leaks[i].hidden_by = "baseline";
 }
 

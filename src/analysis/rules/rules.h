@@ -3,12 +3,14 @@
 
 #include "analysis/rules/baseline.h"
 #include "analysis/rules/suppressions.h"
+#include "analysis/vendor.h"
 #include "base/map.h"
 
 /* A zeroed one hides only what programs ask for themselves. Works with SCOPED(rules_clear). */
 struct rules {
     struct suppressions suppressions;
     struct baseline baseline;
+    struct vendor_options vendor; /* Borrowed. */
     struct map parsed; /* From the hash of each text that was parsed, to a program's struct suppressions. */
 };
 

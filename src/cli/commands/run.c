@@ -196,11 +196,14 @@ int command_run(const struct options *options)
     if (error)
         return console_fail(error, EXIT_OWN_FAILURE);
 
+    SCOPED(drop_memory) char *vendors = vendor_patterns(&options->rules.vendor);
     struct supervisor_config config = {
         .command = options->program,
         .detail = options->detail,
         .trace = options->trace,
         .after = options->after,
+        .gpu_timing = options->gpu_timing,
+        .vendors = vendors,
         .callbacks = { .context = &run,
                        .waiting = progress_waiting,
                        .checked = report_requested_check,

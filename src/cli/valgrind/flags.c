@@ -129,6 +129,7 @@ static struct error *check(struct valgrind_flags *flags)
         return error_new("Bad option: --exit-on-first-error=yes needs an --error-exitcode other than 0");
     if (settings->xml)
         settings->policy.leak_check = LEAK_CHECK_FULL;
+    settings->shows_vendor = flags->rules.vendor.shown;
     settings->policy.whole_stacks = flags->rules.baseline || flags->rules.write_baseline;
     if (settings->verbosity < 0)
         settings->verbosity = 0;
@@ -165,6 +166,7 @@ void drop_valgrind_flags(struct valgrind_flags *flags)
 {
     free(flags->settings.path_cuts.items);
     free(flags->rules.suppressions.items);
+    free(flags->rules.vendor.libraries.items);
     arena_clear(&flags->arena);
 }
 

@@ -99,7 +99,7 @@ static void close_document(struct session *session, struct open_document *open)
 
 static bool is_silent(const struct session *session, const struct process_record *process)
 {
-    return process->forked && session->flags.silent_children;
+    return process->is_vendors || (process->forked && session->flags.silent_children);
 }
 
 static void introduce(struct session *session, const struct process_record *process)
@@ -208,7 +208,7 @@ static int on_ended(void *context, uint32_t id)
         save(session);
     bool fails = verdict.found.errors && flags->error_exitcode && process->ending == ENDING_EXIT;
     fails |= stops_at_first_error(&flags->settings, &verdict);
-    return fails ? flags->error_exitcode & 0xff : -1;
+    return fails && !process->is_vendors ? flags->error_exitcode & 0xff : -1;
 }
 
 static struct error *prepare(struct session *session)
@@ -243,6 +243,7 @@ static bool needs_scan(const struct valgrind_flags *flags)
 static int supervise(struct session *session)
 {
     const struct valgrind_flags *flags = &session->flags;
+    SCOPED(drop_memory) char *vendors = vendor_patterns(&flags->rules.vendor);
     struct supervisor_config config = {
         .command = flags->program,
         .valgrind_mode = true,
@@ -253,6 +254,7 @@ static int supervise(struct session *session)
         .skip_programs = flags->skip_programs,
         .skip_arguments = flags->skip_arguments,
         .track_descriptors = flags->settings.descriptors,
+        .vendors = vendors,
         .name_only_findings = !flags->output,
         .callbacks = { .context = session, .started = on_started, .checked = on_checked, .ended = on_ended },
     };

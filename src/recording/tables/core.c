@@ -13,9 +13,10 @@ static const char *const endings[] = { "running", "exit", "signal", "exec", "unk
 static const char *const triggers[] = { "end", "program", "control", NULL };
 static const char *const rules_kinds[] = { "suppressions", "baseline", NULL };
 static const char *const notice_kinds[] = {
-    "static",         "setuid",      "foreign",         "other_libc",       "sanitizer",  "own_allocator",
-    "not_followed",   "not_scanned", "threads_running", "tracking_stopped", "stacks_cut", "threads_merged",
-    "ledger_damaged", NULL,
+    "static",          "setuid",           "foreign",        "other_libc",
+    "sanitizer",       "own_allocator",    "not_followed",   "not_scanned",
+    "threads_running", "tracking_stopped", "stacks_cut",     "threads_merged",
+    "gpu_unseen",      "managed_unread",   "ledger_damaged", NULL,
 };
 
 /* clang-format off */
@@ -51,7 +52,7 @@ const struct table process_table = TABLE("processes", "id",
     FIELD(scan, ID), FIELD(allocations, WIDE), FIELD(frees, WIDE), FIELD(allocated, WIDE),
     FIELD(temporary, WIDE), FIELD(live, WIDE), FIELD(live_blocks, WIDE), FIELD(peak, WIDE),
     FIELD(peak_time, WIDE), FIELD(peak_error, WIDE), FIELD(peak_resident, WIDE),
-    FIELD(detailed, FLAG));
+    FIELD(detailed, FLAG), FIELD(is_vendors, FLAG), FIELD(has_vendor, FLAG));
 #undef RECORD
 
 #define RECORD struct thread_record
@@ -71,7 +72,7 @@ const struct table site_table = TABLE("sites", NULL,
     FIELD(allocated, WIDE), FIELD(sizes_vary, FLAG),
     FIELD(temporary, WIDE), FIELD(peak, WIDE), FIELD(live, WIDE),
     FIELD(live_blocks, WIDE), FIELD(type, ID), CHOICE(evidence, evidence_names), FIELD(phase, ID),
-    FIELD(size, WIDE), FIELD(lifetime, WIDE), CHOICE(space, space_names));
+    FIELD(size, WIDE), FIELD(lifetime, WIDE), CHOICE(space, space_names), FIELD(is_vendors, FLAG));
 #undef RECORD
 
 #define RECORD struct phase_record
@@ -89,7 +90,7 @@ const struct table leak_table = TABLE("scan_blocks", NULL,
     FIELD(scan, ID), FIELD(thread, ID), FIELD(stack, ID), CHOICE(kind, leak_kind_names),
     FIELD(bytes, WIDE), FIELD(blocks, WIDE), FIELD(holder, ID), FIELD(root, TEXT), FIELD(preview, TEXT),
     FIELD(inherited, FLAG), FIELD(repeated, FLAG), FIELD(type, ID), FIELD(phase, ID), FIELD(size, WIDE),
-    CHOICE(space, space_names));
+    CHOICE(space, space_names), FIELD(is_vendors, FLAG));
 #undef RECORD
 
 #define RECORD struct bad_call_record
@@ -101,7 +102,7 @@ const struct table bad_call_table = TABLE("bad_calls", NULL,
 
 #define RECORD struct sample_record
 const struct table sample_table = TABLE("timeline", NULL,
-    FIELD(process, ID), FIELD(time, WIDE), FIELD(heap, WIDE), FIELD(resident, WIDE));
+    FIELD(process, ID), FIELD(time, WIDE), FIELD(heap, WIDE), FIELD(resident, WIDE), FIELD(device, WIDE));
 #undef RECORD
 
 #define RECORD struct sample_site_record

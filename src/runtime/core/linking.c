@@ -159,6 +159,39 @@ bool linking_is_named(const struct link_map *object, const char *prefix)
     return object && text_starts_with(text_file_name(object->l_name), prefix);
 }
 
+bool linking_needs(const struct link_map *object, const char *name)
+{
+    const char *names = read_table(object).names;
+    for (const Elf64_Dyn *entry = object->l_ld; names && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED && strcmp(text_file_name(names + entry->d_un.d_val), name) == 0)
+            return true;
+    return false;
+}
+
+static uint32_t count_symbols(const struct symbol_table *table)
+{
+    if (!table->gnu_hash)
+        return table->classic_hash ? table->classic_hash[1] : 0;
+    uint32_t bucket_count = table->gnu_hash[0];
+    const uint32_t *buckets = table->gnu_hash + 4 + (size_t)2 * table->gnu_hash[2];
+    uint32_t last = 0;
+    for (uint32_t i = 0; i < bucket_count; i++)
+        last = (uint32_t)greater(last, buckets[i]);
+    while (last && !(buckets[bucket_count + last - table->gnu_hash[1]] & 1))
+        last++;
+    return last + 1;
+}
+
+const char *linking_name_at(const struct link_map *object, uintptr_t address)
+{
+    struct symbol_table table = read_table(object);
+    for (uint32_t i = table.symbols && table.names ? count_symbols(&table) : 0; i--;)
+        if (table.symbols[i].st_shndx != SHN_UNDEF &&
+            address - object->l_addr - table.symbols[i].st_value < table.symbols[i].st_size)
+            return table.names + table.symbols[i].st_name;
+    return NULL;
+}
+
 static size_t segments_in_header(const struct link_map *object, uintptr_t address,
                                  const Elf64_Phdr **segments)
 {

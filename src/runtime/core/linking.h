@@ -25,6 +25,10 @@ bool linking_is_own(uintptr_t address);
 struct range linking_own_extent(void);
 /* Whether the object's file name starts so. */
 bool linking_is_named(const struct link_map *object, const char *prefix);
+/* Whether the object lists a library of this file name among those that it needs. */
+bool linking_needs(const struct link_map *object, const char *name);
+/* The exported function that the address is in, or NULL. It looks at every symbol. */
+const char *linking_name_at(const struct link_map *object, uintptr_t address);
 /* From its first segment to the end of its last; empty if its headers cannot be found. */
 struct range linking_extent(const struct link_map *object);
 size_t linking_segments(const struct link_map *object, const Elf64_Phdr **segments);

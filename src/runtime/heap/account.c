@@ -1,5 +1,6 @@
 #include "runtime/heap/account.h"
 
+#include "runtime/gpu/loading.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/bad_calls.h"
 #include "runtime/heap/quarantine.h"
@@ -34,8 +35,10 @@ HOT_INLINE struct taken_block take(struct lane *lane, struct call call, enum led
     *slot = slot_with_state(value, SLOT_FREE);
     if (unlikely(slot_family(value) != function_family(function)))
         bad_call_mismatch(lane, call, function, (struct block){ address, block.size, slot });
-    if (unlikely(value & SLOT_KEPT))
+    if (unlikely(value & SLOT_KEPT)) {
         frames_notice_unload(address);
+        loading_notice_free(address);
+    }
     return block;
 }
 

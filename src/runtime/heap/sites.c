@@ -2,6 +2,8 @@
 
 #include "runtime/core/journal.h"
 #include "runtime/core/lock.h"
+#include "runtime/gpu/loading.h"
+#include "runtime/gpu/vendor.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/unwind/crosscheck.h"
 #include "runtime/unwind/frames.h"
@@ -100,7 +102,9 @@ static bool log_site(struct lane *lane, uint32_t context, enum ledger_function f
     record->context = context;
     record->lane = lane->id;
     record->period = lane->period;
-    record->function = (uint16_t)function;
+    record->function = (uint8_t)function;
+    record->is_vendors =
+        unlikely(vendor_is_present) && vendor_claims_site(walker, context, ledger_function_is_gpu(function));
     record->shared = (uint16_t)shared;
     record->frame_count = (uint32_t)(walker->depth - shared);
     lane->logged_depth = shared;
@@ -160,7 +164,10 @@ struct site site_look_up(struct lane *lane, struct call call, enum ledger_functi
     struct site site = { journal_row(entry->context), (uint64_t)entry->context << SLOT_CONTEXT_SHIFT |
                                                           slot_family_bits(function) |
                                                           (entry->kept ? SLOT_KEPT : 0) };
-    if (entry->walks < WALKS_PER_ROUTE)
+    /* The loader's stacks get no route, so that each of its allocations comes by here. */
+    if (unlikely(entry->kept))
+        loading_notice_allocation(&lane->walker);
+    else if (entry->walks < WALKS_PER_ROUTE)
         entry->walks++;
     else
         routes_learn(&lane->routes, &lane->walker, call, function, entry->key_half, site);

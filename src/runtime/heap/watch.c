@@ -2,6 +2,7 @@
 
 #include "ledger/message.h"
 #include "runtime/core/lock.h"
+#include "runtime/gpu/vendor.h"
 #include "runtime/heap/account.h"
 #include "runtime/heap/trace.h"
 #include "runtime/unwind/modules.h"
@@ -28,6 +29,8 @@ static uint64_t with_context(uint64_t slot, uint32_t context)
 
 static void log_variant(const struct ledger_variant *variant, const char *type)
 {
+    if (vendor_owns_context(variant->base))
+        vendor_claim_context(variant->context);
     size_t length = strnlen(type, TYPE_NAME_LIMIT);
     struct ledger_variant *record = journal_begin(sizeof *record + length + 1);
     if (!record)

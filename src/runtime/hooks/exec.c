@@ -3,6 +3,7 @@
 #include "launch/text.h"
 #include "ledger/message.h"
 #include "runtime/core/linking.h"
+#include "runtime/gpu/vendor.h"
 #include "runtime/process/children.h"
 
 #include <spawn.h>
@@ -18,7 +19,10 @@ int execveat(int folder, const char *name, char *const arguments[], char *const 
 EXPORT pid_t fork(void)
 {
     uint64_t time = ledger_now();
+    bool is_vendors = vendor_is_calling(THIS_CALL);
     pid_t child = NEXT(fork)();
+    if (!child && is_vendors)
+        vendor_claim_process();
     if (child)
         child_announce_fork(child, time);
     return child;

@@ -1,6 +1,7 @@
 /* What programs ask of us: through memloupe.h, and through LeakSanitizer's interface. */
 #include "memloupe.h"
 #include "runtime/core/linking.h"
+#include "runtime/gpu/objects.h"
 #include "runtime/heap/pools.h"
 #include "runtime/heap/watch.h"
 #include "runtime/scan/roots.h"
@@ -20,7 +21,7 @@ EXPORT void __lsan_do_leak_check(void);
 static void ignore(uintptr_t address)
 {
     struct block block;
-    if (!address || !runtime_is_tracking() || pools_ignore(address))
+    if (!address || !runtime_is_tracking() || pools_ignore(address) || object_ignore(address))
         return;
     if (block_map_preceding(address, IGNORE_REACH, &block) && address - block.start < greater(block.size, 1))
         *block.slot = slot_with_state(*block.slot, SLOT_IGNORED);
@@ -48,6 +49,7 @@ static void name_type(struct call call, uintptr_t address, const char *type)
         return;
     struct block block;
     if (!pools_name_type(lane, address, type, call.record[1]) &&
+        !object_name_type(lane, address, type, call.record[1]) &&
         block_map_preceding(address, HEADER_REACH, &block) && address - block.start < greater(block.size, 1))
         watch_name_type(lane, &block, type, call.record[1]);
     lane_leave(lane);

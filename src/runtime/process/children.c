@@ -7,6 +7,7 @@
 #include "runtime/core/journal.h"
 #include "runtime/core/pages.h"
 #include "runtime/core/runtime.h"
+#include "runtime/gpu/vendor.h"
 
 #include <paths.h>
 
@@ -31,7 +32,7 @@ void child_plan(struct child *child, const char *name, bool search, char *const 
     child->environment = environment;
     child->time = ledger_now();
     child->obstacle = OBSTACLE_NONE;
-    child->followed = child->preloaded = false;
+    child->followed = child->preloaded = child->is_vendors = false;
     child->path[0] = '\0';
     if (!session.libraries.length || !name || strlen(name) >= sizeof child->path)
         return;
@@ -45,6 +46,7 @@ void child_plan(struct child *child, const char *name, bool search, char *const 
     child->followed = session_follows(&session, child->path, arguments);
     if (child->followed)
         child->obstacle = inspect_program(child->path, environment);
+    child->is_vendors = vendor_is_calling(THIS_CALL);
     child->preloaded =
         child->followed && !other && obstacle_allows_preload(child->obstacle) && runtime_is_readable();
 }
@@ -56,7 +58,9 @@ size_t child_room(const struct child *child)
 
 char *const *child_environment(const struct child *child, void *room)
 {
-    return child->preloaded ? environment_inject(child->environment, &session, room) : child->environment;
+    struct session its = session;
+    its.flags |= child->is_vendors ? SESSION_VENDOR : 0;
+    return child->preloaded ? environment_inject(child->environment, &its, room) : child->environment;
 }
 
 void child_announce(const struct child *child, int pid)
@@ -68,7 +72,8 @@ void child_announce(const struct child *child, int pid)
         return;
     record->time = child->time;
     record->pid = pid;
-    record->followed = child->followed;
+    /* Nobody needs to hear that a vendor's tool could not be tracked. */
+    record->followed = child->followed && (child->preloaded || !child->is_vendors);
     record->obstacle = (uint16_t)child->obstacle;
     text_put(record->path, child->path);
     journal_commit(record, RECORD_EXEC);

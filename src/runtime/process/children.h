@@ -13,6 +13,7 @@ struct child {
     enum obstacle obstacle;
     bool followed;
     bool preloaded;
+    bool is_vendors;
 };
 
 /* `search` says whether the name is looked up in PATH. */

@@ -6,6 +6,8 @@
 #include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/runtime.h"
+#include "runtime/gpu/loading.h"
+#include "runtime/gpu/tables.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/pools.h"
 #include "runtime/heap/scrub.h"
@@ -122,6 +124,7 @@ static void restart_in_child(bool among_threads)
         frames_reset();
         lanes_reset();
         pools_reset();
+        gpu_tables_reset();
         peak_reset();
         window_start();
     }
@@ -165,6 +168,7 @@ static void start_in_new_image(void)
     window_start();
     hooks_capture_libc();
     hooks_capture_extensions();
+    loading_start();
     threads_start();
     signals_start();
     parking_start();

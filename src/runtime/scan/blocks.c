@@ -1,6 +1,7 @@
 #include "runtime/scan/blocks.h"
 
 #include "runtime/heap/pools.h"
+#include "runtime/scan/devices.h"
 
 /* Up to this size a block's start is found by looking back through the shadow; larger ones are indexed. */
 enum { SMALL_BLOCK = 512 };
@@ -44,6 +45,8 @@ bool blocks_open(void (*visit)(const struct block *, void *))
     list_sort(&pool_blocks, sizeof(struct block));
     block_map_each((struct range){ 0, UINTPTR_MAX }, index_heap_block, NULL);
     each_pool_block(visit);
+    incomplete |= !devices_open();
+    devices_each(visit);
     return !incomplete;
 }
 
@@ -51,12 +54,14 @@ void blocks_close(void)
 {
     list_clear(&large_starts);
     list_clear(&pool_blocks);
+    devices_close();
 }
 
 void blocks_each(void (*visit)(const struct block *, void *))
 {
     block_map_each((struct range){ 0, UINTPTR_MAX }, visit, NULL);
     each_pool_block(visit);
+    devices_each(visit);
 }
 
 /* `new T[0]` gives the address just past its cookie, which is all that the block holds. */

@@ -8,7 +8,7 @@
 bool blocks_open(void (*visit)(const struct block *, void *));
 void blocks_close(void);
 
-/* Heap blocks in order of address, and then those of pools. */
+/* Heap blocks in order of address, and then those of pools and devices. */
 void blocks_each(void (*visit)(const struct block *, void *));
 
 bool blocks_find_inside(uintptr_t address, struct block *block);

@@ -49,7 +49,8 @@ static bool grow(void)
 static uintptr_t first_word_of(const struct block *block)
 {
     uintptr_t word = 0;
-    return block->size >= sizeof word && guard_copy(&word, block->start, sizeof word) ? word : 0;
+    return block->start && block->size >= sizeof word && guard_copy(&word, block->start, sizeof word) ? word
+                                                                                                      : 0;
 }
 
 bool findings_add(const struct block *block, enum ledger_verdict verdict, uint32_t holder, uintptr_t root)
@@ -60,9 +61,10 @@ bool findings_add(const struct block *block, enum ledger_verdict verdict, uint32
             return false;
         latest = probe(table, capacity, key);
         if (!latest->key) {
-            *latest = (struct finding){ .key = key,
-                                        .root = root,
-                                        .sample = { block->start, block->start + block->size } };
+            *latest =
+                (struct finding){ .key = key,
+                                  .root = root,
+                                  .sample = { block->start, block->start ? block->start + block->size : 0 } };
             count++;
         }
     }
@@ -93,7 +95,7 @@ static void copy_if_text(char preview[LEDGER_PREVIEW_SIZE], struct range sample)
 {
     char bytes[LEDGER_PREVIEW_SIZE] = "";
     size_t size = lesser(sample.end - sample.start, sizeof bytes - 1);
-    if (!guard_copy(bytes, sample.start, size))
+    if (!size || !guard_copy(bytes, sample.start, size))
         return;
     size_t length = 0;
     for (size_t step; (step = character_length((unsigned char *)bytes + length));)

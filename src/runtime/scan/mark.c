@@ -3,6 +3,7 @@
 #include "runtime/core/pages.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/scan/blocks.h"
+#include "runtime/scan/devices.h"
 #include "runtime/scan/findings.h"
 #include "runtime/scan/guard.h"
 #include "runtime/scan/interior.h"
@@ -40,6 +41,7 @@ static struct marker {
     size_t unjudged;
     uint64_t bytes_read;
     bool has_pools;
+    bool has_devices;
     bool reads_slack;
     bool has_groups; /* Whether any lost block points to another. */
     bool others_run;
@@ -118,7 +120,9 @@ HOT_INLINE void push_block(const struct block *block, uintptr_t root, uint32_t h
     struct work like = { .range = { block->start, block->start + block->size },
                          .root = root,
                          .holder = holder };
-    if (unlikely(marker.reads_slack))
+    if (unlikely(!block->start))
+        like.range = devices_contents(block);
+    else if (unlikely(marker.reads_slack))
         like.range.end = end_with_slack(block);
     if (unlikely(marker.has_pools))
         push_around_pools(like.range, block->slot, &like);
@@ -202,11 +206,16 @@ static bool follow_into_pool(uintptr_t pointer, uintptr_t source)
     return true;
 }
 
+static void follow_to_device(const struct block *block, uintptr_t source)
+{
+    follow(block, block->start, source);
+}
+
 HOT_INLINE void read_current(void)
 {
     uintptr_t lowest = block_map.lowest;
     uintptr_t span = block_map.span;
-    if (marker.has_pools) {
+    if (marker.has_pools || marker.has_devices) {
         lowest = 1;
         span = UINTPTR_MAX;
     }
@@ -217,6 +226,8 @@ HOT_INLINE void read_current(void)
             continue;
         marker.current.range.start = at;
         atomic_signal_fence(memory_order_seq_cst);
+        if (unlikely(marker.has_devices))
+            devices_find(pointer, at, marker.current.root, follow_to_device);
         struct block block;
         if (!(unlikely(marker.has_pools) && follow_into_pool(pointer, at)) && blocks_find(pointer, &block))
             follow(&block, pointer, at);
@@ -265,6 +276,7 @@ void mark_begin(bool others_run)
     marker = (struct marker){ .others_run = others_run, .reads_slack = allocator.slack_is_used };
     marker.incomplete |= !blocks_open(note_block);
     marker.has_pools = blocks_of_pools()->count;
+    marker.has_devices = devices_exist();
 }
 
 void mark_add_root(struct range range, uintptr_t root)

@@ -6,6 +6,7 @@
 #include "runtime/core/journal.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/procfs.h"
+#include "runtime/gpu/objects.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/sites.h"
 #include "runtime/process/descriptors.h"
@@ -81,8 +82,9 @@ static void free_descriptors(void)
  * make fork slow. */
 static bool has_nothing_to_answer_for(const struct job *job)
 {
-    return lsan_is_turned_off() || (job->reason == REASON_END && journal.first_context &&
-                                    !session_has(SESSION_VALGRIND_MODE) && lane_heap_is_empty());
+    return lsan_is_turned_off() ||
+           (job->reason == REASON_END && journal.first_context && !session_has(SESSION_VALGRIND_MODE) &&
+            lane_heap_is_empty() && !objects_exist());
 }
 
 static enum ledger_trouble judge_blocks(struct job *job)

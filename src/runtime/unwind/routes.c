@@ -12,7 +12,7 @@ enum {
     WRONG_GUESSES_PER_SLOT = 16,
 };
 
-_Static_assert(FUNCTION_COUNT <= 64, "route_place has six bits for the function");
+_Static_assert(FUNCTION_COUNT <= 256, "route_place has eight bits for the function");
 
 static uint32_t no_slots[1];
 static struct route no_route;

@@ -48,7 +48,7 @@ struct routes {
 /* One call site can reach several hooks, through a pointer. */
 static inline uintptr_t route_place(struct call call, unsigned function)
 {
-    return (uintptr_t)call.record << 6 | function;
+    return (uintptr_t)call.record << 8 | function;
 }
 
 /* Keys are well mixed already, and this is on the way to every allocation. */

@@ -69,7 +69,8 @@ COLD static const struct step *walk_with_all_registers(struct walker *walker, st
         cursor.registers.pc = call.record[1];
     size_t count = 0;
     do
-        walker->fresh[count++] = (struct fresh_step){ .frame = frame_search(cursor_frame_address(&cursor)) };
+        walker->fresh[count++] = (struct fresh_step){ .pc = cursor.registers.pc,
+                                                      .frame = frame_search(cursor_frame_address(&cursor)) };
     while (more && count < LEDGER_DEPTH_LIMIT && cursor_step(&cursor));
     return finish_unproved(walker, count);
 }

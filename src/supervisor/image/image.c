@@ -5,6 +5,7 @@
 #include "recording/writer.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/figures.h"
+#include "supervisor/image/gpu.h"
 #include "supervisor/image/timeline.h"
 #include "supervisor/image/verdicts.h"
 
@@ -28,6 +29,7 @@ struct image *image_open(struct run *run, int pid, int ledger, int executable)
                                              .forked = header->forked_from != 0,
                                              .tracked = true,
                                              .detailed = run->config->detail,
+                                             .is_vendors = header->is_vendors,
                                              .started = run_time(run, header->started) };
     image->timeline = timeline_new(image->record.started);
     return image;
@@ -59,6 +61,8 @@ void image_release(struct image *image)
     CLEAR(&image->lanes);
     CLEAR(&image->debits);
     CLEAR(&image->rings);
+    CLEAR(&image->gpu_contexts);
+    CLEAR(&image->gpu_timings);
     CLEAR(&image->bad_calls);
     CLEAR(&image->findings);
     CLEAR(&image->announcements);
@@ -170,6 +174,7 @@ void image_write(struct image *image)
         recording_forget_figures(recording, image->record.id);
     image->has_figures = image->is_recorded = true;
     figures_write(image);
+    gpu_write(image);
     verdicts_write_bad_calls(image);
     if (image->view.damaged)
         image->record.scan = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "ledger/gpu.h"
 #include "recording/records.h"
 #include "supervisor/image/ledger_view.h"
 #include "supervisor/supervisor.h"
@@ -45,7 +46,9 @@ struct image_site {
     uint32_t period;
     uint32_t last_type; /* As last written. */
     uint32_t variant;   /* Its position among them, from 1. */
-    bool in_pool;
+    uint8_t function;   /* enum ledger_function */
+    bool in_pool;       /* Or on a device: it is no part of the heap. */
+    bool is_vendors;
 };
 
 /* A site that has some of another's blocks. */
@@ -110,6 +113,8 @@ struct image {
     VECTOR(struct image_debit) debits;
     VECTOR(struct ledger_period) periods;
     VECTOR(uint32_t) rings;
+    VECTOR(struct ledger_gpu_context) gpu_contexts;
+    VECTOR(struct ledger_gpu_timing) gpu_timings;
     struct map vtables; /* By context: the module and offset that its live blocks start with. */
     VECTOR(struct ledger_bad_call) bad_calls;
     VECTOR(struct ledger_finding) findings; /* Of the scan that is being read. */

@@ -4,6 +4,7 @@
 #include "recording/writer.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/events.h"
+#include "supervisor/image/gpu.h"
 #include "supervisor/image/periods.h"
 #include "supervisor/image/site_traits.h"
 #include "supervisor/image/stacks.h"
@@ -106,7 +107,11 @@ static bool read_site(struct image *image, const void *bytes, size_t size)
                                .clue = origin.clue,
                                .thread = lane->thread,
                                .period = record->period,
-                               .in_pool = record->function == FUNCTION_POOL_ALLOC };
+                               .function = record->function,
+                               .in_pool = record->function == FUNCTION_POOL_ALLOC ||
+                                          ledger_function_is_gpu(record->function),
+                               .is_vendors = record->is_vendors };
+    image->record.has_vendor |= site.is_vendors;
     image_add_site(image, site);
     image->has_malloc_site |= record->function == FUNCTION_MALLOC;
     return true;
@@ -212,6 +217,8 @@ static const struct record_reader {
     [RECORD_PERIOD] = { sizeof(struct ledger_period), periods_read_period },
     [RECORD_MARK] = { sizeof(struct ledger_mark), periods_read_mark },
     [RECORD_RING] = { sizeof(struct ledger_ring), events_read_ring },
+    [RECORD_GPU_CONTEXT] = { sizeof(struct ledger_gpu_context), gpu_read_context },
+    [RECORD_GPU_TIMING] = { sizeof(struct ledger_gpu_timing), gpu_read_timing },
     [RECORD_DEBIT] = { sizeof(struct ledger_debit), read_debit },
     [RECORD_EXEC] = { sizeof(struct ledger_exec), read_exec },
     [RECORD_EXEC_FAILED] = { sizeof(struct ledger_exec_failed), read_exec_failed },

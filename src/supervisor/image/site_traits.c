@@ -1,5 +1,6 @@
 #include "supervisor/image/site_traits.h"
 
+#include "supervisor/image/gpu.h"
 #include "supervisor/image/periods.h"
 #include "supervisor/image/typing.h"
 
@@ -96,6 +97,8 @@ struct site_record site_traits(struct image *owner, const struct image_site *sit
                                  .evidence = typing.evidence,
                                  .phase = periods_phase(owner, site->period),
                                  .sizes_vary = sizes.stride,
+                                 .space = gpu_space_of(site->function),
+                                 .is_vendors = site->is_vendors,
                                  .size = variant && variant->size_class
                                              ? (uint64_t)1 << (variant->size_class - 1)
                                              : 0 };

@@ -1,7 +1,9 @@
 #include "supervisor/image/timeline.h"
 
+#include "ledger/functions.h"
 #include "ledger/message.h"
 #include "recording/writer.h"
+#include "supervisor/image/gpu.h"
 #include "supervisor/proc.h"
 
 enum {
@@ -15,7 +17,7 @@ enum {
 };
 
 struct sample {
-    uint64_t time, heap, resident;
+    uint64_t time, heap, resident, device;
     struct held largest[LARGEST_STACKS];
 };
 
@@ -58,13 +60,16 @@ void heap_tally_add(struct heap_tally *tally, const struct image_site *site, uin
 {
     if (!bytes)
         return;
+    tally->heap += site->in_pool ? 0 : bytes;
+    tally->device += ledger_function_is_gpu(site->function) ? bytes : 0;
+    if (site->is_vendors)
+        return;
     uint64_t *position = map_slot(&tally->positions, site->stack);
     if (!*position) {
         VECTOR_PUSH(&tally->stacks, (struct held){ .stack = site->stack });
         *position = tally->stacks.count;
     }
     tally->stacks.items[*position - 1].bytes += bytes;
-    tally->heap += site->in_pool ? 0 : bytes;
 }
 
 static uint64_t unless_negative(uint64_t sum)
@@ -76,6 +81,7 @@ static uint64_t unless_negative(uint64_t sum)
 static void fill_sample(struct sample *sample, struct heap_tally *tally)
 {
     sample->heap = unless_negative(tally->heap);
+    sample->device = unless_negative(tally->device);
     VECTOR_EACH (held, &tally->stacks)
         offer(sample, (struct held){ held->stack, unless_negative(held->bytes) });
     map_clear(&tally->positions);
@@ -115,7 +121,8 @@ void timeline_sample(struct timeline *timeline, struct image *image, uint64_t no
     struct sample sample = { .time = now,
                              .heap = unless_negative((uint64_t)image->view.header->rough_heap +
                                                      timeline->uncounted),
-                             .resident = resident };
+                             .resident = resident,
+                             .device = unless_negative(gpu_live_bytes(image)) };
     if (image->sites.count + image->debits.count <= FEW_ROWS || now >= timeline->rows_due ||
         (timeline->periods != image->periods.count && image->resets)) {
         uint64_t begun = ledger_clock(CLOCK_THREAD_CPUTIME_ID);
@@ -136,8 +143,8 @@ static void write_sample(const struct sample *sample, const struct image *image)
 {
     struct recording *recording = image->run->recording;
     uint32_t process = image->record.id;
-    RECORDING_ADD(recording,
-                  &(struct sample_record){ process, sample->time, sample->heap, sample->resident });
+    RECORDING_ADD(recording, &(struct sample_record){ process, sample->time, sample->heap, sample->resident,
+                                                      sample->device });
     for (const struct held *held = sample->largest; held < sample->largest + LARGEST_STACKS && held->bytes;
          held++)
         RECORDING_ADD(recording,

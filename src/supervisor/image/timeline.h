@@ -20,6 +20,7 @@ struct held {
 struct heap_tally {
     struct map positions;
     VECTOR(struct held) stacks;
+    uint64_t device;
     uint64_t heap;
 };
 

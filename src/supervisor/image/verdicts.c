@@ -57,7 +57,8 @@ static void write_finding(struct image *image, const struct ledger_finding *find
                                 .type = traits.type,
                                 .space = traits.space,
                                 .phase = traits.phase,
-                                .size = traits.size };
+                                .size = traits.size,
+                                .is_vendors = traits.is_vendors };
     if (is_final)
         inherited_assign_blame(image, owner, (size_t)(site - owner->sites.items), &leak);
     else

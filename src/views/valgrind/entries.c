@@ -102,7 +102,7 @@ void print_suppression_file(struct printer *printer, struct recording *recording
     }
     for (size_t i = 0; i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
-        if (!leak->hidden_by && kinds & LEAK_BIT(leak->kind))
+        if (!leak->hidden_by && kinds & leak_kinds(leak))
             print_once(printer, &printed, entry_for_leak(recording, leak, VALGRIND_DEFAULT_CALLERS), "leak",
                        own_code_frame(&code, leak->stack));
     }

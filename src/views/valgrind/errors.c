@@ -93,6 +93,10 @@ struct valgrind_error describe_leak(const struct valgrind_report *report, const 
                                     .parts[0] = { text_take(&what), leak->stack } };
     if (leak->preview && !could_mislead(leak->preview))
         error.parts[1].text = xasprintf("Block starts with \"%s\"", leak->preview);
+    else if (leak->space != SPACE_HOST)
+        error.parts[1].text =
+            leak->bytes ? xasprintf("Block is %s memory that was never freed", space_names[leak->space])
+                        : xstrdup("Block is a GPU object that was never released");
     if (report->settings->generate)
         error.entry = entry_for_leak(report->recording, leak, report->settings->policy.callers);
     return error;
@@ -107,7 +111,8 @@ void drop_valgrind_error(struct valgrind_error *error)
 
 bool leak_is_shown(const struct valgrind_settings *settings, const struct leak *leak)
 {
-    return settings->policy.leak_check == LEAK_CHECK_FULL && !leak->hidden_by &&
+    return settings->policy.leak_check == LEAK_CHECK_FULL &&
+           (!leak->hidden_by || (leak->is_vendors && settings->shows_vendor)) &&
            settings->shown_kinds & LEAK_BIT(leak->kind);
 }
 
@@ -116,7 +121,8 @@ bool stops_at_first_error(const struct valgrind_settings *settings, const struct
     if (!settings->first_error_only)
         return false;
     for (size_t i = 0; i < verdict->leaks.rows.count; i++)
-        if (leak_is_shown(settings, &verdict->leaks.rows.items[i]))
+        if (leak_is_shown(settings, &verdict->leaks.rows.items[i]) &&
+            !verdict->leaks.rows.items[i].is_vendors)
             return true;
     return bad_calls_count(&verdict->calls) > 0;
 }

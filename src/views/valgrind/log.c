@@ -122,9 +122,14 @@ static void log_leak_summary(const struct valgrind_report *report, const struct 
     SAY(report, "LEAK SUMMARY:");
     for (enum leak_kind kind = LEAK_DEFINITE; kind <= LEAK_REACHABLE; kind++)
         log_amount(report, leak_kind_phrases[kind], leaks->totals[kind]);
-    log_amount(report, "suppressed", leaks->hidden);
+    log_amount(report, "suppressed",
+               (struct amount){ leaks->hidden.bytes + leaks->vendors.bytes,
+                                leaks->hidden.blocks + leaks->vendors.blocks });
+    if (leaks->vendors.blocks)
+        SAY(report, "Of the suppressed, %s bytes are the GPU vendor's own; --show-vendor lists them.",
+            format_count(leaks->vendors.bytes).text);
     if (report->settings->policy.leak_check != LEAK_CHECK_FULL) {
-        if (leaks->hidden.blocks < verdict->in_use.blocks)
+        if (leaks->hidden.blocks + leaks->vendors.blocks < verdict->in_use.blocks)
             SAY(report, "Rerun with --leak-check=full to see details of leaked memory");
     } else if (leaks->totals[LEAK_REACHABLE].blocks &&
                !(report->settings->shown_kinds & LEAK_BIT(LEAK_REACHABLE))) {

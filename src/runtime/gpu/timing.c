@@ -1,0 +1,68 @@
+#include "runtime/gpu/timing.h"
+
+#include "runtime/core/journal.h"
+#include "runtime/gpu/tables.h"
+#include "runtime/heap/slot.h"
+
+static struct handle_map rows;
+
+COLD static uint32_t add_durations(uint32_t context, enum gpu_measure measure)
+{
+    uint32_t row = journal_add_rows(GPU_DURATION_ROWS);
+    struct ledger_gpu_timing *record = row ? journal_begin(sizeof *record) : NULL;
+    if (!record)
+        return 0;
+    record->context = context;
+    record->row = row;
+    record->measure = measure;
+    journal_commit(record, RECORD_GPU_TIMING);
+    handle_map_set(&rows, measure, context, row);
+    return row;
+}
+
+static struct ledger_gpu_durations *count(uint32_t context, enum gpu_measure measure, uint64_t issued,
+                                          uint64_t duration)
+{
+    uint32_t row = (uint32_t)handle_map_get(&rows, measure, context);
+    if (!row && (!context || !(row = add_durations(context, measure))))
+        return NULL;
+    struct ledger_gpu_durations *durations = (struct ledger_gpu_durations *)journal_row(row);
+    if (durations->calls++) {
+        durations->total += duration;
+        durations->buckets[gpu_bucket_of(duration)]++;
+    } else {
+        durations->first_at = issued;
+        durations->first = duration;
+    }
+    return durations;
+}
+
+void timing_count_call(struct gpu_call *call, uint64_t bytes, bool is_pageable)
+{
+    if (!timing_wants(call))
+        return;
+    uint32_t context = slot_context(gpu_site(call));
+    LOCK_GPU_TABLES;
+    struct ledger_gpu_durations *durations =
+        count(context, GPU_HOST_TIME, call->began, call->ended - call->began);
+    if (durations) {
+        durations->bytes += bytes;
+        durations->pageable += is_pageable;
+    }
+}
+
+void timing_count(uint32_t context, enum gpu_measure measure, uint64_t issued, uint64_t duration)
+{
+    LOCK_GPU_TABLES;
+    count(context, measure, issued, duration);
+}
+
+void timing_count_reallocation(uint32_t context)
+{
+    count(context, GPU_REALLOCATIONS, 0, 0);
+}
+
+void timing_reset(void)
+{
+    rows = (struct handle_map){ 0 };
+}
