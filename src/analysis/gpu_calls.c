@@ -114,6 +114,15 @@ static int compare_sites(const void *first, const void *second)
     return order ? order : compare_numbers(a->stack, b->stack);
 }
 
+bool gpu_was_used(struct recording *recording)
+{
+    struct gpu_context_record context;
+    struct gpu_call_record call;
+    SCOPED(drop_cursor) struct cursor *contexts = RECORDING_READ(recording, &context, EVERY_OWNER);
+    SCOPED(drop_cursor) struct cursor *calls = RECORDING_READ(recording, &call, EVERY_OWNER);
+    return cursor_next(contexts) || cursor_next(calls);
+}
+
 struct gpu_sites gpu_sites_find(struct own_code *code)
 {
     struct grouping grouping = { .code = code };

@@ -32,6 +32,9 @@ struct gpu_sites {
     bool is_timed;
 };
 
+/* Whether any device memory was allocated, or any call timed. */
+bool gpu_was_used(struct recording *recording);
+
 /* Those that took the host longest come first. Without timing, there are only the allocations. */
 struct gpu_sites gpu_sites_find(struct own_code *code);
 void drop_gpu_sites(struct gpu_sites *sites);

@@ -140,8 +140,7 @@ static bool is_counted(struct recording *recording, uint32_t phase)
 static struct top_row row_of_site(struct recording *recording, const struct vendor_options *vendor,
                                   const struct site_record *site)
 {
-    static const struct stack_frame folded = { .location.function = "[GPU vendor]",
-                                               .module = "[GPU vendor]" };
+    static const struct stack_frame folded = { .location.function = vendor_label, .module = vendor_label };
     struct top_row row = { ROW_LIKE(*site), .lifetime = site->lifetime };
     if (!vendor || vendor->shown)
         return row;

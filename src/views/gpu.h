@@ -14,8 +14,8 @@ void print_gpu_findings_table(struct view *view, const struct gpu_findings *find
 /* A line that names the costliest finding. */
 void print_gpu_headline(struct view *view);
 
-/* A line among the summary's totals. Returns whether there was any device memory. */
-bool print_gpu_total(struct view *view);
+/* A line among the summary's totals. */
+void print_gpu_total(struct view *view);
 /* "2 blocks", "2 blocks of pinned memory" or "3 events". The caller frees it. */
 char *blocks_label(struct recording *recording, const struct leak *leak);
 /* "never freed", and how it is held. */

@@ -7,7 +7,7 @@
 
 enum { MAX_LIBRARIES = 6 };
 
-bool print_gpu_total(struct view *view)
+void print_gpu_total(struct view *view)
 {
     uint64_t peaks[SPACE_MANAGED + 1] = { 0 };
     uint64_t allocations = 0;
@@ -20,7 +20,7 @@ bool print_gpu_total(struct view *view)
         allocations += context.allocations;
     }
     if (!allocations || view->filter)
-        return allocations;
+        return;
     const char *separator = "  GPU peak    ";
     for (enum memory_space space = SPACE_DEVICE; space <= SPACE_MANAGED; space++) {
         if (peaks[space]) {
@@ -31,7 +31,6 @@ bool print_gpu_total(struct view *view)
     }
     print_line(view->printer, STYLE_PLAIN, " memory%s; %s", places ? " in the largest context" : "",
                format_counted(allocations, "allocation").text);
-    return true;
 }
 
 /* What a function makes, if that has no bytes of its own. */
@@ -101,6 +100,16 @@ static int compare_libraries(const void *first, const void *second)
                            ((const struct library_total *)first)->amount.bytes);
 }
 
+/* The first library past the system's; for a thread's storage or a constructor there may be none. */
+static const char *library_of(struct recording *recording, uint32_t stack)
+{
+    struct stack_walk walk = recording_walk(recording, stack);
+    for (const struct stack_frame *frame; (frame = stack_walk_next(&walk));)
+        if (frame->module && !is_system_module(frame->module))
+            return frame->module;
+    return NULL;
+}
+
 static void print_vendor_libraries(struct view *view, uint32_t scan)
 {
     struct recording *recording = view->code.recording;
@@ -113,7 +122,7 @@ static void print_vendor_libraries(struct view *view, uint32_t scan)
     VECTOR_EACH (leak, &leaks.rows) {
         if (!leak->is_vendors)
             continue;
-        const char *path = own_code_module_frame(&view->code, leak->stack)->module;
+        const char *path = library_of(recording, leak->stack);
         uint64_t *number = map_slot(&numbers, hash_text(0, path));
         *number = *number ? *number : libraries.count + 1;
         struct library_total *library = VECTOR_REACH(&libraries, *number - 1);

@@ -271,6 +271,7 @@ void view_summary(struct view *view, const char *path)
     if (view->filter)
         overview_count_sites(&summary.overview, recording);
     summary.leaks = leaks_find(recording, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
+    summary.has_gpu = gpu_was_used(recording);
     summary.growth = growth_find(recording, EVERY_OWNER, 0);
     bad_calls_find(&summary.calls, recording, view->rules, EVERY_OWNER, 0);
     view->errors = leaks_count(&summary.leaks, LEAKS_ERRORS) + bad_calls_count(&summary.calls);
@@ -281,7 +282,7 @@ void view_summary(struct view *view, const char *path)
     print_heading(&summary);
     if (summary.overview.tracked) {
         print_totals(&summary);
-        summary.has_gpu = print_gpu_total(view);
+        print_gpu_total(view);
         print_holders(&summary, findings || growing || summary.overview.partial ? FEW_HOLDERS : MAX_HOLDERS);
         print_end(view->printer);
     }

@@ -93,7 +93,10 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
     const struct process_record *process = recording_process(view->code.recording, row->process);
     switch (key) {
     case KEY_LINE:
-        add_line(table, row->stack ? view_place(view, row->stack) : row->frame, as_text);
+        if (row->frame->module == vendor_label && as_text)
+            table_text(table, "the GPU vendor's own (see --show-vendor)");
+        else
+            add_line(table, row->stack ? view_place(view, row->stack) : row->frame, as_text);
         break;
     case KEY_FUNCTION:
         add_owned_text(table, function_name(row->frame, as_text));

@@ -55,7 +55,9 @@ static void settle(struct lane *lane, uint32_t index)
         struct ledger_row *row = account_row_for_free(lane, entry.slot);
         if (row) {
             row_count_free(row, entry.bytes);
-            watch_free(lane, entry.slot, entry.handle, entry.bytes, watch_ending(&entry.born));
+            struct block block = { entry.handle, entry.bytes, &entry.slot };
+            if (watch_release(lane, &block, &entry.born))
+                watch_count_lifetime(lane, &block, entry.born);
             row->temporary += index == objects.newest && entry.bytes && slot_lane(entry.slot) == lane->tag;
         }
         if (entry.bytes)
