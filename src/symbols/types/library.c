@@ -193,6 +193,8 @@ static void add_rust_role(struct examination *exam, const struct known_name *kno
     struct describer *describer = exam->describer;
     Dwarf_Die key = known->contents == HOLDS_PAIRS ? type_argument(function, "K") : (Dwarf_Die){ 0 };
     Dwarf_Die value = type_argument(function, known->contents == HOLDS_PAIRS ? "V" : "T");
+    if (known->role == ROLE_OBJECT && entry_name(function) && strstr(entry_name(function), "_slice"))
+        return;
     if (known->role == ROLE_INSIDE || known->role == ROLE_OBJECT) {
         add_role(exam, known, known->role,
                  known->role == ROLE_OBJECT ? describe_type(describer, value) : NULL);
@@ -239,7 +241,7 @@ static bool examine_c(struct examination *exam, const char *name)
 
 static bool examine_name(struct examination *exam, const char *name)
 {
-    return name && (text_starts_with(name, "__rust_") || examine_c(exam, name) || examine_cxx(exam, name));
+    return name && (text_starts_with(name, "__rust") || examine_c(exam, name) || examine_cxx(exam, name));
 }
 
 void library_examine(struct module_code *code, struct describer *describer, uint64_t offset,

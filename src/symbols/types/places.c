@@ -65,6 +65,9 @@ static void places_through(const struct viewpoint *view, Dwarf_Die target, uint6
     int64_t size = (int64_t)type_index_size(view->index, target);
     size_t before = targets->count;
     places_in_type(view->index, target, offset, SOURCE_FIELD, targets);
+    /* members[count - 1] has an offset just short of the array's. */
+    if (targets->count == before && is_indexed && offset < (uint64_t)size)
+        places_in_type(view->index, target, offset + sizeof(uint64_t), SOURCE_FIELD, targets);
     if (targets->count == before && size && offset >= (uint64_t)size &&
         (is_indexed || !type_is_record(type_bare(target))))
         places_in_type(view->index, target, (uint64_t)(((int64_t)offset % size + size) % size), SOURCE_FIELD,
