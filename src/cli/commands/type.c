@@ -1,10 +1,10 @@
+#include "views/type.h"
+
 #include "cli/recording_files.h"
 
 static struct error *show(struct view *view, const struct options *options)
 {
-    (void)view;
-    return error_new("the recording has no layout of %s",
-                     options->operands.items[options->operands.count - 1]);
+    return view_type(view, options->operands.items[options->operands.count - 1]);
 }
 
 int command_type(const struct options *options)

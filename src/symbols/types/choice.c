@@ -52,7 +52,8 @@ static enum fit fit_of_record(const struct lead *lead, struct sizes sizes)
 {
     const struct shape *shape = lead->shape;
     struct size_form form = lead->size;
-    if (shape->tail_offset && sizes.least >= shape->tail_offset && (shape->tail_is_open || !is_counted(lead) || form.addend))
+    if (shape->tail_offset && sizes.least >= shape->tail_offset &&
+        (shape->tail_is_open || !is_counted(lead) || form.addend))
         return FIT_TRAILER;
     if (is_counted(lead))
         return fit_as_array(lead, sizes);
