@@ -200,6 +200,18 @@ static bool call_passes(struct filter *filter, uint32_t process, uint32_t thread
            id_passes(filter, FILTER_PHASE, phase) && stack_passes(filter, stack);
 }
 
+static bool region_passes(struct filter *filter, const struct region_record *region)
+{
+    return site_passes(
+        filter, &(struct site_record){ .process = recording_scan(filter->recording, region->scan)->process,
+                                       .thread = region->thread,
+                                       .stack = region->stack,
+                                       .type = region->type,
+                                       .phase = region->phase,
+                                       .live = region->bytes,
+                                       .live_blocks = region->count });
+}
+
 static bool record_passes(void *filter, enum table_id table, const void *record)
 {
     const struct sample_site_record *sample = record;
@@ -218,6 +230,8 @@ static bool record_passes(void *filter, enum table_id table, const void *record)
         return site_passes(filter, record);
     case TABLE_LEAK:
         return leak_passes(filter, record);
+    case TABLE_REGION:
+        return region_passes(filter, record);
     case TABLE_BAD_CALL:
         return bad_call_passes(filter, record);
     case TABLE_SAMPLE_SITE:

@@ -26,6 +26,14 @@ const struct command commands[COMMAND_COUNT] = {
                       "indirectly "
                       "lost), temporary (blocks freed before their thread's next allocation).",
                       command_top },
+    [COMMAND_ANNOTATE] = { "annotate", "[FILE] [SOURCE...]", 0, SIZE_MAX,
+                           "Show source code with bytes and calls beside each line",
+                           "A SOURCE is shown whole; its name may be the end of the recorded path. Without "
+                           "one, the parts of the program's files that allocate are shown.",
+                           command_annotate },
+    [COMMAND_MAPS] = { "maps", "[FILE]", 0, 1,
+                       "Explain resident memory: heap, slack, mappings, stacks, files",
+                       "It shows the end of the run, or the moment of a snapshot.", command_maps },
     [COMMAND_TYPE] = { "type", "[FILE] NAME", 1, 2, "Show a type's layout, and what its padding costs", NULL,
                        command_type },
     [COMMAND_GROWTH] = { "growth", "[FILE]", 0, 1, "Show the sites that keep growing, and what holds them",
@@ -58,7 +66,9 @@ enum {
     LEAK_LISTS = 1 << COMMAND_LEAKS | 1 << COMMAND_CTL,
     JUDGES = RUN | LEAK_LISTS,
     CTL = 1 << COMMAND_CTL,
-    VIEWS = LEAK_LISTS | TOP | 1 << COMMAND_TYPE | 1 << COMMAND_GPU | 1 << COMMAND_GROWTH,
+    ANNOTATE = 1 << COMMAND_ANNOTATE,
+    VIEWS = LEAK_LISTS | TOP | ANNOTATE | 1 << COMMAND_MAPS | 1 << COMMAND_GPU | 1 << COMMAND_TYPE |
+            1 << COMMAND_GROWTH,
     TABLES = VIEWS | 1 << COMMAND_QUERY,
     FILTERED = VIEWS | RUN | 1 << COMMAND_SUMMARY,
     ALL = (1 << COMMAND_COUNT) - 1,
@@ -90,6 +100,12 @@ const struct option_spec option_specs[] = {
       "Group by these, separated by commas: line (default), function, stack, type, module, thread, process, "
       "space, phase, size, lifetime" },
     { "sort", 0, "METRIC", TOP, parse_sort, FIELD(top), "Put the largest METRIC first (default: peak)" },
+    { "sort", 0, "METRIC", ANNOTATE, parse_sort, FIELD(top),
+      "Show METRIC beside the calls, and order the files by it (default: allocated)" },
+    { "context", 'C', "N", ANNOTATE, parse_number, FIELD(context),
+      "Show N lines around those that allocate" },
+    { "source-map", 0, "OLD=NEW", ANNOTATE, parse_path_pair, FIELD(source_map),
+      "Look for the sources of the folder OLD in NEW; may be repeated" },
     { "kinds", 0, "KINDS", LEAK_LISTS, parse_leak_kinds, FIELD(leaks.kinds),
       "List all, or these, separated by commas: definite, indirect, possible, reachable, unscanned" },
     { "error-exitcode", 0, "N", JUDGES, parse_exit_status, FIELD(error_exitcode),

@@ -63,8 +63,9 @@ static struct error *check(enum command_id id, const struct options *options)
 
 struct error *options_parse(enum command_id command, char *const *arguments, struct options *options)
 {
-    *options =
-        (struct options){ .limit = -1, .top = { .keys = { KEY_LINE }, .key_count = 1, .sort = METRIC_PEAK } };
+    *options = (struct options){ .limit = -1,
+                                 .context = -1,
+                                 .top = { .keys = { KEY_LINE }, .key_count = 1, .sort = METRIC_PEAK } };
     bool only_operands = false;
     for (char *const *next = arguments; *next && !options->program; next++) {
         if (!only_operands && strcmp(*next, "--") == 0) {
@@ -86,6 +87,7 @@ void drop_options(struct options *options)
 {
     free(options->operands.items);
     free(options->wrappers.items);
+    free(options->source_map.items);
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
         free(options->filter.patterns[kind].items);
     free(options->rules.suppressions.items);

@@ -12,7 +12,9 @@ enum command_id {
     COMMAND_SUMMARY,
     COMMAND_LEAKS,
     COMMAND_TOP,
+    COMMAND_ANNOTATE,
     COMMAND_TYPE,
+    COMMAND_MAPS,
     COMMAND_GROWTH,
     COMMAND_GPU,
     COMMAND_QUERY,
@@ -37,9 +39,9 @@ struct options {
     bool gpu_timing;
     enum gpu_table gpu_table;
     struct filter_query filter;
-    struct words wrappers;
+    struct words wrappers, source_map;
     int error_exitcode;
-    int limit; /* -1 if not given. */
+    int limit, context; /* -1 if not given. */
     struct rule_options rules;
     struct leaks_options leaks;
     struct top_query top;
@@ -82,6 +84,8 @@ int command_run(const struct options *options);
 int command_summary(const struct options *options);
 int command_leaks(const struct options *options);
 int command_top(const struct options *options);
+int command_annotate(const struct options *options);
+int command_maps(const struct options *options);
 int command_type(const struct options *options);
 int command_growth(const struct options *options);
 int command_gpu(const struct options *options);

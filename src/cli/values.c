@@ -104,6 +104,12 @@ struct error *parse_space(const char *text, void *field)
                                                            : parse_another(text, field);
 }
 
+struct error *parse_path_pair(const char *text, void *field)
+{
+    return strchr(text, '=') ? parse_another(text, field)
+                             : error_new("\"%s\" is not of the form OLD=NEW", text);
+}
+
 struct unit {
     const char *name;
     double factor;

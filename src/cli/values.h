@@ -24,6 +24,8 @@ struct error *parse_top_keys(const char *text, void *field);
 struct error *parse_sort(const char *text, void *field);
 /* struct words, which gains the name of a memory space. */
 struct error *parse_space(const char *text, void *field);
+/* struct words, which gains an "OLD=NEW". */
+struct error *parse_path_pair(const char *text, void *field);
 /* uint64_t: bytes, with units that are powers of 1024; nanoseconds; and one more than the bytes. */
 struct error *parse_size(const char *text, void *field);
 struct error *parse_duration(const char *text, void *field);

@@ -153,6 +153,7 @@ enum ledger_record_type {
     RECORD_BAD_CALL,
     RECORD_DESCRIPTOR,
     RECORD_SUPPRESSIONS,
+    RECORD_REGION,
     RECORD_FINDING,
     RECORD_SCAN,
 };
@@ -333,6 +334,36 @@ struct ledger_descriptor {
 struct ledger_suppressions {
     struct ledger_record head;
     char text[];
+};
+
+/* In the order of the recording's enum region_kind, which explains them. */
+enum ledger_share {
+    SHARE_LIVE,
+    SHARE_BETWEEN,
+    SHARE_PINNED,
+    SHARE_FREE,
+    SHARE_MMAP,
+    SHARE_BRK,
+    SHARE_STACK,
+    SHARE_FILE,
+    SHARE_SHARED,
+    SHARE_OTHER,
+    SHARE_RUNTIME,
+    SHARE_UNTOUCHED,
+    SHARE_UNTOUCHED_FREED,
+    SHARE_TOTAL,
+    SHARE_COUNT,
+};
+
+/* A share of resident memory. The scan record that follows closes a list of these. */
+struct ledger_region {
+    struct ledger_record head;
+    uint64_t size, resident;
+    uint64_t count, bytes;
+    uint32_t share;
+    uint32_t context;
+    int32_t tid;
+    char name[];
 };
 
 enum ledger_verdict { VERDICT_DEFINITE, VERDICT_INDIRECT, VERDICT_POSSIBLE, VERDICT_REACHABLE };

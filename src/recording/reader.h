@@ -57,6 +57,7 @@ extern const char *const leak_kind_names[];
 extern const char *const bad_call_kind_names[];
 extern const char *const space_names[];
 extern const char *const purpose_names[];
+extern const char *const region_kind_names[];
 extern const char *const mark_action_names[];
 extern const char *const evidence_names[];
 

@@ -157,6 +157,7 @@ struct scan_record {
     enum scan_trigger trigger;
     uint64_t time;
     uint64_t bytes_scanned;
+    uint64_t resident; /* The kernel's figure, if the scan has regions. */
 };
 
 enum leak_kind { LEAK_DEFINITE, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_UNSCANNED };
@@ -180,6 +181,42 @@ struct leak_record {
     uint32_t phase;
     uint64_t size; /* As for a site. */
     bool is_vendors;
+};
+
+enum region_kind {
+    REGION_LIVE,
+    REGION_BETWEEN, /* Headers, rounding and free space on pages that have live blocks. */
+    REGION_PINNED,  /* The same on mostly empty pages, by the site of the blocks there. */
+    REGION_FREE,    /* The allocator's pages without a live block. */
+    REGION_MMAP,
+    REGION_BRK,
+    REGION_STACK,
+    REGION_FILE,
+    REGION_SHARED,
+    REGION_OTHER,
+    REGION_MEMLOUPE,
+    REGION_UNTOUCHED,       /* Pages of live blocks that were never written. Never resident. */
+    REGION_UNTOUCHED_FREED, /* The same of huge blocks that have been freed. */
+    REGION_UNEXPLAINED,     /* What is missing from the kernel's figure; it may be negative. */
+};
+
+/* A share of a process's memory at a scan. Their `resident` adds up to the scan's. */
+struct region_record {
+    uint32_t scan;
+    enum region_kind kind;
+    uint64_t size;
+    int64_t resident;
+    uint64_t count, bytes; /* The blocks concerned; for a mapping's site, all its calls. */
+    const char *name;
+    uint32_t thread, stack, type, phase;
+};
+
+/* A source file as it was during the run. */
+struct source_record {
+    uint32_t module;
+    const char *path;
+    uint64_t checksum;
+    bool is_newer; /* Than the module. */
 };
 
 enum bad_call_kind { BAD_FREE_INVALID, BAD_FREE_DOUBLE, BAD_FREE_MISMATCHED, BAD_SIZE };

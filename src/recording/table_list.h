@@ -18,6 +18,8 @@
     X(PHASE, phase)                               \
     X(MARK, mark)                                 \
     X(LEAK, leak)                                 \
+    X(REGION, region)                             \
+    X(SOURCE, source)                             \
     X(BAD_CALL, bad_call)                         \
     X(SAMPLE, sample)                             \
     X(SAMPLE_SITE, sample_site)                   \

@@ -7,6 +7,7 @@
 #include "recording/writer.h"
 #include "supervisor/image/periods.h"
 #include "supervisor/proc.h"
+#include "supervisor/sources.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -70,6 +71,7 @@ static void send_recording(const struct scan_request *request, struct tree *tree
             image_write(running);
         }
     }
+    sources_note(tree->run.recording, &tree->noted_sources);
     SCOPED(close_descriptor) int file = memfd_create("memloupe-snapshot", MFD_CLOEXEC);
     struct error *error = file < 0 ? error_errno(errno, "cannot copy the recording")
                                    : recording_write(tree->run.recording, file);

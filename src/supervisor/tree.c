@@ -11,6 +11,7 @@
 #include "supervisor/image/periods.h"
 #include "supervisor/image/timeline.h"
 #include "supervisor/proc.h"
+#include "supervisor/sources.h"
 
 enum { ROOT_PROCESS = 1, MILLISECOND = 1000 * 1000 };
 
@@ -305,6 +306,9 @@ void tree_finish(struct tree *tree)
     while (tree->watches.count)
         remove_watch(tree, 0, ENDING_RUNNING);
     inherited_write_held_back(&tree->run);
+    if (!tree->run.config->name_only_findings)
+        sources_note(tree->run.recording, &tree->noted_sources);
+    map_clear(&tree->noted_sources);
     VECTOR_EACH (image, &tree->images)
         image_free(*image);
     catalog_free(tree->run.catalog);

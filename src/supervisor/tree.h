@@ -23,6 +23,7 @@ struct tree {
     VECTOR(struct image *) awaiting_forks; /* Finished, with a child that has yet to report. */
     struct map images_by_pid;              /* The latest, as positions from 1; so is the next. */
     struct map images_by_ledger;
+    struct map noted_sources;
     int root_pid;
     bool root_is_recorded;
     bool root_has_ended;

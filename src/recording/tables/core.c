@@ -4,6 +4,21 @@
 const char *const leak_kind_names[] = { "definite", "indirect", "possible", "reachable", "unscanned", NULL };
 const char *const bad_call_kind_names[] = { "invalid_free", "double_free", "mismatched_free", "size", NULL };
 const char *const space_names[] = { "host", "device", "pinned", "managed", NULL };
+const char *const region_kind_names[] = { "live",
+                                          "between",
+                                          "pinned",
+                                          "free",
+                                          "mmap",
+                                          "brk",
+                                          "stack",
+                                          "file",
+                                          "shared",
+                                          "other",
+                                          "memloupe",
+                                          "untouched",
+                                          "untouched_freed",
+                                          "unexplained",
+                                          NULL };
 const char *const mark_action_names[] = { "mark", "reset", "pause", "resume", "opening", NULL };
 
 static const char *const phase_states[] = { "counted", "paused", "before_reset", NULL };
@@ -63,7 +78,7 @@ const struct table thread_table = TABLE("threads", "id",
 #define RECORD struct scan_record
 const struct table scan_table = TABLE("scans", "id",
     FIELD(id, ID), FIELD(process, ID), CHOICE(trigger, triggers), FIELD(time, WIDE),
-    FIELD(bytes_scanned, WIDE));
+    FIELD(bytes_scanned, WIDE), FIELD(resident, WIDE));
 #undef RECORD
 
 #define RECORD struct site_record
@@ -91,6 +106,18 @@ const struct table leak_table = TABLE("scan_blocks", NULL,
     FIELD(bytes, WIDE), FIELD(blocks, WIDE), FIELD(holder, ID), FIELD(root, TEXT), FIELD(preview, TEXT),
     FIELD(inherited, FLAG), FIELD(repeated, FLAG), FIELD(type, ID), FIELD(phase, ID), FIELD(size, WIDE),
     CHOICE(space, space_names), FIELD(is_vendors, FLAG));
+#undef RECORD
+
+#define RECORD struct region_record
+const struct table region_table = TABLE("regions", NULL,
+    FIELD(scan, ID), CHOICE(kind, region_kind_names), FIELD(size, WIDE), FIELD(resident, WIDE),
+    FIELD(name, TEXT), FIELD(count, WIDE), FIELD(bytes, WIDE), FIELD(thread, ID), FIELD(stack, ID),
+    FIELD(type, ID), FIELD(phase, ID));
+#undef RECORD
+
+#define RECORD struct source_record
+const struct table source_table = TABLE("sources", NULL,
+    FIELD(module, ID), FIELD(path, TEXT), FIELD(checksum, WIDE), FIELD(is_newer, FLAG));
 #undef RECORD
 
 #define RECORD struct bad_call_record

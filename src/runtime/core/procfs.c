@@ -43,3 +43,12 @@ int procfs_each_number(const char *path, void (*visit)(int number, int folder, v
     kernel_close(folder);
     return 0;
 }
+
+const char *procfs_skip_fields(const char *line, int count)
+{
+    while (count--) {
+        line += strcspn(line, " ");
+        line += strspn(line, " ");
+    }
+    return line;
+}

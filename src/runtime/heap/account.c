@@ -4,6 +4,7 @@
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/bad_calls.h"
 #include "runtime/heap/quarantine.h"
+#include "runtime/resident/untouched.h"
 #include "runtime/unwind/frames.h"
 
 void account_attentively(struct lane *lane, struct site site, uintptr_t address, size_t size)
@@ -80,6 +81,8 @@ __attribute__((noinline)) static bool release_any(struct lane *lane, struct call
                                                   enum ledger_function function, uintptr_t address)
 {
     struct taken_block block = take(lane, call, function, address);
+    if (unlikely(block.size >= SLOT_HUGE))
+        untouched_note_free(address, block.size, block.slot);
     account_free(lane, block, address);
     if (unlikely(block.slot && session_has(SESSION_VALGRIND_MODE)))
         return !quarantine_hold(address, block.size, slot_context(site_of_call(lane, call, function).label));

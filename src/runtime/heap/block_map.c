@@ -175,3 +175,17 @@ void block_map_each(struct range range, void (*visit)(const struct block *, void
             each_in_page(shadow, page, range, visit, context);
     }
 }
+
+bool block_map_is_used(struct range range)
+{
+    for (size_t i = 0; i < region_count; i++) {
+        uintptr_t end = lesser(region_starts[i] + REGION_SIZE, range.end);
+        for (uintptr_t page = align_down(greater(region_starts[i], range.start), BYTES_PER_PAGE); page < end;
+             page += BYTES_PER_PAGE)
+            for (size_t plane = 0; plane < plane_count(); plane++)
+                if (block_map_shadow(page, false)
+                        ->used[block_map_index(page + plane * PLANE_STEP) / SLOTS_PER_PAGE])
+                    return true;
+    }
+    return false;
+}

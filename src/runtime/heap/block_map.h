@@ -114,3 +114,5 @@ bool block_map_preceding(uintptr_t address, size_t reach, struct block *block);
 
 /* Calls back for each live block that starts in the range, in order of address. */
 void block_map_each(struct range range, void (*visit)(const struct block *, void *), void *context);
+/* False only if no block starts there. */
+bool block_map_is_used(struct range range);

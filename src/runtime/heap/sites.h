@@ -36,9 +36,10 @@ HOT_INLINE struct site site_of_call(struct lane *lane, struct call call, enum le
     return site_finish(lane, call, function, site_begin(lane, call, function));
 }
 
-/* All but the first have a number added. */
+/* From SIDE_ROW_BAD_CALL on, they have a number added. */
 enum side_row_use {
     SIDE_ROW_DEBIT = 1,
+    SIDE_ROW_MAPPED,
     SIDE_ROW_BAD_CALL,
     SIDE_ROW_LIFETIME = 1 << 8,
     SIDE_ROW_SIZE = 1 << 9,

@@ -1,9 +1,12 @@
-/* Tells the memory that an allocator takes from the kernel from the memory that the program takes itself. */
+/* Tells the memory that an allocator takes from the kernel from the memory that the program takes itself,
+ * and notes the stacks of the latter. */
 #include "runtime/core/linking.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 #include "runtime/heap/allocator.h"
-#include "runtime/heap/lane.h"
+#include "runtime/resident/regions.h"
 
+#include <stdarg.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -12,11 +15,15 @@ static bool is_allocators(struct call call)
     return range_has(allocator.extent, arch_code_address(call.record[1]));
 }
 
+static struct range pages_of(void *start, size_t size)
+{
+    return (struct range){ (uintptr_t)start, (uintptr_t)start + align_up(size, page_size) };
+}
+
 static void note_mapping(void *start, size_t size, bool allocators)
 {
     if (allocator.known_library && start != MAP_FAILED && !runtime_has_withdrawn())
-        allocator_note_mapping(
-            (struct range){ (uintptr_t)start, (uintptr_t)start + align_up(size, page_size) }, allocators);
+        allocator_note_mapping(pages_of(start, size), allocators);
 }
 
 EXPORT void *mmap(void *wish, size_t size, int protection, int flags, int file, off_t offset)
@@ -24,6 +31,8 @@ EXPORT void *mmap(void *wish, size_t size, int protection, int flags, int file, 
     runtime_is_tracking();
     void *start = NEXT(mmap)(wish, size, protection, flags, file, offset);
     note_mapping(start, size, is_allocators(THIS_CALL));
+    if (start != MAP_FAILED && !is_allocators(THIS_CALL))
+        regions_add(THIS_CALL, FUNCTION_MMAP, pages_of(start, size));
     return start;
 }
 
@@ -35,14 +44,57 @@ EXPORT int munmap(void *start, size_t size)
     runtime_is_tracking();
     /* First, since afterwards another thread can be given the range. */
     note_mapping(start, size, false);
+    if ((uintptr_t)start % page_size == 0)
+        regions_remove(pages_of(start, size));
     return NEXT(munmap)(start, size);
+}
+
+EXPORT void *mremap(void *start, size_t size, size_t new_size, int flags, ...)
+{
+    enum { KEEPS_OLD_RANGE = 4 }; /* MREMAP_DONTUNMAP, which older headers lack. */
+    va_list rest;
+    va_start(rest, flags);
+    void *wish = flags & (MREMAP_FIXED | KEEPS_OLD_RANGE) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    void *(*remap)(void *, size_t, size_t, int, ...) = NEXT(mremap);
+    if (!runtime_is_tracking() || is_allocators(THIS_CALL))
+        return remap(start, size, new_size, flags, wish);
+    /* It may fail, so the old range cannot be dropped first; the lock makes its next owner wait. */
+    lock_tables();
+    void *moved = remap(start, size, new_size, flags, wish);
+    KEEP_ERRNO;
+    if (moved != MAP_FAILED && !(flags & KEEPS_OLD_RANGE))
+        regions_remove(pages_of(start, size));
+    unlock_tables();
+    if (moved != MAP_FAILED)
+        regions_add(THIS_CALL, FUNCTION_MREMAP, pages_of(moved, new_size));
+    return moved;
+}
+
+static void note_break(struct call call, enum ledger_function function, uintptr_t old, uintptr_t new)
+{
+    if (old == new || is_allocators(call) || runtime_has_withdrawn())
+        return;
+    allocator_note_program_break((struct range){ old, new });
+    regions_remove((struct range){ new, old });
+    regions_add(call, function, (struct range){ old, new });
+}
+
+EXPORT int brk(void *end)
+{
+    runtime_is_tracking();
+    void *old = NEXT(sbrk)(0);
+    int result = NEXT(brk)(end);
+    if (!result)
+        note_break(THIS_CALL, FUNCTION_BRK, (uintptr_t)old, (uintptr_t)NEXT(sbrk)(0));
+    return result;
 }
 
 EXPORT void *sbrk(intptr_t change)
 {
     runtime_is_tracking();
     void *old = NEXT(sbrk)(change);
-    if (change && (intptr_t)old != -1 && !is_allocators(THIS_CALL) && !runtime_has_withdrawn())
-        allocator_note_program_break((struct range){ (uintptr_t)old, (uintptr_t)old + (uintptr_t)change });
+    if ((intptr_t)old != -1)
+        note_break(THIS_CALL, FUNCTION_SBRK, (uintptr_t)old, (uintptr_t)old + (uintptr_t)change);
     return old;
 }

@@ -7,6 +7,7 @@
 #include "runtime/heap/bad_calls.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/process/signals.h"
+#include "runtime/resident/untouched.h"
 
 enum contents { CONTENTS_RECYCLED, CONTENTS_WRITTEN };
 
@@ -50,7 +51,7 @@ static inline void *track_allocation(struct lane *lane, struct call call, enum l
         uintptr_t address = (uintptr_t)(block);                                         \
         uint64_t slot = likely(lane) ? account_take_plain(lane, function, address) : 0; \
         if (likely(slot)) {                                                             \
-            size_t freed = block_map_size(address, slot);                               \
+            size_t freed = size_of_freed(address, slot);                                \
             release;                                                                    \
             account_own_free(lane, slot, address, freed);                               \
         } else if (!lane || account_release_slowly(lane, call, function, address)) {    \

@@ -8,17 +8,19 @@
 #include "runtime/core/procfs.h"
 #include "runtime/scan/parking.h"
 
-enum { PAGES_AT_ONCE = 4096, FEW_PAGES = 16, MANY_PAGES = 4096, SMALLEST_PAGE = 4096 };
+enum { PAGES_AT_ONCE = PAGE_STATES_AT_ONCE, FEW_PAGES = 16, MANY_PAGES = 4096, SMALLEST_PAGE = 4096 };
 
 /* From Documentation/admin-guide/mm/pagemap.rst. */
 #define PAGE_PRESENT ((uint64_t)1 << 63)
 #define PAGE_SWAPPED ((uint64_t)1 << 62)
 #define PAGE_OF_FILE ((uint64_t)1 << 61)
+#define PAGE_EXCLUSIVE ((uint64_t)1 << 56)
 
 static struct list mappings;
 static bool incomplete;
 static int pagemap = -1;
 static size_t kernel_page;
+static uint64_t page_entries[PAGES_AT_ONCE];
 
 static enum mapping_kind classify(const char *name, bool shared, bool writable)
 {
@@ -47,10 +49,7 @@ static void add_mapping(const char *line, void *unused)
     mapping->range.start = text_take_number(&line, 16);
     mapping->range.end = text_take_number(&line, 16);
     const char *access = line;
-    for (int field = 0; field < 4; field++) {
-        line += strcspn(line, " ");
-        line += strspn(line, " ");
-    }
+    line = procfs_skip_fields(line, 4);
     mapping->readable = access[0] == 'r';
     mapping->writable = access[1] == 'w';
     mapping->executable = access[2] == 'x';
@@ -157,7 +156,7 @@ const struct mapping *mapping_at(uintptr_t address)
 static void find_written(const struct mapping *mapping, uintptr_t page, size_t count, bool is_vast,
                          uint8_t *written)
 {
-    static uint64_t entries[PAGES_AT_ONCE];
+    uint64_t *entries = page_entries;
     bool is_shared = mapping && mapping->kind == MAPPING_SHARED;
     bool is_file = mapping && mapping->kind == MAPPING_FILE;
     if (!is_shared && pagemap >= 0 && read_pagemap(page, entries, count)) {
@@ -193,5 +192,21 @@ void mappings_each_written(const struct mapping *mapping, struct range range,
                                       lesser(base + end * kernel_page, range.end) },
                       context);
         }
+    }
+}
+
+void mappings_page_states(uintptr_t page, size_t count, bool shares_pages, uint8_t *states)
+{
+    if (pagemap < 0 || !read_pagemap(page, page_entries, count)) {
+        bool is_known = syscall(SYS_mincore, page, count * kernel_page, states) == 0;
+        for (size_t i = 0; i < count; i++)
+            states[i] = !is_known || (states[i] & 1) ? PAGE_RESIDENT : PAGE_UNTOUCHED;
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t entry = page_entries[i];
+        bool is_resident =
+            (entry & PAGE_PRESENT) && (shares_pages || (entry & (PAGE_EXCLUSIVE | PAGE_OF_FILE)));
+        states[i] = is_resident ? PAGE_RESIDENT : entry & PAGE_SWAPPED ? PAGE_IN_SWAP : PAGE_UNTOUCHED;
     }
 }

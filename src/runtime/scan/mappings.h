@@ -29,3 +29,11 @@ const struct mapping *mapping_at(uintptr_t address);
  * and fill page tables. `mapping` is NULL for a heap block. */
 void mappings_each_written(const struct mapping *mapping, struct range range,
                            void (*visit)(struct range, void *), void *context);
+
+enum page_state { PAGE_UNTOUCHED, PAGE_RESIDENT, PAGE_IN_SWAP };
+
+enum { PAGE_STATES_AT_ONCE = 4096 };
+
+/* Without `shares_pages`, as after a fork, a page that is not the process's alone is the kernel's page of
+ * zeros. */
+void mappings_page_states(uintptr_t page, size_t count, bool shares_pages, uint8_t *states);

@@ -6,6 +6,7 @@
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/lane.h"
 #include "runtime/process/threads.h"
+#include "runtime/scan/arenas.h"
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/guard.h"
 #include "runtime/scan/mappings.h"
@@ -13,17 +14,7 @@
 #include "runtime/scan/parking.h"
 #include "runtime/scan/places.h"
 
-/* glibc's arenas other than the first grow in heaps of this size and alignment, which start with this. */
-enum { ARENA_HEAP_SIZE = 64 << 20, ARENA_OFFSET_LIMIT = 128 };
-
 enum { ARENA_POINTERS = 256, CHUNK_ALIGNMENT = 16, PREVIOUS_IN_USE = 1 };
-
-struct arena_heap {
-    uintptr_t arena;
-    uintptr_t previous;
-    size_t size;
-    size_t accessible_size;
-};
 
 static struct list registered;
 static struct list excluded;
@@ -57,19 +48,6 @@ static void exclude(struct range range)
         *item = range;
 }
 
-static void exclude_arena_heaps(struct range range)
-{
-    for (uintptr_t start = align_up(range.start, ARENA_HEAP_SIZE); start < range.end;
-         start += ARENA_HEAP_SIZE) {
-        struct arena_heap heap;
-        if (block_map_shadow(start, false) && guard_copy(&heap, start, sizeof heap) &&
-            heap.arena > ARENA_HEAP_SIZE && heap.arena % ARENA_HEAP_SIZE - sizeof heap < ARENA_OFFSET_LIMIT &&
-            heap.previous % ARENA_HEAP_SIZE == 0 && heap.size && heap.size <= heap.accessible_size &&
-            heap.accessible_size <= ARENA_HEAP_SIZE)
-            exclude((struct range){ start, start + heap.accessible_size });
-    }
-}
-
 static bool is_top_chunk(uintptr_t chunk, uintptr_t end_of_break)
 {
     size_t size;
@@ -93,25 +71,13 @@ static void exclude_main_arena(struct range variables)
 
 static void exclude_allocator(const struct mapping *mappings, size_t count)
 {
-    /* Whoever has its own allocator may keep anything in the break. */
-    bool owns_break = (allocator.is_glibc || allocator.known_library) && !allocator.hidden_by_program;
-    if (owns_break)
-        exclude((struct range){ allocator.first_break, (uintptr_t)syscall(SYS_brk, 0) });
-    for (size_t i = 0; i < count; i++) {
-        if (mappings[i].kind == MAPPING_BREAK && owns_break)
-            exclude((struct range){ greater(mappings[i].range.start, linking_extent(_r_debug.r_map).end),
-                                    mappings[i].range.end });
-        if (mappings[i].kind == MAPPING_ANONYMOUS && mappings[i].writable)
-            exclude_arena_heaps(mappings[i].range);
-        if (mappings[i].kind == MAPPING_FILE && mappings[i].writable && allocator.is_glibc && owns_break &&
+    arenas_each(exclude);
+    for (size_t i = 0; i < count && allocator.is_glibc && arenas_own_break(); i++)
+        if (mappings[i].kind == MAPPING_FILE && mappings[i].writable &&
             range_has(allocator.extent, mappings[i].range.start))
             exclude_main_arena(mappings[i].range);
-    }
     if (allocator.known_library)
         exclude(allocator.extent);
-    const struct list *ranges = allocator_mappings();
-    for (size_t i = 0; i < ranges->count; i++)
-        exclude(((const struct range *)ranges->items)[i]);
 }
 
 static const struct origin *origin_of(const struct thread *thread, const struct origin *own)

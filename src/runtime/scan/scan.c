@@ -10,6 +10,7 @@
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/sites.h"
 #include "runtime/process/descriptors.h"
+#include "runtime/resident/census.h"
 #include "runtime/scan/findings.h"
 #include "runtime/scan/guard.h"
 #include "runtime/scan/lsan.h"
@@ -91,6 +92,9 @@ static enum ledger_trouble judge_blocks(struct job *job)
 {
     int failure = mappings_open();
     if (!failure) {
+        if (job->reason == REASON_CONTROL ||
+            (job->reason == REASON_END && !session_has(SESSION_VALGRIND_MODE)))
+            census_log();
         mark_begin(job->threads_running);
         if (roots_mark(job->origin) && mark_judge_rest())
             findings_log(job->reason != REASON_END || session_has(SESSION_VALGRIND_MODE));

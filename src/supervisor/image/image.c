@@ -6,6 +6,7 @@
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/figures.h"
 #include "supervisor/image/gpu.h"
+#include "supervisor/image/regions.h"
 #include "supervisor/image/timeline.h"
 #include "supervisor/image/verdicts.h"
 
@@ -65,6 +66,8 @@ void image_release(struct image *image)
     CLEAR(&image->gpu_timings);
     CLEAR(&image->bad_calls);
     CLEAR(&image->findings);
+    regions_forget(image);
+    CLEAR(&image->regions);
     CLEAR(&image->announcements);
     timeline_free(TAKE(image->timeline));
     if (!image->has_children)

@@ -118,6 +118,7 @@ struct image {
     struct map vtables; /* By context: the module and offset that its live blocks start with. */
     VECTOR(struct ledger_bad_call) bad_calls;
     VECTOR(struct ledger_finding) findings; /* Of the scan that is being read. */
+    VECTOR(struct ledger_region *) regions; /* Likewise. */
     VECTOR(struct announcement) announcements;
     VECTOR(struct site_balance) balances; /* Only if it has forked. */
     struct timeline *timeline;

@@ -6,6 +6,7 @@
 #include "supervisor/image/events.h"
 #include "supervisor/image/gpu.h"
 #include "supervisor/image/periods.h"
+#include "supervisor/image/regions.h"
 #include "supervisor/image/site_traits.h"
 #include "supervisor/image/stacks.h"
 #include "supervisor/image/verdicts.h"
@@ -225,6 +226,7 @@ static const struct record_reader {
     [RECORD_BAD_CALL] = { sizeof(struct ledger_bad_call), read_bad_call },
     [RECORD_DESCRIPTOR] = { sizeof(struct ledger_descriptor), read_descriptor },
     [RECORD_SUPPRESSIONS] = { sizeof(struct ledger_suppressions), read_suppressions },
+    [RECORD_REGION] = { sizeof(struct ledger_region), regions_read },
     [RECORD_FINDING] = { sizeof(struct ledger_finding), read_finding },
     [RECORD_SCAN] = { sizeof(struct ledger_scan), read_scan },
 };

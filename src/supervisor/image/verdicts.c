@@ -4,6 +4,7 @@
 #include "recording/writer.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/inherited.h"
+#include "supervisor/image/regions.h"
 #include "supervisor/image/site_traits.h"
 
 #include <inttypes.h>
@@ -78,13 +79,15 @@ void verdicts_write_scan(struct image *image, const struct ledger_scan *scan)
         image->record.scan = image->latest_scan;
     else if (scan->reason == REASON_PROGRAM)
         image->unanswered_scan = image->latest_scan;
+    VECTOR_EACH (finding, &image->findings)
+        site_traits_note_first_word(image, finding);
+    uint64_t resident = regions_write(image, image->latest_scan);
     RECORDING_ADD(run->recording, &(struct scan_record){ .id = image->latest_scan,
                                                          .process = image->record.id,
                                                          .trigger = triggers[scan->reason],
                                                          .time = run_time(run, scan->time),
-                                                         .bytes_scanned = scan->bytes_scanned });
-    VECTOR_EACH (finding, &image->findings)
-        site_traits_note_first_word(image, finding);
+                                                         .bytes_scanned = scan->bytes_scanned,
+                                                         .resident = resident });
     VECTOR_EACH (finding, &image->findings)
         write_finding(image, finding, scan->reason == REASON_END);
     image->findings.count = 0;

@@ -1,0 +1,20 @@
+/* The memory that the program has taken from the kernel itself, and the stacks that took it. */
+#pragma once
+
+#include "ledger/functions.h"
+#include "runtime/core/list.h"
+#include "runtime/heap/lane.h"
+
+struct mapped_region {
+    struct range range;
+    uint32_t context;
+    uint32_t totals_row; /* Counts the site's calls and their bytes. */
+    bool is_break;
+};
+
+/* Replaces whatever was known of the range. */
+void regions_add(struct call call, enum ledger_function function, struct range range);
+void regions_remove(struct range range);
+
+/* From the highest address down. Hold the tables' lock. */
+const struct list *regions_all(void);

@@ -1,0 +1,67 @@
+#include "runtime/resident/untouched.h"
+
+#include "launch/kernel.h"
+#include "runtime/core/journal.h"
+#include "runtime/core/list.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/pages.h"
+#include "runtime/core/runtime.h"
+#include "runtime/resident/tally.h"
+
+enum { FIRST_BLOCKS = 16, FEW_BLOCKS = 256, KEPT_LIMIT = 4096, RESIDENCY_SIZE = 256, SMALLEST_PAGE = 4096 };
+
+struct freed_block {
+    uint32_t context;
+    size_t size, untouched;
+};
+
+static struct list freed_blocks;
+
+static size_t count_untouched(struct range range)
+{
+    size_t untouched = 0;
+    /* The answer has a byte for each of the kernel's pages, which under an emulator may be the smallest. */
+    size_t step = align_down((size_t)RESIDENCY_SIZE * SMALLEST_PAGE, page_size);
+    for (uintptr_t start = range.start; start < range.end; start += step) {
+        uint8_t residency[RESIDENCY_SIZE];
+        size_t size = lesser(step, range.end - start);
+        if (syscall(SYS_mincore, start, size, residency) != 0)
+            return 0;
+        for (size_t i = 0; i < size / page_size; i++)
+            untouched += residency[i] & 1 ? 0 : page_size;
+    }
+    return untouched;
+}
+
+void untouched_note_free(uintptr_t address, size_t size, uint64_t slot)
+{
+    uint32_t context = slot_context(slot);
+    if (!context || context < journal.first_context || journal_row(context)->frees >= FIRST_BLOCKS ||
+        journal_row(context)->allocations > FEW_BLOCKS || freed_blocks.count == KEPT_LIMIT ||
+        session_has(SESSION_VALGRIND_MODE))
+        return;
+    KEEP_ERRNO;
+    size_t untouched = count_untouched(
+        (struct range){ align_up(address, page_size), align_down(address + size, page_size) });
+    if (2 * untouched <= size)
+        return;
+    LOCK_TABLES;
+    struct freed_block *block =
+        freed_blocks.count < KEPT_LIMIT ? list_add(&freed_blocks, sizeof *block) : NULL;
+    if (block)
+        *block = (struct freed_block){ context, size, untouched };
+}
+
+void untouched_tally(void)
+{
+    const struct freed_block *blocks = freed_blocks.items;
+    for (size_t i = 0; i < freed_blocks.count; i++) {
+        if (blocks[i].context < journal.first_context)
+            continue;
+        struct share *share =
+            tally_share((struct share_key){ SHARE_UNTOUCHED_FREED, .context = blocks[i].context });
+        share->size += blocks[i].untouched;
+        share->bytes += blocks[i].size;
+        share->count++;
+    }
+}

@@ -1,0 +1,53 @@
+#include "runtime/scan/arenas.h"
+
+#include "launch/kernel.h"
+#include "runtime/core/linking.h"
+#include "runtime/heap/allocator.h"
+#include "runtime/heap/block_map.h"
+#include "runtime/scan/guard.h"
+#include "runtime/scan/mappings.h"
+
+/* glibc's arenas other than the first grow in heaps of this size and alignment, which start with this. */
+enum { ARENA_HEAP_SIZE = 64 << 20, ARENA_OFFSET_LIMIT = 128 };
+
+struct arena_heap {
+    uintptr_t arena;
+    uintptr_t previous;
+    size_t size;
+    size_t accessible_size;
+};
+
+static void each_arena_heap(struct range range, void (*visit)(struct range))
+{
+    for (uintptr_t start = align_up(range.start, ARENA_HEAP_SIZE); start < range.end;
+         start += ARENA_HEAP_SIZE) {
+        struct arena_heap heap;
+        if (block_map_shadow(start, false) && guard_copy(&heap, start, sizeof heap) &&
+            heap.arena > ARENA_HEAP_SIZE && heap.arena % ARENA_HEAP_SIZE - sizeof heap < ARENA_OFFSET_LIMIT &&
+            heap.previous % ARENA_HEAP_SIZE == 0 && heap.size && heap.size <= heap.accessible_size &&
+            heap.accessible_size <= ARENA_HEAP_SIZE)
+            visit((struct range){ start, start + heap.accessible_size });
+    }
+}
+
+bool arenas_own_break(void)
+{
+    return (allocator.is_glibc || allocator.known_library) && !allocator.hidden_by_program;
+}
+
+void arenas_each(void (*visit)(struct range))
+{
+    if (arenas_own_break())
+        visit((struct range){ allocator.first_break, (uintptr_t)syscall(SYS_brk, 0) });
+    const struct mapping *mappings;
+    for (size_t i = 0; i < mappings_all(&mappings); i++) {
+        if (mappings[i].kind == MAPPING_BREAK && arenas_own_break())
+            visit((struct range){ greater(mappings[i].range.start, linking_extent(_r_debug.r_map).end),
+                                  mappings[i].range.end });
+        if (mappings[i].kind == MAPPING_ANONYMOUS && mappings[i].writable)
+            each_arena_heap(mappings[i].range, visit);
+    }
+    const struct list *ranges = allocator_mappings();
+    for (size_t i = 0; i < ranges->count; i++)
+        visit(((const struct range *)ranges->items)[i]);
+}
