@@ -1,6 +1,7 @@
 /* The inside of a symbol_file, for the parts of this layer that answer questions about one. */
 #pragma once
 
+#include "base/map.h"
 #include "symbols/cache.h"
 #include "symbols/symbol_table.h"
 
@@ -24,6 +25,8 @@ struct symbol_file {
     struct debug_info *debug_info;
     struct cache *cache;
     struct inquiry *inquiry;
+    bool exports_read;
+    struct map exports; /* Functions, by the hash of their symbol. */
 
     byte_list answer;
     location_list locations;

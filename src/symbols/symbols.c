@@ -46,6 +46,7 @@ void symbol_file_close(struct symbol_file *file)
     elf_image_close(file->module);
     mapping_guard_end();
 
+    map_clear(&file->exports);
     free(file->answer.items);
     free(file->locations.items);
     free(file->sysroot);

@@ -15,10 +15,11 @@
 struct module {
     struct module_record record;
     struct symbol_file *file;
+    uint64_t bias; /* Of its latest frame. */
 };
 
 struct frame {
-    uint64_t offset, bias;
+    uint64_t offset;
     const struct call_facts *call;
     uint32_t module;
     bool named, has_dwarf;
@@ -152,9 +153,11 @@ static void name_frame(struct catalog *catalog, uint32_t id)
 static uint32_t add_frame(struct catalog *catalog, struct frame_record record)
 {
     VECTOR_PUSH(&catalog->frames, (struct frame){ .offset = record.offset,
-                                                  .bias = record.address - record.offset,
+
                                                   .module = record.module });
     record.id = (uint32_t)catalog->frames.count;
+    if (record.module)
+        catalog->modules.items[record.module - 1].bias = record.address - record.offset;
     RECORDING_ADD(catalog->recording, &record);
     if (!catalog->name_on_request)
         name_frame(catalog, record.id);
@@ -259,25 +262,46 @@ static const struct call_facts *call_at(struct catalog *catalog, struct frame *f
     return frame->call;
 }
 
+/* The one module that exports a call's target, which is then filled in; or NULL. */
+static struct module *find_exporter(struct catalog *catalog, struct call_target *target)
+{
+    struct module *found = NULL;
+    VECTOR_EACH (module, &catalog->modules) {
+        uint64_t function = tail_calls_exported(module->file, target->symbol);
+        if (function && found)
+            return NULL;
+        if (function) {
+            found = module;
+            target->function = function;
+        }
+    }
+    return found && symbol_file_quality(found->file) == SYMBOLS_LINES ? found : NULL;
+}
+
 static struct tail_chain find_tail_chain(struct catalog *catalog, struct frame outer, uint32_t inner_id)
 {
     struct frame *inner = &catalog->frames.items[inner_id - 1];
-    struct call_facts running = { 0 };
-    if (inner->module)
-        running = *call_at(catalog, inner);
-    if (inner->module != outer.module)
-        running.caller = 0;
+    struct call_facts running = inner->module ? *call_at(catalog, inner) : (struct call_facts){ 0 };
+    uint64_t running_function = running.caller;
+    running.caller = 0;
     for (enum ledger_function function = 0; function < FUNCTION_COUNT; function++)
         if (catalog->allocator_frames[function] == inner_id)
             running.caller_symbols[0] = hash_text(0, ledger_function_symbol(function));
 
+    struct call_target called = outer.call->callee;
+    struct module *module = &catalog->modules.items[outer.module - 1];
+    if (!called.function)
+        module = tail_calls_is_running(&running, called) ? NULL : find_exporter(catalog, &called);
+    if (!module)
+        return (struct tail_chain){ 0 };
+    if (inner->module == module->record.id)
+        running.caller = running_function;
     uint64_t offsets[LONGEST_TAIL_CHAIN];
-    struct symbol_file *file = catalog->modules.items[outer.module - 1].file;
-    struct tail_chain chain = { .count = tail_calls_between(file, outer.call->callee, &running, offsets) };
+    struct tail_chain chain = { .count = tail_calls_between(module->file, called, &running, offsets) };
     for (size_t i = 0; i < chain.count; i++)
-        chain.frames[i] = frame_id(catalog, (struct frame_record){ .module = outer.module,
+        chain.frames[i] = frame_id(catalog, (struct frame_record){ .module = module->record.id,
                                                                    .offset = offsets[i],
-                                                                   .address = outer.bias + offsets[i],
+                                                                   .address = module->bias + offsets[i],
                                                                    .restored = true });
     return chain;
 }
@@ -285,10 +309,11 @@ static struct tail_chain find_tail_chain(struct catalog *catalog, struct frame o
 const struct tail_chain *catalog_tail_chain(struct catalog *catalog, uint32_t outer_id, uint32_t inner_id)
 {
     struct frame *outer = &catalog->frames.items[outer_id - 1];
-    if (!outer->has_dwarf || !call_at(catalog, outer)->callee.function)
+    if (!outer->has_dwarf || (!call_at(catalog, outer)->callee.function && !outer->call->callee.symbol))
         return NULL;
     struct frame *inner = &catalog->frames.items[inner_id - 1];
-    if (inner->module == outer->module && call_at(catalog, inner)->caller == outer->call->callee.function)
+    if (inner->module == outer->module && outer->call->callee.function &&
+        call_at(catalog, inner)->caller == outer->call->callee.function)
         return NULL;
     uint64_t *known = map_slot(&catalog->tail_chain_numbers, (uint64_t)outer_id << 32 | inner_id);
     if (!*known) {

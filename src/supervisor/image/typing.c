@@ -9,7 +9,7 @@
 #include "symbols/types/choice.h"
 #include "symbols/types/spelling.h"
 
-enum { MOST_FRAMES_EXAMINED = 64 };
+enum { MOST_FRAMES_EXAMINED = 64, MOST_CUDA_FRAMES = 8 };
 
 /* The values of `clue_numbers`, beside FIRST_CLUE plus an index. */
 enum { NEEDS_MORE_FRAMES = 1, SAYS_NOTHING, FIRST_CLUE };
@@ -54,7 +54,7 @@ void typist_free(struct typist *typist)
 /* With no size arguments for a function that gives no block. */
 static struct request request_of(enum ledger_function function)
 {
-    enum { FIRST = 1, SECOND = 2, THIRD = 4 };
+    enum { FIRST = 1, SECOND = 2, THIRD = 4, FOURTH = 8 };
     static const struct {
         const char *symbol;
         uint8_t size_arguments;
@@ -70,7 +70,7 @@ static struct request request_of(enum ledger_function function)
         { "mallocx", FIRST, HANDED_AS_RESULT },
         { "rallocx", SECOND, HANDED_AS_RESULT },
         { "_Zn", FIRST, HANDED_AS_RESULT },
-        { "cuMemAllocPitch", THIRD, HANDED_THROUGH_ARGUMENT },
+        { "cuMemAllocPitch", THIRD | FOURTH, HANDED_THROUGH_ARGUMENT },
         { "cuMemAlloc", SECOND, HANDED_THROUGH_ARGUMENT },
         { "cuMemHostAlloc", SECOND, HANDED_THROUGH_ARGUMENT },
         { "clSVMAlloc", THIRD, HANDED_AS_RESULT },
@@ -86,6 +86,21 @@ static struct request request_of(enum ledger_function function)
         }
     }
     return request;
+}
+
+/* CUDA's runtime library calls the driver's allocators from functions that take the same first arguments.
+ * Returns how many frames are the runtime's, after looking at no more than MOST_CUDA_FRAMES. */
+static size_t cuda_runtime_frames(const struct clue_frame *frames, size_t count)
+{
+    static const char *const entries[] = {
+        "cudaMalloc",      "cudaMallocManaged",    "cudaMallocHost",         "cudaHostAlloc",
+        "cudaMallocAsync", "cudaMallocAsync_ptsz", "cudaMallocFromPoolAsync"
+    };
+    for (size_t i = 0; i < count && i < MOST_CUDA_FRAMES && frames[i].file; i++)
+        for (size_t k = 0; k < COUNT_OF(entries); k++)
+            if (inquire_call(frames[i].file, frames[i].offset)->caller_symbols[0] == hash_text(0, entries[k]))
+                return i + 1;
+    return 0;
 }
 
 /* The next frame outwards that is shown, or 0. `left` counts the steps of the path that remain. */
@@ -120,7 +135,13 @@ static uint64_t gather(struct catalog *catalog, enum ledger_function function, c
 
     struct kept_clue kept = { 0 };
     struct request request = request_of(function);
-    size_t used = request.size_arguments ? clue_gather(&kept.clue, request, frames, count) : 0;
+    bool is_cuda = request.size_arguments && text_starts_with(ledger_function_symbol(function), "cu");
+    size_t skipped = is_cuda ? cuda_runtime_frames(frames, count) : 0;
+    size_t used = request.size_arguments
+                      ? skipped + clue_gather(&kept.clue, request, frames + skipped, count - skipped)
+                      : 0;
+    if (is_cuda && !skipped && used < MOST_CUDA_FRAMES)
+        used = MOST_CUDA_FRAMES;
     *needed = used ? needs[used <= count ? used - 1 : count] : 0;
     if (!kept.clue.leads.count && request.kind != REQUEST_ARRAY)
         return SAYS_NOTHING;

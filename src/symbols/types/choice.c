@@ -130,11 +130,26 @@ static const struct lead *better_of(const struct lead *first, const struct lead 
     return NULL;
 }
 
+/* A buffer of bytes is often viewed as words or records. It is made of those only if its size says so. */
+static bool is_only_a_view(const struct clue *clue, const struct lead *lead, enum fit fit)
+{
+    bool size_says_so =
+        fit >= FIT_ALTERNATIVE || is_counted(lead) ||
+        (fit == FIT_TRAILER && lead->size.addend >= lead->shape->tail_offset && lead->size.addend);
+    for (const struct lead *earlier = clue->leads.items; !size_says_so && earlier < lead; earlier++)
+        if (earlier->shape->kind == SHAPE_BYTE && !earlier->is_weak && !earlier->candidate.offset &&
+            earlier->header == lead->header)
+            return true;
+    return false;
+}
+
 /* Bytes in a function that returns void * say nothing. In one that returns char *, they are the last resort.
  */
 static enum fit weighed(const struct clue *clue, const struct lead *lead, struct sizes sizes, bool allow_weak)
 {
     enum fit fit = fit_of(clue, lead, sizes);
+    if (is_only_a_view(clue, lead, fit))
+        return FIT_NONE;
     bool asks_for_this = is_record(lead->shape) && (fit == FIT_EXACT ? !lead->size.scale : is_counted(lead));
     if (!lead->is_weak || asks_for_this)
         return fit;

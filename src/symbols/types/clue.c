@@ -30,17 +30,23 @@ static bool is_same_template(const char *a, const char *b)
     return strncmp(a, b, strcspn(a, "<") + 1) == 0;
 }
 
+/* The chosen container is among the elements of the outer one. */
+static bool is_nested(const struct library_search *search, const struct shape *outer)
+{
+    const char *arguments = strchr(outer->name, '<');
+    return search->chosen.role == ROLE_CONTAINER && arguments && strstr(arguments, search->shape->name);
+}
+
 static bool supersedes(const struct library_search *search, const struct library_role *role,
                        const struct shape *shape)
 {
     const char *inner = search->shape->name;
-    /* Only bytes make a String, and a container of boxes or of its own kind is not their owner. */
+    /* Only bytes make a String. */
     if (role->built_on >> search->chosen.family & 1)
-        return strcmp(shape->name, "String") == 0 ? strcmp(inner, "Vec<u8>") == 0
-                                                  : !strstr(shape->name, inner) || role->role == ROLE_OBJECT;
+        return strcmp(shape->name, "String") == 0 ? strcmp(inner, "Vec<u8>") == 0 : !is_nested(search, shape);
     /* Compilers and linkers fold equal code, so the inner function may bear another instance's name. */
     return role->role == ROLE_CONTAINER && role->family == search->chosen.family &&
-           is_same_template(inner, shape->name) && !strstr(shape->name, inner);
+           is_same_template(inner, shape->name) && !is_nested(search, shape);
 }
 
 /* The innermost container owns the block: those further out only hold that one. */

@@ -94,6 +94,9 @@ static const struct known_name rust_names[] = {
     { "hashbrown::", ROLE_CONTAINER, FAMILY_TABLE, HOLDS_PAIRS, 0, "HashMap" },
 };
 
+static const char *const rust_crates[] = { "alloc::", "core::", "std::", "hashbrown::",
+                                           "__rust",  "__rdl",  NULL };
+
 struct examination {
     struct describer *describer;
     Dwarf_Die function; /* The one that the others are inlined into, or none. */
@@ -212,9 +215,7 @@ static void add_rust_role(struct examination *exam, const struct known_name *kno
 
 static bool examine_rust(struct examination *exam, Dwarf_Die function)
 {
-    static const char *const crates[] = {
-        "alloc::", "core::", "std::", "hashbrown::", "__rust", "__rdl", NULL
-    };
+
     SCOPED(drop_memory) char *name = type_index_full_name(exam->describer->index, function);
     for (size_t i = 0; i < COUNT_OF(rust_names); i++) {
         if (text_starts_with(name, rust_names[i].name)) {
@@ -222,7 +223,7 @@ static bool examine_rust(struct examination *exam, Dwarf_Die function)
             break;
         }
     }
-    return text_starts_with_any(name, crates) || strstr(name, "::__rust_");
+    return text_starts_with_any(name, rust_crates) || strstr(name, "::__rust_");
 }
 
 static bool examine_c(struct examination *exam, const char *name)
@@ -241,7 +242,17 @@ static bool examine_c(struct examination *exam, const char *name)
 
 static bool examine_name(struct examination *exam, const char *name)
 {
-    return name && (text_starts_with(name, "__rust") || examine_c(exam, name) || examine_cxx(exam, name));
+    return name && (examine_c(exam, name) || examine_cxx(exam, name));
+}
+
+/* Parts of Rust's library come without DWARF. Its symbols start with _R, or end with a hash. */
+static bool is_rust_library(const struct symbol_names *names)
+{
+    enum { HASH_LENGTH = sizeof "17h0123456789abcdefE" - 1 };
+    size_t length = strlen(names->symbol);
+    bool is_rust = text_starts_with(names->symbol, "_R") || text_starts_with(names->symbol, "__rust") ||
+                   (length > HASH_LENGTH && text_starts_with(names->symbol + length - HASH_LENGTH, "17h"));
+    return is_rust && text_starts_with_any(names->readable + (*names->readable == '<'), rust_crates);
 }
 
 void library_examine(struct module_code *code, struct describer *describer, uint64_t offset,
@@ -259,7 +270,7 @@ void library_examine(struct module_code *code, struct describer *describer, uint
         if (is_rust)
             facts->reaches_other_code = !examine_rust(&exam, functions[i]);
         else if (i == count && names)
-            facts->reaches_other_code = !examine_name(&exam, names->readable);
+            facts->reaches_other_code = !is_rust_library(names) && !examine_name(&exam, names->readable);
         else
             facts->reaches_other_code =
                 !functions[i].addr || !examine_name(&exam, debug_info_name(code->info, functions[i]));

@@ -67,6 +67,7 @@ static bool is_default_argument(const char *argument, const char *first)
                                            "std::char_traits<", "std::default_delete<", NULL };
     SCOPED(drop_memory) char *subject = spelling_argument(argument, 0);
     return text_starts_with(argument, "std::allocator<") ||
+           text_starts_with(argument, "thrust::device_allocator<") ||
            (text_starts_with_any(argument, helpers) && strcmp(subject, first) == 0);
 }
 
@@ -108,7 +109,8 @@ static void add_type(struct text *out, const char *name, size_t length, unsigned
     }
     if (isdigit((unsigned char)*at))
         at[strcspn(at, "uUlL")] = '\0';
-    bool is_standard = text_starts_with(at, "std::") || text_starts_with(at, "const std::");
+    static const char *const libraries[] = { "std::", "const std::", "thrust::", NULL };
+    bool is_standard = text_starts_with_any(at, libraries);
     for (const char *next = at; *next;) {
         const char *last = out->length ? &out->bytes[out->length - 1] : " ";
         if ((*next == '<' || *next == '(') && depth < DEEPEST_TEMPLATE) {
@@ -139,6 +141,9 @@ char *spelling_normal(const char *name)
     SCOPED(drop_memory) char *copy = xstrdup(name);
     for (size_t i = 0; i < COUNT_OF(before); i++)
         shorten(copy, before[i][0], before[i][1]);
+    /* Thrust's inline namespace has its version and the GPU's in its name. */
+    for (char *at; (at = strstr(copy, "::THRUST_")) && strstr(at + 2, "::");)
+        memmove(at, strstr(at + 2, "::"), strlen(strstr(at + 2, "::")) + 1);
     struct text out = { 0 };
     add_type(&out, copy, strlen(copy), 0);
     char *normal = text_take(&out);

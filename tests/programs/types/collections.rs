@@ -10,7 +10,7 @@ impl Shape for Point { fn area(&self) -> f64 { self.x * self.y } }
 
 #[inline(never)]
 fn keep<T>(value: T) {
-    unsafe { std::ptr::read_volatile(&(&value as *const T)); }
+    unsafe { std::arch::asm!("/* {0} */", in(reg) &value); }
     std::mem::forget(value);
 }
 
