@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Collection
 
+from gpu import measure_gpu
 from measure import Failure
 from overhead import measure_overhead
 from scaling import measure_memory, measure_scan, measure_threads
@@ -27,6 +28,7 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "scan": measure_scan,
     "startup": measure_startup,
     "ctest": measure_ctest,
+    "gpu": measure_gpu,
 }
 
 

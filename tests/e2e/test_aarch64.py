@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from gpu_programs import cuda_program
 from harness import MEMLOUPE, RECORDING, ROOT, functions_of
 from leak_cases import CASES, assert_verdict, build_case
 from scenarios import built, comparisons, definite, lost, notices, query, verdicts
@@ -53,14 +54,14 @@ def emulate(tmp_path_factory):
         (root / "lib" / path.name).symlink_to(path)
     (root / "lib" / LOADER).write_bytes(with_whole_last_page((GUEST_LIBRARIES / LOADER).read_bytes()))
 
-    def run(work, machine, *command, runtime="libmemloupe.so", execs=False):
+    def run(work, machine, *command, runtime="libmemloupe.so", execs=False, flags=()):
         """Returns the status and output. With no runtime, the command runs alone."""
         words = ", ".join(f'"{word}"' for word in (shutil.which("qemu-aarch64"), "-L", root, *machine))
         launcher = built("runtime/qemu_launcher.c", "-static", f"-DQEMU={words}")
         outer = (*WITH_OWN_BINFMT, launcher) if execs else ()
         if execs and work.run(*outer, "true").returncode:
             pytest.skip("exec under qemu needs the privilege to mount binfmt_misc in a user namespace")
-        recorder = (MEMLOUPE, "run", "-o", RECORDING, "--") if runtime else ()
+        recorder = (MEMLOUPE, "run", "-o", RECORDING, *flags, "--") if runtime else ()
         result = work.run(*outer, *recorder, launcher, *command, env={
             "MEMLOUPE_RUNTIME": str(LIBRARIES / (runtime or "")),
             "MEMLOUPE_CROSSCHECK_LOG": str(work.path / "comparisons")})
@@ -118,3 +119,12 @@ def test_a_stripped_program_is_named_from_a_sysroot(work, emulate):
     work.memloupe("symbolize", RECORDING, "--sysroot", "sysroot", check=True)
     (frame,) = [frame for frame in lost(work)[0]["stack"] if frame["function"] == "main"]
     assert frame["file"].endswith("endings.c") and frame["line"]
+
+
+def test_gpu_thunks_pass_every_argument_and_keep_the_stack(work, emulate):
+    program = cuda_program("-mbranch-protection=standard", compiler=PREFIX + "gcc")
+    assert emulate(work, SIGNING, program, "every_way_in", "callback",
+                   runtime="libmemloupe-checked.so") == (0, "")
+    assert verdicts(work) == definite(22, 101, 102, 103, 104, 105, 801)
+    assert emulate(work, LARGE_PAGES, program, "commands", flags=["--gpu-timing"]) == (0, "2 nodes, 0 events\n")
+    assert [row["count"] for row in work.rows("gpu") if row["call"] == "cuLaunchKernel"] == [100]

@@ -33,6 +33,8 @@ static void every_notice_is_explained(void **state)
         [NOTICE_TRACKING_STOPPED] = { "stopped early: DETAIL", false },
         [NOTICE_STACKS_CUT] = { "deeper than DETAIL", true },
         [NOTICE_THREADS_MERGED] = { "more than DETAIL threads", true },
+        [NOTICE_GPU_UNSEEN] = { "initialised DETAIL", false },
+        [NOTICE_MANAGED_UNREAD] = { "had managed memory", true },
         [NOTICE_LEDGER_DAMAGED] = { "cannot be trusted", false },
     };
     for (size_t kind = 0; kind < COUNT_OF(notices); kind++) {

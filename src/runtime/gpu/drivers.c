@@ -78,18 +78,40 @@ static bool has_opencl(void)
     return false;
 }
 
+/* Libraries that open a driver for the program may have pointers of its functions' names. */
+static bool defines(const struct link_map *object, const char *name)
+{
+    struct definition found = linking_in(object, name);
+    return found.address && ELF64_ST_TYPE(found.symbol->st_info) == STT_FUNC;
+}
+
+bool drivers_is_opencl_backend(const struct link_map *object)
+{
+    return defines(object, "clIcdGetPlatformIDsKHR") ||
+           (defines(object, "clGetExtensionFunctionAddress") && !defines(object, "clCreateContext"));
+}
+
+/* A program's own library may have stubs of these names. */
+static bool vendor_defines(const struct link_map *object, const char *name)
+{
+    return defines(object, name) && vendor_has_address((uintptr_t)object->l_ld);
+}
+
 void drivers_notice_library(const struct link_map *object, bool is_linked)
 {
     if (!vendor_is_present || object == _r_debug.r_map)
         return;
+    /* Its loader may be inside the executable, where we have no hooks. */
+    if (!is_linked && drivers_is_opencl_backend(object))
+        journal.header->gpu_initialised |= 1U << GPU_API_OPENCL;
     struct driver driver = { .object = object };
     /* A board's driver may stand in the loader's place under its own name. One behind a loader is left alone.
      */
     if (linking_is_named(object, "libOpenCL") ||
-        (!has_opencl() && linking_in(object, "clGetPlatformIDs").address)) {
+        (!has_opencl() && vendor_defines(object, "clGetPlatformIDs"))) {
         driver.api = GPU_API_OPENCL;
         driver.cl = find_opencl_helpers(object);
-    } else if (linking_is_named(object, "libcuda.so")) {
+    } else if (linking_is_named(object, "libcuda.so") || vendor_defines(object, "cuInit")) {
         driver.api = GPU_API_CUDA;
         driver.cu = find_cuda_helpers(object);
     } else {

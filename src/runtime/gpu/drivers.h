@@ -37,6 +37,9 @@ struct driver {
     struct cuda_helpers cu;
 };
 
+/* Whether it is a driver that an OpenCL loader would open. */
+bool drivers_is_opencl_backend(const struct link_map *object);
+
 /* `is_linked` says that references to it may have been bound already. These need the lock on the tables. */
 void drivers_notice_library(const struct link_map *object, bool is_linked);
 void drivers_forget_library(uintptr_t object);

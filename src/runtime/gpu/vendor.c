@@ -54,9 +54,7 @@ static unsigned vendor_traits(const struct link_map *object)
     for (size_t i = 0; i < COUNT_OF(vendor_names); i++)
         if (text_starts_with(name, vendor_names[i]))
             return IS_VENDOR;
-    bool is_opencl = object != _r_debug.r_map && (linking_in(object, "clIcdGetPlatformIDsKHR").address ||
-                                                  linking_in(object, "clGetPlatformIDs").address);
-    return is_opencl ? IS_VENDOR : 0;
+    return object != _r_debug.r_map && drivers_is_opencl_backend(object) ? IS_VENDOR : 0;
 }
 
 static unsigned system_traits(const struct link_map *object, struct range extent)
@@ -139,15 +137,20 @@ static bool owns_stack(const struct walker *walker)
     return in_dependency;
 }
 
-/* What passes through a hook is the program's, unless the user has named the library that asks for it. */
+/* What passes through a hook is the program's, unless the user has named the library that asks for it, or a
+ * driver's own thread does. */
 static bool owns_device_stack(const struct walker *walker)
 {
+    bool has_vendor = false;
     for (const struct step *step = walker->steps + walker->depth; step != walker->steps; step--) {
-        unsigned traits = library_at(address_of(step))->traits;
-        if (traits & IS_USERS_CHOICE || !(traits & (IS_VENDOR | IS_SYSTEM)))
+        unsigned traits = step->frame ? library_at(address_of(step))->traits : IS_SYSTEM;
+        if (traits & IS_USERS_CHOICE || !(traits & (IS_VENDOR | IS_SYSTEM)) ||
+            binding_calls_program(address_of(step)))
             return traits & IS_USERS_CHOICE;
+        has_vendor |=
+            traits & IS_VENDOR && !linking_is_named(library_at(address_of(step))->object, "libcudart");
     }
-    return false;
+    return has_vendor;
 }
 
 bool vendor_claims_site(const struct walker *walker, uint32_t context, bool is_device)

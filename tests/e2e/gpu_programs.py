@@ -1,0 +1,61 @@
+"""Builds the stand-in CUDA driver and the programs that use it, and judges the cases of tests/cases/gpu."""
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, Row, Workspace, bytes_of, functions_of
+from leak_cases import header_of
+from scenarios import built
+
+CASES = ROOT / "tests" / "cases" / "gpu"
+NVCC = shutil.which("nvcc", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
+TOOLKIT = Path(NVCC or "").resolve().parent.parent
+
+needs_toolkit = pytest.mark.skipif(not NVCC, reason="the CUDA toolkit (nvcc) is not installed")
+
+
+def standin(*flags: str, compiler: str | None = None) -> Path:
+    """A folder with the stand-in, as libcuda.so.1 and libcuda.so."""
+    library = built("gpu/cuda_standin.c", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", *flags,
+                    compiler=compiler)
+    for name in "libcuda.so.1", "libcuda.so":
+        if not library.with_name(name).exists():
+            library.with_name(name).symlink_to(library)
+    return library.parent
+
+
+def linking_to(folder: Path) -> tuple[str, ...]:
+    return f"-L{folder}", "-lcuda", f"-Wl,-rpath,{folder}", "-ldl"
+
+
+def cuda_program(*flags: str, compiler: str | None = None) -> Path:
+    return built("gpu/cuda.c", *flags, *linking_to(standin("-Wl,-Bsymbolic", compiler=compiler)),
+                 compiler=compiler)
+
+
+def gpu_rows(work: Workspace) -> list[Row]:
+    """The rows of `memloupe leaks` that are not the host's, and that nothing hides."""
+    return [row for row in work.rows("leaks") if row["space"] != "host" and not row["hidden_by"]]
+
+
+def gpu_sizes(work: Workspace) -> list[int]:
+    return sorted(row["bytes"] for row in gpu_rows(work))
+
+
+def assert_gpu_verdict(case: Path, leaks: list[Row]) -> None:
+    """Besides the keys of leak_cases.py, `device` is the total of all spaces but the host."""
+    header = header_of(case)
+    shown = [row for row in leaks if not row["hidden_by"]]
+    host = [row for row in shown if row["space"] == "host"]
+    assert sum(row["bytes"] for row in shown if row["space"] != "host") == int(header["device"])
+    assert [bytes_of(host, kind) for kind in ("definite", "indirect", "possible")] == [
+        int(header["definite"]), 0, 0]
+    errors = [row for row in shown if row["kind"] == "definite" or row["space"] != "host"]
+    if "frame" in header:
+        assert any(header["frame"] in name for row in errors for name in functions_of(row))
+    else:
+        assert not errors

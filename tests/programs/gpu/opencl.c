@@ -1,0 +1,160 @@
+/* Scenarios for a real OpenCL driver. None needs the kernel compiler. */
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include "../runtime/scenario.h"
+
+#include <CL/cl.h>
+
+#define OK(call) CHECK((call) == CL_SUCCESS)
+
+static cl_device_id device;
+static cl_context context;
+static cl_command_queue queue;
+static char data[4096];
+
+KEEP static void start(void)
+{
+    cl_platform_id platform;
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    CHECK(context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL));
+    CHECK(queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL));
+}
+
+KEEP static void stop(void)
+{
+    OK(clFinish(queue));
+    OK(clReleaseCommandQueue(queue));
+    OK(clReleaseContext(context));
+    queue = NULL;
+    context = NULL;
+    scrub();
+}
+
+KEEP static cl_mem new_buffer(size_t size)
+{
+    cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, size, NULL, NULL);
+    CHECK(buffer);
+    return buffer;
+}
+
+KEEP static void lose_objects(void)
+{
+    const cl_image_format format = { CL_RGBA, CL_UNORM_INT8 };
+    const size_t origin[3] = { 0 }, region[3] = { 8, 4, 2 };
+    const char *source = "kernel void idle(void) {}";
+    cl_event event;
+    cl_mem buffer = new_buffer(1024);
+    CHECK(clCreateImage(context, 0, &format,
+                        &(cl_image_desc){ CL_MEM_OBJECT_IMAGE1D_BUFFER, .image_width = 16, .buffer = buffer }, NULL,
+                        NULL));
+    OK(clEnqueueWriteBufferRect(queue, buffer, CL_TRUE, origin, origin, region, 0, 0, 0, 0, data, 0, NULL, &event));
+    void *mapped = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 0, 64, 0, NULL, &event, NULL);
+    OK(clEnqueueUnmapMemObject(queue, buffer, mapped, 0, NULL, NULL));
+    CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 2048, data, 0, NULL, &event) == CL_INVALID_VALUE);
+    OK(clReleaseMemObject(buffer));
+    CHECK(clCreateBufferWithProperties(context, NULL, 0, 300, NULL, NULL));
+    CHECK(clCreateImage2D(context, 0, &format, 10, 20, 0, NULL, NULL));
+    CHECK(clCreateSampler(context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST, NULL));
+    CHECK(clCreateProgramWithSource(context, 1, &source, NULL, NULL));
+    CHECK(clCreateCommandQueue(context, device, 0, NULL));
+    CHECK(clCreateContextFromType(NULL, CL_DEVICE_TYPE_ALL, NULL, NULL, NULL));
+    CHECK(!clCreateBuffer(context, 0, 0, NULL, NULL));
+}
+
+SCENARIO(objects)
+{
+    start();
+    lose_objects();
+    stop();
+}
+
+static void CL_CALLBACK release_event(cl_event event, cl_int status, void *block)
+{
+    (void)status;
+    free(block);
+    clReleaseEvent(event);
+}
+
+static void CL_CALLBACK free_shared(cl_command_queue from, cl_uint count, void **pointers, void *unused)
+{
+    (void)from, (void)count, (void)unused;
+    clSVMFree(context, pointers[0]);
+}
+
+SCENARIO(released_indirectly)
+{
+    start();
+    void *shared[2] = { clSVMAlloc(context, 0, 100, 0), clSVMAlloc(context, 0, 200, 0) };
+    OK(clEnqueueSVMFree(queue, 1, &shared[0], NULL, NULL, 0, NULL, NULL));
+    OK(clEnqueueSVMFree(queue, 1, &shared[1], free_shared, NULL, 0, NULL, NULL));
+    OK(clFinish(queue));
+    cl_event event = clCreateUserEvent(context, NULL);
+    OK(clRetainEvent(event));
+    OK(clSetEventCallback(event, CL_COMPLETE, release_event, malloc(50)));
+    OK(clSetUserEventStatus(event, CL_COMPLETE));
+    OK(clReleaseEvent(event));
+    stop();
+}
+
+static void CL_CALLBACK announce(cl_context ended, void *unused)
+{
+    (void)ended, (void)unused;
+    say("the context ended");
+}
+
+static void describe(cl_command_queue described)
+{
+    cl_command_queue_properties bits;
+    cl_queue_properties list[8] = { 0 };
+    size_t size;
+    cl_event event;
+    cl_ulong time;
+    cl_mem buffer = new_buffer(sizeof data);
+    OK(clGetCommandQueueInfo(described, CL_QUEUE_PROPERTIES, sizeof bits, &bits, NULL));
+    cl_int status = clGetCommandQueueInfo(described, CL_QUEUE_PROPERTIES_ARRAY, sizeof list, list, &size);
+    printf("%lx; %d, %zu: %lx %lx %lx; ", bits, status, size, list[0], list[1], list[2]);
+
+    /* While its command waits, only the program and the driver's queue hold the event. */
+    cl_event gate = clCreateUserEvent(context, NULL);
+    cl_uint references;
+    OK(clEnqueueWriteBuffer(described, buffer, CL_FALSE, 0, sizeof data, data, 1, &gate, &event));
+    OK(clGetEventInfo(event, CL_EVENT_REFERENCE_COUNT, sizeof references, &references, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(described));
+    printf("%u references, profiling gives %d\n", references,
+           clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof time, &time, NULL));
+    OK(clReleaseEvent(gate) | clReleaseEvent(event) | clReleaseMemObject(buffer) | clReleaseCommandQueue(described));
+}
+
+SCENARIO(queries)
+{
+    start();
+    const cl_queue_properties lists[][3] = { { 0 },
+                                             { CL_QUEUE_PROPERTIES, 0 },
+                                             { CL_QUEUE_PROPERTIES, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE },
+                                             { CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE } };
+    describe(clCreateCommandQueueWithProperties(context, device, NULL, NULL));
+    for (int i = 0; i < 4; i++)
+        describe(clCreateCommandQueueWithProperties(context, device, lists[i], NULL));
+    describe(clCreateCommandQueue(context, device, 0, NULL));
+    describe(clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL));
+    stop();
+}
+
+SCENARIO(context_ends)
+{
+    start();
+    OK(clSetContextDestructorCallback(context, announce, NULL));
+    cl_mem buffer = new_buffer(sizeof data);
+    for (int i = 0; i < 200; i++)
+        OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, sizeof data, data, 0, NULL, NULL));
+    OK(clReleaseMemObject(buffer));
+    stop();
+    /* The driver's thread may be the last to let go. */
+    char go_on;
+    CHECK(read(0, &go_on, 1) >= 0);
+}
+
+MAIN
