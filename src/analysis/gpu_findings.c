@@ -37,10 +37,11 @@ static void add_to_function(struct function_cost *cost, const struct gpu_site *s
 {
     struct gpu_finding *finding = &cost->finding;
     uint64_t host = typical_total(&site->measures[MEASURE_HOST]);
-    if (!finding->site || host > typical_total(&finding->site->measures[MEASURE_HOST]))
+    if (!finding->site || host > typical_total(&finding->site->measures[MEASURE_HOST])) {
         finding->site = site;
+        finding->rounds = site->calls;
+    }
     finding->calls += site->calls;
-    finding->rounds = site->calls > finding->rounds ? site->calls : finding->rounds;
     finding->host += host;
     finding->device += device_total(site);
     cost->launching += site->purpose == PURPOSE_KERNEL ? host : 0;

@@ -15,7 +15,7 @@ struct gpu_finding {
     const struct gpu_site *site; /* For overhead, which is about a whole function, its costliest. */
     uint64_t calls;              /* That have the fault. */
     uint64_t host, device;       /* Their typical totals, in nanoseconds. */
-    uint64_t rounds;             /* For overhead: how often the function did its work. */
+    uint64_t rounds;             /* For overhead: how often the function made its costliest call. */
 };
 
 /* A vector. */

@@ -102,7 +102,9 @@ void verdicts_write_bad_calls(struct image *image)
     image->bad_calls_written = image->bad_calls.count;
     VECTOR_EACH (call, &image->bad_calls) {
         const struct image_site *site = image_site(image, call->context, NULL);
-        if (!site)
+        /* A double or an invalid free in a driver may well be the program's doing. */
+        bool is_harmless = call->kind == CALL_MISMATCHED_FREE || call->kind == CALL_BAD_SIZE;
+        if (!site || image->record.is_vendors || (site->is_vendors && is_harmless))
             continue;
         /* Any address that is in no block and no module could be called that. */
         SCOPED(drop_memory)
