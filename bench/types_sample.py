@@ -21,6 +21,11 @@ def rows(recording: str, keys: str) -> list[dict[str, Any]]:
     return list(json.loads(printed)["rows"])
 
 
+def sites_of(stacks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    sites = {str((row["file"], row["line"], row["type"])): row for row in stacks}
+    return [sites[key] for key in sorted(sites)]
+
+
 def print_shares(label: str, table: list[dict[str, Any]]) -> None:
     typed = sum(row["type"] is not None for row in table)
     texts = sum(row["type"] == "char[]" for row in table)
@@ -40,9 +45,10 @@ def main() -> None:
         sys.exit(__doc__)
     recording, folder = sys.argv[1:3]
     count, seed = (int(number) for number in (sys.argv[3:] + ["100", "1"][len(sys.argv) - 3:]))
-    sites = sorted(rows(recording, "line,type"), key=lambda row: str((row["file"], row["line"], row["type"])))
-    print_shares("sites", sites)
-    print_shares("stacks", rows(recording, "stack,type"))
+    stacks = rows(recording, "stack,line,type")
+    print_shares("all sites", sites_of(stacks))
+    sites = sites_of([row for row in stacks if any(frame["file"] for frame in row["stack"][1:2])])
+    print_shares("sites where the allocator's caller has debug information", sites)
     sources: dict[str, list[Path]] = {}
     for path in Path(folder).rglob("*.*"):
         sources.setdefault(path.name, []).append(path)

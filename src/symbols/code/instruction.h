@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-    REGISTER_FIRST_LANE = 32, /* The halves of x86-64's xmm registers, through which pairs of pointers go. */
+    REGISTER_FIRST_LANE = 32, /* The halves of 16 vector registers, through which pairs of pointers go. */
     REGISTER_SCRATCH = 64,
     REGISTER_COUNT,
     REGISTER_NONE = 0xff, /* Reads as zero. */
@@ -62,7 +62,7 @@ struct listing {
 struct convention {
     uint8_t arguments[MOST_ARGUMENTS];
     unsigned argument_count;
-    uint8_t result, result_address, stack_pointer, frame_pointer;
+    uint8_t result, second_result, result_address, stack_pointer, frame_pointer;
     uint32_t preserved;   /* A bit for each register. */
     unsigned pushed_size; /* By a call. */
 };

@@ -41,3 +41,16 @@ static inline void emit_unknown(struct translation *translation, uint8_t subject
 {
     emit(translation, OPERATION_SCRAMBLE, subject, sum_of(REGISTER_NONE, 0));
 }
+
+static inline bool register_is_lane(uint8_t number)
+{
+    return number >= REGISTER_FIRST_LANE && number < REGISTER_SCRATCH;
+}
+
+/* A whole register, with both halves if it is a vector. */
+static inline void emit_overwritten(struct translation *translation, uint8_t number)
+{
+    emit_unknown(translation, number);
+    if (register_is_lane(number))
+        emit_unknown(translation, number + 1);
+}

@@ -1,6 +1,6 @@
 #include "symbols/code/translate.h"
 
-/* The zero register is REGISTER_NONE. Vector registers are not followed, and share the scratch one. */
+/* The zero register is REGISTER_NONE. The upper vector registers are not followed, and share the scratch one. */
 static uint8_t register_number(unsigned name)
 {
     if (name - ARM64_REG_X0 <= 28)
@@ -11,6 +11,10 @@ static uint8_t register_number(unsigned name)
         return name == ARM64_REG_X29 ? 29 : 30;
     if (name == ARM64_REG_SP)
         return 31;
+    static const unsigned vectors[] = { ARM64_REG_V0, ARM64_REG_Q0, ARM64_REG_D0, ARM64_REG_S0 };
+    for (size_t i = 0; i < COUNT_OF(vectors); i++)
+        if (name - vectors[i] < 16)
+            return (uint8_t)(REGISTER_FIRST_LANE + 2 * (name - vectors[i]));
     bool is_zero = name == ARM64_REG_INVALID || name == ARM64_REG_XZR || name == ARM64_REG_WZR;
     return is_zero ? REGISTER_NONE : REGISTER_SCRATCH;
 }
@@ -55,7 +59,7 @@ static bool translate_transfer(struct translation *t, const cs_arm64 *detail)
             emit_unknown(t, subject);
         for (unsigned part = 0; part < width; part += 8) {
             sum.offset = (uint64_t)memory->mem.disp + i * width + part;
-            emit(t, loads ? OPERATION_LOAD : OPERATION_STORE, subject, sum);
+            emit(t, loads ? OPERATION_LOAD : OPERATION_STORE, subject + (part && register_is_lane(subject)), sum);
         }
     }
     if (detail->op_count > count + 1)
@@ -73,14 +77,30 @@ static struct step plus_operand(uint8_t base, const cs_arm64_op *operand, int32_
     return sum_of(base, ((uint64_t)operand->imm << shift) * (uint64_t)(int64_t)sign);
 }
 
+/* From a general register into one half of a vector, or both. */
+static bool translate_insertion(struct translation *t, const cs_arm64_op *operands)
+{
+    unsigned id = t->source->id;
+    uint8_t lane = register_of(&operands[0]);
+    struct step source = sum_of(register_of(&operands[1]), 0);
+    if (id != ARM64_INS_FMOV && id != ARM64_INS_INS && id != ARM64_INS_MOV && id != ARM64_INS_DUP)
+        return false;
+    emit(t, OPERATION_SET, lane + (operands[0].vector_index == 1), source);
+    if (id == ARM64_INS_DUP)
+        emit(t, OPERATION_SET, lane + 1, source);
+    return true;
+}
+
 static bool translate_arithmetic(struct translation *t, const cs_arm64 *detail)
 {
     const cs_arm64_op *operands = detail->operands;
     uint8_t subject = register_of(&operands[0]);
     uint8_t left = detail->op_count > 1 ? register_of(&operands[1]) : REGISTER_NONE;
     uint8_t right = detail->op_count > 2 ? register_of(&operands[2]) : REGISTER_NONE;
-    if (detail->op_count < 2 || subject == REGISTER_SCRATCH || left == REGISTER_SCRATCH)
+    if (detail->op_count < 2 || subject == REGISTER_SCRATCH || left == REGISTER_SCRATCH || register_is_lane(left))
         return false;
+    if (register_is_lane(subject))
+        return operands[1].type == ARM64_OP_REG && width_of(&operands[1]) == 8 && translate_insertion(t, operands);
     switch (t->source->id) {
     case ARM64_INS_MOV:
     case ARM64_INS_MOVZ:
@@ -186,5 +206,5 @@ void translate_aarch64(struct translation *t)
     if (translate_transfer(t, detail) || translate_arithmetic(t, detail))
         return;
     for (size_t i = 0; i < t->written_count; i++)
-        emit_unknown(t, register_number(t->written[i]));
+        emit_overwritten(t, register_number(t->written[i]));
 }

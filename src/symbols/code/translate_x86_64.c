@@ -29,10 +29,7 @@ static uint8_t register_number(unsigned name)
     return REGISTER_NONE;
 }
 
-static bool is_vector(uint8_t number)
-{
-    return number >= REGISTER_FIRST_LANE && number < REGISTER_SCRATCH;
-}
+
 
 static uint8_t register_of(const cs_x86_op *operand)
 {
@@ -58,7 +55,7 @@ static uint8_t fetch(struct translation *t, const cs_x86_op *operand, unsigned l
 {
     uint8_t number = register_of(operand);
     if (number != REGISTER_NONE)
-        return is_vector(number) ? (uint8_t)(number + lane) : number;
+        return register_is_lane(number) ? (uint8_t)(number + lane) : number;
     if (operand->type == X86_OP_MEM)
         emit(t, OPERATION_LOAD, REGISTER_SCRATCH, address_of(t, operand, lane));
     else if (operand->type == X86_OP_IMM)
@@ -74,7 +71,7 @@ static void put(struct translation *t, const cs_x86_op *operand, unsigned lane, 
     if (operand->type == X86_OP_MEM)
         emit(t, OPERATION_STORE, source, address_of(t, operand, lane));
     else
-        emit(t, OPERATION_SET, is_vector(number) ? (uint8_t)(number + lane) : number, sum_of(source, 0));
+        emit(t, OPERATION_SET, register_is_lane(number) ? (uint8_t)(number + lane) : number, sum_of(source, 0));
 }
 
 static bool translate_move(struct translation *t, const cs_x86_op *first, const cs_x86_op *last, size_t count)
@@ -90,7 +87,7 @@ static bool translate_move(struct translation *t, const cs_x86_op *first, const 
         if (first->size < 4)
             return false;
         put(t, first, 0, fetch(t, last, 0));
-        if (is_vector(register_of(first)))
+        if (register_is_lane(register_of(first)))
             put(t, first, 1, REGISTER_NONE);
         return true;
     case X86_INS_MOVAPS:
@@ -142,7 +139,7 @@ static bool translate_arithmetic(struct translation *t, const cs_x86_op *first, 
         emit(t, OPERATION_TEST, fetch(t, first, 0), sum_of(REGISTER_NONE, 0));
         return true;
     }
-    if (subject == REGISTER_NONE || is_vector(subject) || first->size < 4)
+    if (subject == REGISTER_NONE || register_is_lane(subject) || first->size < 4)
         return false;
     if (id == X86_INS_TEST && subject == register_of(last))
         emit(t, OPERATION_TEST, subject, sum_of(REGISTER_NONE, 0));
@@ -234,8 +231,6 @@ void translate_x86_64(struct translation *t)
     for (size_t i = 0; i < t->written_count; i++) {
         uint8_t number = register_number(t->written[i]);
         if (number != RAX || !multiplies)
-            emit_unknown(t, number);
-        if (is_vector(number))
-            emit_unknown(t, number + 1);
+            emit_overwritten(t, number);
     }
 }

@@ -12,6 +12,8 @@ enum fit {
     FIT_EXACT,
 };
 
+enum { LARGEST_SURPLUS = 128 };
+
 struct sizes {
     uint64_t least, stride;
 };
@@ -89,6 +91,8 @@ static enum fit fit_of(const struct clue *clue, const struct lead *lead, struct 
         return FIT_EXACT;
     if (is_new_expression || lead->needs_exact)
         return FIT_NONE;
+    if (lead->is_asked_for && is_record(shape) && !sizes.stride && sizes.least - shape->size < LARGEST_SURPLUS)
+        return FIT_TRAILER;
     if (is_record(shape))
         return fit_of_record(lead, sizes);
     /* In a wrapper, a pointer to words is for clearing or for bookkeeping. */

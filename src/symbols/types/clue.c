@@ -104,7 +104,8 @@ static uint32_t narrowed(uint64_t scale)
 static struct size_form product(struct size_form a, struct size_form b)
 {
     if (a.scale && b.scale)
-        return (struct size_form){ .scale = 1, .parameters = a.parameters | b.parameters };
+        return (struct size_form){ .scale = 1, .parameters = a.parameters | b.parameters,
+ .is_linear = a.is_linear && b.is_linear && !a.addend && !b.addend && a.scale == 1 && b.scale == 1 && !(a.parameters & b.parameters) };
     struct size_form result = a.scale ? a : b;
     uint64_t factor = a.scale ? b.addend : a.addend;
     result.addend *= factor;
@@ -112,8 +113,7 @@ static struct size_form product(struct size_form a, struct size_form b)
     return result;
 }
 
-/* Restates a size in terms of a function's arguments as one in terms of what its caller passes. Two
- * arguments are taken to be a count and a size, as for calloc. */
+/* Restates a size in terms of a function's arguments as one in terms of what its caller passes. */
 static void restate(struct size_form *form, const struct flow_facts *facts)
 {
     if (!form->parameters)
@@ -122,8 +122,7 @@ static void restate(struct size_form *form, const struct flow_facts *facts)
     for (size_t i = 0; i < MOST_ARGUMENTS; i++)
         if (form->parameters >> i & 1)
             passed = product(passed, facts->arguments[i]);
-    int factors = __builtin_popcount(form->parameters);
-    if (form->is_linear || factors == 2) {
+    if (form->is_linear) {
         passed = product(passed, (struct size_form){ .addend = form->scale });
         passed.addend += form->addend;
         *form = passed;
@@ -145,15 +144,33 @@ static bool has_trailer(struct symbol_file *file, const struct flow_facts *facts
     return false;
 }
 
-static void add_leads(struct clue *clue, const struct flow_facts *facts, struct lead lead)
+static bool is_scratch(const struct flow_facts *facts, const struct lead *lead)
+{
+    if (lead->shape->kind != SHAPE_BYTE)
+        return lead->size.parameters && facts->handover.offset;
+    if (facts->hands_over_bytes)
+        return lead->size.is_linear && !lead->size.addend;
+    /* A function that measures a text and adds 1 is copying it. */
+    return lead->size.parameters || lead->size.scale != 1 || lead->size.addend != 1;
+}
+
+static bool is_passed(const struct flow_facts *facts, uint8_t arguments, uint64_t size)
+{
+    for (size_t i = 0; i < MOST_ARGUMENTS; i++)
+        if ((arguments >> i & 1) && !facts->arguments[i].scale && facts->arguments[i].addend == size)
+            return true;
+    return false;
+}
+
+/* The size of the block depends on `size_arguments` of the call. */
+static void add_leads(struct clue *clue, const struct flow_facts *facts, struct lead lead, uint8_t size_arguments)
 {
     for (size_t i = 0; i < MOST_CANDIDATES && facts->candidates[i].shape; i++) {
         lead.candidate = facts->candidates[i];
         lead.shape = inquire_shape(lead.file, lead.candidate.shape);
         lead.is_weak = lead.candidate.in_wrapper || (facts->handover.way && facts->hands_over_untyped);
-        lead.is_scratch = lead.shape->kind == SHAPE_BYTE
-                              ? !facts->hands_over_bytes || (lead.size.is_linear && !lead.size.addend)
-                              : lead.size.is_linear && facts->handover.offset;
+        lead.is_scratch = is_scratch(facts, &lead);
+        lead.is_asked_for = is_passed(facts, size_arguments, lead.shape->size);
         lead.has_trailer = has_trailer(lead.file, facts, &lead.candidate);
         VECTOR_PUSH(&clue->leads, lead);
     }
@@ -182,10 +199,12 @@ size_t clue_gather(struct clue *clue, struct request request, const struct clue_
         if (!dwarf_is_near(&gathering, lead.level))
             break;
         const struct flow_facts *facts = inquire_flow(frame->file, frame->offset, arrival);
+        bool is_plain_product = size.is_linear && !size.addend;
+        uint8_t size_arguments = is_plain_product ? 0 : size.parameters;
         restate(&size, facts);
         lead.file = frame->file;
         lead.size = size;
-        add_leads(clue, facts, lead);
+        add_leads(clue, facts, lead, size_arguments);
         if (!facts->handover.way || is_plainly_typed(clue, size))
             break;
         lead.needs_exact |= facts->carves || (facts->keeps && !size.is_linear && facts->hands_over_untyped);

@@ -31,7 +31,7 @@ struct size_form {
     uint64_t addend;
     uint32_t scale;
     uint8_t parameters; /* A bit for each of the function's own arguments that it depends on. */
-    bool is_linear;     /* The multiple is that of its one parameter. */
+    bool is_linear;     /* The multiple is that of its one parameter, or of the product of its two. */
 };
 
 struct candidate {

@@ -278,7 +278,7 @@ static void see_arguments(struct walk *walk, const struct state *state, struct d
     Dwarf_Die types[MOST_ARGUMENTS];
     bool types_read = false;
     for (unsigned i = 0; i < convention->argument_count; i++) {
-        struct value value = state->registers[convention->arguments[i]];
+        struct value value = machine_argument(&walk->machine, state, i);
         if (!is_block(value))
             continue;
         bool is_clone = symbol && strchr(symbol, '.');
@@ -403,7 +403,7 @@ static void receive_block(struct walk *walk, struct state *state, const struct i
         form->addend = value.offset;
         form->scale = (uint32_t)abs(value.scale);
         form->parameters = symbol->parameters;
-        form->is_linear = symbol->is_parameter && value.scale > 0;
+        form->is_linear = (symbol->is_parameter || symbol->is_product) && value.scale > 0;
     }
     struct value block = { SYMBOL_BLOCK, 1, 0 };
     struct value holder =

@@ -141,6 +141,9 @@ static struct value product(struct machine *machine, struct value a, struct valu
     if (!a.symbol || !b.symbol)
         return a.symbol ? times(machine, a, (int64_t)b.offset) : times(machine, b, (int64_t)a.offset);
     struct value result = depending_on(machine, a, b);
+    struct symbol *all = machine->symbols.items;
+    all[result.symbol].is_product =
+        all[a.symbol].is_parameter && all[b.symbol].is_parameter && a.symbol != b.symbol && !a.offset && !b.offset;
     result = times(machine, result, a.offset % (uint64_t)abs(a.scale) ? 1 : a.scale);
     return times(machine, result, b.offset % (uint64_t)abs(b.scale) ? 1 : b.scale);
 }
@@ -185,22 +188,29 @@ void machine_step(struct machine *machine, struct state *state, const struct ste
         machine->symbols.items[subject.symbol].is_in_block = machine->symbols.items[base.symbol].is_in_block;
     }
     state->registers[step->subject] = subject;
+    state->doubtful &= step->subject < 32 ? ~(UINT32_C(1) << step->subject) : UINT32_MAX;
+}
+
+struct value machine_argument(const struct machine *machine, const struct state *state, unsigned position)
+{
+    uint8_t number = machine->convention->arguments[position];
+    return state->doubtful >> number & 1 ? (struct value){ 0 } : state->registers[number];
 }
 
 void machine_call(struct machine *machine, struct state *state, uint64_t address)
 {
     const struct convention *convention = machine->convention;
     for (unsigned i = 0; i < convention->argument_count; i++) {
-        struct value argument = state->registers[convention->arguments[i]];
+        struct value argument = machine_argument(machine, state, i);
         struct value held;
         if (value_is(argument, SYMBOL_STACK) && machine_peek(state, argument, &held) &&
             held.symbol != SYMBOL_BLOCK)
             machine_store(machine, state, argument,
                           fresh_from(machine, (struct symbol){ .has_home = true, .home = argument }));
     }
-    for (unsigned i = 0; i < REGISTER_COUNT; i++)
-        if (i >= 32 || !(convention->preserved >> i & 1))
-            state->registers[i] = i < 32 ? machine_fresh(machine) : (struct value){ 0 };
+    state->doubtful = ~convention->preserved & ~(UINT32_C(1) << convention->result);
+    state->registers[convention->second_result] = machine_fresh(machine);
+    state->registers[REGISTER_FIRST_LANE] = machine_fresh(machine);
     state->registers[convention->result] = fresh_from(machine, (struct symbol){ .callee = address });
     state->calls++;
     state->tested_block = false;

@@ -25,7 +25,7 @@ struct binding {
 struct symbol {
     uint32_t terms[2];  /* If it is a sum, those of its terms that could be pointers. */
     uint8_t parameters; /* A bit for each of the function's arguments that it depends on. */
-    bool is_parameter;
+    bool is_parameter, is_product; /* Of two parameters. */
     bool is_in_block; /* It points to some place in the block. */
     bool has_home;    /* It was loaded from `home`, or stored there. */
     struct value home;
@@ -39,6 +39,9 @@ struct state {
     struct value registers[REGISTER_COUNT];
     const struct cell *memory;
     uint32_t calls;
+    /* The registers that a call may have changed since they were written. GCC knows which ones a local callee
+     * spares, so code that reads one still gets the old value; but it is no argument of the next call. */
+    uint32_t doubtful;
     bool tested_block; /* The flags say whether the block is NULL. */
 };
 
@@ -61,6 +64,8 @@ struct value machine_register(const struct state *state, uint8_t number, uint64_
 bool machine_peek(const struct state *state, struct value address, struct value *value);
 void machine_store(struct machine *machine, struct state *state, struct value address, struct value value);
 void machine_step(struct machine *machine, struct state *state, const struct step *step);
+/* Zero if the register has not been set for this call. */
+struct value machine_argument(const struct machine *machine, const struct state *state, unsigned position);
 /* Forgets what a callee may change. */
 void machine_call(struct machine *machine, struct state *state, uint64_t address);
 /* Forgets all but the stack frame. */

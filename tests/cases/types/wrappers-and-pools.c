@@ -43,6 +43,12 @@ NOINLINE void *tracked(size_t size)
     return header + 1;
 }
 
+NOINLINE void *aligned(size_t alignment, size_t size)
+{
+    void *block;
+    return posix_memalign(&block, alignment, (size + alignment - 1) & ~(alignment - 1)) ? NULL : block;
+}
+
 NOINLINE void *carve(size_t size)
 {
     static size_t left;
@@ -156,6 +162,9 @@ int main(int argc, char **argv)
     struct point *carved = carve(sizeof *carved);
     keep(carved);
     add_slab();
+    struct job *line = aligned(64, sizeof *line); /* type: job */
+    keep(line);
+    keep(aligned(argc * 32, argc));
     struct circle *circle = (struct circle *)shape_new(sizeof *circle, 1); /* type: circle */
     keep(circle);
     shapes[argc] = shape_new(sizeof(struct label), 2); /* type: label */

@@ -1,0 +1,87 @@
+"""memloupe type."""
+import csv
+
+import pytest
+
+from harness import RECORDING, Workspace
+
+SOURCE = """
+    #include <list>
+    #include <vector>
+    namespace shop { struct Order { char side; double price; short venue; int quantity; char flag; }; }
+    struct Flags { unsigned low : 3, high : 6; long wide; char last; };
+    struct Tight { long a; int b; };
+    struct __attribute__((packed)) Wire { char tag; long value; };
+    struct Empty {};
+    struct Shape : Empty { virtual ~Shape() {} char kind; };
+    struct Disc : Shape { char filled; long radius; };
+    union Cell { char text[9]; long number; };
+    template <class T> T *volatile kept;
+    template <class T> void make() { T *object = new T(); kept<T> = object; }
+    int main()
+    {
+        for (int i = 0; i < 100; i++)
+            make<shop::Order>();
+        kept<shop::Order> = new shop::Order[20];
+        make<Flags>(), make<Tight>(), make<Wire>(), make<Disc>(), make<Cell>();
+        std::vector<shop::Order> many(7);
+        std::list<shop::Order> linked(3);
+    }
+    """
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    work = Workspace(tmp_path_factory.mktemp("layout"))
+    program = work.compile_text(SOURCE, "-O0", "-gdwarf-4", name="program.cpp")
+    work.record(program, check=True)
+    program.unlink()
+    yield work
+    work.close()
+
+
+def parts(rows):
+    return [(row["member"] or row["kind"], row["bit_offset"], row["bit_size"]) for row in rows[1:]]
+
+
+@pytest.mark.parametrize("name", ["shop::Order", "struct Order", "shop::Order []", "std::vector<shop::Order>"])
+def test_padding_is_multiplied_by_the_count_at_the_peak(recorded, name):
+    whole, *members = recorded.rows("type", name)
+    figures = [whole[key] for key in ("size", "peak_count", "padding", "peak_padding", "reordered_size", "peak_saving")]
+    assert figures == [32, 130, 16, 16 * 130, 16, 16 * 130]
+    assert [(row["offset"], row["size"]) for row in members if row["kind"] == "padding"] == [(1, 7), (18, 2), (25, 7)]
+    assert {row["member"]: row["reordered_offset"] for row in members if row["member"]} == {
+        "price": 0, "quantity": 8, "venue": 12, "side": 14, "flag": 15}
+
+
+def test_bit_fields(recorded):
+    rows = recorded.rows("type", "Flags")
+    assert parts(rows) == [("low", 0, 3), ("high", 3, 6), ("padding", 9, 55), ("wide", 64, 64), ("last", 128, 8),
+                           ("padding", 136, 56)]
+    assert (rows[0]["padding"], rows[0]["reordered_size"]) == (13, 16)
+
+
+def test_member_in_the_padding_of_a_base(recorded):
+    assert parts(recorded.rows("type", "Disc")) == [("base", 0, 72), ("filled", 72, 8), ("padding", 80, 48),
+                                                    ("radius", 128, 64)]
+
+
+@pytest.mark.parametrize("name, size, padding", [("Tight", 16, 4), ("Wire", 9, 0), ("Cell", 16, 7)])
+def test_nothing_to_save(recorded, name, size, padding):
+    whole = recorded.rows("type", name)[0]
+    assert (whole["size"], whole["padding"], whole["peak_saving"]) == (size, padding, 0)
+
+
+def test_text_and_csv(recorded):
+    text = recorded.memloupe("type", "Order", check=True).stdout
+    assert "130 objects at the peak" in text and "(padding: 910 B at the peak)" in text
+    assert "save 2,080 B" in text and "price, quantity, venue, side, flag" in text
+    table = list(csv.DictReader(recorded.memloupe("type", RECORDING, "Order", "--csv").stdout.splitlines()))
+    assert (table[0]["type"], table[0]["peak_saving"]) == ("shop::Order", "2080")
+
+
+@pytest.mark.parametrize("name, hint", [("odrer", "did you mean 'shop::Order'"), ("Zebra", "top --by type")])
+def test_unknown_name(recorded, name, hint):
+    result = recorded.memloupe("type", RECORDING, name)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert hint in result.stderr
