@@ -52,14 +52,16 @@ const struct convention *convention_of(unsigned machine)
 {
     static const struct convention x86_64 = { .arguments = { 5, 4, 1, 2, 8, 9 },
                                               .argument_count = 6,
-                                              .second_result = 1, .result_address = 5,
+                                              .second_result = 1,
+                                              .result_address = 5,
                                               .stack_pointer = 7,
                                               .frame_pointer = 6,
                                               .preserved = 0xf0c8,
                                               .pushed_size = 8 };
     static const struct convention aarch64 = { .arguments = { 0, 1, 2, 3, 4, 5, 6, 7 },
                                                .argument_count = 8,
-                                               .second_result = 1, .result_address = 8,
+                                               .second_result = 1,
+                                               .result_address = 8,
                                                .stack_pointer = 31,
                                                .frame_pointer = 29,
                                                .preserved = 0xbff80000 };

@@ -1,6 +1,7 @@
 #include "symbols/code/translate.h"
 
-/* The zero register is REGISTER_NONE. The upper vector registers are not followed, and share the scratch one. */
+/* The zero register is REGISTER_NONE. The upper vector registers are not followed, and share the scratch one.
+ */
 static uint8_t register_number(unsigned name)
 {
     if (name - ARM64_REG_X0 <= 28)
@@ -59,7 +60,8 @@ static bool translate_transfer(struct translation *t, const cs_arm64 *detail)
             emit_unknown(t, subject);
         for (unsigned part = 0; part < width; part += 8) {
             sum.offset = (uint64_t)memory->mem.disp + i * width + part;
-            emit(t, loads ? OPERATION_LOAD : OPERATION_STORE, subject + (part && register_is_lane(subject)), sum);
+            emit(t, loads ? OPERATION_LOAD : OPERATION_STORE, subject + (part && register_is_lane(subject)),
+                 sum);
         }
     }
     if (detail->op_count > count + 1)
@@ -97,10 +99,12 @@ static bool translate_arithmetic(struct translation *t, const cs_arm64 *detail)
     uint8_t subject = register_of(&operands[0]);
     uint8_t left = detail->op_count > 1 ? register_of(&operands[1]) : REGISTER_NONE;
     uint8_t right = detail->op_count > 2 ? register_of(&operands[2]) : REGISTER_NONE;
-    if (detail->op_count < 2 || subject == REGISTER_SCRATCH || left == REGISTER_SCRATCH || register_is_lane(left))
+    if (detail->op_count < 2 || subject == REGISTER_SCRATCH || left == REGISTER_SCRATCH ||
+        register_is_lane(left))
         return false;
     if (register_is_lane(subject))
-        return operands[1].type == ARM64_OP_REG && width_of(&operands[1]) == 8 && translate_insertion(t, operands);
+        return operands[1].type == ARM64_OP_REG && width_of(&operands[1]) == 8 &&
+               translate_insertion(t, operands);
     switch (t->source->id) {
     case ARM64_INS_MOV:
     case ARM64_INS_MOVZ:

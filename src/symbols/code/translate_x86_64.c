@@ -29,8 +29,6 @@ static uint8_t register_number(unsigned name)
     return REGISTER_NONE;
 }
 
-
-
 static uint8_t register_of(const cs_x86_op *operand)
 {
     return operand->type == X86_OP_REG ? register_number(operand->reg) : REGISTER_NONE;
@@ -71,7 +69,8 @@ static void put(struct translation *t, const cs_x86_op *operand, unsigned lane, 
     if (operand->type == X86_OP_MEM)
         emit(t, OPERATION_STORE, source, address_of(t, operand, lane));
     else
-        emit(t, OPERATION_SET, register_is_lane(number) ? (uint8_t)(number + lane) : number, sum_of(source, 0));
+        emit(t, OPERATION_SET, register_is_lane(number) ? (uint8_t)(number + lane) : number,
+             sum_of(source, 0));
 }
 
 static bool translate_move(struct translation *t, const cs_x86_op *first, const cs_x86_op *last, size_t count)

@@ -91,7 +91,8 @@ static enum fit fit_of(const struct clue *clue, const struct lead *lead, struct 
         return FIT_EXACT;
     if (is_new_expression || lead->needs_exact)
         return FIT_NONE;
-    if (lead->is_asked_for && is_record(shape) && !sizes.stride && sizes.least - shape->size < LARGEST_SURPLUS)
+    if (lead->is_asked_for && is_record(shape) && !sizes.stride &&
+        sizes.least - shape->size < LARGEST_SURPLUS)
         return FIT_TRAILER;
     if (is_record(shape))
         return fit_of_record(lead, sizes);

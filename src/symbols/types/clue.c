@@ -104,8 +104,11 @@ static uint32_t narrowed(uint64_t scale)
 static struct size_form product(struct size_form a, struct size_form b)
 {
     if (a.scale && b.scale)
-        return (struct size_form){ .scale = 1, .parameters = a.parameters | b.parameters,
- .is_linear = a.is_linear && b.is_linear && !a.addend && !b.addend && a.scale == 1 && b.scale == 1 && !(a.parameters & b.parameters) };
+        return (struct size_form){ .scale = 1,
+                                   .parameters = a.parameters | b.parameters,
+                                   .is_linear = a.is_linear && b.is_linear && !a.addend && !b.addend &&
+                                                a.scale == 1 && b.scale == 1 &&
+                                                !(a.parameters & b.parameters) };
     struct size_form result = a.scale ? a : b;
     uint64_t factor = a.scale ? b.addend : a.addend;
     result.addend *= factor;
@@ -163,7 +166,8 @@ static bool is_passed(const struct flow_facts *facts, uint8_t arguments, uint64_
 }
 
 /* The size of the block depends on `size_arguments` of the call. */
-static void add_leads(struct clue *clue, const struct flow_facts *facts, struct lead lead, uint8_t size_arguments)
+static void add_leads(struct clue *clue, const struct flow_facts *facts, struct lead lead,
+                      uint8_t size_arguments)
 {
     for (size_t i = 0; i < MOST_CANDIDATES && facts->candidates[i].shape; i++) {
         lead.candidate = facts->candidates[i];

@@ -10,7 +10,7 @@
 enum {
     LONGEST_APPROACH = 4096, /* All in instructions. */
     WATCHED_APPROACH = 160,
-    LONGEST_WALK = 400,
+    LONGEST_WALK = 600,
     LARGEST_OFFSET = 1 << 20,
     MOST_EXTENSIONS = 256,
 };
@@ -418,6 +418,15 @@ static void receive_block(struct walk *walk, struct state *state, const struct i
     }
 }
 
+/* Paths that meet are followed apart if they hold the block in different registers. */
+static uint64_t visit_key(const struct state *state, uint64_t address)
+{
+    uint64_t holders = 0;
+    for (unsigned i = 0; i < REGISTER_FIRST_LANE; i++)
+        holders |= (uint64_t)(state->registers[i].symbol == SYMBOL_BLOCK && !(state->doubtful >> i & 1)) << i;
+    return hash_step(hash_step(0, holders), address);
+}
+
 /* Breadth first, and only where the allocation has succeeded. */
 static void follow_block(struct walk *walk, const struct state *start, const struct instruction *call)
 {
@@ -425,13 +434,13 @@ static void follow_block(struct walk *walk, const struct state *start, const str
     uint8_t result = walk->code->convention->result;
     SCOPED(drop_vector) VECTOR(struct branch) queue = { 0 };
     SCOPED(map_clear) struct map visited = { 0 };
-    *map_slot(&visited, call->address) = true;
+
     VECTOR_PUSH(&queue, (struct branch){ routine_next(routine, call), *start });
     for (size_t done = 0; done < queue.count && visited.count < LONGEST_WALK; done++) {
         struct branch branch = queue.items[done];
         struct state *state = &branch.state;
         for (const struct instruction *at = branch.at; at && visited.count < LONGEST_WALK;) {
-            if ((*map_slot(&visited, at->address))++)
+            if (at == call || (*map_slot(&visited, visit_key(state, at->address)))++)
                 break;
             look_at_variables(walk, state, at->address);
             run_steps(walk, state, at);

@@ -142,8 +142,8 @@ static struct value product(struct machine *machine, struct value a, struct valu
         return a.symbol ? times(machine, a, (int64_t)b.offset) : times(machine, b, (int64_t)a.offset);
     struct value result = depending_on(machine, a, b);
     struct symbol *all = machine->symbols.items;
-    all[result.symbol].is_product =
-        all[a.symbol].is_parameter && all[b.symbol].is_parameter && a.symbol != b.symbol && !a.offset && !b.offset;
+    all[result.symbol].is_product = all[a.symbol].is_parameter && all[b.symbol].is_parameter &&
+                                    a.symbol != b.symbol && !a.offset && !b.offset;
     result = times(machine, result, a.offset % (uint64_t)abs(a.scale) ? 1 : a.scale);
     return times(machine, result, b.offset % (uint64_t)abs(b.scale) ? 1 : b.scale);
 }

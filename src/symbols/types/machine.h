@@ -23,11 +23,11 @@ struct binding {
 };
 
 struct symbol {
-    uint32_t terms[2];  /* If it is a sum, those of its terms that could be pointers. */
-    uint8_t parameters; /* A bit for each of the function's arguments that it depends on. */
+    uint32_t terms[2];             /* If it is a sum, those of its terms that could be pointers. */
+    uint8_t parameters;            /* A bit for each of the function's arguments that it depends on. */
     bool is_parameter, is_product; /* Of two parameters. */
-    bool is_in_block; /* It points to some place in the block. */
-    bool has_home;    /* It was loaded from `home`, or stored there. */
+    bool is_in_block;              /* It points to some place in the block. */
+    bool has_home;                 /* It was loaded from `home`, or stored there. */
     struct value home;
     uint64_t callee; /* If it is a result: the address of the call. */
     uint8_t binding_count;
