@@ -63,14 +63,16 @@ static int compare_lines(const void *first, const void *second)
     return order ? order : compare_numbers(a->line, b->line);
 }
 
-struct annotation annotation_find(struct own_code *code, const struct leak_list *leaks)
+struct annotation annotation_find(struct own_code *code, const struct leak_list *leaks,
+                                  const struct vendor_options *vendor)
 {
     struct adder adder = { .code = code };
     SCOPED(drop_vector)
     struct top_rows stacks =
-        top_find(code, &(struct top_query){ .keys = { KEY_STACK }, .key_count = 1 }, leaks);
+        top_find(code, &(struct top_query){ .keys = { KEY_STACK }, .key_count = 1, .vendor = vendor }, leaks);
     VECTOR_EACH (row, &stacks)
-        add_stack(&adder, row);
+        if (row->stack) /* What is folded as the vendor's has none. */
+            add_stack(&adder, row);
     map_clear(&adder.by_line);
     map_clear(&adder.by_frame);
     free(adder.last_stacks.items);

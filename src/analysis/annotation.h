@@ -19,4 +19,5 @@ struct annotation {
 };
 
 /* `leaks` is as for top_find. */
-struct annotation annotation_find(struct own_code *code, const struct leak_list *leaks);
+struct annotation annotation_find(struct own_code *code, const struct leak_list *leaks,
+                                  const struct vendor_options *vendor);

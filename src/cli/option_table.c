@@ -71,6 +71,7 @@ enum {
             1 << COMMAND_GROWTH,
     TABLES = VIEWS | 1 << COMMAND_QUERY,
     FILTERED = VIEWS | RUN | 1 << COMMAND_SUMMARY,
+    VENDOR_FOLDS = JUDGES | TOP | ANNOTATE | 1 << COMMAND_SUMMARY,
     ALL = (1 << COMMAND_COUNT) - 1,
 };
 
@@ -109,7 +110,8 @@ const struct option_spec option_specs[] = {
     { "kinds", 0, "KINDS", LEAK_LISTS, parse_leak_kinds, FIELD(leaks.kinds),
       "List all, or these, separated by commas: definite, indirect, possible, reachable, unscanned" },
     { "error-exitcode", 0, "N", JUDGES, parse_exit_status, FIELD(error_exitcode),
-      "Exit with N if a block is definitely or possibly lost, or a call was bad" },
+      "Exit with N if a block is definitely or possibly lost, GPU memory was never freed, or a call was "
+      "bad" },
     { "suppressions", 0, "FILE", JUDGES, parse_another, FIELD(rules.suppressions),
       "Hide what FILE matches, in Valgrind's or LeakSanitizer's syntax; may be repeated" },
     { "show-unused-suppressions", 0, NULL, JUDGES, parse_switch, FIELD(rules.show_unused),
@@ -122,10 +124,9 @@ const struct option_spec option_specs[] = {
       "Add the leaks to the baseline FILE, creating it if need be" },
     { "show-hidden", 0, NULL, LEAK_LISTS, parse_switch, FIELD(leaks.show_hidden),
       "Also list what suppressions and the baseline hide" },
-    { "vendor", 0, "LIBRARY", JUDGES | TOP | 1 << COMMAND_SUMMARY, parse_library,
-      FIELD(rules.vendor.libraries),
+    { "vendor", 0, "LIBRARY", VENDOR_FOLDS, parse_library, FIELD(rules.vendor.libraries),
       "Count what LIBRARY allocates as a GPU vendor's own, and so no error; may be repeated" },
-    { "show-vendor", 0, NULL, JUDGES | TOP | 1 << COMMAND_SUMMARY, parse_switch, FIELD(rules.vendor.shown),
+    { "show-vendor", 0, NULL, VENDOR_FOLDS, parse_switch, FIELD(rules.vendor.shown),
       "List what GPU drivers allocated for themselves, not just its sum" },
     { "alloc-fn", 0, "PATTERN", FILTERED, parse_another, FIELD(wrappers),
       "Charge what this function allocates to its caller; may be repeated" },

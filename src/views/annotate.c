@@ -190,7 +190,7 @@ struct error *view_annotate(struct view *view, const struct annotate_options *op
     SCOPED(drop_leak_list)
     struct leak_list leaks =
         leaks_find(recording, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST, .by_thread = true });
-    SCOPED(drop_vector) struct annotation lines = annotation_find(&view->code, &leaks);
+    SCOPED(drop_vector) struct annotation lines = annotation_find(&view->code, &leaks, &view->rules->vendor);
     SCOPED(drop_vector) struct annotated_files files = { 0 };
     struct error *error = choose_files(view, &lines, options, &files);
     if (error)

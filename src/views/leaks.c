@@ -43,7 +43,8 @@ static void print_leak(struct view *view, const struct leak *leak, bool name_pro
         print(printer, STYLE_STRONG, "%s in ", format_size(leak->bytes).text);
     print(printer, STYLE_STRONG, "%s ", blocks);
     if (leak->type)
-        print(printer, STYLE_STRONG, "of %s ", type_label(view->code.recording, leak->type));
+        print(printer, STYLE_STRONG, leak->space == SPACE_HOST ? "of %s " : "for %s ",
+              type_label(view->code.recording, leak->type));
     if (leak->is_unreleased)
         print(printer, STYLE_BAD, "%s", gpu_leak_phrase(leak));
     else

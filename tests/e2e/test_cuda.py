@@ -114,6 +114,8 @@ def test_the_drivers_own_blocks_and_children_are_one_line(work):
     opened = work.memloupe("leaks", "--show-vendor", *FAILS, check=True).stdout
     assert re.search(r"777 B in 1 block definitely lost .*\[hidden by vendor\]", opened)
     assert "cuInit" not in work.memloupe("top").stdout
+    assert "malloc(777)" not in work.memloupe("annotate", check=True).stdout
+    assert "malloc(777)" in work.memloupe("annotate", "--show-vendor").stdout
     assert "cuInit" in work.memloupe("top", "--show-vendor").stdout
 
 

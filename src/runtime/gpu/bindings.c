@@ -101,10 +101,11 @@ static uintptr_t wrap_callback(void *callback)
 }
 
 /* A driver may call its own entry points, and one loader another's. */
-static bool is_drivers_own(struct call call)
+static bool is_drivers_own(const struct gpu_call *call)
 {
-    uintptr_t caller = arch_code_address(call.record[1]);
-    return in_driver && (linking_is_own(caller) || vendor_has_address(caller));
+    uintptr_t caller = arch_code_address(call->call.record[1]);
+    return range_has(call->driver->extent, caller) ||
+           (in_driver && (linking_is_own(caller) || vendor_has_address(caller)));
 }
 
 static uintptr_t dispatch(size_t thunk, const uintptr_t *registers, const uintptr_t *record,
@@ -119,7 +120,7 @@ static uintptr_t dispatch(size_t thunk, const uintptr_t *registers, const uintpt
     for (size_t i = 0; i < function->argument_count; i++)
         call.arguments[1 + i] =
             i < ARCH_ARGUMENT_REGISTERS ? registers[i] : stack[i - ARCH_ARGUMENT_REGISTERS];
-    if (unlikely(is_drivers_own(call.call)))
+    if (unlikely(is_drivers_own(&call)))
         return call_driver(call.real, call.arguments);
     runtime_is_tracking();
     call.arguments[function->callback] = wrap_callback((void *)call.arguments[function->callback]);

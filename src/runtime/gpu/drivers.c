@@ -120,6 +120,7 @@ void drivers_notice_library(const struct link_map *object, bool is_linked)
     for (size_t i = 0; i < DRIVER_LIMIT; i++) {
         if (!drivers[i].object) {
             drivers[i] = driver;
+            drivers[i].extent = linking_extent(object);
             hook(&drivers[i], is_linked);
             return;
         }

@@ -32,6 +32,7 @@ struct cuda_helpers {
 
 struct driver {
     const struct link_map *object; /* NULL once it has been unloaded. */
+    struct range extent;
     enum gpu_api api;
     struct opencl_helpers cl;
     struct cuda_helpers cu;

@@ -102,6 +102,13 @@ void regions_remove(struct range range)
     cut_out(range);
 }
 
+uint32_t regions_context_at(uintptr_t address)
+{
+    size_t index = count_above(address + 1);
+    return index < regions.count && range_has(region_at(index)->range, address) ? region_at(index)->context
+                                                                                : 0;
+}
+
 const struct list *regions_all(void)
 {
     return &regions;

@@ -16,5 +16,7 @@ struct mapped_region {
 void regions_add(struct call call, enum ledger_function function, struct range range);
 void regions_remove(struct range range);
 
+/* The context of the call that mapped the address, or 0. Hold the tables' lock. */
+uint32_t regions_context_at(uintptr_t address);
 /* From the highest address down. Hold the tables' lock. */
 const struct list *regions_all(void);

@@ -3,6 +3,7 @@
 #include "runtime/gpu/objects.h"
 #include "runtime/gpu/vendor.h"
 #include "runtime/process/threads.h"
+#include "runtime/resident/regions.h"
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/places.h"
 
@@ -72,8 +73,9 @@ static bool is_in_device_block(uintptr_t address)
 static bool is_vendors_memory(uintptr_t address, uintptr_t root)
 {
     struct block block;
-    if (blocks_find(address, &block))
-        return vendor_owns_context(slot_context(*block.slot)) && !is_in_device_block(address);
+    uint32_t context = blocks_find(address, &block) ? slot_context(*block.slot) : regions_context_at(address);
+    if (context)
+        return vendor_owns_context(context) && !is_in_device_block(address);
     if (vendor_has_address(address))
         return true;
     for (const struct thread *thread = threads_list(); thread; thread = thread->next)

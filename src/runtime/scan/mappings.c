@@ -24,7 +24,8 @@ static uint64_t page_entries[PAGES_AT_ONCE];
 
 static enum mapping_kind classify(const char *name, bool shared, bool writable)
 {
-    if (text_starts_with(name, "/memfd:" LEDGER_FILE_PREFIX))
+    /* A dma-buf is a device's memory, under a name that looks like a file's. */
+    if (text_starts_with(name, "/memfd:" LEDGER_FILE_PREFIX) || text_starts_with(name, "/dmabuf"))
         return MAPPING_OTHER;
     bool is_memory = text_starts_with(name, "/dev/zero") || text_starts_with(name, "/memfd:") ||
                      text_starts_with(name, "/SYSV") || text_starts_with(name, "/anon_hugepage") ||

@@ -1,5 +1,5 @@
 /* A stand-in for libcuda.so.1: the documented behaviour of a few entry points, and a real driver's habits. It
- * keeps a list of all that is live, reuses addresses at once, and leaks memory of its own. Device memory cannot
+ * lists all that is live in its data, heap and mappings, reuses addresses at once, and leaks memory of its own. Device memory cannot
  * be read. The device's clock is imaginary: a byte takes 1 ns, and a kernel 1 us for each block.
  *
  * With -DMINIMAL it has nothing that a program could do without. */
@@ -41,7 +41,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct context primaries[DEVICES] = { { 0 }, { 1 } };
 static __thread context current;
 static char *arena;
-static address last_mapped;
+static address last_mapped, own_scratch;
+static volatile address listed[BLOCK_LIMIT], *mapped_list;
 static _Atomic uint64_t device_clock;
 static _Atomic int live_events, per_thread_calls, is_shut_down;
 static void *volatile sink;
@@ -51,6 +52,7 @@ int cuInit(unsigned flags)
     if (!blocks) {
         blocks = calloc(BLOCK_LIMIT, sizeof *blocks);
         arena = mmap(NULL, (size_t)BLOCK_LIMIT * BLOCK_ROOM, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mapped_list = mmap(NULL, sizeof listed, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         sink = malloc(777);
         sink = NULL;
     }
@@ -69,6 +71,7 @@ static int take(address *out, size_t size, enum kind kind)
         block++;
     *out = (address)arena + (size_t)(block - blocks) * BLOCK_ROOM;
     *block = (struct block){ *out, kind, kind == ORDERED || kind == PHYSICAL ? NULL : current };
+    listed[block - blocks] = mapped_list[block - blocks] = *out;
     if (kind == PINNED || kind == MANAGED)
         mprotect((void *)*out, BLOCK_ROOM, PROT_READ | PROT_WRITE);
     pthread_mutex_unlock(&lock);
@@ -111,9 +114,17 @@ static int work(stream order, uint64_t nanoseconds)
     return 0;
 }
 
+/* It takes device memory for itself, through its own export. */
+int cuCtxSetCurrent(context chosen)
+{
+    current = chosen;
+    if (!own_scratch && cuMemAlloc_v2(&own_scratch, 999) == 0)
+        block_around(own_scratch)->owner = NULL;
+    return 0;
+}
+
 int cuDeviceGet(int *out, int number) { return *out = number, 0; }
 int cuDriverGetVersion(int *out) { return *out = 13000, 0; }
-int cuCtxSetCurrent(context chosen) { return current = chosen, 0; }
 int cuDevicePrimaryCtxRetain(context *out, int device) { return (*out = &primaries[device])->references++, 0; }
 int cuDevicePrimaryCtxRelease_v2(int device) { return --primaries[device].references ? 0 : end_context(&primaries[device]); }
 int cuMemAlloc_v2(address *out, size_t size) { return take(out, size, DEVICE); }
