@@ -16,8 +16,8 @@ TIMING_LIMIT = 5000
 
 
 def build(bench: Bench) -> str:
-    for library, flags in ("libOpenCL.so", ["-DOPENCL"]), ("libcuda.so", []):
-        run(["gcc", "-O2", "-shared", "-fPIC", *flags, "gpu_driver.c", "-o", library], bench.folder)
+    for library, api in ("libOpenCL.so", "-DOPENCL"), ("libcuda.so", "-DCUDA"):
+        run(["gcc", "-O2", "-shared", "-fPIC", api, "gpu_driver.c", "-o", library], bench.folder)
     run(["gcc", "-O2", "-g", "gpu_calls.c", "-o", "gpu_calls", "-L.", "-lOpenCL", "-lcuda",
          "-Wl,-rpath,$ORIGIN"], bench.folder)
     return "./gpu_calls"
@@ -26,9 +26,10 @@ def build(bench: Bench) -> str:
 def measure_pattern(bench: Bench, command: list[str]) -> list[float]:
     """The nanoseconds of one call: alone, tracked, and timed."""
     timed = [MEMLOUPE, "run", "--gpu-timing", "-o", RECORDING, "--", *command]
-    outputs = [[run(way, bench.folder).output.split() for way in (command, bench.under("memloupe", command), timed)]
-               for _ in range(bench.repeats)]
-    if bench.ask_recording("SELECT max(calls) FROM gpu_calls WHERE measure = 'host'") != int(outputs[0][0][1]):
+    ways = command, bench.under("memloupe", command), timed
+    outputs = [[run(way, bench.folder).output.split() for way in ways] for _ in range(bench.repeats)]
+    seen = bench.ask_recording("SELECT max(calls) FROM gpu_calls WHERE measure = 'host'")
+    if seen != int(outputs[0][0][1]):
         raise Failure("memloupe did not see every call")
     return [min(float(output[0]) for output in way) for way in zip(*outputs)]
 

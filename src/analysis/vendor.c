@@ -5,8 +5,6 @@
 #include "base/scoped.h"
 #include "base/vector.h"
 
-#include <ctype.h>
-
 const char vendor_label[] = "vendor";
 
 static const char *const runtime_functions[] = {
@@ -38,7 +36,14 @@ static bool is_chosen(const struct vendor_options *options, const char *path)
 
 static bool is_static_runtime(const struct stack_frame *frame)
 {
-    return frame->location.function && text_starts_with_any(frame->location.function, runtime_functions);
+    static const char *const entry_points[] = { "cudaMalloc", "cudaFree",   "cudaMem",   "cudaHost",
+                                                "cudaLaunch", "cudaStream", "cudaEvent", "cudaDevice",
+                                                "cudaGraph",  "cudaGet",    "cudaSet",   "cudaFunc",
+                                                NULL };
+    const char *function = frame->location.function ? frame->location.function : "";
+    /* A program's own function of such a name has lines, or in C++ parameters. */
+    return text_starts_with_any(function, runtime_functions) ||
+           (!frame_has_line(frame) && !strchr(function, '(') && text_starts_with_any(function, entry_points));
 }
 
 bool vendor_has_frame(const struct stack_frame *frame)
@@ -48,9 +53,7 @@ bool vendor_has_frame(const struct stack_frame *frame)
                                            "/include/cccl/",        "/CL/opencl.hpp", "/CL/cl2.hpp", NULL };
     static const char *const functions[] = { "__device_stub__", "__cudaLaunch", NULL };
     const char *function = frame->location.function ? frame->location.function : "";
-    bool is_runtime_entry =
-        !frame_has_line(frame) && text_starts_with(function, "cuda") && isupper((unsigned char)function[4]);
-    return is_runtime_entry || is_static_runtime(frame) || text_starts_with_any(function, functions) ||
+    return is_static_runtime(frame) || text_starts_with_any(function, functions) ||
            (frame->module && text_starts_with_any(text_file_name(frame->module), modules)) ||
            (frame->location.file && text_contains_any(frame->location.file, headers));
 }

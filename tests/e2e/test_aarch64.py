@@ -126,5 +126,6 @@ def test_gpu_thunks_pass_every_argument_and_keep_the_stack(work, emulate):
     assert emulate(work, SIGNING, program, "every_way_in", "callback",
                    runtime="libmemloupe-checked.so") == (0, "")
     assert verdicts(work) == definite(22, 101, 102, 103, 104, 105, 801)
-    assert emulate(work, LARGE_PAGES, program, "commands", flags=["--gpu-timing"]) == (0, "2 nodes, 0 events\n")
+    timed = emulate(work, LARGE_PAGES, program, "commands", flags=["--gpu-timing"])
+    assert timed == (0, "2 nodes, 0 events\n")
     assert [row["count"] for row in work.rows("gpu") if row["call"] == "cuLaunchKernel"] == [100]

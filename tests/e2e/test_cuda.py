@@ -224,3 +224,28 @@ def test_the_real_runtime_reaches_the_hooks(work, runtime):
     assert notices(work) == ["gpu_unseen"]
     own = [row for row in work.rows("leaks") if not row["hidden_by"]]
     assert not [row for row in own if row["kind"] != "reachable" or "cudaMalloc" in functions_of(row)]
+
+
+def test_the_static_runtime_is_known_by_its_names(work):
+    work.compile_text("""
+        #include <stdlib.h>
+        static void *volatile sink;
+        static void __cudart12(void) { sink = malloc(11); }
+        static void libcudart_static_5f(void (*callback)(void)) { sink = malloc(12); callback(); }
+        void cudaMalloc(void (*callback)(void))
+        {
+            __cudart12();
+            libcudart_static_5f(callback);
+            sink = malloc(13);
+            sink = NULL;
+        }
+    """, "-g0", "-O0", "-c", name="runtime.c", output="runtime.o")
+    work.record(work.compile_text("""
+        #include <stdlib.h>
+        void cudaMalloc(void (*callback)(void));
+        static void *volatile sink;
+        static void cudaSetUp(void) { sink = malloc(14); sink = NULL; }
+        int main(void) { cudaMalloc(cudaSetUp); }
+    """, "-O0", "runtime.o"))
+    owners = {row["bytes"]: row["hidden_by"] for row in work.rows("leaks") if row["kind"] == "definite"}
+    assert owners == {11: "vendor", 12: "vendor", 13: "vendor", 14: None}

@@ -226,8 +226,11 @@ HOT_INLINE void read_current(void)
             continue;
         marker.current.range.start = at;
         atomic_signal_fence(memory_order_seq_cst);
-        if (unlikely(marker.has_devices))
+        if (unlikely(marker.has_devices)) {
             devices_find(pointer, at, marker.current.root, follow_to_device);
+            if (!marker.has_pools && pointer - block_map.lowest >= block_map.span)
+                continue;
+        }
         struct block block;
         if (!(unlikely(marker.has_pools) && follow_into_pool(pointer, at)) && blocks_find(pointer, &block))
             follow(&block, pointer, at);
