@@ -51,6 +51,12 @@ def test_every_kind_of_object(work):
     assert all(f"1 {noun} never released" in listed for noun in ("event", "queue", "context", "program"))
 
 
+def test_objects_that_one_call_makes_together(work):
+    work.record_unchanged(scenarios(), "made_together")
+    made = [functions_of(row)[0] for row in gpu_rows(work) for _ in range(row["blocks"])]
+    assert sorted(made) == ["clCreateKernelsInProgram"] * 2 + ["clCreateSubDevices"]
+
+
 def test_releases_by_commands_and_callbacks(work):
     result = work.record(scenarios(), "released_indirectly", flags=FAILS)
     assert result.returncode == 0, result.stderr

@@ -78,7 +78,7 @@ static int report_requested_check(void *context, uint32_t process, uint32_t scan
         SCOPED(drop_printer) struct printer printer = console_printer(stderr);
         SCOPED(drop_view)
         struct view view = { .printer = &printer,
-                             .code = { run->recording, &run->options->wrappers },
+                             .code = { .recording = run->recording, .wrappers = &run->options->wrappers },
                              .rules = &run->rules };
         print_line(&printer, STYLE_STRONG, "memloupe: the program asked for a leak check");
         view_leaks(&view, &(struct leaks_options){ .scan = scan, .kinds = LEAKS_LOST });
@@ -130,7 +130,7 @@ static size_t report(struct run *run)
     SCOPED(drop_printer) struct printer printer = console_printer(stderr);
     SCOPED(drop_view)
     struct view view = { .printer = &printer,
-                         .code = { run->recording, &run->options->wrappers },
+                         .code = { .recording = run->recording, .wrappers = &run->options->wrappers },
                          .rules = &run->rules };
     printer.file = NULL;
     if (options->quiet) {

@@ -1,4 +1,4 @@
-/* Scenarios for a real OpenCL driver. None needs the kernel compiler. */
+/* Scenarios for a real OpenCL driver. */
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
@@ -67,6 +67,22 @@ SCENARIO(objects)
 {
     start();
     lose_objects();
+    stop();
+}
+
+SCENARIO(made_together)
+{
+    const char *source = "kernel void one(void) {} kernel void two(void) {} kernel void three(void) {}";
+    const cl_device_partition_property one_unit[] = { CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0 };
+    cl_kernel kernels[4] = { 0 };
+    cl_device_id part;
+    start();
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    OK(clBuildProgram(program, 1, &device, "", NULL, NULL));
+    OK(clCreateKernelsInProgram(program, 4, kernels, NULL));
+    OK(clReleaseKernel(kernels[1]) | clReleaseProgram(program));
+    OK(clCreateSubDevices(device, one_unit, 1, &part, NULL));
+    OK(clRetainDevice(device) | clReleaseDevice(device));
     stop();
 }
 
