@@ -18,9 +18,10 @@ struct error *trace_file_open(struct trace_file *file, const char *path, struct 
     int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return error_errno(errno, "cannot write %s", path);
-    *file = (struct trace_file){
-        .path = path, .descriptor = descriptor, .filter = { recording, query }, .view.recording = recording
-    };
+    *file = (struct trace_file){ .path = path,
+                                 .descriptor = descriptor,
+                                 .filter = { .recording = recording, .query = query },
+                                 .view.recording = recording };
     return NULL;
 }
 

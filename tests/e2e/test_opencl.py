@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 from gpu_programs import CASES, assert_gpu_verdict, gpu_rows
-from harness import MEMLOUPE, ROOT, functions_of
+from harness import ROOT, functions_of
 from leak_cases import header_of
 from scenarios import built, notices, query
 
@@ -70,9 +70,8 @@ def test_timing_is_hidden_from_queries(work):
 
 
 def test_timing_keeps_nothing_alive(work):
-    process = work.start(MEMLOUPE, "run", "-q", *TIMED, scenarios(), "context_ends")
-    assert process.stdout.readline() == "the context ended\n"
-    process.communicate("")
+    result = work.record(scenarios(), "context_ends", flags=TIMED)
+    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.sanitized

@@ -5,6 +5,8 @@
 #include "../runtime/scenario.h"
 
 #include <CL/cl.h>
+#include <semaphore.h>
+#include <time.h>
 
 #define OK(call) CHECK((call) == CL_SUCCESS)
 
@@ -114,10 +116,10 @@ SCENARIO(released_indirectly)
     stop();
 }
 
-static void CL_CALLBACK announce(cl_context ended, void *unused)
+static void CL_CALLBACK announce(cl_context ended, void *semaphore)
 {
-    (void)ended, (void)unused;
-    say("the context ended");
+    (void)ended;
+    sem_post(semaphore);
 }
 
 static void describe(cl_command_queue described)
@@ -161,16 +163,17 @@ SCENARIO(queries)
 
 SCENARIO(context_ends)
 {
+    static sem_t ended;
+    sem_init(&ended, 0, 0);
     start();
-    OK(clSetContextDestructorCallback(context, announce, NULL));
+    OK(clSetContextDestructorCallback(context, announce, &ended));
     cl_mem buffer = new_buffer(sizeof data);
     for (int i = 0; i < 200; i++)
         OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, sizeof data, data, 0, NULL, NULL));
     OK(clReleaseMemObject(buffer));
     stop();
     /* The driver's thread may be the last to let go. */
-    char go_on;
-    CHECK(read(0, &go_on, 1) >= 0);
+    CHECK(sem_timedwait(&ended, &(struct timespec){ .tv_sec = time(NULL) + 60 }) == 0);
 }
 
 MAIN
