@@ -94,7 +94,7 @@ static bool open_ledger(uint64_t forked_from, bool among_threads, void (*log_fir
     /* Each segment is mapped with the first page of the next, from which that one is later grown. So the
      * ledger grows without a descriptor, and without reserving address space. */
     long start = syscall(SYS_mmap, NULL, LEDGER_SEGMENT_SIZE + page_size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                         descriptors[0], 0);
+                         descriptors[0], (off_t)0);
     if (start == -1) {
         kernel_close(descriptors[0]);
         return false;
@@ -154,7 +154,7 @@ bool journal_open_in_child(bool among_threads, bool keep_mapped)
         size_t size = LEDGER_SEGMENT_SIZE + (i + 1 == inherited_count ? page_size : 0);
         if (keep_mapped)
             syscall(SYS_mmap, inherited[i], size, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, (off_t)0);
         else
             syscall(SYS_munmap, inherited[i], size);
     }

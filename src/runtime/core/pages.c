@@ -23,7 +23,7 @@ void *pages_map(size_t size)
         return NULL;
     size = align_up(size, page_size);
     long start = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, (off_t)0);
     if (start == -1)
         return NULL;
     /* Our tables are sparse: where huge pages are the default, one touch would cost megabytes. */

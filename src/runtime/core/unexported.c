@@ -51,7 +51,7 @@ void unexported_find(const char *const *names, void **addresses, size_t count)
     struct stat status;
     long start = -1;
     if (file >= 0 && syscall(SYS_fstat, file, &status) == 0)
-        start = syscall(SYS_mmap, NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+        start = syscall(SYS_mmap, NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, (off_t)0);
     kernel_close(file);
     if (start == -1)
         return;
