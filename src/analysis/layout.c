@@ -216,6 +216,12 @@ static void reorder(struct layout *layout)
 }
 
 /* The peak is kept in bytes, so blocks of varying sizes are counted by their mean. */
+static uint64_t blocks_at_peak(const struct site_record *site)
+{
+    uint64_t mean = site->allocations ? site->allocated / site->allocations : 0;
+    return mean ? (site->peak + mean / 2) / mean : 0;
+}
+
 static uint64_t count_at_peak(struct recording *recording, const struct type_record *counted)
 {
     uint64_t count = 0;
@@ -228,8 +234,8 @@ static uint64_t count_at_peak(struct recording *recording, const struct type_rec
             continue;
         if (type->is_sequence && site.type != counted->id)
             count += site.peak / counted->size;
-        else if (site.allocated)
-            count += (uint64_t)((double)site.peak * (double)site.allocations / (double)site.allocated + 0.5);
+        else
+            count += blocks_at_peak(&site);
     }
     return count;
 }

@@ -1,9 +1,10 @@
 #include "symbols/code/variables.h"
 
-enum { DEEPEST_SCOPE = 128, MOST_VARIABLES = 1 << 16, MOST_LOCATIONS = 4096 };
+enum { DEEPEST_SCOPE = 128, MOST_VARIABLES = 1 << 16, MOST_LOCATIONS = 4096, MOST_ENTRIES = 1 << 20 };
 
 struct reader {
     struct variable_list *list;
+    size_t entries_seen;
     struct variable frame_base; /* Its base and offset. */
 };
 
@@ -92,6 +93,8 @@ static void add_variable(struct reader *reader, Dwarf_Die entry, Dwarf_Die scope
 static void read_scope(struct reader *reader, Dwarf_Die scope, Dwarf_Die function, unsigned depth)
 {
     EACH_CHILD (entry, scope) {
+        if (++reader->entries_seen > MOST_ENTRIES)
+            return;
         int tag = entry_tag(entry);
         if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
             add_variable(reader, entry, scope, function);

@@ -71,6 +71,22 @@ static enum fit fit_of_record(const struct lead *lead, struct sizes sizes)
     return form.scale && !form.is_linear && !lead->candidate.is_extended ? FIT_HEADER : FIT_NONE;
 }
 
+/* With no size to go by, only a type that no other extends is believed. */
+static enum fit fit_after_unknown_header(const struct lead *lead, struct sizes sizes)
+{
+    const struct shape *shape = lead->shape;
+    if (lead->needs_exact || lead->candidate.is_alternative || lead->candidate.is_extended)
+        return FIT_NONE;
+    if (shape->kind == SHAPE_BYTE)
+        return FIT_BYTES;
+    if (!is_record(shape) || sizes.least < (shape->tail_offset ? shape->tail_offset : shape->size))
+        return FIT_NONE;
+    return shape->tail_offset || (!sizes.stride && sizes.least - shape->size < LARGEST_SURPLUS && !is_counted(lead) &&
+                                  sizes.least < 2 * shape->size + 16)
+               ? FIT_TRAILER
+               : FIT_NONE;
+}
+
 static enum fit fit_of(const struct clue *clue, const struct lead *lead, struct sizes sizes)
 {
     const struct shape *shape = lead->shape;
@@ -81,6 +97,8 @@ static enum fit fit_of(const struct clue *clue, const struct lead *lead, struct 
         return fit_after_new_array(lead, sizes);
     if (lead->candidate.offset)
         return FIT_NONE;
+    if (lead->header_varies)
+        return fit_after_unknown_header(lead, sizes);
     bool is_exact = !sizes.stride && sizes.least == shape->size;
     if (lead->candidate.is_alternative)
         return is_exact && is_record(shape) && clue->kind == REQUEST_BYTES ? FIT_ALTERNATIVE : FIT_NONE;

@@ -150,9 +150,11 @@ static bool has_trailer(struct symbol_file *file, const struct flow_facts *facts
 static bool is_scratch(const struct flow_facts *facts, const struct lead *lead)
 {
     if (lead->shape->kind != SHAPE_BYTE)
-        return lead->size.parameters && facts->handover.offset;
+        return lead->size.parameters && (facts->handover.offset || facts->handover.offset_varies);
     if (facts->hands_over_bytes)
         return lead->size.is_linear && !lead->size.addend;
+    if (!facts->hands_over_untyped)
+        return true;
     /* A function that measures a text and adds 1 is copying it. */
     return lead->size.parameters || lead->size.scale != 1 || lead->size.addend != 1;
 }
@@ -172,7 +174,8 @@ static void add_leads(struct clue *clue, const struct flow_facts *facts, struct 
     for (size_t i = 0; i < MOST_CANDIDATES && facts->candidates[i].shape; i++) {
         lead.candidate = facts->candidates[i];
         lead.shape = inquire_shape(lead.file, lead.candidate.shape);
-        lead.is_weak = lead.candidate.in_wrapper || (facts->handover.way && facts->hands_over_untyped);
+        lead.is_weak = lead.candidate.in_wrapper ||
+                       (facts->handover.way && (facts->hands_over_untyped || lead.shape->kind == SHAPE_BYTE));
         lead.is_scratch = is_scratch(facts, &lead);
         lead.is_asked_for = is_passed(facts, size_arguments, lead.shape->size);
         lead.has_trailer = has_trailer(lead.file, facts, &lead.candidate);
@@ -213,6 +216,7 @@ size_t clue_gather(struct clue *clue, struct request request, const struct clue_
             break;
         lead.needs_exact |= facts->carves || (facts->keeps && !size.is_linear && facts->hands_over_untyped);
         lead.header += facts->handover.offset;
+        lead.header_varies |= facts->handover.offset_varies;
         size.addend -= facts->handover.offset;
         arrival = (struct handover){ .way = facts->handover.way, .argument = facts->handover.argument };
     }

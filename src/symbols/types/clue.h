@@ -28,6 +28,7 @@ struct lead {
     uint64_t header;       /* Bytes that wrappers have put before the object. */
     struct size_form size; /* Of the block less the header, as that frame computed it. */
     unsigned level;
+    bool header_varies; /* There are more, of a number that only the running program knew. */
     bool is_weak;      /* Seen in a wrapper. */
     bool is_scratch;   /* The wrapper only works on the bytes, or keeps its own books in them. */
     bool needs_exact;  /* Seen above what may be a pool. */

@@ -23,6 +23,7 @@ enum handover_way { HANDED_NOWHERE, HANDED_AS_RESULT, HANDED_THROUGH_ARGUMENT };
 /* How a function gives a block to its caller. */
 struct handover {
     uint8_t way, argument;
+    bool offset_varies;
     uint32_t offset; /* Of the pointer, past the one that the function itself was given. */
 };
 

@@ -188,11 +188,12 @@ static void add_class(struct walk *walk, const char *name, enum source source, s
 
 static void hand_over(struct walk *walk, struct handover handover, const struct targets *targets)
 {
-    if (walk->facts->handover.way == HANDED_AS_RESULT)
+    if (walk->facts->handover.way == HANDED_AS_RESULT && !walk->facts->handover.offset_varies)
         return;
     walk->facts->handover.way = handover.way;
     walk->facts->handover.argument = handover.argument;
     walk->facts->handover.offset = handover.offset;
+    walk->facts->handover.offset_varies = handover.offset_varies;
     const struct shape *shape =
         targets->count ? describe_type(walk->describer, targets->items[0].type) : NULL;
     walk->facts->hands_over_bytes = shape && shape->kind == SHAPE_BYTE;
@@ -233,8 +234,7 @@ static void see_store(struct walk *walk, const struct state *state, uint64_t at,
     bool is_field = holder->binding_count && type_is_record(type_bare(holder->bindings[0].target));
     if (is_result && !is_field)
         hand_over(walk,
-                  (struct handover){ HANDED_THROUGH_ARGUMENT, (uint8_t)__builtin_ctz(holder->parameters),
-                                     (uint32_t)value.offset },
+                  (struct handover){ .way = HANDED_THROUGH_ARGUMENT, .argument = (uint8_t)__builtin_ctz(holder->parameters), .offset = (uint32_t)value.offset },
                   &targets);
 }
 
@@ -242,13 +242,19 @@ static void see_result(struct walk *walk, struct value result)
 {
     Dwarf_Die type = entry_type(walk->routine->entry);
     /* A function that returns nothing may leave anything in the register. */
-    if (!is_block(result) || (walk->routine->entry.addr && !type_bare(type).addr))
+    bool is_inside = !is_block(result) && result.scale == 1 && walk->machine.symbols.items[result.symbol].is_in_block;
+    if ((!is_block(result) && !is_inside) || (walk->routine->entry.addr && !type_bare(type).addr))
         return;
     struct targets targets = { 0 };
     if (type.addr)
         places_in_type(walk->describer->index, type, 0, SOURCE_RETURN, &targets);
     if (type.addr && !targets.count && type_index_size(walk->describer->index, type) < 8)
         return;
+    if (is_inside) {
+        if (!walk->facts->handover.way)
+            hand_over(walk, (struct handover){ .way = HANDED_AS_RESULT, .offset_varies = true }, &targets);
+        return;
+    }
     if (type_is_pointer(type_bare(type)) || type_index_size(walk->describer->index, type) <= 16)
         add_targets(walk, &targets, result);
     note_inner_pointer(walk, result);

@@ -158,7 +158,7 @@ static bool examine_cxx(struct examination *exam, const char *name)
     if (!text_starts_with_any(name, namespaces)) {
         /* A program's own allocator for containers. */
         const char *last = spelling_last_part(name);
-        return last != name && last[-3] == '>' && text_starts_with(last, "allocate(");
+        return last - name >= 3 && last[-3] == '>' && text_starts_with(last, "allocate(");
     }
     for (const char *part = name; *part;) {
         size_t length = spelling_span(part, ":(");

@@ -84,7 +84,7 @@ static struct value plus(struct machine *machine, struct value a, struct value b
     all[sum.symbol].terms[0] = a.scale == 1 ? a.symbol : SYMBOL_ZERO;
     all[sum.symbol].terms[1] = b.scale == 1 ? b.symbol : SYMBOL_ZERO;
     all[sum.symbol].is_in_block =
-        all[a.symbol].is_in_block * a.scale + all[b.symbol].is_in_block * b.scale == 1;
+        all[a.symbol].is_in_block * (int64_t)a.scale + all[b.symbol].is_in_block * (int64_t)b.scale == 1;
     return sum;
 }
 

@@ -135,7 +135,8 @@ static void index_scope(struct type_index *index, Dwarf_Die parent, uint32_t sco
 {
     bool is_rust = entry_language(parent) == DW_LANG_Rust;
     EACH_CHILD (entry, parent) {
-        index->entries_seen++;
+        if (++index->entries_seen > 2 * MOST_SEARCHED_ENTRIES)
+            return;
         int tag = entry_tag(entry);
         Dwarf_Attribute link;
         Dwarf_Die imported;

@@ -49,6 +49,15 @@ NOINLINE void *aligned(size_t alignment, size_t size)
     return posix_memalign(&block, alignment, (size + alignment - 1) & ~(alignment - 1)) ? NULL : block;
 }
 
+size_t prefix_size = 16;
+
+NOINLINE struct shape *prefixed(size_t size)
+{
+    char *memory = malloc(prefix_size + size);
+    memset(memory, 0, prefix_size);
+    return (struct shape *)(memory + prefix_size);
+}
+
 NOINLINE void *carve(size_t size)
 {
     static size_t left;
@@ -164,6 +173,9 @@ int main(int argc, char **argv)
     add_slab();
     struct job *line = aligned(64, sizeof *line); /* type: job */
     keep(line);
+    struct label *tagged = (struct label *)prefixed(sizeof *tagged); /* type: label */
+    keep(tagged);
+    keep(prefixed(40)); /* type: ? */
     keep(aligned(argc * 32, argc));
     struct circle *circle = (struct circle *)shape_new(sizeof *circle, 1); /* type: circle */
     keep(circle);
