@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from gpu_programs import gpu_rows, linking_to, standin
 from harness import PROGRAMS, functions_of
 from scenarios import query
 from type_cases import CASES, assert_types, types_by_line
@@ -102,6 +103,17 @@ def test_declared_type_is_found_in_another_unit(work):
     assert heap_by_type(work) == {"hidden": 24}
 
 
+def test_class_that_only_a_library_describes(work):
+    declaration = "struct Widget { Widget(); virtual ~Widget(); long width; };"
+    library = work.compile_text(declaration + "Widget::Widget() {} Widget::~Widget() {}", "-shared", "-fPIC", "-s",
+                                name="widget.cpp", output="libwidget.so")
+    work.record(work.compile_text(declaration + """
+        Widget *volatile kept;
+        int main() { kept = new Widget; delete kept; }
+        """, library, name="program.cpp"), check=True)
+    assert heap_by_type(work)["Widget"] == 16
+
+
 def test_wrapper_in_a_stripped_library(work):
     library = work.compile_text("""
         #include <stdlib.h>
@@ -115,7 +127,29 @@ def test_wrapper_in_a_stripped_library(work):
     assert heap_by_type(work) == {"item": 12}
 
 
-def test_damaged_code_and_dwarf_do_not_stop_the_recording(work):
+def test_device_memory_has_the_type_of_its_pointer(work):
+    driver = linking_to(standin("-Wl,-Bsymbolic"))
+    runtime = work.compile_text("""
+        int cuMemAlloc_v2(void **out, unsigned long size);
+        static int call_driver(unsigned long size, void **out) { return cuMemAlloc_v2(out, size); }
+        int cudaMalloc(void **out, unsigned long size) { return call_driver(size, out); }
+        """, "-O0", "-shared", "-fPIC", "-s", *driver, name="runtime.c", output="libruntime.so")
+    work.record(work.compile_text("""
+        int cuInit(unsigned), cuCtxCreate_v2(void **, unsigned, int);
+        int cudaMalloc(void **, unsigned long), cuMemAlloc_v2(void **, unsigned long);
+        int main(void)
+        {
+            void *context;
+            float *weights;
+            struct particle { float x, y, z; } *particles;
+            return cuInit(0) || cuCtxCreate_v2(&context, 0, 0) || cudaMalloc((void **)&weights, 400) ||
+                   cuMemAlloc_v2((void **)&particles, 120);
+        }
+        """, runtime, *driver), check=True)
+    assert {row["bytes"]: row["type"] for row in gpu_rows(work)} == {400: "float[]", 120: "particle[]"}
+
+
+def test_damaged_dwarf_does_not_stop_the_recording(work):
     program = work.compile(CASES / "wrappers-and-pools.c", "-O2")
     headers = work.run("readelf", "-SW", program, check=True).stdout
     sections = [(int(start, 16), int(size, 16)) for start, size in

@@ -1,5 +1,7 @@
 #include "symbols/types/choice.h"
 
+#include "base/text.h"
+
 /* From worst to best. */
 enum fit {
     FIT_NONE,
@@ -34,8 +36,14 @@ static enum fit fit_as_array(const struct lead *lead, struct sizes sizes)
 /* The code multiplies a count by the size of the type. */
 static bool is_counted(const struct lead *lead)
 {
-    return lead->size.scale && lead->size.scale % lead->shape->size == 0 &&
+    return lead->size.scale && lead->shape->size && lead->size.scale % lead->shape->size == 0 &&
            lead->size.addend % lead->shape->size == 0;
+}
+
+/* Room for one byte or one pointer is the start of an array. */
+static bool is_one_number(const struct lead *lead)
+{
+    return lead->shape->kind != SHAPE_BYTE && !lead->size.scale && !text_ends_with(lead->shape->name, "*");
 }
 
 /* Before an array that needs destructors, new[] keeps its length, padded to the alignment. */
@@ -81,8 +89,8 @@ static enum fit fit_after_unknown_header(const struct lead *lead, struct sizes s
         return FIT_BYTES;
     if (!is_record(shape) || sizes.least < (shape->tail_offset ? shape->tail_offset : shape->size))
         return FIT_NONE;
-    return shape->tail_offset || (!sizes.stride && sizes.least - shape->size < LARGEST_SURPLUS && !is_counted(lead) &&
-                                  sizes.least < 2 * shape->size + 16)
+    return shape->tail_offset || (!sizes.stride && sizes.least - shape->size < LARGEST_SURPLUS &&
+                                  !is_counted(lead) && sizes.least < 2 * shape->size + 16)
                ? FIT_TRAILER
                : FIT_NONE;
 }
@@ -90,6 +98,12 @@ static enum fit fit_after_unknown_header(const struct lead *lead, struct sizes s
 static enum fit fit_of(const struct clue *clue, const struct lead *lead, struct sizes sizes)
 {
     const struct shape *shape = lead->shape;
+    /* With no size to check, the object must be both built and held as this class. */
+    if (!shape->size)
+        return clue->kind == REQUEST_OBJECT && !lead->size.scale && lead->candidate.is_held &&
+                       lead->candidate.source == SOURCE_CONSTRUCTOR
+                   ? FIT_HEADER
+                   : FIT_NONE;
     if (sizes.least < lead->header)
         return FIT_NONE;
     sizes.least -= lead->header;
@@ -104,8 +118,7 @@ static enum fit fit_of(const struct clue *clue, const struct lead *lead, struct 
         return is_exact && is_record(shape) && clue->kind == REQUEST_BYTES ? FIT_ALTERNATIVE : FIT_NONE;
     bool is_new_expression = clue->kind == REQUEST_OBJECT && !lead->size.scale;
     if (is_exact &&
-        (is_record(shape) ? !is_counted(lead) || shape->size == 1
-                          : is_new_expression || (shape->kind != SHAPE_BYTE && !lead->size.scale)))
+        (is_record(shape) ? !is_counted(lead) || shape->size == 1 : is_new_expression || is_one_number(lead)))
         return FIT_EXACT;
     if (is_new_expression || lead->needs_exact)
         return FIT_NONE;

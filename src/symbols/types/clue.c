@@ -177,7 +177,7 @@ static void add_leads(struct clue *clue, const struct flow_facts *facts, struct 
         lead.is_weak = lead.candidate.in_wrapper ||
                        (facts->handover.way && (facts->hands_over_untyped || lead.shape->kind == SHAPE_BYTE));
         lead.is_scratch = is_scratch(facts, &lead);
-        lead.is_asked_for = is_passed(facts, size_arguments, lead.shape->size);
+        lead.is_asked_for = lead.shape->size && is_passed(facts, size_arguments, lead.shape->size);
         lead.has_trailer = has_trailer(lead.file, facts, &lead.candidate);
         VECTOR_PUSH(&clue->leads, lead);
     }
@@ -186,7 +186,7 @@ static void add_leads(struct clue *clue, const struct flow_facts *facts, struct 
 static bool is_plainly_typed(const struct clue *clue, struct size_form size)
 {
     VECTOR_EACH (lead, &clue->leads)
-        if (!size.scale && lead->shape->kind == SHAPE_RECORD && !lead->candidate.offset &&
+        if (!size.scale && size.addend && lead->shape->kind == SHAPE_RECORD && !lead->candidate.offset &&
             !lead->candidate.is_alternative && lead->shape->size == size.addend)
             return true;
     return false;

@@ -29,11 +29,11 @@ struct lead {
     struct size_form size; /* Of the block less the header, as that frame computed it. */
     unsigned level;
     bool header_varies; /* There are more, of a number that only the running program knew. */
-    bool is_weak;      /* Seen in a wrapper. */
-    bool is_scratch;   /* The wrapper only works on the bytes, or keeps its own books in them. */
-    bool needs_exact;  /* Seen above what may be a pool. */
-    bool is_asked_for; /* Its size was passed to a wrapper, which has rounded it up or added to it. */
-    bool has_trailer;  /* The address just past one object is passed on as bytes. */
+    bool is_weak;       /* Seen in a wrapper. */
+    bool is_scratch;    /* The wrapper only works on the bytes, or keeps its own books in them. */
+    bool needs_exact;   /* Seen above what may be a pool. */
+    bool is_asked_for;  /* Its size was passed to a wrapper, which has rounded it up or added to it. */
+    bool has_trailer;   /* The address just past one object is passed on as bytes. */
 };
 
 struct clue {

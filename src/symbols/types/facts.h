@@ -40,6 +40,7 @@ struct candidate {
     uint32_t offset;
     uint8_t source;
     bool is_alternative; /* One member of a union, or one of the types that extend another candidate. */
+    bool is_held;        /* By a pointer that the function itself names, or in a field. */
     bool is_extended;    /* Other records start with it. */
     bool in_wrapper;     /* Seen inside an inlined function that returns void *. */
 };

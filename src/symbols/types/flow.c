@@ -44,7 +44,7 @@ static bool is_block(struct value value)
 /* Returns whether it is new. */
 static bool keep_candidate(struct walk *walk, const struct shape *shape, struct candidate candidate)
 {
-    if (!shape || !shape->size)
+    if (!shape || (!shape->size && candidate.offset))
         return false;
     candidate.shape = shape->key;
     for (size_t i = 0; i < walk->candidate_count; i++) {
@@ -53,6 +53,7 @@ static bool keep_candidate(struct walk *walk, const struct shape *shape, struct 
             known->source = candidate.source < SOURCE_VARIABLE ? candidate.source : known->source;
             known->is_alternative &= candidate.is_alternative;
             known->in_wrapper &= candidate.in_wrapper;
+            known->is_held |= candidate.is_held;
             return false;
         }
     }
@@ -75,7 +76,13 @@ static bool is_asked_for(const struct walk *walk, uint64_t size)
 static void add_candidate(struct walk *walk, Dwarf_Die type, struct candidate candidate)
 {
     const struct shape *shape = describe_type(walk->describer, type);
-    if (!keep_candidate(walk, shape, candidate) || shape->kind != SHAPE_RECORD || candidate.offset)
+    /* A class that only another module describes. */
+    if (!shape && candidate.is_held && entry_has(type_bare(type), DW_AT_declaration)) {
+        SCOPED(drop_memory) char *name = describe_name(walk->describer, type);
+        shape = describe_named(walk->describer, name, walk->routine->entry);
+    }
+    if (!keep_candidate(walk, shape, candidate) || !shape->size || shape->kind != SHAPE_RECORD ||
+        candidate.offset)
         return;
     struct type_index *index = walk->describer->index;
     Dwarf_Die extensions[MOST_EXTENSIONS];
@@ -97,6 +104,7 @@ static void add_targets(struct walk *walk, const struct targets *targets, struct
             walk, targets->items[i].type,
             (struct candidate){ .offset = (uint32_t)block.offset,
                                 .source = targets->items[i].source,
+                                .is_held = true,
                                 .is_alternative = targets->items[i].is_alternative && targets->count > 1 });
 }
 
@@ -149,6 +157,7 @@ static void see_block_in(struct walk *walk, const struct variable *variable, str
                                       .source = is_this && constructs(variable->function, target)
                                                     ? SOURCE_CONSTRUCTOR
                                                     : SOURCE_VARIABLE,
+                                      .is_held = variable->function.addr == walk->routine->entry.addr,
                                       .in_wrapper = variable->function.addr != walk->routine->entry.addr &&
                                                     is_void_pointer(entry_type(variable->function)) });
 }
@@ -234,7 +243,9 @@ static void see_store(struct walk *walk, const struct state *state, uint64_t at,
     bool is_field = holder->binding_count && type_is_record(type_bare(holder->bindings[0].target));
     if (is_result && !is_field)
         hand_over(walk,
-                  (struct handover){ .way = HANDED_THROUGH_ARGUMENT, .argument = (uint8_t)__builtin_ctz(holder->parameters), .offset = (uint32_t)value.offset },
+                  (struct handover){ .way = HANDED_THROUGH_ARGUMENT,
+                                     .argument = (uint8_t)__builtin_ctz(holder->parameters),
+                                     .offset = (uint32_t)value.offset },
                   &targets);
 }
 
@@ -242,7 +253,8 @@ static void see_result(struct walk *walk, struct value result)
 {
     Dwarf_Die type = entry_type(walk->routine->entry);
     /* A function that returns nothing may leave anything in the register. */
-    bool is_inside = !is_block(result) && result.scale == 1 && walk->machine.symbols.items[result.symbol].is_in_block;
+    bool is_inside =
+        !is_block(result) && result.scale == 1 && walk->machine.symbols.items[result.symbol].is_in_block;
     if ((!is_block(result) && !is_inside) || (walk->routine->entry.addr && !type_bare(type).addr))
         return;
     struct targets targets = { 0 };
