@@ -22,9 +22,10 @@ if(MEMLOUPE_WERROR)
 endif()
 
 include(cmake/Layers.cmake)
+find_package(Threads REQUIRED)
 
 # These run inside the profiled program, so they come before the sanitizer flags and never get them.
-foreach(layer ledger arch launch runtime)
+foreach(layer ledger arch launch runtime exact placement)
     add_subdirectory(src/${layer})
 endforeach()
 if(MEMLOUPE_RUNTIME_ONLY)

@@ -1,1 +1,1 @@
-memloupe_layer(analysis USES base recording)
+memloupe_layer(analysis USES base recording m)

@@ -212,6 +212,14 @@ static bool region_passes(struct filter *filter, const struct region_record *reg
                                        .live_blocks = region->count });
 }
 
+static bool heat_object_passes(struct filter *filter, const struct heat_object_record *object)
+{
+    if (object->stack)
+        return has_passing_site(filter, object->process, object->stack);
+    return site_passes(
+        filter, &(struct site_record){ .process = object->process, .live = object->bytes, .live_blocks = 1 });
+}
+
 static bool record_passes(void *filter, enum table_id table, const void *record)
 {
     const struct sample_site_record *sample = record;
@@ -232,6 +240,10 @@ static bool record_passes(void *filter, enum table_id table, const void *record)
         return leak_passes(filter, record);
     case TABLE_REGION:
         return region_passes(filter, record);
+    case TABLE_HEAT:
+        return id_passes(filter, FILTER_PROCESS, ((const struct heat_record *)record)->process);
+    case TABLE_HEAT_OBJECT:
+        return heat_object_passes(filter, record);
     case TABLE_BAD_CALL:
         return bad_call_passes(filter, record);
     case TABLE_SAMPLE_SITE:

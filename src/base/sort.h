@@ -14,3 +14,8 @@ static inline int compare_numbers(uint64_t a, uint64_t b)
 {
     return (a > b) - (a < b);
 }
+
+static inline int compare_reals(double a, double b)
+{
+    return (a > b) - (a < b);
+}

@@ -3,7 +3,7 @@
 
 #include "base/vector.h"
 #include "views/gpu.h"
-#include "views/view.h"
+#include "views/heat/heat.h"
 
 enum { EXIT_USAGE = 2, EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
@@ -15,6 +15,9 @@ enum command_id {
     COMMAND_ANNOTATE,
     COMMAND_TYPE,
     COMMAND_MAPS,
+    COMMAND_HEAT,
+    COMMAND_PLACE,
+    COMMAND_CFLAGS,
     COMMAND_GROWTH,
     COMMAND_GPU,
     COMMAND_QUERY,
@@ -38,6 +41,9 @@ struct options {
     uint64_t after;
     bool gpu_timing;
     enum gpu_table gpu_table;
+    bool heat;
+    const char *cache, *plan, *fast_memory, *emit, *other_build;
+    struct place_options place;
     struct filter_query filter;
     struct words wrappers, source_map;
     int error_exitcode;
@@ -87,6 +93,9 @@ int command_top(const struct options *options);
 int command_annotate(const struct options *options);
 int command_maps(const struct options *options);
 int command_type(const struct options *options);
+int command_heat(const struct options *options);
+int command_place(const struct options *options);
+int command_cflags(const struct options *options);
 int command_growth(const struct options *options);
 int command_gpu(const struct options *options);
 int command_query(const struct options *options);

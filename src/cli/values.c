@@ -185,3 +185,34 @@ struct error *parse_gpu_table(const char *text, void *field)
     *(enum gpu_table *)field = GPU_TABLE_CALLS + (enum gpu_table)index;
     return NULL;
 }
+
+struct error *parse_speedup(const char *text, void *field)
+{
+    char *end;
+    double speedup = *(double *)field = strtod(text, &end);
+    return speedup > 1 && speedup <= 1000 && (!*end || strcmp(end, "x") == 0)
+               ? NULL
+               : error_new("\"%s\" is not a number above 1 and up to 1000", text);
+}
+
+struct error *parse_granularity(const char *text, void *field)
+{
+    uint64_t *bytes = field;
+    *bytes = strcmp(text, "page") == 0 ? PAGE : 0;
+    if (*bytes || strcmp(text, "line") == 0)
+        return NULL;
+    error_free(parse_size(text, bytes));
+    return *bytes >= 16 && !(*bytes & (*bytes - 1))
+               ? NULL
+               : error_new("\"%s\" is not page, line or a power of two from 16 bytes", text);
+}
+
+struct error *parse_ranking(const char *text, void *field)
+{
+    static const char *const names[] = { "stalls", "misses", "accesses", NULL };
+    int ranking = text_index(text, strlen(text), names);
+    if (ranking < 0)
+        return not_one_of(text, strlen(text), names);
+    *(enum ranking *)field = ranking;
+    return NULL;
+}

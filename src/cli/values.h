@@ -36,3 +36,7 @@ struct error *parse_size_range(const char *text, void *field);
 struct error *parse_library(const char *text, void *field);
 /* enum gpu_table. */
 struct error *parse_gpu_table(const char *text, void *field);
+/* The members of struct place_options. */
+struct error *parse_speedup(const char *text, void *field);
+struct error *parse_granularity(const char *text, void *field);
+struct error *parse_ranking(const char *text, void *field);

@@ -6,8 +6,9 @@ enum { NUMBER_ROOM = 17 };
 
 size_t session_entry_size(const struct session *session)
 {
-    return sizeof SESSION_PREFIX + (size_t)9 * NUMBER_ROOM + session->libraries.length +
-           session->skip_programs.length + session->skip_arguments.length + session->vendors.length;
+    return sizeof SESSION_PREFIX + (size_t)10 * NUMBER_ROOM + session->heat.length +
+           session->libraries.length + session->skip_programs.length + session->skip_arguments.length +
+           session->vendors.length;
 }
 
 static char *put_number(char *at, uint64_t number)
@@ -32,6 +33,7 @@ void session_write_entry(const struct session *session, char *entry)
     at = put_excerpt(at, session->libraries);
     at = put_excerpt(at, session->skip_programs);
     at = put_excerpt(at, session->vendors);
+    at = put_excerpt(at, session->heat);
     *put_excerpt(at, session->skip_arguments) = '\0';
 }
 
@@ -54,8 +56,8 @@ bool session_read_entry(const char *entry, struct session *session)
     session->flags = (uint32_t)text_take_number(&cursor, 16);
     session->opening = text_take_number(&cursor, 16);
     return take_excerpt(&cursor, &session->libraries) && take_excerpt(&cursor, &session->skip_programs) &&
-           take_excerpt(&cursor, &session->vendors) && take_excerpt(&cursor, &session->skip_arguments) &&
-           session->libraries.length;
+           take_excerpt(&cursor, &session->vendors) && take_excerpt(&cursor, &session->heat) &&
+           take_excerpt(&cursor, &session->skip_arguments) && session->libraries.length;
 }
 
 /* Only * and ? are special, which rules out fnmatch. */

@@ -35,6 +35,7 @@ struct session {
     struct excerpt libraries; /* As in LD_PRELOAD. */
     struct excerpt skip_programs;
     struct excerpt skip_arguments;
+    struct excerpt heat;    /* A struct heat_settings, if heat is to be measured. */
     struct excerpt vendors; /* Patterns of the file names of libraries. */
 };
 

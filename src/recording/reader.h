@@ -56,6 +56,8 @@ static inline uint32_t forked_from(const struct process_record *process)
 extern const char *const leak_kind_names[];
 extern const char *const bad_call_kind_names[];
 extern const char *const space_names[];
+extern const char *const heat_source_names[];
+extern const char *const heat_kind_names[];
 extern const char *const purpose_names[];
 extern const char *const region_kind_names[];
 extern const char *const mark_action_names[];

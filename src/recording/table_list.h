@@ -1,6 +1,7 @@
 /* The types of record. Each NAME has a `struct NAME_record`, and a description `NAME_table` in tables/. */
 #pragma once
 
+#include "recording/heat_records.h"
 #include "recording/records.h"
 #include "recording/type_records.h"
 
@@ -19,6 +20,9 @@
     X(MARK, mark)                                 \
     X(LEAK, leak)                                 \
     X(REGION, region)                             \
+    X(HEAT, heat)                                 \
+    X(HEAT_OBJECT, heat_object)                   \
+    X(HEAT_SAMPLE, heat_sample)                   \
     X(SOURCE, source)                             \
     X(BAD_CALL, bad_call)                         \
     X(SAMPLE, sample)                             \

@@ -1,6 +1,5 @@
 memloupe_sources(sources hooks/descriptors.c unwind/crosscheck.c)
 
-find_package(Threads REQUIRED)
 memloupe_layer(runtime HEADERS_ONLY)
 target_include_directories(runtime INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(runtime INTERFACE arch launch ledger Threads::Threads)

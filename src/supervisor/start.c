@@ -5,6 +5,7 @@
 #include "launch/inspect.h"
 #include "ledger/message.h"
 #include "recording/writer.h"
+#include "supervisor/heat/settings.h"
 #include "supervisor/loop.h"
 
 #include <dirent.h>
@@ -16,6 +17,7 @@
 struct launch {
     char *path;
     char *runtime;
+    char *placement_library, *heat;
     int runtime_descriptor;
     enum obstacle obstacle;
     struct session session;
@@ -27,6 +29,8 @@ static void drop_launch(struct launch *launch)
 {
     free(launch->path);
     free(launch->runtime);
+    free(launch->placement_library);
+    free(launch->heat);
     listener_close(&launch->listener);
     close_descriptor(&launch->runtime_descriptor);
     close_descriptor(&launch->failure_pipe[0]);
@@ -43,22 +47,39 @@ struct error *supervisor_find_program(const char *name, char **path)
     return NULL;
 }
 
+struct error *supervisor_find_library(const char *name, char **path)
+{
+    SCOPED(drop_memory) char *folder = realpath("/proc/self/exe", NULL);
+    if (!folder)
+        return error_new("cannot find memloupe's own folder, since /proc is not mounted");
+    *strrchr(folder, '/') = '\0';
+    SCOPED(drop_memory) char *wanted = xasprintf("%s/../lib/memloupe/%s", folder, name);
+    *path = realpath(wanted, NULL);
+    return *path ? NULL : error_new("cannot find %s: %s", wanted, strerror(errno));
+}
+
 static struct error *find_runtime(const struct supervisor_config *config, char **path)
 {
     const char *chosen = getenv("MEMLOUPE_RUNTIME");
-    SCOPED(drop_memory) char *wanted = NULL;
-    if (chosen && *chosen) {
-        wanted = xstrdup(chosen);
-    } else {
-        SCOPED(drop_memory) char *folder = realpath("/proc/self/exe", NULL);
-        if (!folder)
-            return error_new("cannot find memloupe's own folder, since /proc is not mounted");
-        *strrchr(folder, '/') = '\0';
-        wanted = xasprintf("%s/../lib/memloupe/libmemloupe%s.so", folder,
-                           config->track_descriptors ? "-descriptors" : "");
-    }
-    *path = realpath(wanted, NULL);
-    return *path ? NULL : error_new("cannot find the runtime %s: %s", wanted, strerror(errno));
+    if (!chosen || !*chosen)
+        return supervisor_find_library(
+            config->track_descriptors ? "libmemloupe-descriptors.so" : "libmemloupe.so", path);
+    *path = realpath(chosen, NULL);
+    return *path ? NULL : error_new("cannot find the runtime %s: %s", chosen, strerror(errno));
+}
+
+struct error *supervisor_prepare_heat(const char *cache, struct heat_setup **setup)
+{
+    *setup = xmalloc(sizeof **setup);
+    return heat_setup_make(cache, *setup);
+}
+
+static struct error *find_placement_library(char **path)
+{
+    struct error *error = supervisor_find_library("libmemloupe-place.so", path);
+    return error || !strpbrk(*path, " :")
+               ? error
+               : error_new("%s cannot be preloaded from a path with a blank or a colon", *path);
 }
 
 static struct excerpt whole(const char *text)
@@ -79,6 +100,10 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
     if ((error = find_runtime(config, &launch->runtime)) ||
         (error = listener_open(&launch->listener, &launch->session)))
         return error;
+    if (config->serves_plan && (error = find_placement_library(&launch->placement_library)))
+        return error;
+    launch->heat = config->heat ? heat_setup_encode(config->heat) : NULL;
+    launch->session.heat = whole(launch->heat);
     if (pipe2(launch->failure_pipe, O_CLOEXEC) != 0)
         return error_errno(errno, "cannot make a pipe");
     if (strpbrk(launch->runtime, " :"))
@@ -104,7 +129,11 @@ static int become_program(struct launch *launch, char *const *command, int super
     /* LD_PRELOAD cannot hold a blank or a colon, so such a path is reached through the supervisor's
      * descriptor. */
     SCOPED(drop_memory) char *alias = xasprintf("/proc/%d/fd/%d", supervisor, launch->runtime_descriptor);
-    launch->session.libraries = whole(launch->runtime_descriptor >= 0 ? alias : launch->runtime);
+    SCOPED(drop_memory)
+    char *libraries = xasprintf("%s%s%s", launch->runtime_descriptor >= 0 ? alias : launch->runtime,
+                                launch->placement_library ? ":" : "",
+                                launch->placement_library ? launch->placement_library : "");
+    launch->session.libraries = whole(libraries);
     SCOPED(drop_memory) void *room = xmalloc(environment_room(environ, &launch->session));
     execvpe(launch->path, command,
             obstacle_allows_preload(launch->obstacle) ? environment_inject(environ, &launch->session, room)

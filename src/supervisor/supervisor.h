@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 struct error;
+struct heat_setup;
 struct recording;
 
 struct waiting_process {
@@ -47,12 +48,19 @@ struct supervisor_config {
     const char *skip_arguments; /* The same, matched against each argument. */
     bool track_descriptors;
     bool detail, trace;
+    const struct heat_setup *heat; /* To measure heat. */
+    bool serves_plan;              /* That the environment names. */
     bool gpu_timing;
     const char *vendors;     /* Patterns, as for skip_programs, of libraries that count as a GPU vendor's. */
     uint64_t after;          /* Nanoseconds from the start in which nothing is counted. */
     bool name_only_findings; /* Symbolize only the stacks of leak, bad call and descriptor records. */
     struct supervisor_callbacks callbacks;
 };
+
+/* `cache` is as for --cache, or NULL. The caller frees the result. */
+struct error *supervisor_prepare_heat(const char *cache, struct heat_setup **setup);
+/* A file that is installed beside the runtime. The caller frees the path. */
+struct error *supervisor_find_library(const char *name, char **path);
 
 /* Finds the program. error_number() is ENOENT if there is none; any other error means that it cannot be run.
  */

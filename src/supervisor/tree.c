@@ -30,6 +30,7 @@ void tree_start(struct tree *tree, const struct supervisor_config *config, struc
 {
     *tree = (struct tree){ .run = { .config = config,
                                     .recording = recording,
+                                    .heat = config->heat,
                                     .catalog = catalog_new(recording, config->name_only_findings),
                                     .started = started,
                                     .process_count = ROOT_PROCESS } };

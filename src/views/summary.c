@@ -258,7 +258,11 @@ static void print_next_steps(const struct summary *summary, const char *path, bo
         suggest(summary->printer, "leaks", path, "each finding with its full stack");
     if (growing)
         suggest(summary->printer, "growth", path, "what grows, and what holds it");
-    if (summary->has_gpu)
+    struct heat_record heat;
+    SCOPED(drop_cursor) struct cursor *measured = RECORDING_READ(summary->recording, &heat, EVERY_OWNER);
+    if (cursor_next(measured))
+        suggest(summary->printer, "heat", path, "what the program waits for");
+    else if (summary->has_gpu)
         suggest(summary->printer, "gpu", path, "device memory, and what the calls cost");
     else if (!findings || !growing)
         suggest(summary->printer, "top", path, "memory by source line");

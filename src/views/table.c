@@ -172,6 +172,16 @@ void table_interval(struct table_view *table, uint64_t nanoseconds)
         table_integer(table, (int64_t)nanoseconds);
 }
 
+void table_list(struct table_view *table, const char *json)
+{
+    if (table->format != FORMAT_JSON) {
+        table_text(table, json);
+        return;
+    }
+    start_cell(table);
+    text_add(&table->row, json);
+}
+
 static void add_label(struct text *list, const struct stack_frame *frame, const char *separator)
 {
     SCOPED(drop_memory) char *label = frame_label(frame);

@@ -21,6 +21,8 @@ void table_count(struct table_view *table, uint64_t count);
 void table_size(struct table_view *table, uint64_t bytes);
 /* In nanoseconds. */
 void table_interval(struct table_view *table, uint64_t nanoseconds);
+/* A list, given as JSON. CSV has that text. */
+void table_list(struct table_view *table, const char *json);
 /* As text, the frames come under the row. */
 void table_stack(struct table_view *table, uint32_t stack);
 /* A list of stacks, which only JSON shows in full. */

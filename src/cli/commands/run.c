@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/scoped.h"
 #include "cli/console.h"
+#include "cli/fast_memory.h"
 #include "cli/progress.h"
 #include "cli/recording_files.h"
 #include "cli/rule_files.h"
@@ -24,6 +25,7 @@ struct run {
     char *path; /* Where the recording is or will be; NULL if it could not be saved. */
     struct output_file *output;
     struct trace_file trace;
+    struct heat_setup *heat;
 };
 
 static void drop_run(struct run *run)
@@ -31,6 +33,7 @@ static void drop_run(struct run *run)
     error_free(trace_file_close(&run->trace));
     recording_close(run->recording);
     rules_clear(&run->rules);
+    free(run->heat);
     free(run->path);
     drop_output_file(&run->output);
 }
@@ -50,6 +53,11 @@ static struct error *prepare(struct run *run)
         error = rule_files_load(&options->rules, &run->rules, run->recording);
     if (!error)
         error = baseline_file_write(&options->rules, run->recording, &run->rules, 0);
+    if (!error && (options->heat || options->cache) &&
+        (error = supervisor_prepare_heat(options->cache, &run->heat)))
+        error = error_wrap(error, "--cache");
+    if (!error && (options->plan || options->fast_memory))
+        error = fast_memory_prepare(options->plan, options->fast_memory);
     if (error)
         return error;
     error = recording_prepare_output(run->path, &run->output);
@@ -202,6 +210,8 @@ int command_run(const struct options *options)
         .detail = options->detail,
         .trace = options->trace,
         .after = options->after,
+        .heat = run.heat,
+        .serves_plan = options->plan,
         .gpu_timing = options->gpu_timing,
         .vendors = vendors,
         .callbacks = { .context = &run,

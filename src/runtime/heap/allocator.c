@@ -24,8 +24,15 @@ void allocator_find(void)
     allocator.pvalloc = linking_next("pvalloc").address;
     allocator.usable_size = linking_in(next.object, "malloc_usable_size").address;
     allocator.library = next.object;
+    /* The library that serves a placement plan passes on all but the planned blocks, which it spaces alike.
+     */
+    const struct link_map *libc = linking_next("gnu_get_libc_version").object;
+    if (linking_is_named(next.object, "libmemloupe-place"))
+        do
+            next.object = next.object->l_next;
+        while (next.object != libc && !linking_in(next.object, "malloc").address);
     allocator.extent = linking_extent(next.object);
-    allocator.is_glibc = next.object == linking_next("gnu_get_libc_version").object;
+    allocator.is_glibc = next.object == libc;
 
     bool is_jemalloc = linking_is_named(next.object, "libjemalloc");
     if (is_jemalloc || linking_is_named(next.object, "libtcmalloc") ||

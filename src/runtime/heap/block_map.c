@@ -86,8 +86,20 @@ void block_map_use_page(struct shadow *shadow, size_t page)
     shadow->used[page] = true;
 }
 
+static void index_huge(uintptr_t address, size_t size)
+{
+    const size_t reach = (size_t)64 << 30;
+    for (uintptr_t at = align_up(address, STRETCH); at < address + lesser(size, reach); at += STRETCH) {
+        struct shadow *shadow = block_map_shadow(at, true);
+        if (shadow)
+            shadow->huge_starts[at % REGION_SIZE / STRETCH] = address;
+    }
+}
+
 bool block_map_put_huge(uintptr_t address, size_t size, uint64_t label)
 {
+    if (block_map.indexes_huge)
+        index_huge(address, size);
     return block_map_store(address + GRANULE, size << 3 | SLOT_SIZE) &&
            block_map_store(address, label | (uint64_t)SLOT_HUGE << SLOT_SIZE_SHIFT);
 }
@@ -140,6 +152,18 @@ bool block_map_preceding(uintptr_t address, size_t reach, struct block *block)
             return false;
         position = page_first - step;
     }
+}
+
+bool block_map_containing(uintptr_t address, struct block *block)
+{
+    if (address - block_map.lowest >= block_map.span)
+        return false;
+    const struct shadow *shadow = block_map_shadow(address, false);
+    uintptr_t huge = shadow ? shadow->huge_starts[address % REGION_SIZE / STRETCH] : 0;
+    if (huge && block_map_preceding(huge, 0, block) && address - block->start < block->size)
+        return true;
+    return (shadow || block_map_shadow(address - STRETCH, false)) &&
+           block_map_preceding(address, STRETCH, block) && address - block->start < block->size;
 }
 
 static void each_in_page(struct shadow *shadow, uintptr_t page, struct range range,

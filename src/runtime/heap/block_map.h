@@ -14,10 +14,13 @@ enum {
     REGION_LIMIT = 1 << 14,
     PLANE_SLOTS = REGION_SIZE / GRANULE,
     SLOTS_PER_PAGE = 512,
+    STRETCH = SLOT_HUGE + 1,
     USED_FLAGS = 4 * PLANE_SLOTS / SLOTS_PER_PAGE,
 };
 
 struct shadow {
+    /* With `indexes_huge`, for each stretch: the last huge block that reached over its start. */
+    uintptr_t huge_starts[REGION_SIZE / STRETCH];
     uint8_t used[USED_FLAGS]; /* For each page of slots, so that the scan reads no others. */
     uint64_t slots[];
 };
@@ -33,6 +36,7 @@ struct block_map {
     uintptr_t lowest;         /* With `span`, covers all blocks. */
     uintptr_t span;
     size_t births; /* With --detail, how far after a slot its block's time of birth is. */
+    bool indexes_huge;
     struct region regions[REGION_LIMIT];
 };
 
@@ -111,6 +115,9 @@ HOT_INLINE size_t block_map_size(uintptr_t address, uint64_t slot)
 
 /* The live block that starts last, at `address` or at most `reach` bytes before it. */
 bool block_map_preceding(uintptr_t address, size_t reach, struct block *block);
+
+/* The live block that the address is in. It needs `indexes_huge`. */
+bool block_map_containing(uintptr_t address, struct block *block);
 
 /* Calls back for each live block that starts in the range, in order of address. */
 void block_map_each(struct range range, void (*visit)(const struct block *, void *), void *context);

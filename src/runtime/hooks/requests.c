@@ -4,6 +4,7 @@
 #include "runtime/gpu/objects.h"
 #include "runtime/heap/pools.h"
 #include "runtime/heap/watch.h"
+#include "runtime/heat/exact.h"
 #include "runtime/scan/roots.h"
 #include "runtime/scan/scan.h"
 
@@ -90,6 +91,8 @@ static long serve_request(int request, const void *first, const void *second, si
         return change_window(ACTION_PAUSE, NULL);
     case MEMLOUPE_REQUEST_RESUME:
         return change_window(ACTION_RESUME, NULL);
+    case EXACT_LINK_REQUEST:
+        return (long)exact_connect();
     default:
         return 0;
     }

@@ -12,6 +12,8 @@
 #include "runtime/heap/pools.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/heap/window.h"
+#include "runtime/heat/exact.h"
+#include "runtime/heat/sampler.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/process/descriptors.h"
 #include "runtime/process/ending.h"
@@ -46,6 +48,7 @@ void runtime_withdraw(enum ledger_trouble trouble)
     runtime_stop(trouble);
     session.libraries.length = 0;
     LOCK_TABLES;
+    sampler_stop();
     signals_withdraw();
     journal_close();
     withdrawn = true;
@@ -127,7 +130,9 @@ static void restart_in_child(bool among_threads)
         gpu_tables_reset();
         peak_reset();
         window_start();
+        exact_restart();
     }
+    sampler_start();
     if (opened && was_tracking && !in_hook)
         gate.generation = GATE_FIRST_GENERATION;
     else
@@ -173,6 +178,7 @@ static void start_in_new_image(void)
     signals_start();
     parking_start();
     ending_start();
+    sampler_start();
     pthread_atfork(before_fork, NULL, in_forked_child);
     if (session_has(SESSION_TRACK_DESCRIPTORS))
         descriptors_note_inherited();

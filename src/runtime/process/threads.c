@@ -6,6 +6,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 #include "runtime/heap/lane.h"
+#include "runtime/heat/sampler.h"
 #include "runtime/scan/parking.h"
 
 #include <sys/resource.h>
@@ -52,6 +53,7 @@ static void note_ending(void *thread)
     (void)thread;
     KEEP_ERRNO;
     if (runtime_is_tracking() && current) {
+        sampler_stop_thread();
         lane_wind_down();
         current->ended = true;
     }
@@ -195,6 +197,7 @@ void *thread_main(void *prepared)
         collect_ended(thread->stack);
         thread_use_signal_stack();
     }
+    sampler_start_thread();
     return thread->start(thread->argument);
 }
 

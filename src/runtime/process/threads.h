@@ -2,7 +2,7 @@
  * its stack for reuse, since the pointers left there must not hide leaks. */
 #pragma once
 
-#include "runtime/core/support.h"
+#include "runtime/heat/clocks.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -22,6 +22,7 @@ struct thread {
     void *argument;
     void *signal_stack;
     struct lane *lane;
+    struct thread_clock clock;
 };
 
 void threads_start(void);

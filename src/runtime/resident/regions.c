@@ -109,6 +109,12 @@ uint32_t regions_context_at(uintptr_t address)
                                                                                 : 0;
 }
 
+const struct mapped_region *regions_find(uintptr_t address)
+{
+    size_t index = count_above(address + 1);
+    return index < regions.count && range_has(region_at(index)->range, address) ? region_at(index) : NULL;
+}
+
 const struct list *regions_all(void)
 {
     return &regions;

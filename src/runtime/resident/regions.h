@@ -18,5 +18,7 @@ void regions_remove(struct range range);
 
 /* The context of the call that mapped the address, or 0. Hold the tables' lock. */
 uint32_t regions_context_at(uintptr_t address);
+/* NULL if there is none. Hold the tables' lock. */
+const struct mapped_region *regions_find(uintptr_t address);
 /* From the highest address down. Hold the tables' lock. */
 const struct list *regions_all(void);

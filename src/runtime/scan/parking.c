@@ -8,6 +8,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/procfs.h"
 #include "runtime/heap/lane.h"
+#include "runtime/heat/sampler.h"
 #include "runtime/process/threads.h"
 #include "runtime/scan/scan.h"
 
@@ -58,6 +59,8 @@ static void serve_supervisor(void *context)
 
 static void on_control_signal(int number, siginfo_t *info, void *context)
 {
+    if (sampler_take(info, context))
+        return;
     if (info->si_code != SI_QUEUE) {
         if ((uintptr_t)libc_action.handler > (uintptr_t)SIG_IGN)
             libc_action.handler(number, info, context);

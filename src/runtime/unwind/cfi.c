@@ -265,6 +265,7 @@ bool cfi_find(const uint8_t *table, uintptr_t instruction, struct cfi_row *row)
     read_common_entry(&state, &common);
     row->function = read_pointer(&own, state.pointer_encoding);
     uintptr_t length = read_pointer(&own, state.pointer_encoding & ENCODING_FORMAT_BITS);
+    row->function_size = length;
     if (state.has_augmentation)
         read_block(&own);
     if (instruction - row->function >= length || !execute(&state, common, instruction))

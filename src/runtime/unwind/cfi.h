@@ -29,7 +29,7 @@ struct cfi_rules {
 struct cfi_row {
     struct cfi_rules rules;
     const uint8_t *table;
-    uintptr_t function;
+    uintptr_t function, function_size;
     unsigned return_register;
     bool is_signal_frame;
 };

@@ -159,14 +159,22 @@ static const struct module *add_module(const struct link_map *object)
     return &modules[module_count++];
 }
 
-const struct module *module_at(uintptr_t address)
+const struct module *module_known_at(uintptr_t address)
 {
-    KEEP_ERRNO;
-    LOCK_TABLES;
     for (uint32_t i = 0; i < module_count; i++)
         if (modules[i].object && range_has(modules[i].extent, address) &&
             !range_has(modules[i].hole, address))
             return &modules[i];
+    return NULL;
+}
+
+const struct module *module_at(uintptr_t address)
+{
+    KEEP_ERRNO;
+    LOCK_TABLES;
+    const struct module *known = module_known_at(address);
+    if (known)
+        return known;
     const struct link_map *object = object_at(address);
     /* _dl_find_object may count a gap as part of the object around it. */
     if (object && range_has(widest_gap(object), address))

@@ -19,6 +19,8 @@ struct module {
 
 /* NULL for an address in no module. The first look at a module logs it. */
 const struct module *module_at(uintptr_t address);
+/* Only among those that have been logged, so it reads nothing of the loader's. Hold the tables' lock. */
+const struct module *module_known_at(uintptr_t address);
 const struct module *module_by_id(uint32_t id);
 
 /* The loader frees a module's link_map when it unloads it, whoever asked. Returns that module's id, or 0. */

@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "ledger/message.h"
 #include "recording/writer.h"
+#include "supervisor/heat/samples.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/figures.h"
 #include "supervisor/image/gpu.h"
@@ -70,6 +71,7 @@ void image_release(struct image *image)
     CLEAR(&image->regions);
     CLEAR(&image->announcements);
     timeline_free(TAKE(image->timeline));
+    heat_free(TAKE(image->heat));
     if (!image->has_children)
         release_stacks(image);
 }
@@ -177,6 +179,7 @@ void image_write(struct image *image)
         recording_forget_figures(recording, image->record.id);
     image->has_figures = image->is_recorded = true;
     figures_write(image);
+    heat_write(image);
     gpu_write(image);
     verdicts_write_bad_calls(image);
     if (image->view.damaged)

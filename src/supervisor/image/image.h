@@ -12,6 +12,7 @@ struct run {
     const struct supervisor_config *config;
     struct recording *recording;
     struct catalog *catalog;
+    const struct heat_setup *heat; /* NULL unless it is measured. */
     uint64_t started;
     uint64_t waiting_since; /* When the program began to end, and the user to wait for us. */
     uint32_t newest_frame;
@@ -122,6 +123,7 @@ struct image {
     VECTOR(struct announcement) announcements;
     VECTOR(struct site_balance) balances; /* Only if it has forked. */
     struct timeline *timeline;
+    struct image_heat *heat;
 
     size_t bad_calls_written;
     uint32_t forks_seen; /* Children that have reported, or died before they could. */

@@ -1,7 +1,9 @@
 /* Reads a ledger's log. Each reader returns false for a record that makes no sense. */
 #include "base/scoped.h"
 #include "launch/inspect.h"
+#include "ledger/heat.h"
 #include "recording/writer.h"
+#include "supervisor/heat/samples.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/events.h"
 #include "supervisor/image/gpu.h"
@@ -226,6 +228,9 @@ static const struct record_reader {
     [RECORD_BAD_CALL] = { sizeof(struct ledger_bad_call), read_bad_call },
     [RECORD_DESCRIPTOR] = { sizeof(struct ledger_descriptor), read_descriptor },
     [RECORD_SUPPRESSIONS] = { sizeof(struct ledger_suppressions), read_suppressions },
+    [RECORD_TICK] = { sizeof(struct ledger_tick), heat_read_tick },
+    [RECORD_TOUCH] = { sizeof(struct ledger_touch), heat_read_touch },
+    [RECORD_EXACT] = { sizeof(struct ledger_exact), heat_read_exact },
     [RECORD_REGION] = { sizeof(struct ledger_region), regions_read },
     [RECORD_FINDING] = { sizeof(struct ledger_finding), read_finding },
     [RECORD_SCAN] = { sizeof(struct ledger_scan), read_scan },
@@ -242,6 +247,7 @@ static bool read_log(struct image *image, bool stopped)
         if (++count % RECORDS_PER_PROGRESS == 0)
             run_report_progress(image->run, "naming stacks");
     }
+    heat_end_batch(image);
     return count;
 }
 

@@ -106,3 +106,16 @@ bool listing_decode(struct listing *listing, unsigned machine, const unsigned ch
     }
     return decoder;
 }
+
+const cs_insn *decode_one(unsigned machine, const unsigned char *bytes, size_t size, uint64_t address,
+                          cs_regs written, uint8_t *written_count)
+{
+    const struct decoder *decoder = decoder_for(machine == EM_X86_64);
+    if (!decoder || !capstone.next(decoder->handle, &bytes, &size, &address, decoder->instruction))
+        return NULL;
+    cs_regs read;
+    uint8_t read_count;
+    *written_count = 0;
+    capstone.registers(decoder->handle, decoder->instruction, read, &read_count, written, written_count);
+    return decoder->instruction;
+}

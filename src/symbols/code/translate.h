@@ -15,6 +15,12 @@ struct translation {
 
 void translate_x86_64(struct translation *translation);
 void translate_aarch64(struct translation *translation);
+uint8_t register_in_x86_64(unsigned name);
+uint8_t register_in_aarch64(unsigned name);
+
+/* One instruction as Capstone has it, until the next call; or NULL. */
+const cs_insn *decode_one(unsigned machine, const unsigned char *bytes, size_t size, uint64_t address,
+                          cs_regs written, uint8_t *written_count);
 
 static inline void emit(struct translation *translation, enum operation operation, uint8_t subject,
                         struct step sum)

@@ -212,3 +212,8 @@ void translate_aarch64(struct translation *t)
     for (size_t i = 0; i < t->written_count; i++)
         emit_overwritten(t, register_number(t->written[i]));
 }
+
+uint8_t register_in_aarch64(unsigned name)
+{
+    return register_number(name);
+}

@@ -233,3 +233,8 @@ void translate_x86_64(struct translation *t)
             emit_overwritten(t, number);
     }
 }
+
+uint8_t register_in_x86_64(unsigned name)
+{
+    return register_number(name);
+}
