@@ -14,6 +14,9 @@ enum {
     MOST_ARGUMENTS = 8,
 };
 
+/* Stands for the thread pointer: far from every address of a file. */
+#define THREAD_POINTER (UINT64_C(1) << 62)
+
 /* "The sum" is base + index * scale + offset. */
 enum operation {
     OPERATION_SET,      /* subject = the sum */

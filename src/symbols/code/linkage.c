@@ -81,6 +81,22 @@ bool linkage_is_offset_table(const struct linkage *linkage, uint64_t address)
     return section && section->is_offset_table;
 }
 
+/* They end at the thread pointer on x86-64, and follow its two words on AArch64. */
+bool linkage_thread_local(const struct linkage *linkage, uint64_t distance, uint64_t *offset)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(linkage->image->elf, i, &header); i++) {
+        if (header.p_type != PT_TLS || !header.p_align)
+            continue;
+        bool is_x86 = linkage->machine == EM_X86_64;
+        uint64_t gap =
+            ((is_x86 ? header.p_memsz : 16) + header.p_align - 1) / header.p_align * header.p_align;
+        *offset = is_x86 ? distance + gap : distance - gap;
+        return *offset < header.p_memsz;
+    }
+    return false;
+}
+
 /* 0 if the file has no such bytes. */
 static uint64_t number_at(const struct linkage *linkage, uint64_t address, size_t size)
 {

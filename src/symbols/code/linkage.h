@@ -22,6 +22,8 @@ const unsigned char *linkage_bytes(const struct linkage *linkage, uint64_t addre
 /* What the word at an address points to before the program starts. */
 struct destination linkage_pointer(struct linkage *linkage, uint64_t address);
 bool linkage_is_offset_table(const struct linkage *linkage, uint64_t address);
+/* How far into a program's own thread-local variables it is, at this distance from the thread pointer. */
+bool linkage_thread_local(const struct linkage *linkage, uint64_t distance, uint64_t *offset);
 /* Sees through the stubs of the procedure linkage table. */
 struct destination linkage_follow(struct linkage *linkage, uint64_t target, bool target_is_slot);
 /* Where the call that returns to an address went, unless that was computed. Needs no decoder. */

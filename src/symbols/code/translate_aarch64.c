@@ -138,6 +138,12 @@ static bool translate_arithmetic(struct translation *t, const cs_arm64 *detail)
         emit(t, OPERATION_MULTIPLY, REGISTER_SCRATCH, scaled_sum(left, right, 1));
         emit(t, OPERATION_SET, subject, scaled_sum(register_of(&operands[3]), REGISTER_SCRATCH, 1));
         return true;
+    case ARM64_INS_MRS:
+        if (strstr(t->source->op_str, "tpidr_el0"))
+            emit(t, OPERATION_SET, subject, sum_of(REGISTER_NONE, THREAD_POINTER));
+        else
+            emit_unknown(t, subject);
+        return true;
     case ARM64_INS_CSEL:
         emit(t, OPERATION_EITHER, subject, scaled_sum(left, right, 1));
         return true;

@@ -42,9 +42,8 @@ static struct step address_of(struct translation *t, const cs_x86_op *operand, u
     sum.offset = (uint64_t)memory->disp + 8 * lane;
     if (memory->base == X86_REG_RIP)
         sum.offset += t->source->address + t->source->size;
-    /* Thread-local: far from every address of the file. */
     if (memory->segment == X86_REG_FS || memory->segment == X86_REG_GS)
-        sum.offset += UINT64_C(1) << 62;
+        sum.offset += THREAD_POINTER;
     return sum;
 }
 

@@ -78,6 +78,8 @@ static void add_variable(struct reader *reader, Dwarf_Die entry, Dwarf_Die scope
                                                                      &variable.end, &operations, &count)) > 0;
          i++) {
         if (variable.end != UINT64_MAX) {
+            /* GCC gives an empty range to what holds only between two instructions. */
+            variable.end += variable.end == variable.start;
             add_pieces(reader, &location, operations, count, variable);
             continue;
         }

@@ -81,7 +81,7 @@ static void add_candidate(struct walk *walk, Dwarf_Die type, struct candidate ca
         SCOPED(drop_memory) char *name = describe_name(walk->describer, type);
         shape = describe_named(walk->describer, name, walk->routine->entry);
     }
-    if (!keep_candidate(walk, shape, candidate) || !shape->size || shape->kind != SHAPE_RECORD ||
+    if (!shape || !keep_candidate(walk, shape, candidate) || !shape->size || shape->kind != SHAPE_RECORD ||
         candidate.offset)
         return;
     struct type_index *index = walk->describer->index;
@@ -274,6 +274,17 @@ static void see_result(struct walk *walk, struct value result)
               &targets);
 }
 
+/* The second word of a record that is returned in two registers. */
+static void see_second_result(struct walk *walk, struct value result)
+{
+    Dwarf_Die type = entry_type(walk->routine->entry);
+    if (!is_block(result) || !type.addr || type_index_size(walk->describer->index, type) != 16)
+        return;
+    struct targets targets = { 0 };
+    places_in_type(walk->describer->index, type, 8, SOURCE_RETURN, &targets);
+    add_targets(walk, &targets, result);
+}
+
 /* By its symbol, since the constructor may be in another module. */
 static void see_constructor(struct walk *walk, const char *symbol, struct value block)
 {
@@ -424,8 +435,7 @@ static void receive_block(struct walk *walk, struct state *state, const struct i
         form->is_linear = (symbol->is_parameter || symbol->is_product) && value.scale > 0;
     }
     struct value block = { SYMBOL_BLOCK, 1, 0 };
-    struct value holder =
-        state->registers[convention->arguments[arrival.argument % convention->argument_count]];
+    struct value holder = state->registers[convention->arguments[arrival.argument % MOST_ARGUMENTS]];
     machine_call(&walk->machine, state, call->address);
     walk->has_block = true;
     if (arrival.way == HANDED_AS_RESULT) {
@@ -466,6 +476,8 @@ static void follow_block(struct walk *walk, const struct state *start, const str
             const struct instruction *target = routine_target(routine, at);
             if (at->control == CONTROL_CALL && !make_call(walk, state, at))
                 break;
+            if (at->control == CONTROL_RETURN)
+                see_second_result(walk, state->registers[walk->code->convention->second_result]);
             if (at->control == CONTROL_RETURN ||
                 (at->control == CONTROL_JUMP && !target && make_call(walk, state, at)))
                 see_result(walk, state->registers[result]);

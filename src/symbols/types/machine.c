@@ -126,6 +126,8 @@ static struct value load(struct machine *machine, struct state *state, struct va
     struct value value;
     if (machine_peek(state, address, &value))
         return value;
+    if (!address.symbol && address.offset == THREAD_POINTER) /* On x86-64 it points to itself. */
+        return address;
     if (!address.symbol && linkage_is_offset_table(machine->linkage, address.offset)) {
         value = (struct value){ .offset = linkage_pointer(machine->linkage, address.offset).address };
         if (value.offset)

@@ -95,13 +95,20 @@ static bool places_in_variables(const struct viewpoint *view, struct value addre
     return found;
 }
 
+/* For any other address, every unit would be searched in vain. */
+static bool may_be_variable(struct module_code *code, uint64_t address)
+{
+    return address >= SMALLEST_ADDRESS && !(address >> 48) &&
+           (!code->file->symtab_image || symbol_file_symbol(code->file, SYMBOL_VARIABLE, address));
+}
+
 static void places_in_globals(const struct viewpoint *view, uint64_t address, struct targets *targets)
 {
-    if (address < SMALLEST_ADDRESS || address >> 48 ||
-        places_in_variables(view, (struct value){ .offset = address }, targets))
-        return;
-    /* Without a symbol it is no variable, and every unit would be searched in vain. */
-    if (view->code->file->symtab_image && !symbol_file_symbol(view->code->file, SYMBOL_VARIABLE, address))
+    uint64_t offset;
+    if (address >> 48 && linkage_thread_local(view->code->linkage, address - THREAD_POINTER, &offset))
+        address = THREAD_LOCALS + offset;
+    else if (!may_be_variable(view->code, address) ||
+             places_in_variables(view, (struct value){ .offset = address }, targets))
         return;
     uint64_t displacement;
     Dwarf_Die global = type_index_global(view->index, address, view->routine->entry, &displacement);

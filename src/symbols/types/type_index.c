@@ -74,6 +74,9 @@ static void add_global(struct type_index *index, Dwarf_Die entry)
         dwarf_getlocation(&location, &operations, &count) != 0 || count == 0)
         return;
     Dwarf_Addr address = operations->number;
+    if (count == 2 && operations->atom == DW_OP_const8u &&
+        (operations[1].atom == DW_OP_form_tls_address || operations[1].atom == DW_OP_GNU_push_tls_address))
+        VECTOR_PUSH(&index->globals, (struct global){ THREAD_LOCALS + address, 0, entry });
     if (operations->atom != DW_OP_addr &&
         ((operations->atom != DW_OP_addrx && operations->atom != DW_OP_GNU_addr_index) ||
          dwarf_getlocation_attr(&location, operations, &indirect) != 0 ||

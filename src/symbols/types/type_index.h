@@ -19,6 +19,8 @@ Dwarf_Die type_index_find(struct type_index *index, const char *name, Dwarf_Die 
 Dwarf_Die type_index_complete(struct type_index *index, Dwarf_Die type);
 /* 0 if it is not known. */
 uint64_t type_index_size(struct type_index *index, Dwarf_Die type);
+/* Plus its offset, the address of a thread-local variable. */
+#define THREAD_LOCALS (UINT64_C(1) << 63)
 /* The variable that covers an address, and how far into it that is. */
 Dwarf_Die type_index_global(struct type_index *index, uint64_t address, Dwarf_Die near,
                             uint64_t *displacement);

@@ -30,6 +30,8 @@ struct Puppy : Dog { int legs() const override { return 3; } };
 struct Walker : virtual Animal { int steps = 1; };
 struct Swimmer : virtual Animal { int strokes = 2; };
 struct Duck : Walker, Swimmer { int legs() const override { return 2; } };
+struct Tagged { int tag; };
+struct Preset : Tagged { Preset() { tag = 3; } };
 struct Owner { Dog dog; long age = 3; };
 struct Record { std::string name; int score = 0; };
 struct alignas(32) Lane { ~Lane() { keep(this); } float values[8]; };
@@ -56,6 +58,8 @@ NOINLINE void classes(int count)
     adopt(new Dog); /* type: Dog */
     adopt(new Duck); /* type: Duck */
     keep(make_puppy().release());
+    Tagged *tagged = new Preset; /* type: Preset */
+    keep(tagged);
     keep(new Owner); /* type: Owner */
     keep(new Record); /* type: Record */
     Lane *lanes = new Lane[count]; /* type: Lane[] */

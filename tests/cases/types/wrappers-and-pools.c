@@ -134,6 +134,16 @@ NOINLINE struct point *cached_point(void)
     return cached;
 }
 
+struct span { size_t length; short *items; };
+_Thread_local struct box *own_box;
+
+NOINLINE struct span span_make(size_t length)
+{
+    own_box = malloc(sizeof *own_box); /* type: box */
+    keep(&own_box);
+    return (struct span){ length, calloc(length, sizeof(short)) }; /* type: short[] */
+}
+
 NOINLINE struct queue *current_queue(void) { keep(NULL); return &queue; }
 
 NOINLINE void arrays(size_t count)
@@ -202,5 +212,6 @@ int main(int argc, char **argv)
     keep(&matrix);
     keep(cached_point());
     arrays(argc + 3);
+    keep(span_make(argc + 4).items);
     return !argv;
 }
