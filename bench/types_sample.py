@@ -13,7 +13,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-MEMLOUPE = Path(os.environ.get("MEMLOUPE_BUILD", Path(__file__).resolve().parents[1] / "build")) / "bin" / "memloupe"
+BUILD = Path(os.environ.get("MEMLOUPE_BUILD", Path(__file__).resolve().parents[1] / "build"))
+MEMLOUPE = BUILD / "bin" / "memloupe"
 
 
 def rows(recording: str, keys: str) -> list[dict[str, Any]]:
@@ -35,7 +36,8 @@ def print_shares(label: str, table: list[dict[str, Any]]) -> None:
 def source_line(sources: dict[str, list[Path]], row: dict[str, Any]) -> str:
     """From the file whose path ends most like the recorded one."""
     wanted = Path(row["file"] or "?").parts[::-1]
-    paths = sorted(sources.get(wanted[0], []), key=lambda path: len(os.path.commonprefix([path.parts[::-1], wanted])))
+    paths = sorted(sources.get(wanted[0], []),
+                   key=lambda path: len(os.path.commonprefix([path.parts[::-1], wanted])))
     lines = paths[-1].read_text(errors="replace").split("\n") if paths and row["line"] else []
     return " ".join(" ".join(lines[row["line"] - 1:row["line"] + 1]).split()) if lines else "(no source)"
 

@@ -43,7 +43,8 @@ def test_rust(work, level):
     assert_types(work, source)
 
 
-@pytest.mark.parametrize("flags", ["-gsplit-dwarf", "-fno-plt -fcf-protection", "-gdwarf-4 -fdebug-types-section"])
+@pytest.mark.parametrize("flags", ["-gsplit-dwarf", "-fno-plt -fcf-protection",
+                                   "-gdwarf-4 -fdebug-types-section"])
 def test_other_forms_of_code_and_dwarf(work, flags):
     work.record(work.compile(WORD_INDEX, "-O2", *flags.split()), check=True)
     assert_types(work, WORD_INDEX, most_unknown=0)
@@ -59,7 +60,8 @@ def test_separate_debug_file_with_dwz(work):
     program = work.compile(WORD_INDEX, "-O2")
     work.compile(WORD_INDEX, "-O0", output="twin")
     work.run("dwz", "-m", work.path / "common.debug", program, "twin", check=True)
-    work.run("objcopy", "--only-keep-debug", "--compress-debug-sections", program, "program.debug", check=True)
+    work.run("objcopy", "--only-keep-debug", "--compress-debug-sections", program, "program.debug",
+             check=True)
     work.run("objcopy", "--strip-all", "--add-gnu-debuglink=program.debug", program, check=True)
     work.record(program, check=True)
     assert_types(work, WORD_INDEX, most_unknown=0)
@@ -86,14 +88,16 @@ def test_stripped_program_has_the_types_of_its_vtables(work, flags):
         template <class T> struct Cage : zoo::Animal { T items[4]; };
         struct Plain { const char *name = "_ZTI5Plain"; long age = 0; };
         void *volatile kept[4];
-        int main() { kept[0] = new Dog; kept[1] = new Cage<int>; kept[2] = new Plain; kept[3] = new zoo::Animal[3]; }
+        int main() {
+            kept[0] = new Dog, kept[1] = new Cage<int>, kept[2] = new Plain, kept[3] = new zoo::Animal[3];
+        }
         """, "-s", flags, name="program.cpp"), check=True)
     typed = {name: size for name, size in heap_by_type(work).items() if name}
     assert typed == {"Dog": 24, "Cage<int>": 32}
 
 
 def test_declared_type_is_found_in_another_unit(work):
-    other = work.write("other.c", "struct hidden { long a, b, c; } instance; unsigned long size = sizeof instance;")
+    other = work.write("other.c", "struct hidden { long a, b, c; } instance; unsigned long size = 24;")
     work.record(work.compile_text("""
         #include <stdlib.h>
         extern unsigned long size;
@@ -117,7 +121,7 @@ def test_class_that_only_a_library_describes(work):
 def test_wrapper_in_a_stripped_library(work):
     library = work.compile_text("""
         #include <stdlib.h>
-        void *must_allocate(size_t size) { void *block = malloc(size); if (!block) abort(); return block; }
+        void *must_allocate(size_t size) { void *p = malloc(size); if (!p) abort(); return p; }
         """, "-O2", "-shared", "-fPIC", "-s", name="wrap.c", output="libwrap.so")
     work.record(work.compile_text("""
         void *must_allocate(unsigned long size);
@@ -196,16 +200,19 @@ def test_tail_calls_are_put_back_only_when_certain(work, compiler):
 
 
 def test_tail_calls_in_a_library(work):
-    library = work.compile_text(TAIL_CALLS + "__attribute__((constructor)) void start(void) { free(outer()); }",
-                                "-O2", "-shared", "-fPIC", "-fno-builtin", output="libtail.so")
+    start = "__attribute__((constructor)) void start(void) { free(outer()); }"
+    library = work.compile_text(TAIL_CALLS + start, "-O2", "-shared", "-fPIC", "-fno-builtin",
+                                output="libtail.so")
     work.record(work.compile_text(TAIL_CALLER, library, name="caller.c"), check=True)
-    assert ["malloc", "inner", "outer", "main"] in [functions_of(row)[:4] for row in work.rows("top", "--by", "stack")]
+    stacks = [functions_of(row)[:4] for row in work.rows("top", "--by", "stack")]
+    assert ["malloc", "inner", "outer", "main"] in stacks
 
 
 def test_suppressions_see_the_stack_that_valgrind_would(work):
     program = work.compile_text(TAIL_CALLS, work.write("caller.c", TAIL_CALLER), "-O2")
     rules = work.write("rules.supp", "{\n tail\n Memcheck:Leak\n fun:malloc\n fun:main\n}\n")
     work.record(program, check=True)
-    assert [row["bytes"] for row in work.rows("leaks", "--suppressions", rules) if row["hidden_by"] == "tail"] == [24]
+    leaks = work.rows("leaks", "--suppressions", rules)
+    assert [row["bytes"] for row in leaks if row["hidden_by"] == "tail"] == [24]
     log = work.valgrind_mode("--leak-check=full", program).stderr
     assert "main" in log and "inner" not in log

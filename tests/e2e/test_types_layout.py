@@ -44,20 +44,22 @@ def parts(rows):
     return [(row["member"] or row["kind"], row["bit_offset"], row["bit_size"]) for row in rows[1:]]
 
 
-@pytest.mark.parametrize("name", ["shop::Order", "struct Order", "shop::Order []", "std::vector<shop::Order>"])
+@pytest.mark.parametrize("name", ["shop::Order", "struct Order", "shop::Order []",
+                                  "std::vector<shop::Order>"])
 def test_padding_is_multiplied_by_the_count_at_the_peak(recorded, name):
     whole, *members = recorded.rows("type", name)
-    figures = [whole[key] for key in ("size", "peak_count", "padding", "peak_padding", "reordered_size", "peak_saving")]
-    assert figures == [32, 130, 16, 16 * 130, 16, 16 * 130]
-    assert [(row["offset"], row["size"]) for row in members if row["kind"] == "padding"] == [(1, 7), (18, 2), (25, 7)]
+    keys = "size", "peak_count", "padding", "peak_padding", "reordered_size", "peak_saving"
+    assert [whole[key] for key in keys] == [32, 130, 16, 16 * 130, 16, 16 * 130]
+    holes = [(row["offset"], row["size"]) for row in members if row["kind"] == "padding"]
+    assert holes == [(1, 7), (18, 2), (25, 7)]
     assert {row["member"]: row["reordered_offset"] for row in members if row["member"]} == {
         "price": 0, "quantity": 8, "venue": 12, "side": 14, "flag": 15}
 
 
 def test_bit_fields(recorded):
     rows = recorded.rows("type", "Flags")
-    assert parts(rows) == [("low", 0, 3), ("high", 3, 6), ("padding", 9, 55), ("wide", 64, 64), ("last", 128, 8),
-                           ("padding", 136, 56)]
+    assert parts(rows) == [("low", 0, 3), ("high", 3, 6), ("padding", 9, 55), ("wide", 64, 64),
+                           ("last", 128, 8), ("padding", 136, 56)]
     assert (rows[0]["padding"], rows[0]["reordered_size"]) == (13, 16)
 
 

@@ -1,7 +1,7 @@
 """Judges the types in a recording by the marks in a program's source.
 
-A line that allocates ends in `/* type: A|B */`. In a name, * stands for any text; a lone ? means that no type can
-be known.
+A line that allocates ends in `/* type: A|B */`. In a name, * stands for any text; a lone ? means that no
+type can be known.
 """
 from __future__ import annotations
 
@@ -37,7 +37,8 @@ def types_by_line(work: Workspace, source: Path) -> dict[int, set[str]]:
 def assert_types(work: Workspace, source: Path, most_unknown: int = 1) -> None:
     marks = marks_of(source)
     found = types_by_line(work, source)
-    wrong = {line: names for line, names in found.items() if not all(matches(name, marks[line]) for name in names)}
+    wrong = {line: names for line, names in found.items()
+             if not all(matches(name, marks[line]) for name in names)}
     unknown = [line for line, names in found.items() if not names and marks[line] != "?"]
     assert not wrong
     assert len(unknown) <= most_unknown, unknown
