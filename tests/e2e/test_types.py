@@ -109,8 +109,8 @@ def test_declared_type_is_found_in_another_unit(work):
 
 def test_class_that_only_a_library_describes(work):
     declaration = "struct Widget { Widget(); virtual ~Widget(); long width; };"
-    library = work.compile_text(declaration + "Widget::Widget() {} Widget::~Widget() {}", "-shared", "-fPIC", "-s",
-                                name="widget.cpp", output="libwidget.so")
+    library = work.compile_text(declaration + "Widget::Widget() {} Widget::~Widget() {}", "-shared", "-fPIC",
+                                "-s", name="widget.cpp", output="libwidget.so")
     work.record(work.compile_text(declaration + """
         Widget *volatile kept;
         int main() { kept = new Widget; delete kept; }
