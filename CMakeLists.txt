@@ -37,7 +37,7 @@ if(MEMLOUPE_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
 endif()
 
-foreach(layer base symbols recording supervisor analysis views cli)
+foreach(layer base symbols recording supervisor analysis views pagetable cli)
     add_subdirectory(src/${layer})
 endforeach()
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Callable, Collection
 
 from gpu import measure_gpu
+from limits import measure_limits
 from measure import Failure
 from overhead import measure_overhead
 from scaling import measure_memory, measure_scan, measure_threads
@@ -29,6 +30,7 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "startup": measure_startup,
     "ctest": measure_ctest,
     "gpu": measure_gpu,
+    "limits": measure_limits,
 }
 
 

@@ -1,4 +1,4 @@
-set(cli_uses base recording analysis views supervisor symbols placement)
+set(cli_uses base recording analysis views supervisor symbols placement pagetable)
 
 memloupe_layer(cli EXCEPT main.c valgrind/main.c USES ${cli_uses})
 

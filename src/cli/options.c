@@ -93,4 +93,5 @@ void drop_options(struct options *options)
         free(options->filter.patterns[kind].items);
     free(options->rules.suppressions.items);
     free(options->rules.vendor.libraries.items);
+    drop_pagetable_options(&options->pagetable);
 }

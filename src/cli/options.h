@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/vector.h"
+#include "cli/limits/options.h"
+#include "cli/pagetable/options.h"
 #include "views/gpu.h"
 #include "views/heat/heat.h"
 
@@ -23,6 +25,7 @@ enum command_id {
     COMMAND_QUERY,
     COMMAND_CTL,
     COMMAND_SYMBOLIZE,
+    COMMAND_PAGETABLE,
     COMMAND_HELP,
     COMMAND_COUNT,
 };
@@ -51,6 +54,8 @@ struct options {
     struct rule_options rules;
     struct leaks_options leaks;
     struct top_query top;
+    struct limit_options enforced;
+    struct pagetable_options pagetable;
     struct words operands;
     char *const *program; /* With its arguments; only for run. */
 };
@@ -101,6 +106,7 @@ int command_gpu(const struct options *options);
 int command_query(const struct options *options);
 int command_ctl(const struct options *options);
 int command_symbolize(const struct options *options);
+int command_pagetable(const struct options *options);
 int command_help(const struct options *options);
 /* What `leaks` and `ctl PID leaks` print. */
 struct error *show_leaks(struct view *view, const struct options *options);

@@ -1,0 +1,1 @@
+memloupe_layer(pagetable USES base)
