@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.16)
 project(memloupe VERSION 0.1.0 LANGUAGES C)
 
 option(MEMLOUPE_RUNTIME_ONLY "Build only the preloaded library, which needs nothing but libc" OFF)
+option(MEMLOUPE_PLACEMENT_ONLY "Build only the library that serves a placement plan, for any processor" OFF)
 option(MEMLOUPE_SANITIZE "Build the code outside the runtime with ASan and UBSan" OFF)
 option(MEMLOUPE_UNIT_TESTS "Build the unit tests, which need cmocka" ON)
 option(MEMLOUPE_WERROR "Treat warnings as errors" OFF)
@@ -23,6 +24,11 @@ endif()
 
 include(cmake/Layers.cmake)
 find_package(Threads REQUIRED)
+
+if(MEMLOUPE_PLACEMENT_ONLY)
+    add_subdirectory(src/placement)
+    return()
+endif()
 
 # These run inside the profiled program, so they come before the sanitizer flags and never get them.
 foreach(layer ledger arch launch runtime exact placement)

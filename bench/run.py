@@ -15,6 +15,7 @@ from typing import Callable, Collection
 
 from gpu import measure_gpu
 from limits import measure_limits
+from heat import measure_heat
 from measure import Failure
 from overhead import measure_overhead
 from scaling import measure_memory, measure_scan, measure_threads
@@ -31,6 +32,7 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "ctest": measure_ctest,
     "gpu": measure_gpu,
     "limits": measure_limits,
+    "heat": measure_heat,
 }
 
 

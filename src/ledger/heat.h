@@ -29,6 +29,7 @@ struct ledger_tick {
     struct ledger_record head;
     uint64_t time, period, pc;
     uint32_t module;
+    uint16_t machine; /* As in ELF. */
     uint16_t by_timer;
     uint16_t place_count;
     uint16_t code_before, code_after; /* How many bytes around the pc could be read. */

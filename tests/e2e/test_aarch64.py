@@ -129,3 +129,10 @@ def test_gpu_thunks_pass_every_argument_and_keep_the_stack(work, emulate):
     timed = emulate(work, LARGE_PAGES, program, "commands", flags=["--gpu-timing"])
     assert timed == (0, "2 nodes, 0 events\n")
     assert [row["count"] for row in work.rows("gpu") if row["call"] == "cuLaunchKernel"] == [100]
+
+
+def test_heat_is_sampled(work, emulate):
+    program = work.compile("runtime/sampled.c", "-O2", "-D_GNU_SOURCE", compiler=PREFIX + "gcc")
+    assert emulate(work, SIGNING, program, "busy", flags=["--heat"])[0] == 0
+    # qemu interrupts only between blocks of code, so the samples say nothing about data.
+    assert "read_at_random" in [row["object"] for row in work.rows("heat")]

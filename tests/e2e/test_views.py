@@ -34,7 +34,7 @@ def test_leaks_as_json(work: Workspace) -> None:
 def test_leaks_as_text(work: Workspace) -> None:
     work.record(every_kind(work))
     text = work.memloupe("leaks", check=True).stdout
-    assert text.startswith("40 B in 1 block definitely lost, holding 56 B more in 1 block\n")
+    assert text.startswith("40 B in 1 block of node definitely lost, holding 56 B more in 1 block\n")
     assert re.search(rf"> lose_text .*every_kind.c:{line_of('23 definite')}\n", text)
     assert "Still reachable, so not lost: 1,111 B" in text and "from kept" not in text
     assert "still reachable from kept" in work.memloupe("leaks", "--kinds=all").stdout

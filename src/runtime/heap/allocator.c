@@ -27,10 +27,12 @@ void allocator_find(void)
     /* The library that serves a placement plan passes on all but the planned blocks, which it spaces alike.
      */
     const struct link_map *libc = linking_next("gnu_get_libc_version").object;
-    if (linking_is_named(next.object, "libmemloupe-place"))
+    if (linking_is_named(next.object, "libmemloupe-place")) {
+        allocator.placement = linking_extent(next.object);
         do
             next.object = next.object->l_next;
         while (next.object != libc && !linking_in(next.object, "malloc").address);
+    }
     allocator.extent = linking_extent(next.object);
     allocator.is_glibc = next.object == libc;
 

@@ -109,6 +109,7 @@ static void log_tick(const struct registers *registers, uint64_t now, uint64_t p
     tick->period = period;
     tick->pc = registers->pc;
     tick->module = module ? module->id : 0;
+    tick->machine = ARCH_ELF_MACHINE;
     tick->by_timer = by_timer;
     tick->place_count = (uint16_t)count;
     copy_code(tick);

@@ -5,6 +5,8 @@
 #include "runtime/core/pages.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/resident/regions.h"
+#include "runtime/scan/roots.h"
+#include "runtime/unwind/modules.h"
 
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -12,7 +14,8 @@
 
 static bool is_allocators(struct call call)
 {
-    return range_has(allocator.extent, arch_code_address(call.record[1]));
+    uintptr_t caller = arch_code_address(call.record[1]);
+    return range_has(allocator.extent, caller) || range_has(allocator.placement, caller);
 }
 
 static struct range pages_of(void *start, size_t size)
@@ -22,7 +25,8 @@ static struct range pages_of(void *start, size_t size)
 
 static void note_mapping(void *start, size_t size, bool allocators)
 {
-    if (allocator.known_library && start != MAP_FAILED && !runtime_has_withdrawn())
+    if ((allocator.known_library || allocator.placement.end) && start != MAP_FAILED &&
+        !runtime_has_withdrawn())
         allocator_note_mapping(pages_of(start, size), allocators);
 }
 
@@ -30,7 +34,10 @@ EXPORT void *mmap(void *wish, size_t size, int protection, int flags, int file, 
 {
     runtime_is_tracking();
     void *start = NEXT(mmap)(wish, size, protection, flags, file, offset);
-    note_mapping(start, size, is_allocators(THIS_CALL));
+    if (!(flags & MAP_FIXED) || !range_has(allocator.placement, arch_code_address(THIS_CALL.record[1])))
+        note_mapping(start, size, is_allocators(THIS_CALL));
+    else if (start != MAP_FAILED && runtime_is_tracking() && module_at((uintptr_t)start))
+        roots_register(pages_of(start, size)); /* Globals stay roots, though they are now on a device. */
     if (start != MAP_FAILED && !is_allocators(THIS_CALL))
         regions_add(THIS_CALL, FUNCTION_MMAP, pages_of(start, size));
     return start;
@@ -57,6 +64,8 @@ EXPORT void *mremap(void *start, size_t size, size_t new_size, int flags, ...)
     void *wish = flags & (MREMAP_FIXED | KEEPS_OLD_RANGE) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     void *(*remap)(void *, size_t, size_t, int, ...) = NEXT(mremap);
+    if (range_has(allocator.placement, arch_code_address(THIS_CALL.record[1])))
+        note_mapping(start, size, false);
     if (!runtime_is_tracking() || is_allocators(THIS_CALL))
         return remap(start, size, new_size, flags, wish);
     /* It may fail, so the old range cannot be dropped first; the lock makes its next owner wait. */

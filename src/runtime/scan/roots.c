@@ -72,6 +72,7 @@ static void exclude_main_arena(struct range variables)
 static void exclude_allocator(const struct mapping *mappings, size_t count)
 {
     arenas_each(exclude);
+    exclude(allocator.placement);
     for (size_t i = 0; i < count && allocator.is_glibc && arenas_own_break(); i++)
         if (mappings[i].kind == MAPPING_FILE && mappings[i].writable &&
             range_has(allocator.extent, mappings[i].range.start))

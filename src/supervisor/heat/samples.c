@@ -1,6 +1,5 @@
 #include "supervisor/heat/samples.h"
 
-#include "arch/arch.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "recording/reader.h"
@@ -18,7 +17,8 @@ enum {
     START_OF_LINE = 16,
     LONG_COPY = 512,
     SMALLEST_STREAM = 4096,
-    COPY_LENGTH_REGISTER = ARCH_ELF_MACHINE == EM_X86_64 ? 1 : 2,
+    RDX = 1,
+    X2 = 2,
 };
 
 struct samples {
@@ -51,7 +51,7 @@ static const struct neighbourhood *neighbourhood_of(struct image_heat *heat, con
     }
     uint64_t *known = map_slot(&heat->neighbourhoods, key);
     if (!*known)
-        *known = (uintptr_t)neighbourhood_decode(ARCH_ELF_MACHINE, tick->code, tick->code_before,
+        *known = (uintptr_t)neighbourhood_decode(tick->machine, tick->code, tick->code_before,
                                                  tick->code_after, tick->pc);
     return (const struct neighbourhood *)(uintptr_t)*known;
 }
@@ -75,7 +75,7 @@ static bool is_long_copy(const struct image *image, const struct ledger_tick *ti
     const char *path =
         module && access.is_wide ? recording_module(image->run->recording, module->id)->path : NULL;
     return path && text_starts_with(text_file_name(path), "libc.") &&
-           tick->registers[COPY_LENGTH_REGISTER] >= LONG_COPY;
+           tick->registers[tick->machine == EM_X86_64 ? RDX : X2] >= LONG_COPY;
 }
 
 static void add_sample(struct samples *samples, struct heat_object *object, struct heat_sample_record sample)
@@ -116,7 +116,7 @@ bool heat_read_tick(struct image *image, const void *bytes, size_t size)
                (struct heat_sample_record){
                    .time = run_time(image->run, tick->time),
                    .weight = tick->period,
-                   .offset = access.certainty <= ACCESS_EXACT ? offset + 1 : 0,
+                   .offset = access.certainty != ACCESS_NEAR ? offset + 1 : 0,
                    .address = access.certainty == ACCESS_NEAR && place->size > LINE ? 0 : address,
                    .is_stream = is_stream,
                    .is_inferred = access.certainty == ACCESS_STAND_IN });

@@ -118,8 +118,8 @@ struct access access_find(const struct neighbourhood *around, const uint64_t *re
         access.address = registers[memory.index];
     } else if (lost_base && !recover_base(around, registers, &access)) {
         access.certainty = ACCESS_STAND_IN;
-        access.address = registers[memory.base];
-        access.other_address = 0;
+        access.address = registers[memory.base] + memory.offset;
+        access.other_address = registers[memory.base];
     }
     return access;
 }

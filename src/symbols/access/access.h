@@ -25,7 +25,7 @@ enum access_certainty {
 struct access {
     enum access_certainty certainty;
     uint64_t address;
-    uint64_t other_address; /* With ACCESS_NEAR: another that may be the one in the object. */
+    uint64_t other_address; /* Unless it is exact: another that may be the one in the object. */
     bool is_stream;         /* Its loop goes on in small, even steps, which a prefetcher follows. */
     bool is_wide;           /* A vector's. */
     bool follows_jump;      /* The program counter can only have been jumped to. */

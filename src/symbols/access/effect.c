@@ -90,7 +90,7 @@ static void x86_arithmetic(const cs_insn *source, const cs_x86_op *first, const 
         set(effect, effect->has_memory ? EFFECT_ADD_TO : EFFECT_SUM,
             plus(just(subject), counts ? REGISTER_NONE : other, counts ? 1 : constant, sign));
     else if (effect->has_memory)
-        return;
+        set(effect, id == X86_INS_ADD ? EFFECT_LOAD : EFFECT_OTHER, just(subject));
     else if (id == X86_INS_AND || id == X86_INS_CDQE) /* A mask only makes an index wrap around. */
         set(effect, EFFECT_SUM, just(id == X86_INS_CDQE ? (effect->subject = 0) : subject));
     else if (id == X86_INS_SHL && last->type == X86_OP_IMM)
@@ -152,7 +152,7 @@ static void arm_transfer(const cs_insn *source, const cs_arm64_op *memory, struc
     effect->written = 0;
     for (const cs_arm64_op *operand = detail->operands; loads && operand < memory; operand++)
         effect->written |= register_bit(arm_register(operand));
-    set(effect, loads ? EFFECT_LOAD : EFFECT_STORE, just(effect->subject));
+    set(effect, loads ? EFFECT_LOAD : EFFECT_STORE, loads ? nothing : just(effect->subject));
 }
 
 static void arm_effect(const cs_insn *source, struct effect *effect)

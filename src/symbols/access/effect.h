@@ -14,7 +14,7 @@ struct sum {
 enum effect_kind {
     EFFECT_OTHER,
     EFFECT_SUM,     /* subject = value */
-    EFFECT_LOAD,    /* subject = memory */
+    EFFECT_LOAD,    /* subject = memory + value */
     EFFECT_STORE,   /* memory = value */
     EFFECT_ADD_TO,  /* memory += value */
     EFFECT_COMPARE, /* value, less memory if it has that, against zero */

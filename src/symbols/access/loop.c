@@ -41,7 +41,7 @@ static void execute(struct machine *machine, const struct effect *effect)
         registers[effect->memory.base] += (uint64_t)effect->base_change;
 
     if ((effect->kind == EFFECT_SUM || effect->kind == EFFECT_LOAD) && effect->subject < 32)
-        registers[effect->subject] = effect->kind == EFFECT_SUM ? value : loaded;
+        registers[effect->subject] = effect->kind == EFFECT_SUM ? value : loaded + value;
     else if (effect->kind == EFFECT_STORE || effect->kind == EFFECT_ADD_TO)
         store(machine, address, effect->kind == EFFECT_STORE ? value : loaded + value);
     if (effect->kind == EFFECT_COMPARE || effect->sets_flags) {
