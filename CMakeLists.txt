@@ -4,7 +4,7 @@ project(memloupe VERSION 0.1.0 LANGUAGES C)
 option(MEMLOUPE_RUNTIME_ONLY "Build only the preloaded library, which needs nothing but libc" OFF)
 option(MEMLOUPE_PLACEMENT_ONLY "Build only the library that serves a placement plan, for any processor" OFF)
 option(MEMLOUPE_SANITIZE "Build the code outside the runtime with ASan and UBSan" OFF)
-option(MEMLOUPE_UNIT_TESTS "Build the unit tests, which need cmocka" ON)
+option(MEMLOUPE_UNIT_TESTS "Build the unit tests, which need cmocka" OFF)
 option(MEMLOUPE_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_C_STANDARD 17)
@@ -46,6 +46,8 @@ endif()
 foreach(layer base symbols recording supervisor analysis views pagetable cli)
     add_subdirectory(src/${layer})
 endforeach()
+
+include(cmake/Install.cmake)
 
 if(MEMLOUPE_UNIT_TESTS)
     enable_testing()

@@ -94,7 +94,7 @@ def score_plans(bench: Bench, source: str, flags: Sequence[str], arguments: Sequ
     """By stalls, by misses, by accesses and, if the model is of this machine, from samples."""
     run(with_heat([build(bench, source, *flags, exact=True), *arguments], "--cache", cache), bench.folder)
     heat = rows(bench, "heat")
-    plans = [rows(bench, "place", "--fast", budget, "--rank", rank) for rank in ("stalls", "misses", "accesses")]
+    plans = [rows(bench, "place", "--fast", budget, "--choose-by", rank) for rank in ("stalls", "misses", "accesses")]
     if cache == "host":
         run(with_heat([build(bench, source, *flags), *arguments]), bench.folder)
         plans.append(rows(bench, "place", "--fast", budget))

@@ -17,6 +17,7 @@ from gpu import measure_gpu
 from limits import measure_limits
 from heat import measure_heat
 from measure import Failure
+from merging import measure_merge
 from overhead import measure_overhead
 from scaling import measure_memory, measure_scan, measure_threads
 from short_runs import measure_ctest, measure_startup
@@ -33,6 +34,7 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "gpu": measure_gpu,
     "limits": measure_limits,
     "heat": measure_heat,
+    "merge": measure_merge,
 }
 
 

@@ -6,9 +6,8 @@
 
 #include <stdio.h>
 
-const char *const filter_names[] = {
-    "type", "function", "module", "process", "thread", "phase", "space", NULL
-};
+const char *const filter_names[] = { "type",  "function", "module", "process", "thread",
+                                     "phase", "space",    "rank",   NULL };
 
 enum { FAILS = 1, PASSES, KNOWN = 1 << FILTER_KINDS };
 
@@ -69,6 +68,9 @@ static bool id_matches(struct recording *recording, enum filter_kind kind, const
     case FILTER_THREAD:
         return is_number(pattern, recording_thread(recording, id)->tid) ||
                matches(pattern, recording_thread(recording, id)->name);
+    case FILTER_RANK:
+        return recording_rank(recording, id)->process &&
+               is_number(pattern, (int)recording_rank(recording, id)->rank);
     case FILTER_PHASE:
         return matches(pattern, recording_phase(recording, id)->name);
     default:
@@ -90,6 +92,11 @@ static bool id_passes(struct filter *filter, enum filter_kind kind, uint32_t id)
                 *verdict = PASSES;
     }
     return *verdict == PASSES;
+}
+
+static bool process_passes(struct filter *filter, uint32_t process)
+{
+    return id_passes(filter, FILTER_PROCESS, process) && id_passes(filter, FILTER_RANK, process);
 }
 
 /* A bit for each kind of pattern that the frame matches. */
@@ -134,10 +141,9 @@ static bool size_passes(const struct filter *filter, uint64_t size)
 
 static bool origin_passes(struct filter *filter, const struct site_record *site)
 {
-    return id_passes(filter, FILTER_PROCESS, site->process) &&
-           id_passes(filter, FILTER_THREAD, site->thread) && id_passes(filter, FILTER_TYPE, site->type) &&
-           id_passes(filter, FILTER_PHASE, site->phase) && id_passes(filter, FILTER_SPACE, site->space) &&
-           stack_passes(filter, site->stack);
+    return process_passes(filter, site->process) && id_passes(filter, FILTER_THREAD, site->thread) &&
+           id_passes(filter, FILTER_TYPE, site->type) && id_passes(filter, FILTER_PHASE, site->phase) &&
+           id_passes(filter, FILTER_SPACE, site->space) && stack_passes(filter, site->stack);
 }
 
 static bool site_passes(struct filter *filter, const struct site_record *site)
@@ -188,7 +194,7 @@ static bool bad_call_passes(struct filter *filter, const struct bad_call_record 
     bool asks_about_block = query->patterns[FILTER_TYPE].count || query->patterns[FILTER_PHASE].count ||
                             query->patterns[FILTER_SPACE].count || query->least_size || query->too_large;
     return has_passing_site(filter, call->process, call->allocated_by) ||
-           (!asks_about_block && id_passes(filter, FILTER_PROCESS, call->process) &&
+           (!asks_about_block && process_passes(filter, call->process) &&
             id_passes(filter, FILTER_THREAD, call->thread) && stack_passes(filter, call->stack));
 }
 
@@ -196,7 +202,7 @@ static bool bad_call_passes(struct filter *filter, const struct bad_call_record 
 static bool call_passes(struct filter *filter, uint32_t process, uint32_t thread, uint32_t stack,
                         uint32_t phase)
 {
-    return id_passes(filter, FILTER_PROCESS, process) && id_passes(filter, FILTER_THREAD, thread) &&
+    return process_passes(filter, process) && id_passes(filter, FILTER_THREAD, thread) &&
            id_passes(filter, FILTER_PHASE, phase) && stack_passes(filter, stack);
 }
 
@@ -228,8 +234,7 @@ static bool record_passes(void *filter, enum table_id table, const void *record)
     const struct gpu_duration_record *duration = record;
     switch (table) {
     case TABLE_GPU_CONTEXT:
-        return id_passes(filter, FILTER_PROCESS, context->process) &&
-               id_passes(filter, FILTER_SPACE, context->space);
+        return process_passes(filter, context->process) && id_passes(filter, FILTER_SPACE, context->space);
     case TABLE_GPU_CALL:
         return call_passes(filter, call->process, call->thread, call->stack, call->phase);
     case TABLE_GPU_DURATION:
@@ -241,7 +246,7 @@ static bool record_passes(void *filter, enum table_id table, const void *record)
     case TABLE_REGION:
         return region_passes(filter, record);
     case TABLE_HEAT:
-        return id_passes(filter, FILTER_PROCESS, ((const struct heat_record *)record)->process);
+        return process_passes(filter, ((const struct heat_record *)record)->process);
     case TABLE_HEAT_OBJECT:
         return heat_object_passes(filter, record);
     case TABLE_BAD_CALL:

@@ -14,6 +14,7 @@ enum filter_kind {
     FILTER_THREAD,
     FILTER_PHASE,
     FILTER_SPACE,
+    FILTER_RANK,
     FILTER_KINDS
 };
 

@@ -5,8 +5,8 @@
 #include "base/scoped.h"
 #include "base/sort.h"
 
-const char *const top_key_names[] = { "line",  "function", "stack", "module", "thread",   "process",
-                                      "space", "type",     "phase", "size",   "lifetime", NULL };
+const char *const top_key_names[] = { "line", "function", "stack", "module",   "thread", "process", "space",
+                                      "type", "phase",    "size",  "lifetime", "rank",   NULL };
 const char *const metric_names[] = {
     "allocations", "allocated", "peak", "live", "leaked", "temporary", NULL
 };
@@ -76,6 +76,8 @@ static uint64_t key_value(struct grouping *grouping, enum top_key key, struct to
         return name_key(&grouping->frame_keys[key], row->type, recording_type(recording, row->type)->name);
     case KEY_PHASE:
         return name_key(&grouping->frame_keys[key], row->phase, recording_phase(recording, row->phase)->name);
+    case KEY_RANK:
+        return recording_rank(recording, row->process)->rank;
     case KEY_SIZE:
         return row->size;
     case KEY_LIFETIME:
@@ -87,10 +89,11 @@ static uint64_t key_value(struct grouping *grouping, enum top_key key, struct to
 
 static uint64_t *metrics_of(struct grouping *grouping, struct top_row row)
 {
-    uint64_t key = 0;
-    for (size_t i = 0; i < grouping->query->key_count; i++)
-        key = hash_step(key, key_value(grouping, grouping->query->keys[i], &row));
-    uint64_t *number = map_slot(&grouping->numbers, key);
+    for (size_t i = 0; i < grouping->query->key_count; i++) {
+        row.outer_key = row.key;
+        row.key = hash_step(row.outer_key, key_value(grouping, grouping->query->keys[i], &row));
+    }
+    uint64_t *number = map_slot(&grouping->numbers, row.key);
     if (!*number) {
         VECTOR_PUSH(&grouping->rows, row);
         *number = grouping->rows.count;

@@ -19,6 +19,7 @@ enum top_key {
     KEY_PHASE,
     KEY_SIZE,
     KEY_LIFETIME,
+    KEY_RANK,
     KEY_COUNT
 };
 
@@ -55,6 +56,7 @@ struct top_row {
     uint64_t size, lifetime;
     const struct stack_frame *frame, *module_frame;
     uint64_t metrics[METRIC_COUNT];
+    uint64_t key, outer_key; /* Hashes of all its keys, and of all but the last. */
 };
 
 /* A vector. */

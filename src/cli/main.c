@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* Commands of the published interface that do not exist yet. They must not be taken for programs to run. */
-static const char *const planned_commands[] = { "report", "export", "check", "merge", "diff", NULL };
+static const char *const planned_commands[] = { "report", "export", "check", "diff", NULL };
 
 static int usage_failure(enum command_id command, struct error *error)
 {

@@ -59,6 +59,8 @@ const struct command commands[COMMAND_COUNT] = {
                       "blocks out of the figures). The program must have been started by memloupe, and goes "
                       "on.",
                       command_ctl },
+    [COMMAND_MERGE] = { "merge", "FILE... -o FILE", 1, SIZE_MAX, "Join the recordings of a job's ranks",
+                        "Recordings from outside a job become ranks in the order given.", command_merge },
     [COMMAND_SYMBOLIZE] = { "symbolize", "[FILE]", 0, 1, "Name a recording's frames again, from better files",
                             "For a recording made without debug information, or on another machine. A file "
                             "is used "
@@ -99,6 +101,8 @@ const struct option_spec option_specs[] = {
       "Write to FILE, and leave the original as it is" },
     { "output", 'o', "FILE", CTL, parse_text, FIELD(output),
       "Write the snapshot to FILE (default: PROGRAM.PID.snapshot-N.mlp)" },
+    { "output", 'o', "FILE", 1 << COMMAND_MERGE, parse_text, FIELD(output),
+      "Write the joined recording to FILE" },
     { "after", 0, "SECONDS", RUN, parse_duration, FIELD(after),
       "Leave what is allocated in the first SECONDS out of the figures" },
     { "detail", 0, NULL, RUN, parse_switch, FIELD(detail),
@@ -127,7 +131,7 @@ const struct option_spec option_specs[] = {
       "Bytes copied in a second, to judge swapping between phases (default: 1G)" },
     { "by-phase", 0, NULL, PLACE, parse_switch, FIELD(place.by_phase),
       "In JSON and CSV, give each phase's plan, not the whole run's" },
-    { "rank", 0, "WHAT", PLACE, parse_ranking, FIELD(place.ranking),
+    { "choose-by", 0, "WHAT", PLACE, parse_ranking, FIELD(place.ranking),
       "Choose by stalls (default), or for comparison by misses or accesses" },
     { "emit", 0, "NAME", PLACE, parse_text, FIELD(emit),
       "Write the linker-script fragment NAME.ld and the plan NAME.plan" },
@@ -152,7 +156,7 @@ const struct option_spec option_specs[] = {
       "Look for the recorded machine's files under DIR" },
     { "by", 0, "KEYS", TOP, parse_top_keys, FIELD(top),
       "Group by these, separated by commas: line (default), function, stack, type, module, thread, process, "
-      "space, phase, size, lifetime" },
+      "space, phase, size, lifetime, rank" },
     { "sort", 0, "METRIC", TOP, parse_sort, FIELD(top), "Put the largest METRIC first (default: peak)" },
     { "sort", 0, "METRIC", ANNOTATE, parse_sort, FIELD(top),
       "Show METRIC beside the calls, and order the files by it (default: allocated)" },
@@ -178,7 +182,7 @@ const struct option_spec option_specs[] = {
     { "show-hidden", 0, NULL, LEAK_LISTS, parse_switch, FIELD(leaks.show_hidden),
       "Also list what suppressions and the baseline hide" },
     { "vendor", 0, "LIBRARY", VENDOR_FOLDS, parse_library, FIELD(rules.vendor.libraries),
-      "Count what LIBRARY allocates as a GPU vendor's own, and so no error; may be repeated" },
+      "Count what LIBRARY allocates as a vendor's own, and so no error; may be repeated" },
     { "show-vendor", 0, NULL, VENDOR_FOLDS, parse_switch, FIELD(rules.vendor.shown),
       "List what GPU drivers allocated for themselves, not just its sum" },
     { "alloc-fn", 0, "PATTERN", FILTERED, parse_another, FIELD(wrappers),
@@ -193,6 +197,8 @@ const struct option_spec option_specs[] = {
       "Only this process" },
     { "thread", 0, "TID|NAME", FILTERED, parse_another, FIELD(filter.patterns[FILTER_THREAD]),
       "Only this thread" },
+    { "rank", 0, "N", FILTERED, parse_another, FIELD(filter.patterns[FILTER_RANK]),
+      "Only this rank of a job" },
     { "phase", 0, "NAME", FILTERED, parse_another, FIELD(filter.patterns[FILTER_PHASE]), "Only this phase" },
     { "space", 0, "SPACE", FILTERED, parse_space, FIELD(filter.patterns[FILTER_SPACE]),
       "Only host, device, pinned or managed memory" },

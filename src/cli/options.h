@@ -24,6 +24,7 @@ enum command_id {
     COMMAND_GPU,
     COMMAND_QUERY,
     COMMAND_CTL,
+    COMMAND_MERGE,
     COMMAND_SYMBOLIZE,
     COMMAND_PAGETABLE,
     COMMAND_HELP,
@@ -105,6 +106,7 @@ int command_growth(const struct options *options);
 int command_gpu(const struct options *options);
 int command_query(const struct options *options);
 int command_ctl(const struct options *options);
+int command_merge(const struct options *options);
 int command_symbolize(const struct options *options);
 int command_pagetable(const struct options *options);
 int command_help(const struct options *options);

@@ -216,3 +216,8 @@ const struct phase_record *recording_phase(struct recording *recording, uint32_t
     static const struct phase_record start = { .name = "start" };
     return id ? store_find(recording, TABLE_PHASE, id) : &start;
 }
+
+const struct rank_record *recording_rank(struct recording *recording, uint32_t process)
+{
+    return store_find(recording, TABLE_RANK, process);
+}

@@ -41,6 +41,7 @@ struct sieve recording_set_sieve(struct recording *recording, struct sieve sieve
 const struct run_record *recording_run(struct recording *recording);
 const struct module_record *recording_module(struct recording *recording, uint32_t id);
 const struct process_record *recording_process(struct recording *recording, uint32_t id);
+const struct rank_record *recording_rank(struct recording *recording, uint32_t process);
 const struct thread_record *recording_thread(struct recording *recording, uint32_t id);
 const struct type_record *recording_type(struct recording *recording, uint32_t id);
 const struct phase_record *recording_phase(struct recording *recording, uint32_t id);

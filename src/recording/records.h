@@ -91,6 +91,13 @@ struct process_record {
     bool has_vendor; /* Such a driver has allocated in it. */
 };
 
+/* A process's place in a parallel job, or among the recordings that were merged. */
+struct rank_record {
+    uint32_t process;
+    uint32_t rank;
+    const char *host;
+};
+
 struct thread_record {
     uint32_t id;
     uint32_t process;

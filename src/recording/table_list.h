@@ -11,6 +11,7 @@
     X(FRAME, frame)                               \
     X(LOCATION, location)                         \
     X(PROCESS, process)                           \
+    X(RANK, rank)                                 \
     X(THREAD, thread)                             \
     X(SCAN, scan)                                 \
     X(SITE, site)                                 \

@@ -96,7 +96,10 @@ void print_stack(struct printer *printer, struct own_code *code, uint32_t stack)
 char *process_label(struct recording *recording, uint32_t process)
 {
     const struct process_record *record = recording_process(recording, process);
-    return xasprintf("%s, pid %d", record->program ? text_file_name(record->program) : "?", record->pid);
+    const struct rank_record *rank = recording_rank(recording, process);
+    const char *program = record->program ? text_file_name(record->program) : "?";
+    return rank->process ? xasprintf("%s, rank %u", program, rank->rank)
+                         : xasprintf("%s, pid %d", program, record->pid);
 }
 
 const char *type_label(struct recording *recording, uint32_t type)

@@ -145,7 +145,7 @@ void print_vendor_total(struct view *view, const struct leak_list *leaks, uint32
 {
     if (!leaks->vendors.blocks)
         return;
-    print_line(view->printer, STYLE_PLAIN, "The GPU vendor's own: %s in %s, which is no error%s",
+    print_line(view->printer, STYLE_PLAIN, "The vendor libraries' own: %s in %s, which is no error%s",
                format_size(leaks->vendors.bytes).text, format_counted(leaks->vendors.blocks, "block").text,
                view->rules->vendor.shown ? ":" : " (see --show-vendor).");
     if (view->rules->vendor.shown)

@@ -4,13 +4,14 @@
 #include "views/frames.h"
 #include "views/gpu.h"
 #include "views/notices.h"
+#include "views/ranks.h"
 #include "views/units.h"
 #include "views/valgrind/entries.h"
 
 static void print_table(struct view *view, const struct leak_list *leaks, unsigned kinds)
 {
     static const char *const columns[] = { "pid",   "kind",      "space",   "bytes", "blocks", "type",
-                                           "phase", "hidden_by", "preview", "root",  "stack" };
+                                           "phase", "hidden_by", "preview", "root",  "rank",   "stack" };
     struct table_view *table = table_start(view->printer, view->format, &view->code);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_column(table, columns[i]);
@@ -30,12 +31,18 @@ static void print_table(struct view *view, const struct leak_list *leaks, unsign
         table_text(table, leak->hidden_by);
         table_text(table, leak->preview);
         table_text(table, leak->root);
+        const struct rank_record *rank = recording_rank(view->code.recording, leak->process);
+        if (rank->process)
+            table_integer(table, rank->rank);
+        else
+            table_text(table, NULL);
         table_stack(table, leak->stack);
     }
     table_finish(table);
 }
 
-static void print_leak(struct view *view, const struct leak *leak, bool name_process)
+static void print_leak(struct view *view, const struct leak *leak, bool name_process,
+                       const struct spread *spread)
 {
     struct printer *printer = view->printer;
     SCOPED(drop_memory) char *blocks = blocks_label(view->code.recording, leak);
@@ -55,7 +62,7 @@ static void print_leak(struct view *view, const struct leak *leak, bool name_pro
     if (leak->root)
         print(printer, STYLE_PLAIN, " from %s", leak->root);
     SCOPED(drop_memory) char *process = process_label(view->code.recording, leak->process);
-    if (name_process)
+    if (name_process && !spread)
         print(printer, STYLE_FAINT, "  [%s]", process);
     static const char *const states[] = { "", ", paused", ", before the reset" };
     const struct phase_record *phase = recording_phase(view->code.recording, leak->phase);
@@ -64,6 +71,10 @@ static void print_leak(struct view *view, const struct leak *leak, bool name_pro
     if (leak->hidden_by)
         print(printer, STYLE_FAINT, "  [hidden by %s]", leak->hidden_by);
     print_end(printer);
+    if (spread) {
+        print(printer, STYLE_PLAIN, "  by rank: ");
+        print_spread(printer, spread);
+    }
     if (leak->preview)
         print_line(printer, STYLE_PLAIN, "  starts with \"%s\"", leak->preview);
     view_place(view, leak->stack);
@@ -72,10 +83,12 @@ static void print_leak(struct view *view, const struct leak *leak, bool name_pro
 }
 
 /* Returns the kinds that it showed. */
-static unsigned print_leaks(struct view *view, const struct leak_list *leaks, unsigned kinds,
+static unsigned print_leaks(struct view *view, struct leak_list *leaks, unsigned kinds,
                             const struct leaks_options *options, bool name_process)
 {
     unsigned vendor_kinds = !view->rules->vendor.shown ? 0 : options->kinds ? kinds : LEAKS_ALL;
+    bool is_one_rank = view->filter && view->filter->query->patterns[FILTER_RANK].count;
+    SCOPED(drop_memory) struct spread *spreads = is_one_rank ? NULL : join_ranks(view->code.recording, leaks);
     unsigned shown = 0;
     size_t count = 0;
     for (size_t i = 0; i < leaks->rows.count; i++) {
@@ -85,7 +98,7 @@ static unsigned print_leaks(struct view *view, const struct leak_list *leaks, un
             continue;
         count++;
         if (view_shown(view, count) == count) {
-            print_leak(view, leak, name_process);
+            print_leak(view, leak, name_process, spreads ? &spreads[i] : NULL);
             shown |= leak->is_unreleased ? 0 : LEAK_BIT(leak->kind);
         }
     }
@@ -107,7 +120,7 @@ static void print_legend(struct printer *printer, unsigned kinds)
             print_line(printer, STYLE_FAINT, "  %s: %s", leak_kind_phrases[kind], meanings[kind]);
 }
 
-static void print_text(struct view *view, const struct leak_list *leaks, const struct bad_call_list *calls,
+static void print_text(struct view *view, struct leak_list *leaks, const struct bad_call_list *calls,
                        const struct leaks_options *options, unsigned kinds)
 {
     struct recording *recording = view->code.recording;

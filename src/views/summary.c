@@ -6,6 +6,7 @@
 #include "views/frames.h"
 #include "views/gpu.h"
 #include "views/notices.h"
+#include "views/ranks.h"
 #include "views/units.h"
 
 enum {
@@ -119,7 +120,7 @@ static void print_holders(const struct summary *summary, size_t most)
         print(summary->printer, STYLE_PLAIN, "  %9s  %4s  ", format_size(row->metrics[METRIC_PEAK]).text,
               format_share(row->metrics[METRIC_PEAK], total).text);
         if (!row->stack) {
-            print_line(summary->printer, STYLE_PLAIN, "the GPU vendor's own");
+            print_line(summary->printer, STYLE_PLAIN, "the vendor libraries' own");
             continue;
         }
         const struct stack_frame *place = view_place(summary->view, row->stack);
@@ -286,6 +287,7 @@ void view_summary(struct view *view, const char *path)
     print_heading(&summary);
     if (summary.overview.tracked) {
         print_totals(&summary);
+        print_rank_summary(view, &summary.leaks);
         print_gpu_total(view);
         print_holders(&summary, findings || growing || summary.overview.partial ? FEW_HOLDERS : MAX_HOLDERS);
         print_end(view->printer);

@@ -4,6 +4,7 @@
 #include "views/findings.h"
 #include "views/frames.h"
 #include "views/notices.h"
+#include "views/ranks.h"
 #include "views/units.h"
 
 enum { MAX_FUNCTION_LENGTH = 100 };
@@ -19,6 +20,7 @@ static const char *const key_columns[KEY_COUNT][4] = {
     [KEY_SPACE] = { "space" },
     [KEY_TYPE] = { "type" },
     [KEY_PHASE] = { "phase" },
+    [KEY_RANK] = { "rank", "host" },
     [KEY_SIZE] = { "least_size", "size" },
     [KEY_LIFETIME] = { "least_lifetime", "lifetime" },
 };
@@ -94,7 +96,7 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
     switch (key) {
     case KEY_LINE:
         if (row->frame->module == vendor_label && as_text)
-            table_text(table, "the GPU vendor's own (see --show-vendor)");
+            table_text(table, "the vendor libraries' own (see --show-vendor)");
         else
             add_line(table, row->stack ? view_place(view, row->stack) : row->frame, as_text);
         break;
@@ -119,6 +121,10 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
     case KEY_PHASE:
         table_text(table, recording_phase(view->code.recording, row->phase)->name);
         break;
+    case KEY_RANK:
+        add_named_number(table, (int)recording_rank(view->code.recording, row->process)->rank,
+                         recording_rank(view->code.recording, row->process)->host, as_text);
+        break;
     case KEY_SIZE:
         add_size(table, row->size, as_text);
         break;
@@ -130,25 +136,35 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
     }
 }
 
-static void add_metrics(struct table_view *table, const struct top_row *row, bool scanned)
+static bool is_count(enum metric metric)
+{
+    return metric == METRIC_ALLOCATIONS || metric == METRIC_TEMPORARY;
+}
+
+static void add_metrics(struct table_view *table, const struct top_row *row, bool scanned,
+                        const struct spread *spread, enum metric sort)
 {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        bool is_count = metric == METRIC_ALLOCATIONS || metric == METRIC_TEMPORARY;
         if (metric == METRIC_LEAKED && !scanned)
             table_text(table, NULL);
         else
-            (is_count ? table_count : table_size)(table, row->metrics[metric]);
+            (is_count(metric) ? table_count : table_size)(table, row->metrics[metric]);
     }
+    if (spread)
+        add_spread_cells(table, spread, is_count(sort));
 }
 
 /* As text the keys come last, since their width varies most. */
-static void declare_columns(struct table_view *table, const struct top_query *query, bool as_text)
+static void declare_columns(struct table_view *table, const struct top_query *query, bool as_text,
+                            bool has_spread)
 {
     for (size_t i = 0; !as_text && i < query->key_count; i++)
         for (const char *const *name = key_columns[query->keys[i]]; *name; name++)
             table_column(table, *name);
     for (const char *const *name = metric_names; *name; name++)
         table_column(table, *name);
+    if (has_spread)
+        declare_spread_columns(table, as_text);
     for (size_t i = 0; as_text && i < query->key_count; i++)
         table_column(table, top_key_names[query->keys[i]]);
 }
@@ -164,6 +180,14 @@ static struct error *check_keys(struct view *view, const struct top_query *query
     return NULL;
 }
 
+static bool spans_ranks(const struct view *view, const struct top_query *query)
+{
+    for (size_t i = 0; i < query->key_count; i++)
+        if (query->keys[i] == KEY_RANK || query->keys[i] == KEY_PROCESS || query->keys[i] == KEY_THREAD)
+            return false;
+    return !view->filter || !view->filter->query->patterns[FILTER_RANK].count;
+}
+
 struct error *view_top(struct view *view, const struct top_query *query)
 {
     struct overview overview = overview_find(view->code.recording);
@@ -176,20 +200,29 @@ struct error *view_top(struct view *view, const struct top_query *query)
 
     bool as_text = view->format == FORMAT_TEXT;
     struct table_view *table = table_start(view->printer, view->format, &view->code);
-    declare_columns(table, query, as_text);
     size_t shown = view_shown(view, rows.count);
+    SCOPED(drop_vector) struct rank_values ranks = ranks_find(view->code.recording);
+    SCOPED(drop_memory)
+    struct spread *spreads = ranks.count > 1 && spans_ranks(view, query)
+                                 ? top_spreads(&view->code, query, &leaks, &ranks, rows.items, shown)
+                                 : NULL;
+    declare_columns(table, query, as_text, spreads);
     for (size_t i = 0; i < shown; i++) {
         if (as_text)
-            add_metrics(table, &rows.items[i], overview.scanned);
+            add_metrics(table, &rows.items[i], overview.scanned, spreads ? &spreads[i] : NULL, query->sort);
         for (size_t k = 0; k < query->key_count; k++)
             add_key(view, table, query->keys[k], &rows.items[i]);
         if (!as_text)
-            add_metrics(table, &rows.items[i], overview.scanned);
+            add_metrics(table, &rows.items[i], overview.scanned, spreads ? &spreads[i] : NULL, query->sort);
     }
     table_finish(table);
     if (as_text && shown < rows.count)
         print_line(view->printer, STYLE_FAINT, "... and %s; --limit 0 shows all.",
                    format_counted(rows.count - shown, "more row").text);
+    if (as_text && spreads)
+        print_line(view->printer, STYLE_FAINT,
+                   "Figures are sums over %s; least, median and most are one rank's %s.",
+                   format_counted(ranks.count, "rank").text, metric_names[query->sort]);
     if (as_text && overview.unscanned)
         print_leak_caveats(view->printer, view->code.recording, &leaks, &overview);
     if (as_text)

@@ -107,7 +107,7 @@ def test_a_callbacks_blocks_are_the_programs(work):
 @pytest.mark.sanitized
 def test_the_drivers_own_blocks_and_children_are_one_line(work):
     summary = play(work, "tools_of_the_driver", flags=FAILS).stderr
-    assert summary.count("The GPU vendor's own:") == 1 and "processes" not in summary
+    assert summary.count("The vendor libraries' own:") == 1 and "processes" not in summary
     lost = [row["bytes"] for row in work.rows("leaks") if row["kind"] == "definite"]
     assert sorted(lost) == [777, 888, 901, 901, 901] and not verdicts(work)
     assert "777 B" not in work.memloupe("leaks").stdout

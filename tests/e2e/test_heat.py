@@ -81,7 +81,7 @@ def test_exact_mode_finds_the_known_answer(work, compiler):
         "routes": 256 * KIB, "session": 128 * KIB, "uint64_t[]": 96 * KIB}
     assert {"offset": 1024 * KIB, "bytes": 96 * KIB} in chosen["uint64_t[]"]["parts"]
     assert chosen["routes"]["gain"] == pytest.approx(0.75 * rows["routes"]["share"])
-    gains = [sum(row["gain"] for row in work.rows("place", "--fast", "512K", "--rank", rank))
+    gains = [sum(row["gain"] for row in work.rows("place", "--fast", "512K", "--choose-by", rank))
              for rank in ("stalls", "misses", "accesses")]
     assert gains[0] > 1.2 * max(gains[1:])
     text = work.memloupe("place", RECORDING, "--fast", "512K", "--granularity", "line", check=True).stdout

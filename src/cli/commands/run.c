@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "cli/console.h"
 #include "cli/fast_memory.h"
+#include "cli/job.h"
 #include "cli/progress.h"
 #include "cli/recording_files.h"
 #include "cli/rule_files.h"
@@ -24,6 +25,7 @@ struct run {
     struct rules rules;
     char *path; /* Where the recording is or will be; NULL if it could not be saved. */
     struct output_file *output;
+    char *trace_path;
     struct trace_file trace;
     struct heat_setup *heat;
 };
@@ -34,20 +36,23 @@ static void drop_run(struct run *run)
     recording_close(run->recording);
     rules_clear(&run->rules);
     free(run->heat);
+    free(run->trace_path);
     free(run->path);
     drop_output_file(&run->output);
 }
 
 static char *default_name(const char *program)
 {
-    SCOPED(drop_memory) char *pid = xasprintf("%d", getpid());
-    return recording_default_name(program, pid);
+    uint32_t rank;
+    SCOPED(drop_memory)
+    char *middle = job_rank(&rank) ? xasprintf("%d.rank%u", getpid(), rank) : xasprintf("%d", getpid());
+    return recording_default_name(program, middle);
 }
 
 static struct error *prepare(struct run *run)
 {
     const struct options *options = run->options;
-    run->path = options->output ? xstrdup(options->output) : default_name(options->program[0]);
+    run->path = options->output ? job_path(options->output) : default_name(options->program[0]);
     struct error *error = recording_create(options->program, &run->recording);
     if (!error)
         error = rule_files_load(&options->rules, &run->rules, run->recording);
@@ -61,8 +66,9 @@ static struct error *prepare(struct run *run)
     if (error)
         return error;
     error = recording_prepare_output(run->path, &run->output);
+    run->trace_path = options->trace ? job_path(options->trace) : NULL;
     if (!error && options->trace)
-        return trace_file_open(&run->trace, options->trace, run->recording, &options->filter);
+        return trace_file_open(&run->trace, run->trace_path, run->recording, &options->filter);
     if (!error || options->output)
         return error;
     struct error *advice = error_new("%s; choose another place with -o", error_message(error));
@@ -119,6 +125,7 @@ static char *save_elsewhere(struct run *run)
 
 static struct error *save(struct run *run)
 {
+    job_note_rank(run->recording);
     struct error *error = recording_save(run->recording, run->output, run->path);
     if (!error)
         return NULL;
@@ -160,7 +167,16 @@ static size_t report(struct run *run)
     }
     if (options->rules.show_unused)
         view_unused_suppressions(&printer, &run->rules);
-    fputs(text_string(&printer.pending), stderr);
+    uint32_t rank = 0;
+    bool is_rank = job_rank(&rank);
+    if (is_rank && !rank && !options->quiet)
+        print_line(&printer, STYLE_PLAIN,
+                   "This is rank 0. Each rank has its own recording; `memloupe merge` joins them.");
+    /* A thousand summaries would bury the job's own output. */
+    if (!is_rank || !rank || options->quiet)
+        fputs(text_string(&printer.pending), stderr);
+    else if (view.errors)
+        fprintf(stderr, "memloupe: rank %u has leaks or bad calls\n", rank);
     return view.errors;
 }
 

@@ -208,7 +208,7 @@ const struct flag_spec flag_specs[] = {
       "memloupe's own: list the entries that hid nothing [no]" },
     { "--show-unused-suppressions", NULL, parse_switch, FIELD(rules.show_unused), NULL },
     { "--vendor", "LIBRARY", parse_library, FIELD(rules.vendor.libraries),
-      "Count what LIBRARY allocates as a GPU vendor's own, and so no error" },
+      "Count what LIBRARY allocates as a vendor's own, and so no error" },
     { "--show-vendor", NULL, parse_switch, FIELD(rules.vendor.shown),
       "Also show the loss records of GPU drivers" },
     { "--baseline", "FILE", parse_text, FIELD(rules.baseline),

@@ -70,6 +70,11 @@ const struct table process_table = TABLE("processes", "id",
     FIELD(detailed, FLAG), FIELD(is_vendors, FLAG), FIELD(has_vendor, FLAG));
 #undef RECORD
 
+#define RECORD struct rank_record
+const struct table rank_table = TABLE("ranks", "process",
+    FIELD(process, ID), FIELD(rank, NUMBER), FIELD(host, TEXT));
+#undef RECORD
+
 #define RECORD struct thread_record
 const struct table thread_table = TABLE("threads", "id",
     FIELD(id, ID), FIELD(process, ID), FIELD(tid, SIGNED), FIELD(name, TEXT));

@@ -30,9 +30,10 @@ struct library {
 };
 
 static const char vendor_names[][20] = {
-    "libcuda.so", "libcudart",   "libcudadebugger", "libnvidia-", "libnvrm",      "libnvcuvid",
-    "libOpenCL",  "libpocl",     "libmali",         "libMali",    "libGLES_mali", "libamdocl",
-    "libigdrcl",  "libintelocl", "libMesaOpenCL",   "libRusticl", "libPVROCL",
+    "libcuda.so", "libcudart",   "libcudadebugger", "libnvidia-",  "libnvrm",      "libnvcuvid",
+    "libOpenCL",  "libpocl",     "libmali",         "libMali",     "libGLES_mali", "libamdocl",
+    "libigdrcl",  "libintelocl", "libMesaOpenCL",   "libRusticl",  "libPVROCL",    "libmpi.so",
+    "libmpi_",    "libmpich",    "libopen-pal",     "libopen-rte", "libpmix",
 };
 static const char system_names[][12] = {
     "libc.so",   "libc-2.", "libm.so",  "libm-2.", "libdl.so",    "libdl-2.",    "librt.so",   "libpthread",

@@ -126,7 +126,7 @@ static void log_leak_summary(const struct valgrind_report *report, const struct 
                (struct amount){ leaks->hidden.bytes + leaks->vendors.bytes,
                                 leaks->hidden.blocks + leaks->vendors.blocks });
     if (leaks->vendors.blocks)
-        SAY(report, "Of the suppressed, %s bytes are the GPU vendor's own; --show-vendor lists them.",
+        SAY(report, "Of the suppressed, %s bytes are the vendor libraries' own; --show-vendor lists them.",
             format_count(leaks->vendors.bytes).text);
     if (report->settings->policy.leak_check != LEAK_CHECK_FULL) {
         if (leaks->hidden.blocks + leaks->vendors.blocks < verdict->in_use.blocks)

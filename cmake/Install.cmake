@@ -1,0 +1,51 @@
+# What is installed, and the packages. The programs find lib/memloupe from their own folder, so the tree can be moved.
+install(TARGETS memloupe memloupe-valgrind DESTINATION bin)
+install(TARGETS runtime_library runtime_with_descriptors exact_library placement_library DESTINATION lib/memloupe)
+install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/exact.specs DESTINATION lib/memloupe)
+install(FILES include/memloupe.h DESTINATION include)
+install(FILES README.md DESTINATION share/doc/memloupe)
+install(FILES LICENSE DESTINATION share/doc/memloupe RENAME copyright)
+install(DIRECTORY docs examples DESTINATION share/doc/memloupe)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(memloupeConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES cmake/memloupeConfig.cmake cmake/RunWithBudget.cmake ${PROJECT_BINARY_DIR}/memloupeConfigVersion.cmake
+    DESTINATION lib/cmake/memloupe)
+
+function(memloupe_manual kind name folder)
+    set(file ${PROJECT_BINARY_DIR}/${name})
+    add_custom_command(OUTPUT ${file} COMMAND memloupe-manual ${kind} ${file} DEPENDS memloupe-manual)
+    add_custom_target(manual_${kind} ALL DEPENDS ${file})
+    string(REGEX REPLACE "\\.bash$" "" name ${name})
+    install(FILES ${file} DESTINATION share/${folder} RENAME ${name})
+endfunction()
+
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+    memloupe_manual(man memloupe.1 man/man1)
+    memloupe_manual(bash memloupe.bash bash-completion/completions)
+    memloupe_manual(zsh _memloupe zsh/vendor-completions)
+    memloupe_manual(fish memloupe.fish fish/vendor_completions.d)
+    install(FILES ${PROJECT_BINARY_DIR}/memloupe.1 DESTINATION share/man/man1 RENAME memloupe-valgrind.1)
+endif()
+
+# Capstone is loaded at run time, where dpkg-shlibdeps cannot see it.
+find_file(CAPSTONE_HEADER capstone/capstone.h)
+if(NOT CAPSTONE_HEADER)
+    message(FATAL_ERROR "memloupe needs Capstone's headers, as in libcapstone-dev")
+endif()
+file(STRINGS ${CAPSTONE_HEADER} capstone_version REGEX "^#define CS_API_MAJOR")
+string(REGEX MATCH "[0-9]+" capstone_version "${capstone_version}")
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_FILE_NAME memloupe-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "memloupe's developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "finds what a program leaks, and where its memory goes")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "memloupe runs an unmodified program at close to full speed, and shows its\nleaks, and its memory by type and by source line.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${capstone_version})
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libc6-dbg)
+set(CPACK_STRIP_FILES ON)
+include(CPack)

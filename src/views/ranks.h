@@ -1,0 +1,17 @@
+/* What the views add for a recording of several ranks. */
+#pragma once
+
+#include "analysis/ranks.h"
+#include "views/view.h"
+
+void declare_spread_columns(struct table_view *table, bool as_text);
+void add_spread_cells(struct table_view *table, const struct spread *spread, bool is_count);
+/* "1 MiB to 8 MiB, median 2 MiB; outlier: rank 3". */
+void print_spread(struct printer *printer, const struct spread *spread);
+
+/* The summary's lines on peaks and leaks; nothing for a single rank. */
+void print_rank_summary(struct view *view, const struct leak_list *leaks);
+
+/* Makes one row of each leak that several ranks have, and returns by row the spread of its bytes, or NULL for
+ * a single rank. The caller frees them. The rows end up largest first. */
+struct spread *join_ranks(struct recording *recording, struct leak_list *leaks);
