@@ -94,7 +94,10 @@ def score_plans(bench: Bench, source: str, flags: Sequence[str], arguments: Sequ
     """By stalls, by misses, by accesses and, if the model is of this machine, from samples."""
     run(with_heat([build(bench, source, *flags, exact=True), *arguments], "--cache", cache), bench.folder)
     heat = rows(bench, "heat")
-    plans = [rows(bench, "place", "--fast", budget, "--choose-by", rank) for rank in ("stalls", "misses", "accesses")]
+    plans = [
+        rows(bench, "place", "--fast", budget, "--choose-by", rank)
+        for rank in ("stalls", "misses", "accesses")
+    ]
     if cache == "host":
         run(with_heat([build(bench, source, *flags), *arguments]), bench.folder)
         plans.append(rows(bench, "place", "--fast", budget))
@@ -116,7 +119,8 @@ def measure_advice(bench: Bench) -> list[Target]:
         sampled += [1 - gain / best for gain in others[2:]]
         table.append([name, cache, budget, *(f"{gain:.1%}" for gain in (best, *others)), ""][:7])
     print_table("Share of the model's cycles that each plan's objects stall for",
-                ["Program", "Caches", "Fast memory", "By stalls", "By misses", "By accesses", "From samples"], table)
+                ["Program", "Caches", "Fast memory", "By stalls", "By misses", "By accesses", "From samples"],
+                table)
     return [Target("Gain of choosing by misses or accesses over that of stalls, at best", max(naive), 1),
             Target("Gain that a plan from samples misses, at worst", max(0, *sampled), 0.1)]
 
@@ -135,9 +139,10 @@ def measure_huge_pages(bench: Bench) -> None:
     rounds = [[run(way, bench.folder).output.split() for way in ways] for _ in range(2 * bench.repeats + 1)]
     if any(len(output) != 3 for outputs in rounds for output in outputs):
         raise Failure("the kernel does not say what is in huge pages")
-    table = [[name, f"{int(rounds[0][way][2]) >> 10} MiB",
-              f"{statistics.median(float(outputs[0][0]) / float(outputs[way][0]) for outputs in rounds):.2f}×"]
-             for way, name in enumerate(["None", "The advice: the table", "A cold choice: the archive"])]
+    table = [[
+        name, f"{int(rounds[0][way][2]) >> 10} MiB",
+        f"{statistics.median(float(outputs[0][0]) / float(outputs[way][0]) for outputs in rounds):.2f}×"
+    ] for way, name in enumerate(["None", "The advice: the table", "A cold choice: the archive"])]
     print_table("Huge pages as the fast tier: median over adjacent runs",
                 ["Plan", "In huge pages", "Speed-up of the steady state"], table)
 

@@ -98,6 +98,9 @@ def measure_overhead(bench: Bench) -> list[Target]:
         return []
 
     targets = [Target("Wall time over native", mean_ratio(costs, "memloupe", wall), 1.35)]
+    if shared := survived_by(costs, "sample"):
+        targets.append(Target("Wall time with --sample over native", mean_ratio(shared, "sample", wall),
+                              1.02))
     if shared := survived_by(costs, "heaptrack"):
         added = (mean_ratio(shared, "memloupe", wall) - 1) / (mean_ratio(shared, "heaptrack", wall) - 1)
         targets.append(Target("Added time over heaptrack's", added, 1 / 8))

@@ -16,7 +16,7 @@ MEMLOUPE = str(BUILD / "bin" / "memloupe")
 MEMLOUPE_VALGRIND = str(BUILD / "bin" / "memloupe-valgrind")
 RECORDING = "profile.mlp"
 
-TOOLS = ("memloupe", "heaptrack", "lsan", "valgrind")
+TOOLS = ("memloupe", "sample", "heaptrack", "lsan", "valgrind")
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class Bench:
         prefixes: dict[str, list[str]] = {
             "native": [],
             "memloupe": [MEMLOUPE, "run", "-o", RECORDING, "--"],
+            "sample": [MEMLOUPE, "run", "--sample", "512K", "-o", RECORDING, "--"],
             "heaptrack": ["sh", "-c", 'heaptrack -o profile "$@" && heaptrack_print profile.* >&2', "sh"],
             "lsan": ["env", f"LD_PRELOAD={self._lsan}", "LSAN_OPTIONS=exitcode=0"],
             "valgrind": ["valgrind", "--leak-check=full"],

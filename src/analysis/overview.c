@@ -38,6 +38,8 @@ struct overview overview_find(struct recording *recording)
         if (!process.tracked)
             continue;
         overview.tracked++;
+        if (process.sample_interval > overview.sample_interval)
+            overview.sample_interval = process.sample_interval;
         overview.allocations += process.allocations;
         overview.allocated += process.allocated;
         overview.temporary += process.temporary;

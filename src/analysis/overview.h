@@ -12,7 +12,8 @@ struct overview {
     size_t scanned;     /* Of `processes`. */
     bool partial;       /* Some memory was not seen or not scanned, so that leaks may have been missed. */
     uint64_t allocations, allocated, temporary;
-    uint64_t peak; /* Of `largest`. */
+    uint64_t sample_interval; /* The largest. If it is not 0, the figures are estimates. */
+    uint64_t peak;            /* Of `largest`. */
 };
 
 struct overview overview_find(struct recording *recording);

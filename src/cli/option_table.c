@@ -103,6 +103,9 @@ const struct option_spec option_specs[] = {
       "Write the snapshot to FILE (default: PROGRAM.PID.snapshot-N.mlp)" },
     { "output", 'o', "FILE", 1 << COMMAND_MERGE, parse_text, FIELD(output),
       "Write the joined recording to FILE" },
+    { "sample", 0, "BYTES", RUN, parse_size, FIELD(sample_interval),
+      "Count only one block in every BYTES allocated, such as 512K: estimates at almost no cost, and no leak "
+      "check" },
     { "after", 0, "SECONDS", RUN, parse_duration, FIELD(after),
       "Leave what is allocated in the first SECONDS out of the figures" },
     { "detail", 0, NULL, RUN, parse_switch, FIELD(detail),

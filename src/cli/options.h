@@ -42,7 +42,7 @@ struct rule_options {
 struct options {
     bool help, quiet, json, csv, detail;
     const char *output, *sysroot, *trace;
-    uint64_t after;
+    uint64_t after, sample_interval;
     bool gpu_timing;
     enum gpu_table gpu_table;
     bool heat;

@@ -6,7 +6,7 @@ enum { NUMBER_ROOM = 17 };
 
 size_t session_entry_size(const struct session *session)
 {
-    return sizeof SESSION_PREFIX + (size_t)10 * NUMBER_ROOM + session->heat.length +
+    return sizeof SESSION_PREFIX + (size_t)11 * NUMBER_ROOM + session->heat.length +
            session->libraries.length + session->skip_programs.length + session->skip_arguments.length +
            session->vendors.length;
 }
@@ -30,6 +30,7 @@ void session_write_entry(const struct session *session, char *entry)
     at = put_number(at, session->user);
     at = put_number(at, session->flags);
     at = put_number(at, session->opening);
+    at = put_number(at, session->sample_interval);
     at = put_excerpt(at, session->libraries);
     at = put_excerpt(at, session->skip_programs);
     at = put_excerpt(at, session->vendors);
@@ -55,6 +56,7 @@ bool session_read_entry(const char *entry, struct session *session)
     session->user = (uint32_t)text_take_number(&cursor, 16);
     session->flags = (uint32_t)text_take_number(&cursor, 16);
     session->opening = text_take_number(&cursor, 16);
+    session->sample_interval = text_take_number(&cursor, 16);
     return take_excerpt(&cursor, &session->libraries) && take_excerpt(&cursor, &session->skip_programs) &&
            take_excerpt(&cursor, &session->vendors) && take_excerpt(&cursor, &session->heat) &&
            take_excerpt(&cursor, &session->skip_arguments) && session->libraries.length;

@@ -32,6 +32,7 @@ struct session {
     uint32_t user;    /* The supervisor's. */
     uint32_t flags;
     uint64_t opening;         /* Nothing is counted before this time. */
+    uint64_t sample_interval; /* The mean number of bytes between samples, or 0 to count everything. */
     struct excerpt libraries; /* As in LD_PRELOAD. */
     struct excerpt skip_programs;
     struct excerpt skip_arguments;

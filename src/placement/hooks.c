@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <malloc.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,12 +12,12 @@
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
 /* Before glibc 2.34, dlsym calls calloc, and copes with its failure. */
-#define NEXT(name)                                      \
-    ({                                                  \
-        static __typeof__(name) *_Atomic found;         \
-        if (!found)                                     \
-            found = (__typeof__(name) *)look_up(#name); \
-        found;                                          \
+#define NEXT(name)                                          \
+    ({                                                      \
+        static __typeof__(name) *_Atomic found;             \
+        if (!found)                                         \
+            found = (__typeof__(name) *)look_up(#name);     \
+        atomic_load_explicit(&found, memory_order_relaxed); \
     })
 
 static _Thread_local bool is_looking_up;

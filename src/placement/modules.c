@@ -41,7 +41,8 @@ static int look_at(struct dl_phdr_info *object, size_t size, void *context)
     const struct search *search = context;
     const char *path = *object->dlpi_name ? object->dlpi_name : (const char *)getauxval(AT_EXECFN);
     const char *name = !path ? "" : strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    search->loaded->under_memloupe |= strcmp(name, "libmemloupe.so") == 0;
+    search->loaded->under_memloupe |=
+        strcmp(name, "libmemloupe.so") == 0 || strcmp(name, "libmemloupe-sampling.so") == 0;
     for (unsigned i = 0; i < search->plan->module_count; i++) {
         const struct plan_module *module = &search->plan->modules[i];
         bool has_name = strcmp(name, module->name) == 0;

@@ -119,7 +119,8 @@ static void start_serving(const char *path, const char *memory)
     if (loaded.other_build)
         complain(loaded.other_build, "the plan is for another build of it; see `memloupe place --for`");
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-    is_inside = is_serving = true;
+    is_inside = true;
+    is_serving = true;
     modules_each_fast_section(lend_pages);
     for (unsigned i = 0; i < plan.ranges.count; i++)
         lend_range(&plan.spans[plan.ranges.first + i]);

@@ -86,9 +86,10 @@ struct process_record {
     uint64_t peak, peak_time;
     uint64_t peak_error; /* The true peak may be this much higher. 0 when it is exact. */
     uint64_t peak_resident;
-    bool detailed;   /* Its sites have sizes and lifetimes. */
-    bool is_vendors; /* A GPU driver started it, or an ancestor. */
-    bool has_vendor; /* Such a driver has allocated in it. */
+    uint64_t sample_interval; /* If it is not 0, its figures are estimates, and it has no scan. */
+    bool detailed;            /* Its sites have sizes and lifetimes. */
+    bool is_vendors;          /* A GPU driver started it, or an ancestor. */
+    bool has_vendor;          /* Such a driver has allocated in it. */
 };
 
 /* A process's place in a parallel job, or among the recordings that were merged. */

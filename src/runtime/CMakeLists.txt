@@ -1,4 +1,5 @@
-memloupe_sources(sources hooks/descriptors.c unwind/crosscheck.c)
+set(fronted hooks/malloc.c hooks/operators.c)
+memloupe_sources(sources hooks/descriptors.c hooks/sampled.c unwind/crosscheck.c ${fronted})
 
 memloupe_layer(runtime HEADERS_ONLY)
 target_include_directories(runtime INTERFACE ${PROJECT_SOURCE_DIR}/include)
@@ -15,18 +16,24 @@ add_library(runtime_objects OBJECT ${sources})
 target_link_libraries(runtime_objects PUBLIC runtime)
 target_compile_definitions(runtime_objects PUBLIC MEMLOUPE_CHECKED=0)
 
-add_library(runtime_library MODULE)
+add_library(runtime_library MODULE ${fronted})
 target_link_libraries(runtime_library PRIVATE runtime_objects)
 set_target_properties(runtime_library PROPERTIES OUTPUT_NAME memloupe)
 
-add_library(runtime_with_descriptors MODULE hooks/descriptors.c)
+add_library(runtime_with_descriptors MODULE hooks/descriptors.c ${fronted})
 target_link_libraries(runtime_with_descriptors PRIVATE runtime_objects)
 set_target_properties(runtime_with_descriptors PROPERTIES OUTPUT_NAME memloupe-descriptors)
+
+add_library(runtime_for_sampling MODULE hooks/sampled.c ${fronted})
+target_link_libraries(runtime_for_sampling PRIVATE runtime_objects)
+target_compile_definitions(runtime_for_sampling PRIVATE MEMLOUPE_SAMPLING)
+set_source_files_properties(hooks/sampled.c PROPERTIES COMPILE_OPTIONS -foptimize-sibling-calls)
+set_target_properties(runtime_for_sampling PROPERTIES OUTPUT_NAME memloupe-sampling)
 
 # For the tests: checks every stack against libgcc's unwinder, and finds modules as on a glibc before 2.35.
 option(MEMLOUPE_CHECKED_RUNTIME "Also build libmemloupe-checked.so" OFF)
 if(MEMLOUPE_CHECKED_RUNTIME)
-    add_library(runtime_checked MODULE ${sources} unwind/crosscheck.c)
+    add_library(runtime_checked MODULE ${sources} ${fronted} unwind/crosscheck.c)
     target_link_libraries(runtime_checked PRIVATE runtime)
     target_compile_definitions(runtime_checked PRIVATE MEMLOUPE_CHECKED=1)
     target_link_options(runtime_checked PRIVATE -static-libgcc)

@@ -92,7 +92,7 @@ static void deliver(const struct scan_request *request, struct tree *tree)
     const struct ledger_header *header = image->view.header;
     uint32_t trouble = header->tracking_trouble ? header->tracking_trouble : header->scan_trouble;
     image_read(image, false);
-    if (image->latest_scan != request->scan_before)
+    if (image->latest_scan != request->scan_before || image->record.sample_interval)
         send_recording(request, tree);
     else
         conclude(request->channel,

@@ -62,8 +62,10 @@ static struct error *find_runtime(const struct supervisor_config *config, char *
 {
     const char *chosen = getenv("MEMLOUPE_RUNTIME");
     if (!chosen || !*chosen)
-        return supervisor_find_library(
-            config->track_descriptors ? "libmemloupe-descriptors.so" : "libmemloupe.so", path);
+        return supervisor_find_library(config->track_descriptors ? "libmemloupe-descriptors.so"
+                                       : config->sample_interval ? "libmemloupe-sampling.so"
+                                                                 : "libmemloupe.so",
+                                       path);
     *path = realpath(chosen, NULL);
     return *path ? NULL : error_new("cannot find the runtime %s: %s", chosen, strerror(errno));
 }
@@ -103,6 +105,7 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
     if (config->serves_plan && (error = find_placement_library(&launch->placement_library)))
         return error;
     launch->heat = config->heat ? heat_setup_encode(config->heat) : NULL;
+    launch->session.sample_interval = config->sample_interval;
     launch->session.heat = whole(launch->heat);
     if (pipe2(launch->failure_pipe, O_CLOEXEC) != 0)
         return error_errno(errno, "cannot make a pipe");

@@ -48,6 +48,7 @@ struct supervisor_config {
     const char *skip_arguments; /* The same, matched against each argument. */
     bool track_descriptors;
     bool detail, trace;
+    uint64_t sample_interval;
     const struct heat_setup *heat; /* To measure heat. */
     bool serves_plan;              /* That the environment names. */
     bool gpu_timing;

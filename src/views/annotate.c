@@ -196,7 +196,7 @@ struct error *view_annotate(struct view *view, const struct annotate_options *op
     if (error)
         return error;
     struct table_view *table = view->format == FORMAT_TEXT ? NULL : start_table(view);
-    for (size_t i = 0; i < view_shown(view, files.count); i++) {
+    for (size_t i = 0; i < files.count && i < view_shown(view, files.count); i++) {
         SCOPED(drop_found_source)
         struct found_source source = source_find(recording, options->source_map, files.items[i].first->file);
         if (table)

@@ -29,6 +29,10 @@ static const char *why_unscanned(const struct process_record *process)
 static void print_unchecked(struct printer *printer, struct recording *recording,
                             const struct leak_list *leaks, const struct overview *overview)
 {
+    if (overview->sample_interval) {
+        print_line(printer, STYLE_PLAIN, "--sample sees too few blocks for that.");
+        return;
+    }
     if (!overview->unscanned) {
         print_line(printer, STYLE_PLAIN, "the heap was not tracked.");
         return;

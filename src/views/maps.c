@@ -41,7 +41,7 @@ static struct account read_account(struct view *view, uint32_t scan)
                              : region.stack;
         uint64_t *position = map_slot(
             &positions, hash_text(hash_step(hash_step(region.kind, place), region.type), region.name));
-        if (*position) {
+        if (*position && *position <= account.regions.count) {
             struct region_record *sum = &account.regions.items[*position - 1];
             sum->size += region.size;
             sum->resident = (int64_t)((uint64_t)sum->resident + (uint64_t)region.resident);

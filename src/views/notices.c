@@ -128,8 +128,8 @@ static char *describe_modules(struct view *view, enum module_names least, enum m
 
 bool print_notices(struct view *view, uint32_t process, bool spaced)
 {
-    char *texts[NOTICE_KINDS + 5] = { 0 };
-    size_t counts[NOTICE_KINDS + 5] = { 0 };
+    char *texts[NOTICE_KINDS + 6] = { 0 };
+    size_t counts[NOTICE_KINDS + 6] = { 0 };
     struct notice_record notice;
     SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(view->code.recording, &notice, process);
     while (cursor_next(notices))
@@ -140,6 +140,7 @@ bool print_notices(struct view *view, uint32_t process, bool spaced)
     texts[NOTICE_KINDS + 2] = describe_modules(view, MODULE_SOURCE_LINES, MODULE_SOURCE_LINES);
     texts[NOTICE_KINDS + 3] = window_note(view->code.recording, process);
     texts[NOTICE_KINDS + 4] = filter_note(view->filter);
+    texts[NOTICE_KINDS + 5] = sampling_note(view->code.recording);
 
     bool printed = false;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {

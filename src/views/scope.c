@@ -53,6 +53,20 @@ char *window_note(struct recording *recording, uint32_t process)
                      parts.bytes + strlen(" or"));
 }
 
+char *sampling_note(struct recording *recording)
+{
+    struct process_record process;
+    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    while (cursor_next(processes))
+        if (process.sample_interval)
+            return xasprintf("The figures are estimates, from one sample in every %s allocated. One of %s is "
+                             "good to about 20%%, and "
+                             "larger ones are better; the peak tends to be too high.",
+                             format_size(process.sample_interval).text,
+                             format_size(100 * process.sample_interval).text);
+    return NULL;
+}
+
 char *filter_note(const struct filter *filter)
 {
     if (!filter)

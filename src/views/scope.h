@@ -5,4 +5,5 @@
 
 /* The caller frees these. They are NULL if nothing is left out. */
 char *window_note(struct recording *recording, uint32_t process);
+char *sampling_note(struct recording *recording);
 char *filter_note(const struct filter *filter);

@@ -58,8 +58,9 @@ static void print_totals(const struct summary *summary)
     const struct process_record *largest = recording_process(summary->recording, overview->largest);
     struct printer *printer = summary->printer;
     print(printer, STYLE_PLAIN, summary->view->filter ? "  At the peak " : "  Peak heap   ");
-    print(printer, STYLE_STRONG, "%s", format_size(overview->peak).text);
-    if (largest->peak_error)
+    const char *about = overview->sample_interval ? "about " : "";
+    print(printer, STYLE_STRONG, "%s%s", about, format_size(overview->peak).text);
+    if (largest->peak_error && !*about)
         print(printer, STYLE_PLAIN, " (or up to %s more)", format_size(largest->peak_error).text);
     SCOPED(drop_memory) char *label = process_label(summary->recording, overview->largest);
     if (overview->processes > 1)
@@ -70,7 +71,7 @@ static void print_totals(const struct summary *summary)
               format_size(largest->peak_resident).text);
     print_end(printer);
 
-    print(printer, STYLE_PLAIN, "  Allocated   %s in %s", format_size(overview->allocated).text,
+    print(printer, STYLE_PLAIN, "  Allocated   %s%s in %s", about, format_size(overview->allocated).text,
           format_counted(overview->allocations, "call").text);
     if (overview->temporary)
         print(printer, STYLE_PLAIN, ", %s of them freed right away",
@@ -281,7 +282,7 @@ void view_summary(struct view *view, const char *path)
     bad_calls_find(&summary.calls, recording, view->rules, EVERY_OWNER, 0);
     view->errors = leaks_count(&summary.leaks, LEAKS_ERRORS) + bad_calls_count(&summary.calls);
     bool findings = view->errors || leaks_count(&summary.leaks, LEAKS_LOST) ||
-                    summary.leaks.totals[LEAK_UNSCANNED].blocks;
+                    (summary.leaks.totals[LEAK_UNSCANNED].blocks && !summary.overview.sample_interval);
     const struct growing_site *growing = lasting_growth(&summary);
 
     print_heading(&summary);

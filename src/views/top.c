@@ -141,11 +141,12 @@ static bool is_count(enum metric metric)
     return metric == METRIC_ALLOCATIONS || metric == METRIC_TEMPORARY;
 }
 
-static void add_metrics(struct table_view *table, const struct top_row *row, bool scanned,
+static void add_metrics(struct table_view *table, const struct top_row *row, const struct overview *overview,
                         const struct spread *spread, enum metric sort)
 {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (metric == METRIC_LEAKED && !scanned)
+        if ((metric == METRIC_LEAKED && !overview->scanned) ||
+            (metric == METRIC_TEMPORARY && overview->sample_interval))
             table_text(table, NULL);
         else
             (is_count(metric) ? table_count : table_size)(table, row->metrics[metric]);
@@ -209,11 +210,11 @@ struct error *view_top(struct view *view, const struct top_query *query)
     declare_columns(table, query, as_text, spreads);
     for (size_t i = 0; i < shown; i++) {
         if (as_text)
-            add_metrics(table, &rows.items[i], overview.scanned, spreads ? &spreads[i] : NULL, query->sort);
+            add_metrics(table, &rows.items[i], &overview, spreads ? &spreads[i] : NULL, query->sort);
         for (size_t k = 0; k < query->key_count; k++)
             add_key(view, table, query->keys[k], &rows.items[i]);
         if (!as_text)
-            add_metrics(table, &rows.items[i], overview.scanned, spreads ? &spreads[i] : NULL, query->sort);
+            add_metrics(table, &rows.items[i], &overview, spreads ? &spreads[i] : NULL, query->sort);
     }
     table_finish(table);
     if (as_text && shown < rows.count)

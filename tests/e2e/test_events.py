@@ -50,8 +50,9 @@ def test_filters_agree_in_the_trace_and_the_views(work, filters, allocations):
 
 
 def test_a_reader_that_leaves_harms_nothing(work):
-    result = work.run("bash", "-o", "pipefail", "-c", '"$0" run -o run.mlp --trace /dev/stdout "$1" threads | head -1',
-                      MEMLOUPE, built("runtime/windows.c"), check=True)
+    result = work.run("bash", "-o", "pipefail", "-c",
+                      '"$0" run -o run.mlp --trace /dev/stdout "$1" threads | head -1', MEMLOUPE,
+                      built("runtime/windows.c"), check=True)
     assert json.loads(result.stdout)["event"] == "alloc"
     assert sum(row["allocations"] for row in work.rows("top", "--function", "work")) == 40000
 
@@ -68,10 +69,13 @@ def test_filters_under_run_need_a_trace(work):
 
 
 def test_a_debugger_stops_at_the_probes(work):
-    show = [word for probe in ("alloc", "free", "alloc", "free")
-            for word in ("-ex", f"tbreak -probe-stap memloupe:{probe}", "-ex", "continue", "-ex", "print $_probe_arg1")]
-    result = work.record("gdb", "-q", "-batch", "-nx", "-iex", "set debuginfod enabled off", "-ex", "break main",
-                         "-ex", "run", *show, "--args", built("runtime/windows.c"), "resize")
+    show = [
+        word for probe in ("alloc", "free", "alloc", "free")
+        for word in ("-ex", f"tbreak -probe-stap memloupe:{probe}", "-ex", "continue", "-ex",
+                     "print $_probe_arg1")
+    ]
+    result = work.record("gdb", "-q", "-batch", "-nx", "-iex", "set debuginfod enabled off", "-ex",
+                         "break main", "-ex", "run", *show, "--args", built("runtime/windows.c"), "resize")
     if "ptrace: Operation not permitted" in result.stderr:
         pytest.skip("ptrace is denied")
     sizes = [line.split()[-1] for line in result.stdout.splitlines() if line.startswith("$")]
@@ -82,7 +86,8 @@ def test_the_bpftrace_example(work):
     if not shutil.which("bpftrace") or work.run("bpftrace", "-e", "BEGIN { exit(); }").returncode:
         pytest.skip("this kernel or user may not load BPF programs")
     server = work.start(MEMLOUPE, "run", "-o", RECORDING, built("runtime/windows.c"), "serve")
-    tracer = work.start("bpftrace", "-p", server.stdout.readline().strip(), ROOT / "examples" / "sizes.bt", RUNTIME)
+    tracer = work.start("bpftrace", "-p",
+                        server.stdout.readline().strip(), ROOT / "examples" / "sizes.bt", RUNTIME)
     while "Tracing" not in (line := tracer.stdout.readline()):
         assert line, tracer.stderr.read()
     server.communicate("1000\n", timeout=60)

@@ -21,17 +21,20 @@ def sources(work):
 
 def assert_table_is_hottest(work):
     hottest = work.rows("heat")[0]
-    assert "read_at_random" in functions_of(hottest) and hottest["bytes"] == 64 << 20 and hottest["share"] > 0.3
+    assert "read_at_random" in functions_of(
+        hottest) and hottest["bytes"] == 64 << 20 and hottest["share"] > 0.3
 
 
 @pytest.mark.sanitized
 def test_samples_tell_stalls_from_cached_and_streamed_data(work):
-    work.record(built(BOARD, "-O2", "-DSCALE=128"), "150", flags=["--heat", "--cache", "256K,8,64"], check=True)
+    work.record(built(BOARD, "-O2", "-DSCALE=128"), "150", flags=["--heat", "--cache", "256K,8,64"],
+                check=True)
     rows = by_name(work.rows("heat"))
     assert {rows[name]["verdict"] for name in ("routes", "session")} <= {"stalls", "unsure"}
     assert rows["session"]["inferred"] > 0 and rows["session"]["fields"][0]["name"] == "next"
     assert (rows["weights"]["verdict"], rows["weights"]["share"]) == ("cached", 0)
-    assert (rows["routes"]["kind"], rows["routes"]["bytes"], rows["routes"]["line"]) == ("global", 32 << 20, 25)
+    assert (rows["routes"]["kind"], rows["routes"]["bytes"], rows["routes"]["line"]) == ("global", 32 << 20,
+                                                                                         25)
     chosen = by_name(work.rows("place", "--fast", "1G"))
     assert {"routes", "session", "uint64_t[]"} <= set(chosen) and "weights" not in chosen
     assert "samples by" in work.memloupe("heat", RECORDING, check=True).stdout
@@ -58,15 +61,17 @@ def test_a_thread_that_blocks_the_signal_does_not_fill_the_queue(work):
 
 def test_addresses_from_a_perf_event(work):
     """Page faults, which have addresses on any machine, play the part of the processor's slow loads."""
-    for name, text in ("type", "1"), ("events/mem-loads", "event=0x2,ldlat=3"), ("format/event", "config:0-7"), (
-            "format/ldlat", "config1:0-15"):
+    for name, text in ("type", "1"), ("events/mem-loads",
+                                      "event=0x2,ldlat=3"), ("format/event", "config:0-7"), ("format/ldlat",
+                                                                                             "config1:0-15"):
         work.write(f"unit/{name}", text + "\n")
     sample(work, "fresh_pages", env={"MEMLOUPE_PMU": str(work.path / "unit")})
     if sources(work) == {"timer"}:
         pytest.skip("perf is refused")
     assert sources(work) == {"hardware"}
-    assert query(work, "SELECT max(s.offset) AS last FROM heat_samples s JOIN heat_objects o ON o.number = s.object"
-                       " WHERE o.block_size = 40 << 20")[0]["last"] <= 8 << 20
+    assert query(
+        work, "SELECT max(s.offset) AS last FROM heat_samples s JOIN heat_objects o ON o.number = s.object"
+        " WHERE o.block_size = 40 << 20")[0]["last"] <= 8 << 20
 
 
 @pytest.mark.sanitized
@@ -98,7 +103,8 @@ def test_phases_get_their_own_plans(work):
 
 def test_swapping_does_not_pay_for_a_short_run(work):
     work.record(built(BOARD, "-O2", "-DSCALE=128"), "100", "phases", flags=["--heat"], check=True)
-    assert "Swapping does not pay" in work.memloupe("place", RECORDING, "--fast", "28M", "--copy-speed", "1M").stdout
+    assert "Swapping does not pay" in work.memloupe("place", RECORDING, "--fast", "28M", "--copy-speed",
+                                                    "1M").stdout
 
 
 @pytest.mark.parametrize("source, argument, tolerance", [("matrix.c", "230", 0.01), ("board.c", "10", 0.1)])
@@ -112,11 +118,13 @@ def test_misses_agree_with_cachegrind(work, source, argument, tolerance):
 
 
 def test_an_exact_build_runs_without_memloupe(work):
-    assert work.run(built(BOARD, "-O2", "-Werror", *exact_flags()), "2").stdout == work.run(built(BOARD, "-O2"), "2").stdout
+    assert work.run(built(BOARD, "-O2", "-Werror", *exact_flags()),
+                    "2").stdout == work.run(built(BOARD, "-O2"), "2").stdout
 
 
-@pytest.mark.parametrize("cache, cause", [("pentium", "neither SIZE"), ("16K,3,32", "multiple"), ("shared", "at least one"),
-                                          ("quark/latency=x", "latency"), ("1K,1,8/" * 3 + "1K,1,8", "at most 3")])
+@pytest.mark.parametrize("cache, cause", [("pentium", "neither SIZE"), ("16K,3,32", "multiple"),
+                                          ("shared", "at least one"), ("quark/latency=x", "latency"),
+                                          ("1K,1,8/" * 3 + "1K,1,8", "at most 3")])
 def test_a_bad_cache_is_refused(work, cache, cause):
     result = work.record("true", flags=["--heat", "--cache", cache])
     assert result.returncode == 125 and cause in result.stderr

@@ -18,18 +18,23 @@ memloupe_add_test(NAME large COMMAND app BUDGET --max-peak 1K)
 APP = """#include <memloupe.h>
 #include <stdlib.h>
 void *volatile kept;
-int main(int count, char **words) { kept = malloc(5000); if (count > 1) kept = 0; return !memloupe_is_running(); }
+int main(int count, char **words) {
+    kept = malloc(5000); if (count > 1) kept = 0; return !memloupe_is_running(); }
 """
 BASH = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _memloupe; echo "${COMPREPLY[@]}"'
-ZSH = ('_arguments() { print -l -- "$@"; }; complete() { source "$1"; }; words=(memloupe top --so); CURRENT=3; '
-       'set -- "$0"; complete "$1"')
+ZSH = (
+    '_arguments() { print -l -- "$@"; }; complete() { source "$1"; }; words=(memloupe top --so); CURRENT=3; '
+    'set -- "$0"; complete "$1"')
 
 
 def build_from_git(work):
     """The repository is made here, so that changes that are not committed yet are tested too."""
-    shutil.copytree(ROOT, work.path / "origin", ignore=shutil.ignore_patterns(".git", "build*", "node_modules", "tests"))
-    work.run("sh", "-c", "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm all",
-             cwd=work.path / "origin", check=True)
+    shutil.copytree(ROOT, work.path / "origin",
+                    ignore=shutil.ignore_patterns(".git", "build*", "node_modules", "tests"))
+    work.run(
+        "sh", "-c",
+        "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm all",
+        cwd=work.path / "origin", check=True)
     work.run("git", "clone", "-q", f"file://{work.path}/origin", "clone", check=True)
     work.run("cmake", "-S", "clone", "-B", "build", "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None", check=True)
     work.run("cmake", "--build", "build", check=True, timeout=400)
@@ -47,19 +52,23 @@ def assert_it_works(work, prefix):
 
 
 def assert_manuals(work, share):
-    assert "--cpu-limit" in work.run("man", "-l", share / "man/man1/memloupe.1", env={"MANWIDTH": "200"}, check=True).stdout
+    assert "--cpu-limit" in work.run("man", "-l", share / "man/man1/memloupe.1", env={"MANWIDTH": "200"},
+                                     check=True).stdout
     bash = share / "bash-completion/completions/memloupe"
     for words, expected in (["le"], "leaks"), (["top", "--so"], "--sort"), (["top", "--sort", "pe"], "peak"):
         assert work.run("bash", "-c", BASH, bash, "memloupe", *words, check=True).stdout.split() == [expected]
-    assert "*--sort=[" in work.run("zsh", "-fc", ZSH, share / "zsh/vendor-completions/_memloupe", check=True).stdout
+    assert "*--sort=[" in work.run("zsh", "-fc", ZSH, share / "zsh/vendor-completions/_memloupe",
+                                   check=True).stdout
     fish = f"source {share}/fish/vendor_completions.d/memloupe.fish; complete -C 'memloupe top --sort pe'"
-    assert work.run("fish", "--no-config", "-c", fish, env={"HOME": str(work.path)}, check=True).stdout.startswith("peak")
+    assert work.run("fish", "--no-config", "-c", fish, env={"HOME": str(work.path)},
+                    check=True).stdout.startswith("peak")
 
 
 def assert_cmake_package(work, prefix):
     for name, text in ("CMakeLists.txt", PROJECT), ("app.c", APP), ("known.supp", "leak:main\n"):
         work.write(f"user/{name}", text)
-    work.run("cmake", "-S", "user", "-B", "user/build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", check=True)
+    work.run("cmake", "-S", "user", "-B", "user/build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}",
+             check=True)
     work.run("cmake", "--build", "user/build", check=True)
     lines = work.run("ctest", cwd=work.path / "user/build").stdout.splitlines()
     assert {line.split()[3]: "Passed" in line for line in lines if " Test #" in line} == {

@@ -24,7 +24,8 @@ def total(rows, member="resident"):
 @pytest.mark.sanitized
 @pytest.mark.parametrize("allocator", [None, "libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 def test_the_parts_add_up_to_what_the_program_itself_reads(work, allocator):
-    own_count, rows = play(work, *EVERYTHING, "own_count", env={"LD_PRELOAD": library(allocator)} if allocator else {})
+    own_count, rows = play(work, *EVERYTHING, "own_count",
+                           env={"LD_PRELOAD": library(allocator)} if allocator else {})
     assert total(rows) == query(work, "SELECT resident FROM scans")[0]["resident"]
     assert abs(total(rows) - int(own_count)) < MIB
     assert abs(total(of(rows, "unexplained"))) + total(of(rows, "other")) < MIB / 2
@@ -36,7 +37,10 @@ def test_the_parts_add_up_to_what_the_program_itself_reads(work, allocator):
 
 def test_mappings_have_the_stacks_that_made_them(work):
     _, rows = play(work, "holed", "grown", "returned", "own_break")
-    found = {functions_of(row)[0]: (row["size"], row["resident"], row["bytes"]) for row in rows if row["stack"]}
+    found = {
+        functions_of(row)[0]: (row["size"], row["resident"], row["bytes"])
+        for row in rows if row["stack"]
+    }
     assert found == {"mmap": (4 * MIB, 4 * MIB, 8 * MIB), "mremap": (6 * MIB, MIB, 6 * MIB),
                      "sbrk": (2 * MIB, 2 * MIB, 3 * MIB)}
     assert of(rows, "mmap", "holed") and not of(rows, "mmap", "returned")

@@ -42,7 +42,8 @@ def test_blocks_parts_and_globals_land_in_a_mapped_file(work, compiler):
     program = plan_board(work, compiler)
     alone = work.run(program, "2", "where").stdout
     for result in (serve(work, program, "2", "where", memory="file:sram@0x10000"),
-                   work.record(program, "2", "where", flags=["--place", "fast.plan", "--fast-memory", "file:sram"])):
+                   work.record(program, "2", "where",
+                               flags=["--place", "fast.plan", "--fast-memory", "file:sram"])):
         assert places(result.stdout) == EXPECTED and result.stdout.split()[0] == alone.split()[0]
     placed = verdicts(work)
     work.record(program, "2", "where")
@@ -60,10 +61,11 @@ def test_huge_pages_and_numa_nodes(work, memory):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the cross compilers are for this host")
-@pytest.mark.parametrize("target, emulator", [("i686-linux-gnu", "qemu-i386"), ("arm-linux-gnueabihf", "qemu-arm")])
+@pytest.mark.parametrize("target, emulator", [("i686-linux-gnu", "qemu-i386"),
+                                              ("arm-linux-gnueabihf", "qemu-arm")])
 def test_the_same_plan_on_a_32_bit_board(work, target, emulator):
-    work.run("cmake", "-S", ROOT, "-B", "cross", "-G", "Ninja", "-DMEMLOUPE_PLACEMENT_ONLY=ON", "-DMEMLOUPE_WERROR=ON",
-             f"-DCMAKE_C_COMPILER={target}-gcc", check=True)
+    work.run("cmake", "-S", ROOT, "-B", "cross", "-G", "Ninja", "-DMEMLOUPE_PLACEMENT_ONLY=ON",
+             "-DMEMLOUPE_WERROR=ON", f"-DCMAKE_C_COMPILER={target}-gcc", check=True)
     work.run("ninja", "-C", "cross", check=True)
     program = plan_board(work, f"{target}-gcc")
     library = work.path / "cross" / "lib" / "memloupe" / LIBRARY.name
@@ -97,8 +99,11 @@ def test_hot_code_goes_into_the_fragment(work):
     expected = record_exact(work, "runtime/sampled.c", "large_code", cache="quark").stdout
     emit(work, "128K")
     program = work.compile("runtime/sampled.c", "-D_GNU_SOURCE", *SECTIONS)
-    symbols = {words[-1]: int(words[0], 16) for words in map(str.split, work.run("nm", program).stdout.splitlines())
-               if len(words) == 3}
+    symbols = {
+        words[-1]: int(words[0], 16)
+        for words in map(str.split,
+                         work.run("nm", program).stdout.splitlines()) if len(words) == 3
+    }
     inside = {name for name, address in symbols.items()
               if symbols["__fast_text_start"] <= address < symbols["__fast_text_end"]}
     assert inside >= {"first_stage", "second_stage", "third_stage"} and "read_at_random" not in inside
@@ -120,11 +125,13 @@ def test_a_plan_as_an_editor_saves_it(work):
     assert places(serve(work, program, "1", "where").stdout) == EXPECTED
 
 
-@pytest.mark.parametrize("text, memory, cause", [
-    ("budget 1", "hugepages", "fast.plan:1: this is not a plan"), ("memloupe-plan 2", "hugepages", "newer"),
-    ("memloupe-plan 1\nbudget 4096\nrange 1 0 8", "hugepages", "fast.plan:3: there is no such module"),
-    ("memloupe-plan 1\nbudget 4096", "sram", "not file:PATH"), ("memloupe-plan 1\nbudget 4096", "numa:999", "no such"),
-    ("memloupe-plan 1\nbudget 4096", "file:fast.plan", "smaller than")])
+@pytest.mark.parametrize(
+    "text, memory, cause",
+    [("budget 1", "hugepages", "fast.plan:1: this is not a plan"), ("memloupe-plan 2", "hugepages", "newer"),
+     ("memloupe-plan 1\nbudget 4096\nrange 1 0 8", "hugepages", "fast.plan:3: there is no such module"),
+     ("memloupe-plan 1\nbudget 4096", "sram", "not file:PATH"),
+     ("memloupe-plan 1\nbudget 4096", "numa:999", "no such"),
+     ("memloupe-plan 1\nbudget 4096", "file:fast.plan", "smaller than")])
 def test_a_bad_plan_or_memory_is_refused_before_the_program_starts(work, text, memory, cause):
     work.write("fast.plan", text)
     result = work.record("touch", "ran", flags=["--place", "fast.plan", "--fast-memory", memory])

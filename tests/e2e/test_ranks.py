@@ -11,7 +11,8 @@ MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "s
 
 
 def job(work, *arguments, flags=()):
-    return work.run(*MPIRUN, MEMLOUPE, "run", *flags, "--", built("runtime/mpi_job.c", compiler="mpicc"), *arguments)
+    return work.run(*MPIRUN, MEMLOUPE, "run", *flags, "--", built("runtime/mpi_job.c", compiler="mpicc"),
+                    *arguments)
 
 
 @pytest.mark.sanitized
@@ -30,13 +31,15 @@ def test_an_open_mpi_job(work):
         88000000, 8000000, 8000000, 72000000, 2]
     assert work.rows("top", "--by", "rank", "--type", "double[]", "--rank", "1")[0]["peak"] == 8000000
     assert work.memloupe("summary", RECORDING).stdout.count("outlier: rank 2") == 2
-    assert "by rank: 1,001 B to 5,003 B, median 1,001 B; outlier: rank 2" in work.memloupe("leaks", RECORDING).stdout
+    assert "by rank: 1,001 B to 5,003 B, median 1,001 B; outlier: rank 2" in work.memloupe(
+        "leaks", RECORDING).stdout
 
 
 def test_a_clean_job_has_no_errors_and_no_clash(work):
     result = job(work, flags=["--error-exitcode=9", "-o", "job.mlp"])
     assert result.returncode == 0 and "No leaks" in result.stderr, result.stderr
-    assert sorted(path.name for path in work.path.glob("*.mlp")) == [f"job.rank{rank}.mlp" for rank in range(3)]
+    assert sorted(path.name
+                  for path in work.path.glob("*.mlp")) == [f"job.rank{rank}.mlp" for rank in range(3)]
 
 
 @pytest.mark.parametrize("variables, output, name", [
@@ -66,9 +69,10 @@ def test_a_merge_keeps_every_view_of_each_input(work):
         work.rows("query", counts, recording=name)[0]["count"] for name in ("a.mlp", "b.mlp"))
 
 
-@pytest.mark.parametrize("inputs, cause", [
-    (["job.rank1.mlp", "job.rank1.mlp"], "have rank 1"), (["job.rank1.mlp", "plain.mlp"], "plain.mlp is not"),
-    (["plain.mlp", "missing.mlp"], "missing.mlp"), (["plain.mlp", "old.mlp"], "both an input and the output")])
+@pytest.mark.parametrize("inputs, cause", [(["job.rank1.mlp", "job.rank1.mlp"], "have rank 1"),
+                                           (["job.rank1.mlp", "plain.mlp"], "plain.mlp is not"),
+                                           (["plain.mlp", "missing.mlp"], "missing.mlp"),
+                                           (["plain.mlp", "old.mlp"], "both an input and the output")])
 def test_a_bad_merge_leaves_the_output_as_it_was(work, inputs, cause):
     work.record("true", output="job.mlp", env={"PMIX_RANK": "1"})
     work.record("true", output="plain.mlp")

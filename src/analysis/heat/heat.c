@@ -61,7 +61,9 @@ static void read_objects(struct heat *heat, struct own_code *code, struct map *b
     SCOPED(drop_cursor)
     struct cursor *records = RECORDING_READ(code->recording, &record, heat->record.process);
     while (cursor_next(records)) {
-        uint64_t key = record.stack ? site_calls_of(code, record.stack).key : record.number;
+        uint64_t key = record.stack    ? site_calls_of(code, record.stack).key
+                       : record.module ? record.number
+                                       : hash_text(0, record.name);
         uint64_t *position = map_slot(by_key, key);
         if (*position) {
             merge(&heat->objects.items[*position - 1].record, &record);

@@ -70,8 +70,10 @@ static double rough_gain(const struct segments *segments, uint64_t budget, unsig
     VECTOR_SORT(&shares, compare_shares);
     double room = (double)budget;
     double gain = 0;
-    for (size_t i = 0; i < shares.count && room > 0; room -= shares.items[i++].bytes)
+    for (size_t i = 0; i < shares.count && room > 0; i++) {
         gain += shares.items[i].stall * (room < shares.items[i].bytes ? room / shares.items[i].bytes : 1);
+        room -= shares.items[i].bytes;
+    }
     return gain;
 }
 

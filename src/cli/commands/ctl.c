@@ -1,3 +1,4 @@
+#include "analysis/overview.h"
 #include "base/files.h"
 #include "base/scoped.h"
 #include "cli/console.h"
@@ -35,7 +36,8 @@ static char *unused_name(const struct process_record *process)
 static struct error *save_snapshot(struct recording *recording, uint32_t scan, const char *chosen)
 {
     /* To whoever reads the snapshot, this scan is the process's last. */
-    struct process_record process = *recording_process(recording, recording_scan(recording, scan)->process);
+    struct process_record process = *recording_process(
+        recording, scan ? recording_scan(recording, scan)->process : overview_find(recording).program);
     process.scan = scan;
     RECORDING_ADD(recording, &process);
     SCOPED(drop_memory) char *path = chosen ? xstrdup(chosen) : unused_name(&process);

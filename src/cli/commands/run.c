@@ -226,6 +226,7 @@ int command_run(const struct options *options)
         .detail = options->detail,
         .trace = options->trace,
         .after = options->after,
+        .sample_interval = options->sample_interval,
         .heat = run.heat,
         .serves_plan = options->plan,
         .gpu_timing = options->gpu_timing,

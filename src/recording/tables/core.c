@@ -67,7 +67,7 @@ const struct table process_table = TABLE("processes", "id",
     FIELD(scan, ID), FIELD(allocations, WIDE), FIELD(frees, WIDE), FIELD(allocated, WIDE),
     FIELD(temporary, WIDE), FIELD(live, WIDE), FIELD(live_blocks, WIDE), FIELD(peak, WIDE),
     FIELD(peak_time, WIDE), FIELD(peak_error, WIDE), FIELD(peak_resident, WIDE),
-    FIELD(detailed, FLAG), FIELD(is_vendors, FLAG), FIELD(has_vendor, FLAG));
+    FIELD(detailed, FLAG), FIELD(sample_interval, WIDE), FIELD(is_vendors, FLAG), FIELD(has_vendor, FLAG));
 #undef RECORD
 
 #define RECORD struct rank_record

@@ -4,13 +4,23 @@
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/bad_calls.h"
 #include "runtime/heap/quarantine.h"
+#include "runtime/heap/sampling.h"
 #include "runtime/resident/untouched.h"
 #include "runtime/unwind/frames.h"
 
 void account_attentively(struct lane *lane, struct site site, uintptr_t address, size_t size)
 {
+    if (unlikely(session.sample_interval) && !sampling_admit(address, size, site.label))
+        return;
     uint64_t born = 0;
-    account_put(lane, watch_allocation(lane, site, address, size, &born), address, size);
+    site = watch_allocation(lane, site, address, size, &born);
+    account_put(lane, site, address, size);
+    if (unlikely(session.sample_interval)) {
+        born = sampling_blocks(size, site.label);
+        site.row->allocations += born - 1;
+        site.row->allocated += sampling_bytes(size, site.label) - size;
+        size = sampling_bytes(size, site.label);
+    }
     uint64_t *slot = born ? block_map_slot(address) : NULL;
     if (slot)
         slot[block_map.births] = born;
@@ -33,6 +43,8 @@ HOT_INLINE struct taken_block take(struct lane *lane, struct call call, enum led
     if (unlikely(session_has(SESSION_DETAIL | SESSION_TRACE)))
         block.born =
             watch_release(lane, &(struct block){ address, block.size, slot }, slot + block_map.births);
+    if (unlikely(session.sample_interval))
+        block.stands_for = slot[block_map.births];
     *slot = slot_with_state(value, SLOT_FREE);
     if (unlikely(slot_family(value) != function_family(function)))
         bad_call_mismatch(lane, call, function, (struct block){ address, block.size, slot });
@@ -65,10 +77,17 @@ struct ledger_row *account_row_for_free(struct lane *lane, uint64_t slot)
 
 void account_free(struct lane *lane, struct taken_block block, uintptr_t address)
 {
+    if (unlikely(session.sample_interval) && block.slot)
+        sampling_forget(address);
     struct ledger_row *row = account_row_for_free(lane, block.slot);
     if (!row)
         return;
     PROBE(free, address, block.size);
+    if (unlikely(session.sample_interval)) {
+        row->frees += block.stands_for - 1;
+        block.size = sampling_bytes(block.size, block.slot);
+        lane->last_block = 0; /* The allocations in between are not seen. */
+    }
     if (window_counts(block.slot))
         peak_free(&lane->peak, block.size);
     if (unlikely(block.born))

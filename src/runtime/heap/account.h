@@ -74,8 +74,9 @@ HOT_INLINE void account_own_free(struct lane *lane, uint64_t slot, uintptr_t add
 struct taken_block {
     uint64_t slot; /* 0 if we did not know the block. */
     size_t size;
-    uint64_t born; /* With --detail. */
-    bool skip;     /* The call is a bad one that the allocator must not see. */
+    uint64_t born;       /* With --detail. */
+    uint64_t stands_for; /* With --sample, this many blocks. */
+    bool skip;           /* The call is a bad one that the allocator must not see. */
 };
 
 /* These deal with every kind of block, and report bad calls. */

@@ -42,6 +42,9 @@ void allocator_find(void)
         allocator.known_library = next.object;
     allocator.hidden_by_program = linking_earlier("malloc").address || linking_earlier("free").address;
     allocator.sees_every_block = (allocator.is_glibc || is_jemalloc) && !allocator.hidden_by_program;
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+        if (range_has(linking_extent(object), _r_debug.r_brk))
+            allocator.loader = linking_extent(object);
     allocator.first_break = (uintptr_t)syscall(SYS_brk, 0);
 }
 

@@ -21,6 +21,7 @@ struct allocator {
     const struct link_map *known_library; /* The same, if it is jemalloc, tcmalloc or mimalloc. */
     struct range extent;                  /* Of that library. */
     struct range placement;               /* Of the library that serves a plan, if it comes first. */
+    struct range loader;
     bool is_glibc;
     bool hidden_by_program; /* The executable defines malloc or free. It may or may not forward to us. */
     bool sees_every_block;  /* So a pointer that we do not know is not the allocator's either. */

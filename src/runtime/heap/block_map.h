@@ -35,7 +35,8 @@ struct block_map {
     uintptr_t misplaced_bits; /* Set in no block's address. */
     uintptr_t lowest;         /* With `span`, covers all blocks. */
     uintptr_t span;
-    size_t births; /* With --detail, how far after a slot its block's time of birth is. */
+    size_t births; /* With --detail, how far after a slot its block's time of birth is; with --sample, its
+                      weight. */
     bool indexes_huge;
     struct region regions[REGION_LIMIT];
 };

@@ -14,7 +14,9 @@ uint64_t scrub_allowance;
 
 void scrub_start(void)
 {
-    scrub_allowance = session_has(SESSION_VALGRIND_MODE) ? UINT64_MAX : ALLOWANCE;
+    scrub_allowance = session_has(SESSION_VALGRIND_MODE) ? UINT64_MAX
+                      : session.sample_interval          ? 0
+                                                         : ALLOWANCE;
 }
 
 void scrub_words(uintptr_t start, size_t size)

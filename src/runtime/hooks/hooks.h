@@ -1,6 +1,8 @@
 /* What the hooks need done at start-up. */
 #pragma once
 
+#include "runtime/core/support.h"
+
 /* Decides how each form of new and delete is served, and withdraws those that the program would not have had.
  */
 void hooks_start_operators(void);
@@ -8,3 +10,14 @@ void hooks_start_operators(void);
 void hooks_capture_extensions(void);
 /* Points libc's own allocation symbols at our hooks, for plugins opened with RTLD_DEEPBIND. */
 void hooks_capture_libc(void);
+
+INTERNAL bool operators_wrap_malloc;
+
+/* In the build for sampling, sampled.c exports the busiest hooks, and has these behind them. */
+#ifdef MEMLOUPE_SAMPLING
+#define FRONTED(symbol) __asm__("tracked_" symbol)
+#define FRONTED_EXPORT
+#else
+#define FRONTED(symbol) __asm__(symbol)
+#define FRONTED_EXPORT EXPORT
+#endif

@@ -7,18 +7,23 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-EXPORT void *malloc(size_t size)
+FRONTED_EXPORT __typeof__(malloc) hook_malloc FRONTED("malloc");
+FRONTED_EXPORT __typeof__(free) hook_free FRONTED("free");
+FRONTED_EXPORT __typeof__(calloc) hook_calloc FRONTED("calloc");
+FRONTED_EXPORT __typeof__(realloc) hook_realloc FRONTED("realloc");
+
+void *hook_malloc(size_t size)
 {
     return TRACK_ALLOCATION(THIS_CALL, FUNCTION_MALLOC, size, CONTENTS_RECYCLED, allocator.malloc(size));
 }
 
-EXPORT void free(void *block)
+void hook_free(void *block)
 {
     if (block)
         TRACK_FREE(THIS_CALL, FUNCTION_FREE, block, allocator.free(block));
 }
 
-EXPORT void *calloc(size_t count, size_t size)
+void *hook_calloc(size_t count, size_t size)
 {
     size_t total;
     if (unlikely(__builtin_mul_overflow(count, size, &total)))
@@ -44,7 +49,7 @@ HOT_INLINE void *resize(struct call call, void *block, size_t size)
                             allocator.realloc(NULL, size));
 }
 
-EXPORT void *realloc(void *block, size_t size)
+void *hook_realloc(void *block, size_t size)
 {
     return resize(THIS_CALL, block, size);
 }

@@ -26,6 +26,8 @@ static struct form {
     void *next;
 } forms[OPERATOR_COUNT];
 
+bool operators_wrap_malloc;
+
 void hooks_start_operators(void)
 {
     struct definition absent[OPERATOR_COUNT];
@@ -46,6 +48,7 @@ void hooks_start_operators(void)
     for (struct form *form = forms; form < forms + OPERATOR_COUNT; form++)
         if (!replaced || !form->next)
             form->service = SERVE_BY_MALLOC;
+    operators_wrap_malloc = !replaced;
     /* A C++ plugin of a C program must find its own, or its library's, as it would without us. */
     linking_redirect(absent, NULL, absent_count);
 }
@@ -113,39 +116,50 @@ HOT_INLINE void serve_delete(struct call call, enum ledger_function function, vo
     }
 }
 
-#define NEW_FORM(name, symbol, function)                            \
-    EXPORT new_function name __asm__(symbol);                       \
+#define DEFINE_NEW(name, function)                                  \
     void *name(size_t size, uintptr_t second, uintptr_t third)      \
     {                                                               \
         return serve_new(THIS_CALL, function, size, second, third); \
     }
 
-#define DELETE_FORM(name, symbol, function)                      \
-    EXPORT delete_function name __asm__(symbol);                 \
+#define DEFINE_DELETE(name, function)                            \
     void name(void *block, uintptr_t second, uintptr_t third)    \
     {                                                            \
         serve_delete(THIS_CALL, function, block, second, third); \
     }
 
-NEW_FORM(operator_new, "_Znwm", FUNCTION_NEW)
+#define NEW_FORM(name, symbol, function)      \
+    EXPORT new_function name __asm__(symbol); \
+    DEFINE_NEW(name, function)
+#define DELETE_FORM(name, symbol, function)      \
+    EXPORT delete_function name __asm__(symbol); \
+    DEFINE_DELETE(name, function)
+#define BUSY_NEW_FORM(name, symbol, function)         \
+    FRONTED_EXPORT new_function name FRONTED(symbol); \
+    DEFINE_NEW(name, function)
+#define BUSY_DELETE_FORM(name, symbol, function)         \
+    FRONTED_EXPORT delete_function name FRONTED(symbol); \
+    DEFINE_DELETE(name, function)
+
+BUSY_NEW_FORM(operator_new, "_Znwm", FUNCTION_NEW)
 NEW_FORM(operator_new_nothrow, "_ZnwmRKSt9nothrow_t", FUNCTION_NEW_NOTHROW)
 NEW_FORM(operator_new_aligned, "_ZnwmSt11align_val_t", FUNCTION_NEW_ALIGNED)
 NEW_FORM(operator_new_aligned_nothrow, "_ZnwmSt11align_val_tRKSt9nothrow_t", FUNCTION_NEW_ALIGNED_NOTHROW)
-DELETE_FORM(operator_delete, "_ZdlPv", FUNCTION_DELETE)
+BUSY_DELETE_FORM(operator_delete, "_ZdlPv", FUNCTION_DELETE)
 DELETE_FORM(operator_delete_nothrow, "_ZdlPvRKSt9nothrow_t", FUNCTION_DELETE_NOTHROW)
-DELETE_FORM(operator_delete_sized, "_ZdlPvm", FUNCTION_DELETE_SIZED)
+BUSY_DELETE_FORM(operator_delete_sized, "_ZdlPvm", FUNCTION_DELETE_SIZED)
 DELETE_FORM(operator_delete_aligned, "_ZdlPvSt11align_val_t", FUNCTION_DELETE_ALIGNED)
 DELETE_FORM(operator_delete_aligned_nothrow, "_ZdlPvSt11align_val_tRKSt9nothrow_t",
             FUNCTION_DELETE_ALIGNED_NOTHROW)
 DELETE_FORM(operator_delete_sized_aligned, "_ZdlPvmSt11align_val_t", FUNCTION_DELETE_SIZED_ALIGNED)
-NEW_FORM(operator_new_array, "_Znam", FUNCTION_NEW_ARRAY)
+BUSY_NEW_FORM(operator_new_array, "_Znam", FUNCTION_NEW_ARRAY)
 NEW_FORM(operator_new_array_nothrow, "_ZnamRKSt9nothrow_t", FUNCTION_NEW_ARRAY_NOTHROW)
 NEW_FORM(operator_new_array_aligned, "_ZnamSt11align_val_t", FUNCTION_NEW_ARRAY_ALIGNED)
 NEW_FORM(operator_new_array_aligned_nothrow, "_ZnamSt11align_val_tRKSt9nothrow_t",
          FUNCTION_NEW_ARRAY_ALIGNED_NOTHROW)
-DELETE_FORM(operator_delete_array, "_ZdaPv", FUNCTION_DELETE_ARRAY)
+BUSY_DELETE_FORM(operator_delete_array, "_ZdaPv", FUNCTION_DELETE_ARRAY)
 DELETE_FORM(operator_delete_array_nothrow, "_ZdaPvRKSt9nothrow_t", FUNCTION_DELETE_ARRAY_NOTHROW)
-DELETE_FORM(operator_delete_array_sized, "_ZdaPvm", FUNCTION_DELETE_ARRAY_SIZED)
+BUSY_DELETE_FORM(operator_delete_array_sized, "_ZdaPvm", FUNCTION_DELETE_ARRAY_SIZED)
 DELETE_FORM(operator_delete_array_aligned, "_ZdaPvSt11align_val_t", FUNCTION_DELETE_ARRAY_ALIGNED)
 DELETE_FORM(operator_delete_array_aligned_nothrow, "_ZdaPvSt11align_val_tRKSt9nothrow_t",
             FUNCTION_DELETE_ARRAY_ALIGNED_NOTHROW)

@@ -45,7 +45,7 @@ static void change_pool(struct call call, int request, uintptr_t pool, uintptr_t
 static void name_type(struct call call, uintptr_t address, const char *type)
 {
     enum { HEADER_REACH = 4096 };
-    struct lane *lane = address && type && *type ? lane_enter(call) : NULL;
+    struct lane *lane = address && type && *type && !session.sample_interval ? lane_enter(call) : NULL;
     if (!lane)
         return;
     struct block block;

@@ -10,6 +10,7 @@
 #include "runtime/gpu/tables.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/pools.h"
+#include "runtime/heap/sampling.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/heap/window.h"
 #include "runtime/heat/exact.h"
@@ -131,6 +132,7 @@ static void restart_in_child(bool among_threads)
         peak_reset();
         window_start();
         exact_restart();
+        sampling_reseed();
     }
     sampler_start();
     if (opened && was_tracking && !in_hook)
@@ -167,13 +169,16 @@ static void start_in_new_image(void)
     if (!read_session() || !journal_open(log_program))
         return;
     syscall(SYS_madvise, &gate, sizeof gate, MADV_WIPEONFORK);
-    block_map_start(allocator.is_glibc, session_has(SESSION_DETAIL), allocator.first_break);
+    block_map_start(allocator.is_glibc, session_has(SESSION_DETAIL) || session.sample_interval,
+                    allocator.first_break);
+    allocator.sees_every_block &= !session.sample_interval;
     scrub_start();
     peak_reset();
     window_start();
     hooks_capture_libc();
     hooks_capture_extensions();
-    loading_start();
+    if (!session.sample_interval)
+        loading_start();
     threads_start();
     signals_start();
     parking_start();

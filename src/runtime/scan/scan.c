@@ -129,7 +129,7 @@ static void scan_heap(void *argument)
 static bool can_scan(void)
 {
     bool is_bypassed = allocator.hidden_by_program && !sites_have_seen_malloc();
-    return gate.generation != GATE_CLOSED && !is_bypassed;
+    return gate.generation != GATE_CLOSED && !is_bypassed && !session.sample_interval;
 }
 
 static void prepare_ending(struct job *job)

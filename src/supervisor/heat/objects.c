@@ -4,10 +4,16 @@
 #include "base/text.h"
 #include "recording/reader.h"
 #include "supervisor/image/catalog.h"
+#include "supervisor/image/generated_code.h"
 #include "supervisor/image/site_traits.h"
 #include "symbols/definitions.h"
 
 #include <inttypes.h>
+
+enum { LINE = 64 };
+
+/* Its lines are objects of their own, since their names are known only at the end. */
+static const char unnamed[] = "generated code";
 
 static uint64_t larger(uint64_t a, uint64_t b)
 {
@@ -76,8 +82,9 @@ struct heat_object *heat_object_at(struct heat_objects *objects, struct image *i
             object =
                 in_module(objects, image, &image->modules.items[place->owner - 1], address, is_code, offset);
     } else if (is_code) {
-        object =
-            find(objects, (struct heat_object_record){ .kind = HEAT_OF_CODE, .name = "generated code" }, 0);
+        object = find(objects,
+                      (struct heat_object_record){ .kind = HEAT_OF_CODE, .name = unnamed, .offset = address },
+                      address / LINE);
     } else if (place->kind == HEAT_STACK) {
         object = find(objects, (struct heat_object_record){ .kind = HEAT_OF_STACK }, place->owner);
         if (!object->text)
@@ -137,6 +144,7 @@ static void add_up_sites(struct heat_objects *objects, struct image *image)
 void heat_objects_write(struct heat_objects *objects, struct image *image, uint64_t notable)
 {
     add_up_sites(objects, image);
+    SCOPED(drop_perf_map) struct perf_map *map = generated_code_map(image);
     VECTOR_EACH (object, &objects->items) {
         struct heat_object_record *record = &object->record;
         if (record->symbol && !object->has_looked_for_source &&
@@ -145,8 +153,13 @@ void heat_objects_write(struct heat_objects *objects, struct image *image, uint6
                                              record->offset, record->kind == HEAT_OF_CODE, &record->line);
             object->has_looked_for_source = true;
         }
-        record->process = image->record.id;
-        RECORDING_ADD(image->run->recording, record);
+        struct heat_object_record named = *record;
+        named.process = image->record.id;
+        if (record->name == unnamed) {
+            named.name = perf_map_name(map, record->offset) ? perf_map_name(map, record->offset) : unnamed;
+            named.bytes = LINE;
+        }
+        RECORDING_ADD(image->run->recording, &named);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "supervisor/heat/samples.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/figures.h"
+#include "supervisor/image/generated_code.h"
 #include "supervisor/image/gpu.h"
 #include "supervisor/image/regions.h"
 #include "supervisor/image/timeline.h"
@@ -31,6 +32,7 @@ struct image *image_open(struct run *run, int pid, int ledger, int executable)
                                              .forked = header->forked_from != 0,
                                              .tracked = true,
                                              .detailed = run->config->detail,
+                                             .sample_interval = run->config->sample_interval,
                                              .is_vendors = header->is_vendors,
                                              .started = run_time(run, header->started) };
     image->timeline = timeline_new(image->record.started);
@@ -178,6 +180,7 @@ void image_write(struct image *image)
     if (image->has_figures)
         recording_forget_figures(recording, image->record.id);
     image->has_figures = image->is_recorded = true;
+    generated_code_name_frames(image);
     figures_write(image);
     heat_write(image);
     gpu_write(image);

@@ -62,7 +62,8 @@ static struct seen_sizes sizes_of(const struct image *image, uint32_t context)
     struct seen_sizes sizes = { row.least_size - 1, row.size_stride };
     uint64_t expected = row.allocations * sizes.least;
     uint64_t excess = row.allocated > expected ? row.allocated - expected : expected - row.allocated;
-    if (excess && sizes.stride != 1 && !image->run->config->trace && !image->run->config->detail)
+    if (excess && sizes.stride != 1 && !image->run->config->trace && !image->run->config->detail &&
+        !image->record.sample_interval)
         sizes.stride = common_divisor(excess, sizes.stride);
     return sizes;
 }
