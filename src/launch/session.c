@@ -6,7 +6,7 @@ enum { NUMBER_ROOM = 17 };
 
 size_t session_entry_size(const struct session *session)
 {
-    return sizeof SESSION_PREFIX + (size_t)11 * NUMBER_ROOM + session->heat.length +
+    return sizeof SESSION_PREFIX + (size_t)12 * NUMBER_ROOM + session->heat.length +
            session->libraries.length + session->skip_programs.length + session->skip_arguments.length +
            session->vendors.length;
 }
@@ -31,6 +31,7 @@ void session_write_entry(const struct session *session, char *entry)
     at = put_number(at, session->flags);
     at = put_number(at, session->opening);
     at = put_number(at, session->sample_interval);
+    at = put_number(at, session->heap_limit);
     at = put_excerpt(at, session->libraries);
     at = put_excerpt(at, session->skip_programs);
     at = put_excerpt(at, session->vendors);
@@ -57,6 +58,7 @@ bool session_read_entry(const char *entry, struct session *session)
     session->flags = (uint32_t)text_take_number(&cursor, 16);
     session->opening = text_take_number(&cursor, 16);
     session->sample_interval = text_take_number(&cursor, 16);
+    session->heap_limit = text_take_number(&cursor, 16);
     return take_excerpt(&cursor, &session->libraries) && take_excerpt(&cursor, &session->skip_programs) &&
            take_excerpt(&cursor, &session->vendors) && take_excerpt(&cursor, &session->heat) &&
            take_excerpt(&cursor, &session->skip_arguments) && session->libraries.length;

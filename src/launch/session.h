@@ -18,6 +18,7 @@ enum session_flag {
     SESSION_VENDOR = 1 << 7, /* A GPU driver started this process, or an ancestor. */
     SESSION_DETAIL = 1 << 16,
     SESSION_TRACE = 1 << 17,
+    SESSION_KEPT = 1 << 24, /* A keeper enforces limits, and wants the ledger too. */
 };
 
 /* A part of a longer text. */
@@ -33,12 +34,18 @@ struct session {
     uint32_t flags;
     uint64_t opening;         /* Nothing is counted before this time. */
     uint64_t sample_interval; /* The mean number of bytes between samples, or 0 to count everything. */
+    uint64_t heap_limit;
     struct excerpt libraries; /* As in LD_PRELOAD. */
     struct excerpt skip_programs;
     struct excerpt skip_arguments;
     struct excerpt heat;    /* A struct heat_settings, if heat is to be measured. */
     struct excerpt vendors; /* Patterns of the file names of libraries. */
 };
+
+static inline uint64_t session_keeper_address(const struct session *session)
+{
+    return session->address + 1;
+}
 
 size_t session_entry_size(const struct session *session);
 /* Writes "MEMLOUPE_SESSION=...". */

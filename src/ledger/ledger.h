@@ -55,6 +55,20 @@ struct ledger_orders {
     char phases[2][LEDGER_PHASE_SIZE]; /* By the parity of `marks`. */
 };
 
+/* What the runtime uses itself. The times are of the process's CPU clock, and kept only under a keeper. */
+struct ledger_costs {
+    _Atomic uint64_t resident; /* Of the block map. */
+    _Atomic uint64_t scan_time;
+    _Atomic uint64_t scanning_since; /* 0 between scans. */
+};
+
+/* Allocations that --heap-limit made fail. */
+struct ledger_refusals {
+    _Atomic uint64_t count;
+    uint64_t first_size;
+    uint32_t first_context;
+};
+
 struct ledger_header {
     uint64_t magic;
     uint64_t image;       /* Unique in the run. */
@@ -96,6 +110,11 @@ struct ledger_header {
     _Atomic uint32_t scans_requested;
     _Atomic uint32_t scans_begun;
     _Atomic uint32_t scans_finished;
+
+    /* Set by the keeper at a limit: at the next control signal the process scans itself and dies. */
+    _Atomic uint32_t must_halt;
+    struct ledger_costs costs;
+    struct ledger_refusals refusals;
 
     struct ledger_orders orders;
 };

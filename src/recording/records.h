@@ -86,6 +86,9 @@ struct process_record {
     uint64_t peak, peak_time;
     uint64_t peak_error; /* The true peak may be this much higher. 0 when it is exact. */
     uint64_t peak_resident;
+    uint64_t refusals; /* Allocations that --heap-limit made fail; the next two describe the first. */
+    uint64_t refused_size;
+    uint32_t refused_stack;
     uint64_t sample_interval; /* If it is not 0, its figures are estimates, and it has no scan. */
     bool detailed;            /* Its sites have sizes and lifetimes. */
     bool is_vendors;          /* A GPU driver started it, or an ancestor. */

@@ -4,6 +4,7 @@
 #include "recording/heat_records.h"
 #include "recording/records.h"
 #include "recording/type_records.h"
+#include "recording/usage_records.h"
 
 #define EACH_TABLE(X)                             \
     X(RUN, run)                                   \
@@ -32,6 +33,7 @@
     X(GPU_CALL, gpu_call)                         \
     X(GPU_DURATION, gpu_duration)                 \
     X(DESCRIPTOR, descriptor)                     \
+    X(USAGE, usage)                               \
     X(NOTICE, notice)                             \
     X(PROGRAM_SUPPRESSIONS, program_suppressions) \
     X(RULES, rules)

@@ -21,6 +21,7 @@ struct loop {
     struct tree *tree;
     struct listener *listener;
     struct relay *relay;
+    struct keeper *keeper;
     struct control control;
     VECTOR(struct pollfd) events;
     uint64_t next_sampling;
@@ -39,6 +40,8 @@ static int choose_pause(const struct loop *loop, bool had_news)
     bool opens_soon = tree->run.config->after - tree_now(tree) < (uint64_t)LONGEST_PAUSE * MILLISECOND;
     if (loop->control.requests.count || tree->awaiting_forks.count || opens_soon)
         return HURRIED_PAUSE;
+    if (tree->run.config->no_heap)
+        return LONGEST_PAUSE;
     VECTOR_EACH (watch, &tree->watches)
         if ((*watch)->exit_descriptor < 0)
             return (*watch)->is_new ? 0 : SHORTEST_PAUSE;
@@ -57,12 +60,18 @@ static void await_events(struct loop *loop, int pause)
         listen_to(loop, caller->channel);
     listen_to(loop, loop->listener->socket);
     listen_to(loop, loop->relay ? loop->relay->signals : -1);
+    listen_to(loop, loop->keeper && !loop->keeper->is_done ? loop->keeper->channel : -1);
     poll(loop->events.items, loop->events.count, pause);
+    if (loop->keeper)
+        keeper_listen(loop->keeper);
 
     for (size_t i = 0; i < tree->watches.count; i++) {
         struct watch *watch = tree->watches.items[i];
         watch->is_new = false;
-        if (loop->relay && watch->pid == tree->root_pid)
+        if (loop->keeper && watch->pid == tree->root_pid)
+            watch->has_ended = tree->root_status_known =
+                keeper_root_status(loop->keeper, loop->events.items[i].revents, &tree->root_status);
+        else if (loop->relay && watch->pid == tree->root_pid)
             watch->has_ended = tree->root_status_known =
                 waitpid(watch->pid, &tree->root_status, WNOHANG) == watch->pid;
         else
@@ -91,6 +100,9 @@ static void say_whom_we_await(struct loop *loop)
             VECTOR_PUSH(&processes, (struct waiting_process){
                                         (*watch)->pid, image->record.program ? image->record.program : "?" });
     }
+    int untracked = loop->keeper && !processes.count ? keeper_straggler(loop->keeper) : 0;
+    if (untracked)
+        VECTOR_PUSH(&processes, (struct waiting_process){ untracked, NULL });
     loop->has_said_waiting = processes.count;
     if (processes.count && callbacks->waiting)
         callbacks->waiting(callbacks->context, processes.items, processes.count);
@@ -114,9 +126,9 @@ static void report_progress(struct loop *loop)
     run_report_progress(&tree->run, "scanning for leaks");
 }
 
-void loop_run(struct tree *tree, struct listener *listener, struct relay *relay)
+void loop_run(struct tree *tree, struct listener *listener, struct relay *relay, struct keeper *keeper)
 {
-    struct loop loop = { .tree = tree, .listener = listener, .relay = relay };
+    struct loop loop = { .tree = tree, .listener = listener, .relay = relay, .keeper = keeper };
     for (bool had_news = false, finish = false; !finish;) {
         await_events(&loop, choose_pause(&loop, had_news));
         /* The root may have been reaped just now, and its pid is then anybody's. */
@@ -128,7 +140,7 @@ void loop_run(struct tree *tree, struct listener *listener, struct relay *relay)
         control_advance(&loop.control, tree);
         sample_if_due(&loop);
         tree_collect_ended(tree);
-        if (tree_is_over(tree)) {
+        if (tree_is_over(tree) && (!keeper || keeper->is_done)) {
             /* A child reports before its parent's ledger shows that it has. */
             listener_serve(listener, tree, &loop.control);
             finish |= tree_is_over(tree);

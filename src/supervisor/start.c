@@ -22,6 +22,10 @@ struct launch {
     enum obstacle obstacle;
     struct session session;
     struct listener listener;
+    struct keeper *keeper;
+    char *const *command;
+    const struct relay *relay;
+    int supervisor;
     int failure_pipe[2]; /* Closed by a successful exec; carries the errno of a failed one. */
 };
 
@@ -32,6 +36,7 @@ static void drop_launch(struct launch *launch)
     free(launch->placement_library);
     free(launch->heat);
     listener_close(&launch->listener);
+    keeper_free(launch->keeper);
     close_descriptor(&launch->runtime_descriptor);
     close_descriptor(&launch->failure_pipe[0]);
     close_descriptor(&launch->failure_pipe[1]);
@@ -99,8 +104,8 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
         outcome->exec_error = error_number(error);
         return error;
     }
-    if ((error = find_runtime(config, &launch->runtime)) ||
-        (error = listener_open(&launch->listener, &launch->session)))
+    if (!config->no_heap && ((error = find_runtime(config, &launch->runtime)) ||
+                             (error = listener_open(&launch->listener, &launch->session))))
         return error;
     if (config->serves_plan && (error = find_placement_library(&launch->placement_library)))
         return error;
@@ -109,21 +114,24 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
     launch->session.heat = whole(launch->heat);
     if (pipe2(launch->failure_pipe, O_CLOEXEC) != 0)
         return error_errno(errno, "cannot make a pipe");
-    if (strpbrk(launch->runtime, " :"))
+    if (launch->runtime && strpbrk(launch->runtime, " :"))
         launch->runtime_descriptor = open(launch->runtime, O_RDONLY | O_CLOEXEC);
-    launch->obstacle = inspect_program(launch->path, environ);
+    launch->obstacle = config->no_heap ? OBSTACLE_UNWANTED : inspect_program(launch->path, environ);
+    launch->session.heap_limit = config->limits.heap;
     launch->session.skip_programs = whole(config->skip_programs);
     launch->session.skip_arguments = whole(config->skip_arguments);
     launch->session.vendors = whole(config->vendors);
-    launch->session.flags = (config->gpu_timing ? SESSION_GPU_TIMING : 0) |
-                            (config->valgrind_mode ? SESSION_VALGRIND_MODE : 0) |
-                            (config->skip_scan ? SESSION_SKIP_SCAN : 0) |
-                            (config->skip_libc_release ? SESSION_SKIP_LIBC_RELEASE : 0) |
-                            (config->skip_cxx_release ? SESSION_SKIP_CXX_RELEASE : 0) |
-                            (config->skip_exec ? SESSION_SKIP_EXEC : 0) |
-                            (config->track_descriptors ? SESSION_TRACK_DESCRIPTORS : 0) |
-                            (config->detail ? SESSION_DETAIL : 0) | (config->trace ? SESSION_TRACE : 0);
-    return NULL;
+    launch->session.flags =
+        (config->gpu_timing ? SESSION_GPU_TIMING : 0) | (config->valgrind_mode ? SESSION_VALGRIND_MODE : 0) |
+        (config->skip_scan ? SESSION_SKIP_SCAN : 0) |
+        (config->skip_libc_release ? SESSION_SKIP_LIBC_RELEASE : 0) |
+        (config->skip_cxx_release ? SESSION_SKIP_CXX_RELEASE : 0) |
+        (config->skip_exec ? SESSION_SKIP_EXEC : 0) |
+        (config->track_descriptors ? SESSION_TRACK_DESCRIPTORS : 0) | (config->detail ? SESSION_DETAIL : 0) |
+        (config->trace ? SESSION_TRACE : 0) | (config->measures_usage ? SESSION_KEPT : 0);
+    return config->measures_usage
+               ? keeper_new(&config->limits, config->no_heap ? NULL : &launch->session, &launch->keeper)
+               : NULL;
 }
 
 /* Returns only on failure, with its errno, which has also gone down the pipe. */
@@ -133,9 +141,9 @@ static int become_program(struct launch *launch, char *const *command, int super
      * descriptor. */
     SCOPED(drop_memory) char *alias = xasprintf("/proc/%d/fd/%d", supervisor, launch->runtime_descriptor);
     SCOPED(drop_memory)
-    char *libraries = xasprintf("%s%s%s", launch->runtime_descriptor >= 0 ? alias : launch->runtime,
-                                launch->placement_library ? ":" : "",
-                                launch->placement_library ? launch->placement_library : "");
+    char *libraries = xasprintf(
+        "%s%s%s", launch->runtime_descriptor >= 0 || !launch->runtime ? alias : launch->runtime,
+        launch->placement_library ? ":" : "", launch->placement_library ? launch->placement_library : "");
     launch->session.libraries = whole(libraries);
     SCOPED(drop_memory) void *room = xmalloc(environment_room(environ, &launch->session));
     execvpe(launch->path, command,
@@ -175,12 +183,35 @@ static struct error *supervise(struct launch *launch, struct tree *tree, int roo
     outcome->started = true;
     if (!tree->root_pid)
         tree_expect_root(tree, root, launch->path, launch->obstacle);
-    loop_run(tree, &launch->listener, relay);
+    loop_run(tree, &launch->listener, relay, launch->keeper);
     outcome->wait_status = tree->root_status;
     listener_close(&launch->listener);
     struct recording *recording = tree->run.recording;
+    struct error *error = launch->keeper ? keeper_finish(launch->keeper, recording) : NULL;
     tree_finish(tree);
-    return recording_error(recording);
+    return error ? error : recording_error(recording);
+}
+
+_Noreturn static void be_child(void *context)
+{
+    struct launch *launch = context;
+    relay_restore(launch->relay);
+    become_program(launch, launch->command, launch->supervisor);
+    _exit(127);
+}
+
+/* Returns its pid, or -1 with errno set. */
+static int start_child(struct launch *launch, char *const *command, const struct relay *relay)
+{
+    launch->command = command;
+    launch->relay = relay;
+    launch->supervisor = getpid();
+    if (launch->keeper)
+        return keeper_start(launch->keeper, relay->signals, be_child, launch);
+    int child = fork();
+    if (child == 0)
+        be_child(launch);
+    return child;
 }
 
 struct error *supervisor_run(const struct supervisor_config *config, struct recording *recording,
@@ -197,19 +228,13 @@ struct error *supervisor_run(const struct supervisor_config *config, struct reco
     struct tree tree;
     tree_start(&tree, config, recording, ledger_now());
     launch.session.opening = config->after ? tree.run.started + config->after : 0;
-    int supervisor = getpid();
-    int child = error ? -1 : fork();
-    if (child == 0) {
-        relay_restore(&relay);
-        become_program(&launch, config->command, supervisor);
-        _exit(127);
-    }
+    int child = error ? -1 : start_child(&launch, config->command, &relay);
     int failure = child < 0 ? errno : await_exec(&launch);
     if (!error && failure)
         error = child < 0 ? error_errno(failure, "cannot start a process")
                           : exec_failure(&launch, failure, outcome);
     if (error) {
-        if (child > 0)
+        if (child > 0 && !launch.keeper)
             waitpid(child, NULL, 0);
         tree_finish(&tree);
     } else {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recording/records.h"
+#include "supervisor/limits/limits.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -52,6 +53,9 @@ struct supervisor_config {
     const struct heat_setup *heat; /* To measure heat. */
     bool serves_plan;              /* That the environment names. */
     bool gpu_timing;
+    bool measures_usage; /* Needed with `limits`. Only for supervisor_run. */
+    struct limits limits;
+    bool no_heap;
     const char *vendors;     /* Patterns, as for skip_programs, of libraries that count as a GPU vendor's. */
     uint64_t after;          /* Nanoseconds from the start in which nothing is counted. */
     bool name_only_findings; /* Symbolize only the stacks of leak, bad call and descriptor records. */

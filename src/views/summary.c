@@ -8,6 +8,7 @@
 #include "views/notices.h"
 #include "views/ranks.h"
 #include "views/units.h"
+#include "views/usage.h"
 
 enum {
     MAX_HOLDERS = 5,
@@ -40,14 +41,17 @@ static void print_heading(const struct summary *summary)
         strlen(command) > MAX_COMMAND ? memrchr(command, ' ', MAX_COMMAND) : strchr(command, '\0');
     size_t length = cut ? (size_t)(cut - command) : strcspn(command, " ");
     print(printer, STYLE_STRONG, "memloupe: %.*s%s ", (int)length, command, command[length] ? " ..." : "");
-    if (program->ending == ENDING_EXIT)
+    const char *hit = usage_hit_phrase(summary->recording);
+    if (hit)
+        print(printer, STYLE_BAD, "%s", hit);
+    else if (program->ending == ENDING_EXIT)
         print(printer, STYLE_PLAIN, "exited with status %d", program->status);
     else if (program->ending == ENDING_SIGNAL)
         print(printer, STYLE_BAD, "was killed by %s", format_signal(program->status).text);
     else
         print(printer, STYLE_PLAIN, "%s",
               program->ending == ENDING_RUNNING && program->id ? "was still running" : "ended");
-    if (program->ended)
+    if (program->ended && !hit)
         print(printer, STYLE_PLAIN, " after %s", format_duration(program->ended).text);
     print_end(printer);
 }
@@ -66,7 +70,7 @@ static void print_totals(const struct summary *summary)
     if (overview->processes > 1)
         print(printer, STYLE_PLAIN, " in %s, the largest of %s", label,
               format_counted(overview->processes, "process").text);
-    else if (largest->peak_resident)
+    else if (largest->peak_resident && !usage_find(summary->recording).run)
         print(printer, STYLE_PLAIN, "; %s of RAM in all, counting memloupe's share",
               format_size(largest->peak_resident).text);
     print_end(printer);
@@ -286,6 +290,7 @@ void view_summary(struct view *view, const char *path)
     const struct growing_site *growing = lasting_growth(&summary);
 
     print_heading(&summary);
+    print_usage(view);
     if (summary.overview.tracked) {
         print_totals(&summary);
         print_rank_summary(view, &summary.leaks);
@@ -298,10 +303,12 @@ void view_summary(struct view *view, const char *path)
     print_leak_caveats(view->printer, recording, &summary.leaks, &summary.overview);
     print_vendor_total(view, &summary.leaks, 0);
     print_bad_calls(&summary);
+    print_refusals(view);
     if (summary.has_gpu)
         print_gpu_headline(view);
     if (growing)
         print_growth(&summary, growing);
+    print_usage_warnings(view);
     print_notices(view, EVERY_OWNER, false);
     if (path && summary.overview.tracked)
         print_next_steps(&summary, path, findings, growing);

@@ -12,7 +12,7 @@ foreach(source ${sources})
     add_executable(${name} ${source})
     target_compile_definitions(${name} PRIVATE TESTS_DIRECTORY="${PROJECT_SOURCE_DIR}/tests")
     target_link_libraries(${name} PRIVATE
-        cli views analysis supervisor recording symbols placement launch ledger base ${CMOCKA_LIBRARY})
+        cli views analysis supervisor recording symbols placement pagetable launch ledger base ${CMOCKA_LIBRARY})
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()

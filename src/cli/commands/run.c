@@ -4,12 +4,14 @@
 #include "cli/console.h"
 #include "cli/fast_memory.h"
 #include "cli/job.h"
+#include "cli/limits/result_file.h"
 #include "cli/progress.h"
 #include "cli/recording_files.h"
 #include "cli/rule_files.h"
 #include "cli/trace_file.h"
 #include "views/findings.h"
 #include "views/notices.h"
+#include "views/usage.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -24,7 +26,7 @@ struct run {
     struct recording *recording;
     struct rules rules;
     char *path; /* Where the recording is or will be; NULL if it could not be saved. */
-    struct output_file *output;
+    struct output_file *output, *result;
     char *trace_path;
     struct trace_file trace;
     struct heat_setup *heat;
@@ -39,6 +41,7 @@ static void drop_run(struct run *run)
     free(run->trace_path);
     free(run->path);
     drop_output_file(&run->output);
+    drop_output_file(&run->result);
 }
 
 static char *default_name(const char *program)
@@ -53,7 +56,11 @@ static struct error *prepare(struct run *run)
 {
     const struct options *options = run->options;
     run->path = options->output ? job_path(options->output) : default_name(options->program[0]);
-    struct error *error = recording_create(options->program, &run->recording);
+    struct error *error = limit_options_check(options);
+    if (!error)
+        error = recording_create(options->program, &run->recording);
+    if (!error && options->enforced.result)
+        error = result_file_prepare(options->enforced.result, &run->result);
     if (!error)
         error = rule_files_load(&options->rules, &run->rules, run->recording);
     if (!error)
@@ -63,7 +70,10 @@ static struct error *prepare(struct run *run)
         error = error_wrap(error, "--cache");
     if (!error && (options->plan || options->fast_memory))
         error = fast_memory_prepare(options->plan, options->fast_memory);
-    if (error)
+    /* Without a heap profile, the summary is all that the recording would have. */
+    if (options->enforced.no_heap && !options->output)
+        free(TAKE(run->path));
+    if (error || !run->path)
         return error;
     error = recording_prepare_output(run->path, &run->output);
     run->trace_path = options->trace ? job_path(options->trace) : NULL;
@@ -126,7 +136,7 @@ static char *save_elsewhere(struct run *run)
 static struct error *save(struct run *run)
 {
     job_note_rank(run->recording);
-    struct error *error = recording_save(run->recording, run->output, run->path);
+    struct error *error = run->output ? recording_save(run->recording, run->output, run->path) : NULL;
     if (!error)
         return NULL;
     free(run->path);
@@ -196,7 +206,10 @@ static int die_of(int number)
 
 static int finish(struct run *run, int wait_status, struct error *failure)
 {
-    struct error *failures[] = { failure, save(run), NULL, trace_file_close(&run->trace) };
+    struct error *failures[] = { failure, save(run), NULL, trace_file_close(&run->trace),
+                                 run->result ? result_file_save(run->result, run->options->enforced.result,
+                                                                run->recording, wait_status)
+                                             : NULL };
     size_t errors = report(run);
     failures[2] = baseline_file_write(&run->options->rules, run->recording, &run->rules, 0);
     int status = 0;
@@ -204,6 +217,8 @@ static int finish(struct run *run, int wait_status, struct error *failure)
         status = failures[i] ? console_fail(failures[i], EXIT_OWN_FAILURE) : status;
     if (status)
         return status;
+    if (usage_find(run->recording).hit)
+        return EXIT_LIMIT_HIT;
     if (WIFSIGNALED(wait_status))
         return die_of(WTERMSIG(wait_status));
     return errors && run->options->error_exitcode ? run->options->error_exitcode : WEXITSTATUS(wait_status);
@@ -229,6 +244,9 @@ int command_run(const struct options *options)
         .sample_interval = options->sample_interval,
         .heat = run.heat,
         .serves_plan = options->plan,
+        .measures_usage = limit_options_need_usage(&options->enforced),
+        .limits = limit_options_resolve(&options->enforced),
+        .no_heap = options->enforced.no_heap,
         .gpu_timing = options->gpu_timing,
         .vendors = vendors,
         .callbacks = { .context = &run,

@@ -1,7 +1,53 @@
 #include "cli/limits/options.h"
 
-#include "base/error.h"
+#include "cli/options.h"
 #include "cli/values.h"
+
+enum { DEFAULT_GRACE = 100 * 1000 * 1000 };
+
+struct error *limit_options_check(const struct options *options)
+{
+    const struct limit_options *enforced = &options->enforced;
+    const struct {
+        bool is_given;
+        const char *name;
+    } heap_options[] = {
+        { enforced->limits.heap, "heap-limit" },
+        { options->detail, "detail" },
+        { options->trace, "trace" },
+        { options->sample_interval, "sample" },
+        { options->after, "after" },
+        { options->gpu_timing, "gpu-timing" },
+        { options->heat, "heat" },
+        { options->cache, "cache" },
+        { options->plan, "place" },
+        { options->error_exitcode, "error-exitcode" },
+        { options->rules.write_baseline, "write-baseline" },
+    };
+    for (size_t i = 0; enforced->no_heap && i < COUNT_OF(heap_options); i++)
+        if (heap_options[i].is_given)
+            return error_new("--%s needs the runtime in the program, which --no-heap leaves out",
+                             heap_options[i].name);
+    if (enforced->limits.heap && options->sample_interval)
+        return error_new("--heap-limit must count every block, which --sample does not");
+    if (enforced->is_grace_chosen && !enforced->limits.cpu)
+        return error_new("--grace is the time after --cpu-limit, which is not given");
+    return NULL;
+}
+
+bool limit_options_need_usage(const struct limit_options *options)
+{
+    return limits_stop_program(&options->limits) || options->limits.heap || options->no_heap ||
+           options->result;
+}
+
+struct limits limit_options_resolve(const struct limit_options *options)
+{
+    struct limits limits = options->limits;
+    if (!options->is_grace_chosen)
+        limits.grace = DEFAULT_GRACE;
+    return limits;
+}
 
 static struct error *refuse_zero(struct error *error, const uint64_t *limit)
 {

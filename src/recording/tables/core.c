@@ -67,6 +67,7 @@ const struct table process_table = TABLE("processes", "id",
     FIELD(scan, ID), FIELD(allocations, WIDE), FIELD(frees, WIDE), FIELD(allocated, WIDE),
     FIELD(temporary, WIDE), FIELD(live, WIDE), FIELD(live_blocks, WIDE), FIELD(peak, WIDE),
     FIELD(peak_time, WIDE), FIELD(peak_error, WIDE), FIELD(peak_resident, WIDE),
+    FIELD(refusals, WIDE), FIELD(refused_size, WIDE), FIELD(refused_stack, ID),
     FIELD(detailed, FLAG), FIELD(sample_interval, WIDE), FIELD(is_vendors, FLAG), FIELD(has_vendor, FLAG));
 #undef RECORD
 

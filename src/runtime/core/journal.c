@@ -35,9 +35,9 @@ void journal_close(void)
     journal.header = &stand_in;
 }
 
-static int call_supervisor(void)
+static int call_supervisor(uint64_t address)
 {
-    int channel = channel_connect(session.address);
+    int channel = channel_connect(address);
     struct ucred peer;
     /* Once the supervisor is gone, anyone can take its name. A user namespace shows it under our own id. */
     if (channel < 0 || (channel_peer(channel, &peer) && (peer.uid == session.user || peer.uid == geteuid())))
@@ -47,9 +47,9 @@ static int call_supervisor(void)
     return -1;
 }
 
-static bool tell_supervisor(enum message_type type, const int *descriptors, size_t count)
+static bool tell(uint64_t address, enum message_type type, const int *descriptors, size_t count)
 {
-    int channel = call_supervisor();
+    int channel = call_supervisor(address);
     if (channel < 0)
         return false;
     struct message message = { .token = session.token, .type = type };
@@ -63,6 +63,11 @@ static bool tell_supervisor(enum message_type type, const int *descriptors, size
     }
     kernel_close(channel);
     return sent;
+}
+
+static bool tell_supervisor(enum message_type type, const int *descriptors, size_t count)
+{
+    return tell(session.address, type, descriptors, count);
 }
 
 static int create_file(void)
@@ -125,8 +130,10 @@ static bool open_ledger(uint64_t forked_from, bool among_threads, void (*log_fir
         descriptors[1] = -1;
         sent = tell_supervisor(MESSAGE_LEDGER, descriptors, 1);
     }
-    kernel_close(descriptors[0]);
     kernel_close(descriptors[1]);
+    if (sent && session_has(SESSION_KEPT))
+        tell(session_keeper_address(&session), MESSAGE_LEDGER, descriptors, 1);
+    kernel_close(descriptors[0]);
     if (!sent) {
         journal_close();
         syscall(SYS_munmap, start, LEDGER_SEGMENT_SIZE + page_size);
@@ -150,6 +157,7 @@ bool journal_open_in_child(bool among_threads, bool keep_mapped)
     /* The supervisor would take this child for one that died at birth; now it misses one. */
     if (!opened)
         parent->forks_begun++;
+    journal.header->costs.resident = parent->costs.resident;
     for (size_t i = 0; i < inherited_count; i++) {
         size_t size = LEDGER_SEGMENT_SIZE + (i + 1 == inherited_count ? page_size : 0);
         if (keep_mapped)

@@ -4,6 +4,7 @@
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/bad_calls.h"
 #include "runtime/heap/quarantine.h"
+#include "runtime/heap/quota.h"
 #include "runtime/heap/sampling.h"
 #include "runtime/resident/untouched.h"
 #include "runtime/unwind/frames.h"
@@ -24,6 +25,8 @@ void account_attentively(struct lane *lane, struct site site, uintptr_t address,
     uint64_t *slot = born ? block_map_slot(address) : NULL;
     if (slot)
         slot[block_map.births] = born;
+    if (unlikely(session.heap_limit))
+        quota_count_block(size);
     if (!lane->paused)
         peak_allocate(&lane->peak, size);
 }
@@ -45,6 +48,8 @@ HOT_INLINE struct taken_block take(struct lane *lane, struct call call, enum led
             watch_release(lane, &(struct block){ address, block.size, slot }, slot + block_map.births);
     if (unlikely(session.sample_interval))
         block.stands_for = slot[block_map.births];
+    if (unlikely(session.heap_limit))
+        quota_count_free(block.size);
     *slot = slot_with_state(value, SLOT_FREE);
     if (unlikely(slot_family(value) != function_family(function)))
         bad_call_mismatch(lane, call, function, (struct block){ address, block.size, slot });
@@ -64,6 +69,8 @@ struct taken_block account_take(struct lane *lane, struct call call, enum ledger
 void account_put_back(struct lane *lane, struct taken_block block, uintptr_t address)
 {
     *block_map_slot(address) = block.slot;
+    if (session.heap_limit)
+        quota_count_block(block.size);
     watch_revive(lane, &(struct block){ address, block.size, &block.slot });
 }
 

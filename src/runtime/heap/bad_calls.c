@@ -3,6 +3,7 @@
 #include "ledger/message.h"
 #include "runtime/core/journal.h"
 #include "runtime/heap/quarantine.h"
+#include "runtime/heap/quota.h"
 #include "runtime/scan/places.h"
 
 enum { INTERIOR_REACH = 16 << 20 };
@@ -74,6 +75,8 @@ void bad_call_mismatch(struct lane *lane, struct call call, enum ledger_function
 
 void bad_call_check_size(struct lane *lane, struct call call, enum ledger_function function, size_t size)
 {
+    if (session.heap_limit)
+        quota_note_failure(lane, call, function);
     struct ledger_bad_call *record =
         size > PTRDIFF_MAX ? begin(lane, call, function, CALL_BAD_SIZE, size) : NULL;
     if (record)

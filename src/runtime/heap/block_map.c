@@ -1,5 +1,6 @@
 #include "runtime/heap/block_map.h"
 
+#include "runtime/core/costs.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 
@@ -84,6 +85,7 @@ void block_map_use_page(struct shadow *shadow, size_t page)
             pages_will_fill(&shadow->slots[align_down(page, GROUP) * SLOTS_PER_PAGE], HUGE_PAGE);
     }
     shadow->used[page] = true;
+    costs_add_memory(SLOTS_PER_PAGE * sizeof(uint64_t) * (block_map.births ? 2 : 1));
 }
 
 static void index_huge(uintptr_t address, size_t size)

@@ -32,7 +32,8 @@ static bool has_lane(void)
 static void set_labels(struct lane *lane)
 {
     uint64_t tag = (uint64_t)lane->tag << SLOT_LANE_SHIFT;
-    bool is_watched = session_has(SESSION_DETAIL | SESSION_TRACE) || session.sample_interval;
+    bool is_watched =
+        session_has(SESSION_DETAIL | SESSION_TRACE) || session.sample_interval || session.heap_limit;
     lane->birth = (lane->paused ? (uint64_t)SLOT_UNCOUNTED_LANE << SLOT_LANE_SHIFT : tag) |
                   (ignoring > 0 ? SLOT_IGNORED : SLOT_LIVE);
     /* No slot has the state SLOT_MAYBE outside a scan, so with that every free takes the slow way. */

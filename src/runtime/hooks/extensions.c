@@ -3,6 +3,7 @@
  * instead. */
 #include "runtime/core/linking.h"
 #include "runtime/heap/allocator.h"
+#include "runtime/heap/quota.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/tracking.h"
 
@@ -19,7 +20,8 @@ static void *mallocx(size_t size, int flags)
 {
     struct call call = THIS_CALL;
     struct lane *lane = lane_enter(call);
-    return track_allocation(lane, call, FUNCTION_MALLOCX, real_mallocx(size, flags), size, CONTENTS_RECYCLED);
+    return track_allocation(lane, call, FUNCTION_MALLOCX, real_mallocx(quota_size(size), flags), size,
+                            CONTENTS_RECYCLED);
 }
 
 static void *rallocx(void *block, size_t size, int flags)
@@ -28,7 +30,7 @@ static void *rallocx(void *block, size_t size, int flags)
     struct lane *lane = lane_enter(call);
     struct move move = track_move_begin(lane, call, FUNCTION_RALLOCX, block);
     return track_move_end(lane, call, FUNCTION_RALLOCX, move,
-                          move.old.skip ? NULL : real_rallocx(block, size, flags), size);
+                          move.old.skip ? NULL : real_rallocx(block, quota_size(size), flags), size);
 }
 
 /* Resizes in place, and returns the size that it reached. */
@@ -38,7 +40,7 @@ static size_t xallocx(void *block, size_t size, size_t extra, int flags)
     struct lane *lane = lane_enter(call);
     allocator_note_slack_use();
     struct move move = track_move_begin(lane, call, FUNCTION_XALLOCX, block);
-    size_t reached = move.old.skip ? 0 : real_xallocx(block, size, extra, flags);
+    size_t reached = move.old.skip ? 0 : real_xallocx(block, quota_size(size), extra, flags);
     bool failed = reached < size;
     track_move_end(lane, call, FUNCTION_XALLOCX, move, failed ? NULL : block, failed ? size : reached);
     return reached;
@@ -76,12 +78,14 @@ typedef void *any_call(size_t a, size_t b, size_t c, size_t d, size_t e);
         return real_##name(a, b, c, d, e); \
     }
 
-#define ALLOCATING_HOOK(name, function, size)                                                               \
-    BEGIN_HOOK(name)                                                                                        \
-    {                                                                                                       \
-        struct call call = THIS_CALL;                                                                       \
-        struct lane *lane = lane_enter(call);                                                               \
-        return track_allocation(lane, call, function, real_##name(a, b, c, d, e), size, CONTENTS_RECYCLED); \
+#define ALLOCATING_HOOK(name, function, size)                                                                \
+    BEGIN_HOOK(name)                                                                                         \
+    {                                                                                                        \
+        struct call call = THIS_CALL;                                                                        \
+        struct lane *lane = lane_enter(call);                                                                \
+        size_t bytes = size;                                                                                 \
+        a = quota_size(bytes) == bytes ? a : PTRDIFF_MAX;                                                    \
+        return track_allocation(lane, call, function, real_##name(a, b, c, d, e), bytes, CONTENTS_RECYCLED); \
     }
 
 #define RESIZING_HOOK(name, size)                                                                        \
@@ -89,11 +93,12 @@ typedef void *any_call(size_t a, size_t b, size_t c, size_t d, size_t e);
     {                                                                                                    \
         struct call call = THIS_CALL;                                                                    \
         struct lane *lane = lane_enter(call);                                                            \
-        if (!a)                                                                                          \
-            return track_allocation(lane, call, FUNCTION_REALLOC_NULL, real_##name(a, b, c, d, e), size, \
-                                    CONTENTS_RECYCLED);                                                  \
-        struct move move = track_move_begin(lane, call, FUNCTION_REALLOC, (void *)a);                    \
-        return track_move_end(lane, call, FUNCTION_REALLOC, move, real_##name(a, b, c, d, e), size);     \
+        size_t bytes = size;                                                                             \
+        struct move move =                                                                               \
+            a ? track_move_begin(lane, call, FUNCTION_REALLOC, (void *)a) : (struct move){ 0 };          \
+        void *block = real_##name(a, quota_size(bytes) == bytes ? b : PTRDIFF_MAX, c, d, e);             \
+        return a ? track_move_end(lane, call, FUNCTION_REALLOC, move, block, bytes)                      \
+                 : track_allocation(lane, call, FUNCTION_REALLOC_NULL, block, bytes, CONTENTS_RECYCLED); \
     }
 
 /* Never 0 by overflow, which would make a failed resize look like a free. */

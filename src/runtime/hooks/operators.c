@@ -5,6 +5,7 @@
  * in. */
 #include "runtime/core/linking.h"
 #include "runtime/heap/allocator.h"
+#include "runtime/heap/quota.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/tracking.h"
 
@@ -58,7 +59,11 @@ __attribute__((noinline)) static void *new_otherwise(struct call call, enum ledg
 {
     const struct form *form = &forms[function - FUNCTION_NEW];
     struct lane *lane = form->service == SERVE_BY_ALLOCATOR ? lane_enter(call) : NULL;
-    void *block = form->next ? ((new_function *)form->next)(size, second, third) : NULL;
+    size_t asked = lane ? quota_size(size) : size;
+    /* Now, since the call is about to throw. */
+    if (asked != size)
+        quota_note_failure(lane, call, function);
+    void *block = form->next ? ((new_function *)form->next)(asked, second, third) : NULL;
     return track_allocation(lane, call, function, block, size, CONTENTS_RECYCLED);
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/runtime.h"
+#include "runtime/heap/lane.h"
 #include "runtime/process/threads.h"
 #include "runtime/scan/lsan.h"
 #include "runtime/unwind/crosscheck.h"
@@ -113,6 +114,19 @@ static void scan_at_signal(void *argument)
 void ending_by_signal(int number, const ucontext_t *context)
 {
     thread_call_with_room(scan_at_signal, &(struct interruption){ .number = number, .context = context });
+}
+
+void ending_at_limit(const ucontext_t *context)
+{
+    struct origin origin = origin_of_context(context);
+    if (!runtime_owns_ledger() || scan_is_mine() ||
+        lane_is_interrupted(origin.registers.value[ARCH_STACK_POINTER]))
+        return;
+    lsan_read_settings();
+    finish(0, SIGKILL, SCAN_AT_SIGNAL, &origin);
+    syscall(SYS_kill, kernel_pid(), SIGKILL);
+    /* The first process of a pid namespace cannot kill itself. */
+    exit_now(128 + SIGKILL);
 }
 
 static void look_for_abort(void *argument)

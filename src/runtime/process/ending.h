@@ -13,3 +13,5 @@ _Noreturn void ending_by_exit(int status, struct call call);
 void ending_by_signal(int number, const ucontext_t *context);
 /* Whether abort raised the signal that interrupted this context. */
 bool ending_is_abort(const ucontext_t *context);
+/* From the control signal's handler: scans and dies. It returns if this is a bad moment. */
+void ending_at_limit(const ucontext_t *context);

@@ -10,6 +10,7 @@
 #include "runtime/gpu/tables.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/pools.h"
+#include "runtime/heap/quota.h"
 #include "runtime/heap/sampling.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/heap/window.h"
@@ -172,6 +173,7 @@ static void start_in_new_image(void)
     block_map_start(allocator.is_glibc, session_has(SESSION_DETAIL) || session.sample_interval,
                     allocator.first_break);
     allocator.sees_every_block &= !session.sample_interval;
+    quota_start();
     scrub_start();
     peak_reset();
     window_start();

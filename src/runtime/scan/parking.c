@@ -9,6 +9,7 @@
 #include "runtime/core/procfs.h"
 #include "runtime/heap/lane.h"
 #include "runtime/heat/sampler.h"
+#include "runtime/process/ending.h"
 #include "runtime/process/threads.h"
 #include "runtime/scan/scan.h"
 
@@ -54,7 +55,10 @@ static void hide_interruption(ucontext_t *context)
 
 static void serve_supervisor(void *context)
 {
-    scan_for_supervisor(context);
+    if (journal.header->must_halt)
+        ending_at_limit(context);
+    else
+        scan_for_supervisor(context);
 }
 
 static void on_control_signal(int number, siginfo_t *info, void *context)

@@ -3,6 +3,7 @@
 #include "launch/kernel.h"
 #include "launch/text.h"
 #include "ledger/message.h"
+#include "runtime/core/costs.h"
 #include "runtime/core/journal.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/procfs.h"
@@ -167,7 +168,9 @@ static void run_on_own_stack(struct job job)
 {
     /* A handler would start at the top of the signal stack, which our caller may be using. */
     uint64_t mask = signal_mask_set(UINT64_MAX);
+    costs_begin_scan();
     arch_call_on_stack(&job, run_job, scan_stack + sizeof scan_stack);
+    costs_end_scan();
     signal_mask_set(mask);
 }
 

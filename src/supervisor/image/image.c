@@ -174,6 +174,16 @@ const char *trouble_text(uint32_t trouble)
     return trouble < COUNT_OF(texts) && texts[trouble] ? texts[trouble] : "its ledger was overwritten";
 }
 
+static void note_refusals(struct image *image)
+{
+    if (!image->run->config->limits.heap || image->view.damaged)
+        return;
+    const struct ledger_refusals *refusals = &image->view.header->refusals;
+    image->record.refusals = refusals->count;
+    image->record.refused_size = refusals->first_size;
+    image->record.refused_stack = image_named_stack(image, refusals->first_context);
+}
+
 void image_write(struct image *image)
 {
     struct recording *recording = image->run->recording;
@@ -190,6 +200,7 @@ void image_write(struct image *image)
     /* An executable's own malloc either forwards to ours or hides the heap. */
     bool is_hidden = image->defines_malloc && !image->has_malloc_site;
     image->record.tracked = !is_hidden && (image->record.allocations || !image->view.damaged);
+    note_refusals(image);
     write_notices(image);
     RECORDING_ADD(recording, &image->record);
 }

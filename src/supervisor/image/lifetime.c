@@ -153,8 +153,9 @@ void lifetime_record_untracked(struct run *run, uint32_t id, const struct image 
                                      .started = program->time };
     set_ending(&record, ending, wait_status, now);
     const char *detail = notices[program->obstacle].detail;
-    RECORDING_ADD(run->recording, &(struct notice_record){ id, notices[program->obstacle].kind,
-                                                           detail ? detail : program->path });
+    if (program->obstacle != OBSTACLE_UNWANTED)
+        RECORDING_ADD(run->recording, &(struct notice_record){ id, notices[program->obstacle].kind,
+                                                               detail ? detail : program->path });
     report_start(run, &record);
     report_end(run, id);
 }

@@ -1,0 +1,129 @@
+#include "runtime/heap/quota.h"
+
+#include "runtime/heap/allocator.h"
+#include "runtime/heap/sites.h"
+
+#include <errno.h>
+
+static struct {
+    void *(*malloc)(size_t);
+    void *(*calloc)(size_t, size_t);
+    void *(*realloc)(void *, size_t);
+    int (*posix_memalign)(void **, size_t, size_t);
+    void *(*aligned_alloc)(size_t, size_t);
+    void *(*memalign)(size_t, size_t);
+    void *(*valloc)(size_t);
+    void *(*pvalloc)(size_t);
+} real;
+
+static _Atomic size_t used;
+static THREAD_LOCAL size_t reserved;
+static THREAD_LOCAL size_t refused;
+
+static void cancel_reservation(void)
+{
+    if (reserved)
+        used -= reserved;
+    reserved = 0;
+}
+
+bool quota_reserve(size_t size)
+{
+    cancel_reservation();
+    /* Once tracking has stopped, no free would make room again. */
+    if (!size || size > PTRDIFF_MAX || gate.generation == GATE_CLOSED)
+        return true;
+    size_t before = used;
+    do {
+        if (before + size > session.heap_limit) {
+            refused = size;
+            errno = ENOMEM;
+            return false;
+        }
+    } while (!atomic_compare_exchange_weak(&used, &before, before + size));
+    reserved = size;
+    return true;
+}
+
+void quota_count_block(size_t size)
+{
+    if (size != reserved)
+        used += size - reserved;
+    reserved = 0;
+}
+
+void quota_count_free(size_t size)
+{
+    used -= size;
+}
+
+void quota_note_failure(struct lane *lane, struct call call, enum ledger_function function)
+{
+    cancel_reservation();
+    size_t size = refused;
+    refused = 0;
+    struct ledger_refusals *refusals = &journal.header->refusals;
+    if (!size || !lane || refusals->count++)
+        return;
+    refusals->first_size = size;
+    refusals->first_context = slot_context(site_of_call(lane, call, function).label);
+}
+
+static void *limited_malloc(size_t size)
+{
+    return quota_reserve(size) ? real.malloc(size) : NULL;
+}
+
+static void *limited_calloc(size_t count, size_t size)
+{
+    size_t total;
+    return __builtin_mul_overflow(count, size, &total) || quota_reserve(total) ? real.calloc(count, size)
+                                                                               : NULL;
+}
+
+/* The hook has taken the old block off the count. */
+static void *limited_realloc(void *block, size_t size)
+{
+    return quota_reserve(size) ? real.realloc(block, size) : NULL;
+}
+
+static int limited_posix_memalign(void **result, size_t alignment, size_t size)
+{
+    return quota_reserve(size) ? real.posix_memalign(result, alignment, size) : ENOMEM;
+}
+
+static void *limited_aligned_alloc(size_t alignment, size_t size)
+{
+    return quota_reserve(size) ? real.aligned_alloc(alignment, size) : NULL;
+}
+
+static void *limited_memalign(size_t alignment, size_t size)
+{
+    return quota_reserve(size) ? real.memalign(alignment, size) : NULL;
+}
+
+static void *limited_valloc(size_t size)
+{
+    return quota_reserve(size) ? real.valloc(size) : NULL;
+}
+
+static void *limited_pvalloc(size_t size)
+{
+    return quota_reserve(align_up(size, page_size)) ? real.pvalloc(size) : NULL;
+}
+
+#define STEP_IN(function, limited) (real.function = allocator.function, allocator.function = (limited))
+
+void quota_start(void)
+{
+    if (!session.heap_limit)
+        return;
+    STEP_IN(malloc, limited_malloc);
+    STEP_IN(calloc, limited_calloc);
+    STEP_IN(realloc, limited_realloc);
+    STEP_IN(posix_memalign, limited_posix_memalign);
+    STEP_IN(aligned_alloc, limited_aligned_alloc);
+    STEP_IN(memalign, limited_memalign);
+    STEP_IN(valloc, limited_valloc);
+    STEP_IN(pvalloc, limited_pvalloc);
+}
