@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Collection
 
+from extremes import measure_extremes
 from gpu import measure_gpu
 from limits import measure_limits
 from heat import measure_heat
@@ -35,6 +36,7 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "limits": measure_limits,
     "heat": measure_heat,
     "merge": measure_merge,
+    "extremes": measure_extremes,
 }
 
 

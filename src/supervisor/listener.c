@@ -7,14 +7,19 @@
 
 #include <errno.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 
 /* Any user can connect, so silent callers are limited in number and time. */
-enum { CALLER_LIMIT = 512 };
+enum { CALLER_LIMIT = 512, LEAST_DESCRIPTORS = 16 };
 static const uint64_t caller_patience = 60000000000;
 
 struct error *listener_open(struct listener *listener, struct session *session)
 {
     *listener = (struct listener){ .socket = -1 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_max < LEAST_DESCRIPTORS)
+        return error_new("memloupe needs %d file descriptors, and the hard limit (ulimit -n) is %d",
+                         LEAST_DESCRIPTORS, (int)limit.rlim_max);
     uint64_t secrets[2];
     if (getrandom(secrets, sizeof secrets, 0) != sizeof secrets)
         return error_errno(errno, "cannot get random numbers");

@@ -62,7 +62,12 @@ bool proc_is_alive(int pid)
 
 int proc_open_exit_descriptor(int pid)
 {
-    return (int)syscall(SYS_pidfd_open, pid, 0);
+    /* We can do without one, but not without those that ledgers and modules need. */
+    int descriptor = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (descriptor < getdtablesize() / 2)
+        return descriptor;
+    close(descriptor);
+    return -1;
 }
 
 uint64_t proc_signal_set(int pid, const char *name)

@@ -16,3 +16,9 @@ foreach(source ${sources})
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()
+
+set(runtime_root ${PROJECT_SOURCE_DIR}/src/runtime)
+target_sources(block_map_test PRIVATE
+    ${runtime_root}/heap/block_map.c ${runtime_root}/core/lock.c ${runtime_root}/core/pages.c)
+target_link_libraries(block_map_test PRIVATE runtime)
+target_compile_definitions(block_map_test PRIVATE MEMLOUPE_CHECKED=0)

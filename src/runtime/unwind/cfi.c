@@ -39,7 +39,7 @@ enum operation {
 struct interpreter {
     struct cfi_row *row;
     uint64_t code_unit;
-    int64_t data_unit;
+    uint64_t data_unit; /* Mostly negative; products wrap. */
     unsigned pointer_encoding;
     bool has_augmentation;
     uintptr_t location;
@@ -109,7 +109,7 @@ static void read_common_entry(struct interpreter *state, struct reader *entry)
     }
 }
 
-static void set_rule(struct interpreter *state, uint64_t number, enum cfi_kind kind, int64_t value)
+static void set_rule(struct interpreter *state, uint64_t number, enum cfi_kind kind, uint64_t value)
 {
     /* Rules for vector registers are of no use here. */
     if (number < ARCH_REGISTER_COUNT)
@@ -136,16 +136,16 @@ static void describe_register(struct interpreter *state, unsigned operation, str
     uint64_t number = read_uleb(code);
     switch (operation) {
     case CFA_OFFSET_EXTENDED:
-        set_rule(state, number, CFI_AT_OFFSET, (int64_t)read_uleb(code) * state->data_unit);
+        set_rule(state, number, CFI_AT_OFFSET, read_uleb(code) * state->data_unit);
         break;
     case CFA_GNU_NEGATIVE_OFFSET_EXTENDED:
-        set_rule(state, number, CFI_AT_OFFSET, -(int64_t)read_uleb(code) * state->data_unit);
+        set_rule(state, number, CFI_AT_OFFSET, -read_uleb(code) * state->data_unit);
         break;
     case CFA_OFFSET_EXTENDED_SF:
         set_rule(state, number, CFI_AT_OFFSET, read_sleb(code) * state->data_unit);
         break;
     case CFA_VAL_OFFSET:
-        set_rule(state, number, CFI_IS_OFFSET, (int64_t)read_uleb(code) * state->data_unit);
+        set_rule(state, number, CFI_IS_OFFSET, read_uleb(code) * state->data_unit);
         break;
     case CFA_VAL_OFFSET_SF:
         set_rule(state, number, CFI_IS_OFFSET, read_sleb(code) * state->data_unit);
@@ -160,7 +160,7 @@ static void describe_register(struct interpreter *state, unsigned operation, str
         set_rule(state, number, CFI_UNCHANGED, 0);
         break;
     case CFA_REGISTER:
-        set_rule(state, number, CFI_IN_REGISTER, (int64_t)read_uleb(code));
+        set_rule(state, number, CFI_IN_REGISTER, read_uleb(code));
         break;
     case CFA_EXPRESSION:
         set_rule(state, number, CFI_AT_EXPRESSION, skip_expression(state, code));
@@ -176,16 +176,19 @@ static void describe_register(struct interpreter *state, unsigned operation, str
 static void describe_cfa(struct interpreter *state, unsigned operation, struct reader *code)
 {
     struct cfi_rule *cfa = &state->row->rules.cfa;
+    int32_t *offset = &state->row->rules.cfa_offset;
     if (operation == CFA_DEF_CFA || operation == CFA_DEF_CFA_SF || operation == CFA_DEF_CFA_REGISTER) {
         cfa->kind = CFI_IS_OFFSET;
         cfa->base = (uint8_t)lesser(read_uleb(code), UINT8_MAX);
     }
     if (operation == CFA_DEF_CFA || operation == CFA_DEF_CFA_OFFSET)
-        cfa->value = (int32_t)read_uleb(code);
+        *offset = (int32_t)read_uleb(code);
     else if (operation == CFA_DEF_CFA_SF || operation == CFA_DEF_CFA_OFFSET_SF)
-        cfa->value = (int32_t)(read_sleb(code) * state->data_unit);
+        *offset = (int32_t)(read_sleb(code) * state->data_unit);
     else if (operation == CFA_DEF_CFA_EXPRESSION)
         *cfa = (struct cfi_rule){ .kind = CFI_IS_EXPRESSION, .value = skip_expression(state, code) };
+    if (cfa->kind != CFI_IS_EXPRESSION)
+        cfa->value = *offset;
 }
 
 static void execute_one(struct interpreter *state, struct reader *code)
@@ -207,7 +210,7 @@ static void execute_one(struct interpreter *state, struct reader *code)
         state->location = read_pointer(code, state->pointer_encoding);
         break;
     case CFA_OFFSET:
-        set_rule(state, operand, CFI_AT_OFFSET, (int64_t)read_uleb(code) * state->data_unit);
+        set_rule(state, operand, CFI_AT_OFFSET, read_uleb(code) * state->data_unit);
         break;
     case CFA_RESTORE:
         restore_rule(state, operand);

@@ -23,6 +23,7 @@ struct cfi_rule {
 
 struct cfi_rules {
     struct cfi_rule cfa; /* CFI_IS_OFFSET or CFI_IS_EXPRESSION. */
+    int32_t cfa_offset;  /* The last one given, which outlasts an expression. */
     struct cfi_rule registers[ARCH_REGISTER_COUNT];
 };
 
