@@ -6,7 +6,7 @@
 enum { REACH = 32 << 20, MOST_TABLES = 64, FACTOR = 8 };
 
 /* Code and data have even numbers, and high bits that no descriptor has. */
-static bool looks_like_table(const uint64_t *entries, size_t count)
+bool looks_like_table(const uint64_t *entries, size_t count)
 {
     bool has_descriptor = false;
     for (size_t i = 0; i < count; i++) {
@@ -18,15 +18,17 @@ static bool looks_like_table(const uint64_t *entries, size_t count)
 }
 
 /* A page descriptor looks the same, and an identity map has one for each table. Its place gives it away. */
-static void note_pointers(struct neighbours *neighbours, const struct half *half, const uint64_t *entries,
-                          size_t count)
+static void note_pointers(struct neighbours *neighbours, const struct half *half, uint64_t table,
+                          const uint64_t *entries, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         struct descriptor descriptor = descriptor_decode(half, LAST_LEVEL - 1, entries[i]);
         bool maps_itself = (descriptor.output >> half->granule_shift) % count == i &&
                            bit_is_set(entries[i], BIT_ACCESS_FLAG);
-        if (descriptor.kind == DESCRIPTOR_TABLE && !maps_itself)
+        if (descriptor.kind == DESCRIPTOR_TABLE && !maps_itself) {
             *map_slot(&neighbours->pointed_to, descriptor.output) = true;
+            *map_slot(&neighbours->parents, table) = true;
+        }
     }
 }
 
@@ -52,26 +54,45 @@ void neighbours_search(struct neighbours *neighbours, const struct machine *mach
             return;
         }
         VECTOR_PUSH(&neighbours->tables, address);
-        note_pointers(neighbours, half, entries, count);
+        note_pointers(neighbours, half, address, entries, count);
     }
 }
 
-static bool is_scaled(uint64_t base, uint64_t near, uint64_t far)
+static bool is_table(const struct neighbours *neighbours, uint64_t address)
 {
-    return near > base && far == base + (near - base) * FACTOR;
+    VECTOR_EACH (table, &neighbours->tables)
+        if (*table == address)
+            return true;
+    return false;
 }
 
-bool neighbours_explain(const struct neighbours *neighbours, uint64_t pointer, struct scaled_offset *found)
+/* Any two addresses have a base by chance, one time in seven. It counts if an array of tables starts there,
+ * or if it explains a second pointer too. */
+static bool is_credible(const struct neighbours *neighbours, struct scaled_offset offset)
 {
-    /* The offsets are from the start of an array of tables, so the base is a table too. */
+    if (!offset.base || is_table(neighbours, offset.base))
+        return true;
+    VECTOR_EACH (other, &neighbours->tables)
+        if (*other != offset.table && *other > offset.base && !map_get(&neighbours->pointed_to, *other) &&
+            map_get(&neighbours->pointed_to, offset.base + (*other - offset.base) * FACTOR))
+            return true;
+    return false;
+}
+
+bool neighbours_explain(const struct neighbours *neighbours, uint64_t pointer, bool is_root,
+                        struct scaled_offset *found)
+{
     VECTOR_EACH (table, &neighbours->tables) {
-        if (map_get(&neighbours->pointed_to, *table))
+        if (is_root && neighbours->parents.count && !map_get(&neighbours->parents, *table))
             continue;
-        VECTOR_EACH (base, &neighbours->tables) {
-            *found = (struct scaled_offset){ *table, *base };
-            if (is_scaled(*base, *table, pointer) || is_scaled(*base, pointer, *table))
-                return true;
-        }
+        uint64_t near = *table < pointer ? *table : pointer;
+        uint64_t gap = *table + pointer - 2 * near;
+        if (!gap || gap % (FACTOR - 1) || gap / (FACTOR - 1) > near ||
+            map_get(&neighbours->pointed_to, *table))
+            continue;
+        *found = (struct scaled_offset){ *table, near - gap / (FACTOR - 1) };
+        if (is_credible(neighbours, *found))
+            return true;
     }
     return false;
 }
@@ -80,4 +101,5 @@ void drop_neighbours(struct neighbours *neighbours)
 {
     free(neighbours->tables.items);
     map_clear(&neighbours->pointed_to);
+    map_clear(&neighbours->parents);
 }

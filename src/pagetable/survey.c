@@ -12,7 +12,8 @@ struct survey {
     struct regions *regions;
     struct mistakes *mistakes;
     struct neighbours neighbours;
-    struct map visited;
+    struct map visited; /* By address, level and way of reaching it. */
+    struct map checked; /* By address. */
     uint64_t repeated_entries;
 };
 
@@ -96,7 +97,7 @@ static struct error *visit(struct survey *survey, struct translation_table table
     table.count = level_entries(table.half, table.level);
     if (check_loop(&table, is_checked ? NULL : survey->mistakes))
         return NULL;
-    uint64_t key = table.address << 4 | table.level << 2 | table.half->number << 1 | table.is_unreached;
+    uint64_t key = table.address << 3 | table.level << 1 | table.is_unreached;
     bool is_repeat = (*map_slot(&survey->visited, key))++;
     if (is_repeat && (table.is_unreached || !may_repeat(survey, &table)))
         return NULL;
@@ -115,12 +116,30 @@ static struct error *visit(struct survey *survey, struct translation_table table
             table.is_unreached = true;
             return visit(survey, table, true);
         }
+        *map_slot(&survey->checked, table.address) = true;
         check_entries(survey->machine, &table, survey->mistakes);
     }
     struct error *error = NULL;
     for (size_t index = 0; index < present && !error; index++)
         error = visit_entry(survey, &table, index, is_repeat);
     return error;
+}
+
+/* When nothing is mapped, the tables that were filled lie where no pointer leads. Any with blocks is taken
+ * for level 2, the only one that has them with every granule. */
+static void check_lost_tables(const struct survey *survey, const struct half *half)
+{
+    struct translation_table table = { .half = half,
+                                       .level = LAST_LEVEL - 1,
+                                       .count = (size_t)1 << (half->granule_shift - 3) };
+    SCOPED(drop_memory) uint64_t *entries = xcalloc(table.count, sizeof *entries);
+    table.entries = entries;
+    VECTOR_EACH (address, &survey->neighbours.tables) {
+        table.address = *address;
+        if (!map_get(&survey->checked, *address) &&
+            machine_read(survey->machine, *address, entries, table.count) == table.count)
+            check_shift(&table, survey->mistakes);
+    }
 }
 
 struct error *survey_tables(const struct machine *machine, struct regions *regions, struct mistakes *mistakes)
@@ -137,6 +156,9 @@ struct error *survey_tables(const struct machine *machine, struct regions *regio
                                                   .address = half->root,
                                                   .first_virtual = half->first_address },
                       false);
+        if (!error && !regions->count)
+            check_lost_tables(&survey, half);
+        map_clear(&survey.checked);
         drop_neighbours(&survey.neighbours);
         map_clear(&survey.visited);
     }

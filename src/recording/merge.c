@@ -14,7 +14,7 @@ static const char *const referring_names[ID_KINDS][6] = {
     [ID_SCAN] = { "scan" },
     [ID_MODULE] = { "module" },
     [ID_FRAME] = { "frame" },
-    [ID_STACK] = { "stack", "holder", "allocated_by", "freed_by" },
+    [ID_STACK] = { "stack", "holder", "allocated_by", "freed_by", "refused_stack" },
     [ID_TYPE] = { "type", "element" },
     [ID_PHASE] = { "phase" },
 };
@@ -231,7 +231,7 @@ void merger_add(struct merger *merger, struct recording *input, uint32_t rank)
     /* The tables of what is shared are copied as far as others refer to them. */
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (table != TABLE_RUN && table != TABLE_MODULE && table != TABLE_FRAME && table != TABLE_LOCATION &&
-            table != TABLE_TYPE && table != TABLE_TYPE_MEMBER && table != TABLE_PHASE)
+            table != TABLE_TYPE && table != TABLE_TYPE_MEMBER && table != TABLE_PHASE && table != TABLE_USAGE)
             copy_table(merger, table);
     give_ranks(merger, rank);
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)

@@ -203,7 +203,8 @@ def test_signals_pass_through_the_keeper(work: Workspace) -> None:
 
 @pytest.mark.parametrize("allocator", ["c", "jemalloc", "tcmalloc_minimal"])
 def test_the_heap_limit_makes_every_kind_of_allocation_fail(work: Workspace, allocator: str) -> None:
-    program = work.compile("heap_limit.cpp", "-Wl,--no-as-needed", f"-l:{ctypes.util.find_library(allocator)}")
+    library = ctypes.util.find_library(allocator)
+    program = work.compile("heap_limit.cpp", "-Wl,--no-as-needed", f"-l:{library}")
     run, result = judge(work, "--heap-limit 1M", program)
     assert (run.returncode, run.stdout, result["verdict"]) == (0, "done\n", "ok")
     assert result["refused_allocations"] >= 19
@@ -212,7 +213,8 @@ def test_the_heap_limit_makes_every_kind_of_allocation_fail(work: Workspace, all
 
 
 def test_the_heap_limit_reaches_children(work: Workspace) -> None:
-    run, result = judge(work, "--heap-limit 20M", "sh", "-c", "lua5.4 -e \"print(pcall(('x').rep, 'x', 3e7))\"")
+    script = "lua5.4 -e \"print(pcall(string.rep, 'x', 3e7))\"; true"
+    run, result = judge(work, "--heap-limit 20M", "sh", "-c", script)
     assert run.stdout == "false\tnot enough memory\n" and result["refused_allocations"]
 
 

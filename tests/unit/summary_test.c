@@ -2,6 +2,7 @@
 #include "base/printable.h"
 #include "made_recording.h"
 #include "views/units.h"
+#include "views/usage.h"
 #include "views/view.h"
 
 static char *summary_of(struct made *made)
@@ -43,6 +44,34 @@ static void every_notice_is_explained(void **state)
         SCOPED(drop_memory) char *summary = summary_of(&made);
         assert_contains(summary, notices[kind].words);
         assert_int_equal(strcasestr(summary, "no leaks") != NULL, notices[kind].leaks_are_known);
+    }
+}
+
+static void doubtful_clocks_are_warned_of(void **state)
+{
+    (void)state;
+    const uint64_t ms = 1000000;
+    const struct {
+        struct usage_record usage;
+        const char *words, *kind;
+    } cases[] = {
+        { { .run = 1, .cpu = 3500 * ms, .tick_cpu = 2000 * ms }, "would fire late", "clocks_disagree" },
+        { { .run = 1, .cpu = 200 * ms, .tick_cpu = 400 * ms }, "would fire early", "clocks_disagree" },
+        { { .run = 1, .wall = 2000 * ms, .stolen = 300 * ms }, "The host took 0.300 s", "stolen_time" },
+        { { .run = 1, .survivors = 2 }, "2 processes could not be killed", "survivors" },
+        { { .run = 1, .cpu = 2000 * ms, .tick_cpu = 1940 * ms, .wall = 9000 * ms, .stolen = 30 * ms },
+          NULL,
+          NULL },
+        { { .run = 1, .cpu = 1 * ms, .tick_cpu = 10 * ms, .stolen = 10 * ms }, NULL, NULL },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED(drop_made) struct made made = make_recording();
+        RECORDING_ADD(made.recording, &cases[i].usage);
+        SCOPED(drop_memory) char *summary = summary_of(&made);
+        SCOPED(drop_memory) char *json = usage_json(made.recording, 0);
+        assert_int_equal(strstr(summary, "Warning") != NULL, cases[i].words != NULL);
+        assert_contains(summary, cases[i].words ? cases[i].words : "CPU time");
+        assert_contains(json, cases[i].kind ? cases[i].kind : "\"warnings\": []");
     }
 }
 
@@ -115,6 +144,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_notice_is_explained),
+        cmocka_unit_test(doubtful_clocks_are_warned_of),
         cmocka_unit_test(an_inexact_peak_is_marked),
         cmocka_unit_test(a_large_tree_with_everything_wrong_fits_one_screen),
         cmocka_unit_test(numbers_are_for_people),

@@ -127,6 +127,8 @@ static void print_parts(struct report *report, const struct inspection *inspecti
         report_walks(report, &inspection->machine, inspection->walks.items, inspection->walks.count);
     if (!part || part == PART_FINDINGS)
         report_mistakes(report, &inspection->mistakes);
+    if (!part)
+        report_unchecked(report, given->pc.is_given, inspection->machine.devices.count);
 }
 
 static bool wants_only_syndrome(const struct pagetable_options *given)

@@ -229,3 +229,13 @@ void report_mistakes(struct report *report, const struct mistakes *mistakes)
         print_line(report->printer, STYLE_GOOD, "No mistakes found.");
     }
 }
+
+void report_unchecked(struct report *report, bool knows_code, bool knows_devices)
+{
+    if (knows_code && knows_devices)
+        return;
+    start_section(report, NULL);
+    print_line(report->printer, STYLE_FAINT, "Not checked: %s%s%s.", knows_code ? "" : "the code (give --pc)",
+               knows_code || knows_devices ? "" : ", ",
+               knows_devices ? "" : "peripherals (give --board or --device)");
+}

@@ -19,3 +19,5 @@ void report_map(struct report *report, const struct regime *regime, const struct
 void report_walks(struct report *report, const struct machine *machine, const uint64_t *addresses,
                   size_t count);
 void report_mistakes(struct report *report, const struct mistakes *mistakes);
+/* Says which checks lacked their input. */
+void report_unchecked(struct report *report, bool knows_code, bool knows_devices);

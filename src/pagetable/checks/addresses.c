@@ -1,3 +1,4 @@
+#include "base/map.h"
 #include "base/scoped.h"
 #include "pagetable/checks/checks.h"
 #include "pagetable/syndrome.h"
@@ -42,7 +43,8 @@ static void report_fault(const struct use *use)
     };
     SCOPED(drop_memory) char *cause = walk_failure(use->machine, &use->walk);
     enum walk_outcome outcome = use->walk.outcome;
-    struct mistake *mistake = add(use, SEVERITY_ERROR, purposes[use->purpose].unmapped);
+    struct mistake *mistake =
+        mistake_add(use->mistakes, SEVERITY_ERROR, purposes[use->purpose].unmapped, hash_text(0, cause));
     mistake_problem(mistake, "%s %s: %s.", use->subject.text,
                     outcome == WALK_LEAVES_DUMP         ? "cannot be translated"
                     : outcome == WALK_ACCESS_FLAG_FAULT ? "faults"

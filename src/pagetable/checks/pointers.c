@@ -92,8 +92,8 @@ static void report_empty(const struct machine *machine, const struct translation
     mistake_fix(mistake, "Unless that is meant, point it to the table that you filled.%s", hint);
 }
 
-static void report_scaled(const struct translation_table *table, bool is_present, struct scaled_offset found,
-                          struct mistakes *mistakes)
+static void report_scaled(const struct translation_table *table, const char *target,
+                          struct scaled_offset found, struct mistakes *mistakes)
 {
     struct mistake *mistake =
         mistake_add(mistakes, SEVERITY_ERROR, "scaled-offset", table->parent ? 0 : table->half->number + 1);
@@ -105,8 +105,7 @@ static void report_scaled(const struct translation_table *table, bool is_present
                     "%s points to 0x%" PRIx64 ", %s. That is 0x%" PRIx64 " + %" PRIu64
                     " * %d, and there is a table at 0x%" PRIx64 " + %" PRIu64 " * %d = 0x%" PRIx64
                     ": %s offset seems to be multiplied by 64 rather than 8.",
-                    table_pointer_name(table).text, table->address,
-                    is_present ? "an empty table" : "outside the memory in the dump", found.base, index,
+                    table_pointer_name(table).text, table->address, target, found.base, index,
                     is_too_far ? 64 : 8, found.base, index, is_too_far ? 8 : 64, found.table,
                     is_too_far ? "the pointer's" : "that table's");
     mistake_fix(mistake,
@@ -136,16 +135,23 @@ uint64_t check_pointer(const struct machine *machine, const struct translation_t
 {
     size_t first_valid = first_valid_entry(table);
     bool is_inside = present && machine_may_have_ram(machine, table->address);
-    if (is_inside && first_valid < table->count) {
+    bool has_entries = is_inside && first_valid < table->count;
+    if (has_entries)
         check_low_bits(table, first_valid, mistakes);
+    if (has_entries && looks_like_table(table->entries, table->count))
         return table->address;
-    }
     neighbours_search(neighbours, machine, table->half);
     struct scaled_offset found;
-    if (neighbours_explain(neighbours, table->address, &found)) {
-        report_scaled(table, present, found, mistakes);
+    if (neighbours_explain(neighbours, table->address, !table->parent, &found)) {
+        report_scaled(table,
+                      has_entries ? "which does not look like a table"
+                      : present   ? "an empty table"
+                                  : "outside the memory in the dump",
+                      found, mistakes);
         return found.table;
     }
+    if (has_entries)
+        return table->address;
     SCOPED(drop_memory) char *hint = advice(table, neighbours);
     if (is_inside)
         report_empty(machine, table, hint, mistakes);

@@ -17,6 +17,10 @@
 #define SYS_pidfd_send_signal 424
 #endif
 
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
 /* As proc(5) numbers them. */
 enum {
     STAT_PARENT = 4,
@@ -27,6 +31,7 @@ enum {
     STAT_STACK_START = 28,
 };
 enum { FLAG_FORKED_WITHOUT_EXEC = 0x40, SECOND = 1000000000, DEEPEST_ANCESTRY = 64 };
+enum { PIDFD_OF_THREAD = O_EXCL }; /* From Linux 6.9. */
 /* The kernel's kinds of CPU clock. libc offers only the second. */
 enum { CLOCK_BY_TICKS = 0, CLOCK_BY_SCHEDULER = 2 };
 
@@ -311,4 +316,30 @@ bool member_signal(const struct member *member, int number, siginfo_t *info)
     if (errno == ESRCH || member->parent != getpid())
         return false;
     return (info ? syscall(SYS_rt_sigqueueinfo, member->pid, number, info) : kill(member->pid, number)) == 0;
+}
+
+static void stop_thread(const struct member *member, int tid)
+{
+    if (member->parent == getpid()) {
+        syscall(SYS_tgkill, member->pid, tid, SIGSTOP);
+        return;
+    }
+    char name[32];
+    snprintf(name, sizeof name, "task/%d", tid);
+    SCOPED(close_descriptor) int thread = (int)syscall(SYS_pidfd_open, tid, PIDFD_OF_THREAD);
+    /* If the number has changed hands since the descriptor was made, that one's thread is dead. */
+    if (thread >= 0 && faccessat(member->folder, name, F_OK, 0) == 0)
+        syscall(SYS_pidfd_send_signal, thread, SIGSTOP, NULL, 0);
+}
+
+bool member_freeze(const struct member *member)
+{
+    if (member->state == 'T' || member->state == 't' || !member_signal(member, SIGSTOP, NULL))
+        return false;
+    SCOPED(drop_vector) struct pid_list threads = { 0 };
+    if (member->threads > 1)
+        add_numbered_entries(member->folder, "task", &threads);
+    VECTOR_EACH (tid, &threads)
+        stop_thread(member, *tid);
+    return true;
 }

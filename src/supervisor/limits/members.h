@@ -73,6 +73,9 @@ static inline bool member_is_alive(const struct member *member)
 /* `info` may be NULL. */
 bool member_signal(const struct member *member, int number, siginfo_t *info);
 
+/* Sends SIGSTOP so that it acts at once. One for the process would wait until its main thread next runs. */
+bool member_freeze(const struct member *member);
+
 /* Reads a small file whole, and ends it with a NUL. */
 bool read_proc_file(int folder, const char *name, char *text, size_t size);
 /* The number after the first `label` in the text, or 0. */

@@ -18,14 +18,16 @@ enum {
     MICROSECOND = 1000,
     MILLISECOND = 1000 * MICROSECOND,
     SECOND = 1000 * MILLISECOND,
-    SHORTEST_PAUSE = 200 * MICROSECOND,
+    /* The scheduler wakes us promptly only while we use less than our share of a processor. */
+    SHORTEST_PAUSE = 500 * MICROSECOND,
+    STOPPING_TIME = 200 * MICROSECOND,
     LONGEST_PAUSE = 10 * MILLISECOND,
     /* While processes come and go, since some are seen only if they live that long. */
     BUSY_PAUSE = MILLISECOND,
     BUSY_SPELL = 50 * MILLISECOND,
     /* With many processes or threads a round is slow, and rounds must not take a core from the program. */
     IDLE_PER_ROUND = 20,
-    IDLE_PER_DISCOVERY = 10,
+    IDLE_PER_DISCOVERY = 40,
     /* In bytes a nanosecond: about as fast as one processor can fault huge pages in. */
     FASTEST_GROWTH = 10,
     /* While we wait for it to scan itself, a program may grow by this much. */
@@ -53,7 +55,7 @@ struct watchdog {
     uint64_t now;
     uint64_t scanning_alone_since; /* Nothing of the program is left but its last scans. */
     uint64_t grace_ends;
-    uint64_t next_discovery, busy_until;
+    uint64_t next_discovery, next_weighing, busy_until;
     uint64_t root_ended_at;
     bool has_named_straggler;
 
@@ -61,6 +63,7 @@ struct watchdog {
     uint64_t earlier_cpu, earlier_at;
     double cpu_rate;
     uint64_t cpu_moved_at;
+    uint64_t last_tick, clocks_fresh_at;
 };
 
 static uint64_t least(uint64_t a, uint64_t b)
@@ -80,11 +83,17 @@ static void tell(const struct watchdog *dog, enum news_kind kind, int number)
     send(dog->setup.channel, &news, sizeof news, MSG_NOSIGNAL | (kind == NEWS_SIGNAL ? MSG_DONTWAIT : 0));
 }
 
-static void signal_all(const struct watchdog *dog, int number)
+/* The kernel would leave the signal to the main thread, and the others would run on until that one's turn.
+ * Coming out of a stop, whichever thread runs first takes it. */
+static void announce_cpu_limit(struct watchdog *dog)
 {
-    VECTOR_EACH (member, &dog->members.list)
-        if (!member_is_ending(member))
-            member_signal(member, number, NULL);
+    VECTOR_EACH (member, &dog->members.list) {
+        if (member_is_ending(member))
+            continue;
+        if (member->threads > 1 && !member->is_frozen)
+            member->is_frozen = member_freeze(member);
+        member_signal(member, SIGXCPU, NULL);
+    }
 }
 
 static void read_cpu(struct watchdog *dog)
@@ -96,6 +105,10 @@ static void read_cpu(struct watchdog *dog)
     uint64_t cpu = dog->cpu.total.precise;
     if (cpu != before)
         dog->cpu_moved_at = dog->now;
+    uint64_t last_tick = ledger_clock(CLOCK_MONOTONIC_COARSE);
+    if (last_tick != dog->last_tick)
+        dog->clocks_fresh_at = dog->now;
+    dog->last_tick = last_tick;
     if (dog->now < dog->earlier_at + 4 * dog->tick)
         return;
     dog->cpu_rate = (double)left_until(cpu, dog->earlier_cpu) / (double)(dog->now - dog->earlier_at);
@@ -106,8 +119,9 @@ static void read_cpu(struct watchdog *dog)
 static bool is_probably_past_limit(const struct watchdog *dog)
 {
     uint64_t left = left_until(dog->setup.limits.cpu, dog->cpu.total.precise);
-    uint64_t age = dog->now - dog->cpu_moved_at;
-    return left && dog->cpu_rate * (double)dog->tick > TOLERATED_LAG && age < dog->tick &&
+    uint64_t age = dog->now - dog->clocks_fresh_at;
+    return left && dog->cpu_rate * (double)dog->tick > TOLERATED_LAG &&
+           dog->now < dog->cpu_moved_at + dog->tick &&
            dog->cpu_rate * (double)age > (double)(left + MILLISECOND);
 }
 
@@ -115,11 +129,10 @@ static bool is_probably_past_limit(const struct watchdog *dog)
 static void freeze_running(struct watchdog *dog)
 {
     VECTOR_EACH (member, &dog->members.list)
-        member->is_frozen = member->state != 'T' && member->state != 't' &&
-                            dog->now < member->cpu_moved_at + 2 * dog->tick &&
-                            member_signal(member, SIGSTOP, NULL);
-    nanosleep(&(struct timespec){ .tv_nsec = SHORTEST_PAUSE }, NULL);
+        member->is_frozen = dog->now < member->cpu_moved_at + 2 * dog->tick && member_freeze(member);
+    nanosleep(&(struct timespec){ .tv_nsec = STOPPING_TIME }, NULL);
     read_cpu(dog);
+    dog->clocks_fresh_at = dog->now;
 }
 
 static void thaw(struct watchdog *dog)
@@ -133,7 +146,8 @@ static void thaw(struct watchdog *dog)
 
 static void discover_if_due(struct watchdog *dog)
 {
-    if (dog->now < dog->next_discovery && dog->stage != STAGE_HALTING)
+    bool is_urgent = dog->stage == STAGE_HALTING || dog->now < dog->busy_until;
+    if (dog->now < dog->next_discovery && !is_urgent)
         return;
     uint64_t cpu_before = ledger_clock(CLOCK_THREAD_CPUTIME_ID);
     members_discover(&dog->members);
@@ -179,7 +193,7 @@ static void enforce(struct watchdog *dog)
         dog->stage = hit == HIT_CPU ? STAGE_GRACE : STAGE_HALTING;
         dog->grace_ends = dog->now + limits->grace;
         if (hit == HIT_CPU)
-            signal_all(dog, SIGXCPU);
+            announce_cpu_limit(dog);
     }
     bool is_out_of_time = dog->now >= dog->grace_ends || (limits->wall && dog->usage.wall >= limits->wall);
     if (dog->stage == STAGE_GRACE && (is_out_of_time || hit == HIT_MEMORY))
@@ -195,7 +209,7 @@ static void enforce(struct watchdog *dog)
 static uint64_t choose_pause(const struct watchdog *dog, uint64_t round_cost)
 {
     const struct limits *limits = &dog->setup.limits;
-    uint64_t pause = dog->now < dog->busy_until ? BUSY_PAUSE : LONGEST_PAUSE;
+    uint64_t pause = dog->now < dog->busy_until ? BUSY_PAUSE : least(dog->now - dog->started, LONGEST_PAUSE);
     if (pause < round_cost * IDLE_PER_ROUND)
         pause = round_cost * IDLE_PER_ROUND;
     if (dog->stage == STAGE_HALTING)
@@ -260,14 +274,17 @@ static bool take_round(struct watchdog *dog, bool child_may_have_ended)
     read_cpu(dog);
     if (!is_over && dog->stage == STAGE_RUNNING && is_probably_past_limit(dog))
         freeze_running(dog);
-    if (dog->members.changes != changes)
+    if (dog->members.changes != changes && dog->members.ever_seen > 1)
         dog->busy_until = dog->now + BUSY_SPELL;
     read_wall(dog);
     /* Once before the memory is read, which can take a while. */
     if (!is_over)
         enforce(dog);
     thaw(dog);
-    memory_meter_update(&dog->memory, &dog->members, limits->memory);
+    if (is_over || limits->memory || dog->now < dog->busy_until || dog->now >= dog->next_weighing) {
+        memory_meter_update(&dog->memory, &dog->members, limits->memory);
+        dog->next_weighing = dog->now + least(dog->usage.wall, LONGEST_PAUSE / 2);
+    }
     report_root(dog);
     if (is_over || (dog->is_dismissed && !limits_stop_program(limits)))
         return false;
