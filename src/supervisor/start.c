@@ -84,7 +84,7 @@ struct error *supervisor_prepare_heat(const char *cache, struct heat_setup **set
 static struct error *find_placement_library(char **path)
 {
     struct error *error = supervisor_find_library("libmemloupe-place.so", path);
-    return error || !strpbrk(*path, " :")
+    return !*path || !strpbrk(*path, " :")
                ? error
                : error_new("%s cannot be preloaded from a path with a blank or a colon", *path);
 }

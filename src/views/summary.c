@@ -266,7 +266,9 @@ static void print_next_steps(const struct summary *summary, const char *path, bo
         suggest(summary->printer, "growth", path, "what grows, and what holds it");
     struct heat_record heat;
     SCOPED(drop_cursor) struct cursor *measured = RECORDING_READ(summary->recording, &heat, EVERY_OWNER);
-    if (cursor_next(measured))
+    if (usage_find(summary->recording).hit == HIT_MEMORY)
+        suggest(summary->printer, "maps", path, "all that was resident, heap or not");
+    else if (cursor_next(measured))
         suggest(summary->printer, "heat", path, "what the program waits for");
     else if (summary->has_gpu)
         suggest(summary->printer, "gpu", path, "device memory, and what the calls cost");

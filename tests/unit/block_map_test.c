@@ -2,6 +2,7 @@
  */
 #include "runtime/heap/block_map.h"
 
+#include "runtime/core/costs.h"
 #include "runtime/core/pages.h"
 
 #include <setjmp.h>
@@ -20,6 +21,12 @@ static struct expected {
 } blocks[BLOCKS];
 
 static unsigned seed = 1;
+
+/* There is no ledger to note it in. */
+void costs_add_memory(size_t size)
+{
+    (void)size;
+}
 
 static size_t below(size_t limit)
 {

@@ -56,7 +56,7 @@ static unsigned find_shift(const struct translation_table *table, const struct l
     for (unsigned shift = LOWEST_ATTRIBUTE_BIT; shift < right; shift++)
         if (is_exactly_shifted(table, leaves, shift))
             return shift;
-    for (unsigned shift = right - 1; shift >= LOWEST_ATTRIBUTE_BIT; shift--)
+    for (unsigned shift = right; shift-- > LOWEST_ATTRIBUTE_BIT;)
         if (advances_by(table, leaves, shift))
             return shift;
     return 0;
