@@ -20,7 +20,8 @@ class Program:
 PREPARATIONS = [
     "seq 300000 >numbers",
     "GOCACHE=$PWD/go-cache GOFLAGS=-buildvcs=false go build -o cgo cgo.go",
-    "git init -q . && git add numbers && git -c user.name=Test -c user.email=test@example.org commit -qm Count",
+    "git init -q . && git add numbers",
+    "git -c user.name=Test -c user.email=test@example.org commit -qm Count",
 ]
 
 PROGRAMS = [
