@@ -52,7 +52,7 @@ static void read_calls(struct grouping *grouping)
     struct gpu_call_record call;
     SCOPED(drop_cursor) struct cursor *calls = RECORDING_READ(grouping->code->recording, &call, EVERY_OWNER);
     while (cursor_next(calls)) {
-        if (!call.calls)
+        if (!call.calls || call.measure >= MEASURE_COUNT)
             continue;
         struct gpu_site *site = site_of(grouping, call.stack);
         site->purpose = call.purpose;
@@ -67,6 +67,8 @@ static void read_calls(struct grouping *grouping)
     struct gpu_duration_record bin;
     SCOPED(drop_cursor) struct cursor *bins = RECORDING_READ(grouping->code->recording, &bin, EVERY_OWNER);
     while (cursor_next(bins)) {
+        if (bin.measure >= MEASURE_COUNT)
+            continue;
         struct durations *durations = &site_of(grouping, bin.stack)->measures[bin.measure];
         VECTOR_PUSH(&durations->bins, (struct duration_bin){ bin.nanoseconds, bin.calls });
     }

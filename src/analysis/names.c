@@ -76,6 +76,12 @@ char *frame_address_name(const struct stack_frame *frame)
     return xasprintf("0x%" PRIx64, frame->frame.address);
 }
 
+char *frame_short_name(const struct stack_frame *frame)
+{
+    const char *function = frame->location.function;
+    return function ? function_short_name(function) : frame_address_name(frame);
+}
+
 bool frame_has_line(const struct stack_frame *frame)
 {
     return frame->location.file && frame->location.line;

@@ -9,5 +9,7 @@ struct stack_frame;
 char *function_short_name(const char *function);
 /* "libz.so.1+0x4a2f", or the address of generated code. */
 char *frame_address_name(const struct stack_frame *frame);
+/* The function's short name, or else the address's. */
+char *frame_short_name(const struct stack_frame *frame);
 bool frame_has_line(const struct stack_frame *frame);
 bool frame_is_main(const struct stack_frame *frame);

@@ -2,13 +2,14 @@
 
 #include "base/scoped.h"
 
-static bool hides_memory(struct recording *recording)
+static bool hides_memory(struct recording *recording, bool from_scans)
 {
     struct notice_record notice;
     SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(recording, &notice, EVERY_OWNER);
     while (cursor_next(notices))
         if (notice.kind != NOTICE_STACKS_CUT && notice.kind != NOTICE_THREADS_MERGED &&
             notice.kind != NOTICE_THREADS_RUNNING && notice.kind != NOTICE_MANAGED_UNREAD &&
+            (from_scans || notice.kind != NOTICE_NOT_SCANNED) &&
             !recording_process(recording, notice.process)->is_vendors)
             return true;
     return false;
@@ -16,7 +17,8 @@ static bool hides_memory(struct recording *recording)
 
 struct overview overview_find(struct recording *recording)
 {
-    struct overview overview = { .partial = hides_memory(recording) };
+    struct overview overview = { .partial = hides_memory(recording, true),
+                                 .misses_allocations = hides_memory(recording, false) };
     int first_pid = 0;
     bool replaced = true;
     struct process_record process;

@@ -11,6 +11,7 @@ struct overview {
     size_t tracked;     /* Images. */
     size_t scanned;     /* Of `processes`. */
     bool partial;       /* Some memory was not seen or not scanned, so that leaks may have been missed. */
+    bool misses_allocations; /* Some were not seen, so that the other totals may be too low. */
     uint64_t allocations, allocated, temporary;
     uint64_t sample_interval; /* The largest. If it is not 0, the figures are estimates. */
     uint64_t peak;            /* Of `largest`. */

@@ -184,6 +184,8 @@ struct top_rows top_find(struct own_code *code, const struct top_query *query, c
     map_clear(&grouping.numbers);
     for (size_t key = 0; key < KEY_COUNT; key++)
         map_clear(&grouping.frame_keys[key]);
+    if (query->is_unsorted)
+        return grouping.rows;
     enum metric sort = query->sort;
     if (grouping.rows.count && top_is_histogram(query))
         qsort_r(grouping.rows.items, grouping.rows.count, sizeof *grouping.rows.items, compare_bins,

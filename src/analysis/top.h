@@ -37,6 +37,11 @@ enum metric {
 extern const char *const top_key_names[];
 extern const char *const metric_names[];
 
+static inline bool metric_is_count(enum metric metric)
+{
+    return metric == METRIC_ALLOCATIONS || metric == METRIC_TEMPORARY;
+}
+
 struct top_query {
     const struct vendor_options
         *vendor; /* If set and not `shown`, all that is the vendor's shares a frame. */
@@ -45,7 +50,8 @@ struct top_query {
     size_t key_count;
     enum metric sort;
     bool is_sort_chosen; /* If not, sizes and lifetimes come in their own order, as in a histogram. */
-    uint32_t process;    /* Or EVERY_OWNER. */
+    bool is_unsorted;
+    uint32_t process; /* Or EVERY_OWNER. */
     bool only_peak; /* Leaves out the sites that held nothing at the peak, and so never reads their stacks. */
 };
 

@@ -7,9 +7,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Commands of the published interface that do not exist yet. They must not be taken for programs to run. */
-static const char *const planned_commands[] = { "report", "export", "check", "diff", NULL };
-
 static int usage_failure(enum command_id command, struct error *error)
 {
     int status = console_fail(error, command == COMMAND_RUN ? EXIT_OWN_FAILURE : EXIT_USAGE);
@@ -82,12 +79,6 @@ int main(int count, char **arguments)
         return execute(COMMAND_HELP, arguments + 2);
     if (asks_for_valgrind(arguments + 1))
         return valgrind_main(arguments);
-    if (text_index(first, strlen(first), planned_commands) >= 0)
-        return console_fail(
-            error_new("the command \"%s\" is not available yet; to record a program of that name, "
-                      "use `memloupe run %s`",
-                      first, first),
-            EXIT_USAGE);
     enum command_id command = command_find(first);
     return command == COMMAND_COUNT ? run_by_default(arguments + 1) : execute(command, arguments + 2);
 }

@@ -4,6 +4,7 @@
 #include "base/vector.h"
 #include "cli/limits/options.h"
 #include "cli/pagetable/options.h"
+#include "cli/reports/options.h"
 #include "views/gpu.h"
 #include "views/heat/heat.h"
 
@@ -22,6 +23,10 @@ enum command_id {
     COMMAND_CFLAGS,
     COMMAND_GROWTH,
     COMMAND_GPU,
+    COMMAND_REPORT,
+    COMMAND_EXPORT,
+    COMMAND_DIFF,
+    COMMAND_CHECK,
     COMMAND_QUERY,
     COMMAND_CTL,
     COMMAND_MERGE,
@@ -57,6 +62,7 @@ struct options {
     struct top_query top;
     struct limit_options enforced;
     struct pagetable_options pagetable;
+    struct report_options report;
     struct words operands;
     char *const *program; /* With its arguments; only for run. */
 };
@@ -104,6 +110,10 @@ int command_place(const struct options *options);
 int command_cflags(const struct options *options);
 int command_growth(const struct options *options);
 int command_gpu(const struct options *options);
+int command_report(const struct options *options);
+int command_export(const struct options *options);
+int command_diff(const struct options *options);
+int command_check(const struct options *options);
 int command_query(const struct options *options);
 int command_ctl(const struct options *options);
 int command_merge(const struct options *options);

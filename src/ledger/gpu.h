@@ -21,6 +21,7 @@ enum gpu_measure {
     GPU_QUEUE_DELAY,
     GPU_DEVICE_TIME,
     GPU_REALLOCATIONS, /* Only counted: the site has freed a block before. */
+    GPU_SINGLE_CALLS,  /* The rows hold a struct ledger_gpu_singles, of any sites. */
     GPU_MEASURE_COUNT,
 };
 
@@ -38,6 +39,23 @@ struct ledger_gpu_durations {
 };
 
 enum { GPU_DURATION_ROWS = sizeof(struct ledger_gpu_durations) / sizeof(struct ledger_row) };
+
+/* One measure of one call. */
+struct ledger_gpu_single {
+    uint32_t context; /* 0 while it is unused. */
+    uint32_t measure;
+    uint64_t issued, duration;
+};
+
+/* A process keeps only its first measurements, so that its ledger does not grow with the run. */
+enum {
+    GPU_MOST_SINGLES = 100000,
+    GPU_SINGLES_PER_BLOCK = sizeof(struct ledger_gpu_durations) / sizeof(struct ledger_gpu_single),
+};
+
+struct ledger_gpu_singles {
+    struct ledger_gpu_single calls[GPU_SINGLES_PER_BLOCK];
+};
 
 struct ledger_gpu_timing {
     struct ledger_record head;

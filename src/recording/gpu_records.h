@@ -32,6 +32,11 @@ enum call_measure {
     MEASURE_DEVICE,
     MEASURE_REALLOCATIONS, /* Only a count: allocations by a site that has freed a block before. */
     MEASURE_COUNT,
+    /* The first three again, for one call each, which is the record's `first`. The sums include these calls.
+     */
+    MEASURE_SINGLE_HOST = MEASURE_COUNT,
+    MEASURE_SINGLE_QUEUE,
+    MEASURE_SINGLE_DEVICE,
 };
 
 /* One measure of the calls that one thread made from one stack, in nanoseconds. */

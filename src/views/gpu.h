@@ -9,6 +9,12 @@ enum gpu_table { GPU_TABLE_DEFAULT, GPU_TABLE_CALLS, GPU_TABLE_MEMORY, GPU_TABLE
 /* By default the text has all three, and CSV and JSON have the calls. */
 void view_gpu(struct view *view, enum gpu_table table);
 
+struct gpu_finding_words {
+    const char *title, *remedy;
+    char *evidence; /* The caller frees it. */
+};
+
+struct gpu_finding_words gpu_finding_words(const struct gpu_finding *finding);
 void print_gpu_findings(struct view *view, const struct gpu_findings *findings);
 void print_gpu_findings_table(struct view *view, const struct gpu_findings *findings);
 /* A line that names the costliest finding. */

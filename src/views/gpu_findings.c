@@ -77,6 +77,11 @@ static char *evidence_of(const struct gpu_finding *finding)
     return text_take(&text);
 }
 
+struct gpu_finding_words gpu_finding_words(const struct gpu_finding *finding)
+{
+    return (struct gpu_finding_words){ kinds[finding->kind].title, remedy_of(finding), evidence_of(finding) };
+}
+
 static void print_title(struct view *view, const struct gpu_finding *finding)
 {
     print(view->printer, STYLE_WARNING, "%s", kinds[finding->kind].title);

@@ -131,6 +131,22 @@ static void add_number(struct table_view *table, const char *digits)
         text_add(&table->row, digits);
 }
 
+void table_figure(struct table_view *table, const char *text)
+{
+    if (table->format == FORMAT_TEXT)
+        add_number(table, text);
+    else
+        table_text(table, text);
+}
+
+void table_metric(struct table_view *table, enum metric metric, const uint64_t *value)
+{
+    if (value)
+        (metric_is_count(metric) ? table_count : table_size)(table, *value);
+    else
+        table_text(table, NULL);
+}
+
 void table_integer(struct table_view *table, int64_t number)
 {
     struct figure digits;

@@ -1,7 +1,7 @@
 /* One table as aligned text, CSV or JSON. Declare the columns, then give the cells, row after row. */
 #pragma once
 
-#include "analysis/own_code.h"
+#include "analysis/top.h"
 #include "views/printer.h"
 
 enum format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
@@ -19,6 +19,10 @@ void table_real(struct table_view *table, double number);
 /* As text, these two get separators and units. */
 void table_count(struct table_view *table, uint64_t count);
 void table_size(struct table_view *table, uint64_t bytes);
+/* A count or a size, as the metric is. NULL is unknown. */
+void table_metric(struct table_view *table, enum metric metric, const uint64_t *value);
+/* Text that is aligned like a number. */
+void table_figure(struct table_view *table, const char *text);
 /* In nanoseconds. */
 void table_interval(struct table_view *table, uint64_t nanoseconds);
 /* A list, given as JSON. CSV has that text. */

@@ -21,6 +21,12 @@ const struct stack_frame *view_place(struct view *view, uint32_t stack)
     return frame;
 }
 
+struct leak_list view_lost_blocks(struct view *view)
+{
+    return leaks_find(view->code.recording, view->rules,
+                      &(struct leak_query){ .kinds = LEAKS_LOST, .by_thread = true });
+}
+
 size_t view_shown(const struct view *view, size_t count)
 {
     return view->limit && view->limit < count ? view->limit : count;

@@ -21,6 +21,8 @@ struct view {
 void drop_view(struct view *view);
 /* The place of an allocation in the program's own code. Notes its module if that has no source lines. */
 const struct stack_frame *view_place(struct view *view, uint32_t stack);
+/* What top_find needs for the metric "leaked". */
+struct leak_list view_lost_blocks(struct view *view);
 /* How many of `count` rows the limit lets through. */
 size_t view_shown(const struct view *view, size_t count);
 

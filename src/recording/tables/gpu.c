@@ -3,7 +3,8 @@
 
 const char *const purpose_names[] = { "allocate", "free", "transfer", "kernel", "wait", "other", NULL };
 
-static const char *const measures[] = { "host", "queue", "device", "reallocations", NULL };
+static const char *const measures[] = { "host",        "queue",        "device",        "reallocations",
+                                        "single_host", "single_queue", "single_device", NULL };
 
 /* clang-format off */
 #define RECORD struct gpu_context_record

@@ -5,6 +5,7 @@
 #include "runtime/heap/slot.h"
 
 static struct handle_map rows;
+static uint32_t singles_row, singles_kept;
 
 COLD static uint32_t add_durations(uint32_t context, enum gpu_measure measure)
 {
@@ -16,8 +17,19 @@ COLD static uint32_t add_durations(uint32_t context, enum gpu_measure measure)
     record->row = row;
     record->measure = measure;
     journal_commit(record, RECORD_GPU_TIMING);
-    handle_map_set(&rows, measure, context, row);
+    if (measure != GPU_SINGLE_CALLS)
+        handle_map_set(&rows, measure, context, row);
     return row;
+}
+
+static void keep_single(struct ledger_gpu_single single)
+{
+    uint32_t position = singles_kept % GPU_SINGLES_PER_BLOCK;
+    if (singles_kept == GPU_MOST_SINGLES ||
+        (!position && !(singles_row = add_durations(single.context, GPU_SINGLE_CALLS))))
+        return;
+    ((struct ledger_gpu_singles *)journal_row(singles_row))->calls[position] = single;
+    singles_kept++;
 }
 
 static struct ledger_gpu_durations *count(uint32_t context, enum gpu_measure measure, uint64_t issued,
@@ -27,6 +39,8 @@ static struct ledger_gpu_durations *count(uint32_t context, enum gpu_measure mea
     if (!row && (!context || !(row = add_durations(context, measure))))
         return NULL;
     struct ledger_gpu_durations *durations = (struct ledger_gpu_durations *)journal_row(row);
+    if (measure != GPU_REALLOCATIONS)
+        keep_single((struct ledger_gpu_single){ context, measure, issued, duration });
     if (durations->calls++) {
         durations->total += duration;
         durations->buckets[gpu_bucket_of(duration)]++;
@@ -65,4 +79,5 @@ void timing_count_reallocation(uint32_t context)
 void timing_reset(void)
 {
     rows = (struct handle_map){ 0 };
+    singles_kept = 0;
 }

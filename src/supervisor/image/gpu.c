@@ -76,34 +76,64 @@ static void write_context(const struct image *image, const struct ledger_gpu_con
                                                 .taken = plausible(row.temporary) });
 }
 
+/* Fills in whose calls they are. False if the site's are not counted. */
+static bool describe_calls(struct image *image, uint32_t context, struct gpu_call_record *call)
+{
+    static const enum call_purpose purposes[] = {
+        [WORK_UNTIMED] = PURPOSE_OTHER,     [WORK_ALLOCATE] = PURPOSE_ALLOCATE, [WORK_FREE] = PURPOSE_FREE,
+        [WORK_TRANSFER] = PURPOSE_TRANSFER, [WORK_KERNEL] = PURPOSE_KERNEL,     [WORK_WAIT] = PURPOSE_WAIT,
+        [WORK_OTHER] = PURPOSE_OTHER,
+    };
+    struct image *owner = NULL;
+    const struct image_site *site = image_site(image, context, &owner);
+    if (owner != image || !ledger_function_is_gpu(site->function) ||
+        periods_state(image, site->period) != PHASE_COUNTED)
+        return false;
+    call->process = image->record.id;
+    call->thread = site->thread;
+    call->stack = catalog_name_stack(image->run->catalog, site->stack);
+    call->phase = periods_phase(image, site->period);
+    call->purpose = purposes[gpu_functions[site->function - FUNCTION_GPU].work];
+    return true;
+}
+
+static void write_singles(struct image *image, const struct ledger_gpu_timing *timing)
+{
+    static const enum call_measure measures[] = { [GPU_HOST_TIME] = MEASURE_SINGLE_HOST,
+                                                  [GPU_QUEUE_DELAY] = MEASURE_SINGLE_QUEUE,
+                                                  [GPU_DEVICE_TIME] = MEASURE_SINGLE_DEVICE };
+    struct ledger_gpu_singles singles;
+    memcpy(&singles, ledger_view_row(&image->view, timing->row), sizeof singles);
+    for (size_t i = 0; i < GPU_SINGLES_PER_BLOCK; i++) {
+        const struct ledger_gpu_single *single = &singles.calls[i];
+        if (!single->context || single->measure >= COUNT_OF(measures))
+            continue;
+        struct gpu_call_record call = { .measure = measures[single->measure],
+                                        .calls = 1,
+                                        .first_at = plausible(run_time(image->run, single->issued)),
+                                        .first = plausible(single->duration) };
+        if (describe_calls(image, single->context, &call))
+            RECORDING_ADD(image->run->recording, &call);
+    }
+}
+
 static void write_timing(struct image *image, const struct ledger_gpu_timing *timing)
 {
     static const enum call_measure measures[] = { [GPU_HOST_TIME] = MEASURE_HOST,
                                                   [GPU_QUEUE_DELAY] = MEASURE_QUEUE,
                                                   [GPU_DEVICE_TIME] = MEASURE_DEVICE,
                                                   [GPU_REALLOCATIONS] = MEASURE_REALLOCATIONS };
-    static const enum call_purpose purposes[] = {
-        [WORK_UNTIMED] = PURPOSE_OTHER,     [WORK_ALLOCATE] = PURPOSE_ALLOCATE, [WORK_FREE] = PURPOSE_FREE,
-        [WORK_TRANSFER] = PURPOSE_TRANSFER, [WORK_KERNEL] = PURPOSE_KERNEL,     [WORK_WAIT] = PURPOSE_WAIT,
-        [WORK_OTHER] = PURPOSE_OTHER,
-    };
-    const struct image_site *site = image_site(image, timing->context, NULL);
-    if (!ledger_function_is_gpu(site->function) || periods_state(image, site->period) != PHASE_COUNTED)
-        return;
     struct ledger_gpu_durations durations;
     memcpy(&durations, ledger_view_row(&image->view, timing->row), sizeof durations);
-    struct gpu_call_record call = { .process = image->record.id,
-                                    .thread = site->thread,
-                                    .stack = catalog_name_stack(image->run->catalog, site->stack),
-                                    .phase = periods_phase(image, site->period),
-                                    .purpose = purposes[gpu_functions[site->function - FUNCTION_GPU].work],
-                                    .measure = measures[timing->measure],
+    struct gpu_call_record call = { .measure = measures[timing->measure],
                                     .calls = plausible(durations.calls),
                                     .bytes = plausible(durations.bytes),
                                     .pageable = plausible(durations.pageable),
                                     .first_at = plausible(run_time(image->run, durations.first_at)),
                                     .first = plausible(durations.first),
                                     .total = plausible(durations.total) };
+    if (!describe_calls(image, timing->context, &call))
+        return;
     RECORDING_ADD(image->run->recording, &call);
     for (unsigned bucket = 0; call.measure != MEASURE_REALLOCATIONS && bucket < GPU_BUCKET_COUNT; bucket++)
         if (durations.buckets[bucket])
@@ -142,7 +172,7 @@ void gpu_write(struct image *image)
                          ledger_row_live(ledger_view_row(&image->view, context->row)) > 0;
     }
     VECTOR_EACH (timing, &image->gpu_timings)
-        write_timing(image, timing);
+        (timing->measure == GPU_SINGLE_CALLS ? write_singles : write_timing)(image, timing);
     if (image->record.is_vendors)
         return;
     if (!image->view.header->tracking_trouble)

@@ -1,0 +1,46 @@
+/* Judges a run's totals against limits, and against an earlier run. */
+#pragma once
+
+#include "analysis/leaks.h"
+#include "analysis/top.h"
+
+struct limit {
+    bool is_set;
+    uint64_t amount;
+    double percent; /* Of the baseline's figure; it adds to `amount`. */
+};
+
+struct budget {
+    struct limit most[METRIC_COUNT], growth[METRIC_COUNT];
+    bool allows_partial;
+};
+
+struct run_totals {
+    uint64_t values[METRIC_COUNT]; /* The peak is the largest process's, and the others are sums. */
+    uint64_t peak_error;
+    bool is_tracked, is_scanned; /* At all. */
+    bool misses_memory, misses_scans;
+    bool is_estimated; /* From samples. */
+};
+
+/* `leaks` is as for top_find. */
+struct run_totals run_totals_find(struct own_code *code, const struct leak_list *leaks, bool is_filtered);
+
+enum budget_result { BUDGET_MET, BUDGET_EXCEEDED, BUDGET_UNKNOWN };
+
+struct budget_verdict {
+    enum metric metric;
+    bool is_growth;
+    uint64_t value, limit, baseline;
+    enum budget_result result;
+};
+
+/* A vector. */
+struct budget_verdicts {
+    struct budget_verdict *items;
+    size_t count, capacity;
+};
+
+/* `baseline` is needed only for limits on growth. */
+struct budget_verdicts budget_judge(const struct budget *budget, const struct run_totals *run,
+                                    const struct run_totals *baseline);

@@ -1,0 +1,100 @@
+/* memloupe check. */
+#include "base/scoped.h"
+#include "views/comparing.h"
+#include "views/frames.h"
+#include "views/notices.h"
+#include "views/units.h"
+
+static const char *const result_names[] = {
+    [BUDGET_MET] = "pass", [BUDGET_EXCEEDED] = "fail", [BUDGET_UNKNOWN] = "unknown"
+};
+
+static void print_table(struct view *view, const struct budget_verdicts *verdicts)
+{
+    static const char *const columns[] = { "metric", "budget", "value", "limit", "baseline", "result" };
+    struct table_view *table = table_start(view->printer, view->format, NULL);
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        table_column(table, columns[i]);
+    VECTOR_EACH (verdict, verdicts) {
+        bool is_known = verdict->result != BUDGET_UNKNOWN;
+        table_text(table, metric_names[verdict->metric]);
+        table_text(table, verdict->is_growth ? "growth" : "maximum");
+        table_metric(table, verdict->metric, is_known ? &verdict->value : NULL);
+        table_metric(table, verdict->metric, is_known || !verdict->is_growth ? &verdict->limit : NULL);
+        table_metric(table, verdict->metric, is_known && verdict->is_growth ? &verdict->baseline : NULL);
+        table_text(table, result_names[verdict->result]);
+    }
+    table_finish(table);
+}
+
+static void print_verdict(struct printer *printer, const struct budget_verdict *verdict)
+{
+    struct figure (*format)(uint64_t) = metric_is_count(verdict->metric) ? format_count : format_size;
+    const char *name = metric_names[verdict->metric];
+    if (verdict->result == BUDGET_UNKNOWN) {
+        print(printer, STYLE_WARNING, "UNKNOWN ");
+        print_line(printer, STYLE_PLAIN, "%s%s cannot be judged", verdict->is_growth ? "growth of " : "",
+                   name);
+        return;
+    }
+    bool is_over = verdict->result == BUDGET_EXCEEDED;
+    print(printer, is_over ? STYLE_BAD : STYLE_GOOD, "%-8s", is_over ? "FAIL" : "ok");
+    print(printer, STYLE_PLAIN, "%s is %s, ", name, format(verdict->value).text);
+    if (is_over)
+        print(printer, STYLE_PLAIN, "%s over", format(verdict->value - verdict->limit).text);
+    print(printer, STYLE_PLAIN, "%s the limit of %s", is_over ? "" : "within", format(verdict->limit).text);
+    if (verdict->is_growth)
+        print(printer, STYLE_PLAIN, " (the baseline has %s)", format(verdict->baseline).text);
+    print_end(printer);
+}
+
+static void print_largest_lines(const struct comparison *comparison, enum metric metric)
+{
+    enum { ROWS = 5 };
+    struct view *view = comparison->views[SIDE_NEW];
+    struct top_query query = { .keys = { KEY_LINE }, .key_count = 1, .sort = metric };
+    SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, &query, &comparison->leaks[SIDE_NEW]);
+    for (size_t i = 0; i < rows.count && i < ROWS && rows.items[i].metrics[metric]; i++) {
+        print(view->printer, STYLE_PLAIN, "%12s  ",
+              (metric_is_count(metric) ? format_count : format_size)(rows.items[i].metrics[metric]).text);
+        print_frame_label(view->printer, view_place(view, rows.items[i].stack));
+        print_end(view->printer);
+    }
+}
+
+static void print_text(const struct comparison *comparison, const struct budget_verdicts *verdicts)
+{
+    struct view *view = comparison->views[SIDE_NEW];
+    uint64_t peak_error = comparison->totals[SIDE_NEW].peak_error;
+    VECTOR_EACH (verdict, verdicts) {
+        print_verdict(view->printer, verdict);
+        view->printer->prefix = "        ";
+        if (verdict->result == BUDGET_EXCEEDED)
+            (verdict->is_growth ? print_largest_increases : print_largest_lines)(comparison, verdict->metric);
+        if (verdict->result == BUDGET_MET && verdict->metric == METRIC_PEAK &&
+            peak_error > verdict->limit - verdict->value)
+            print_line(view->printer, STYLE_WARNING,
+                       "With several threads, the true peak may be up to %s higher.",
+                       format_size(peak_error).text);
+        view->printer->prefix = NULL;
+    }
+    print_comparison_caveats(view->printer, comparison);
+    print_notices(view, EVERY_OWNER, true);
+}
+
+enum budget_result view_check(const struct comparison *comparison, const struct budget *budget)
+{
+    struct view *view = comparison->views[SIDE_NEW];
+    SCOPED(drop_vector)
+    struct budget_verdicts verdicts =
+        budget_judge(budget, &comparison->totals[SIDE_NEW], &comparison->totals[SIDE_OLD]);
+    if (view->format == FORMAT_TEXT)
+        print_text(comparison, &verdicts);
+    else
+        print_table(view, &verdicts);
+    enum budget_result worst = BUDGET_MET;
+    VECTOR_EACH (verdict, &verdicts)
+        if (worst != BUDGET_EXCEEDED && verdict->result != BUDGET_MET)
+            worst = verdict->result;
+    return worst;
+}

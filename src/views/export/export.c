@@ -1,0 +1,42 @@
+#include "views/export/export.h"
+
+#include "analysis/overview.h"
+#include "base/printable.h"
+#include "base/scoped.h"
+
+const struct export_format export_formats[] = {
+    { "pprof", true, export_pprof },
+    { "massif", false, export_massif },
+    { "callgrind", false, export_callgrind },
+    { "folded", false, export_folded },
+    { "perfetto", false, export_perfetto },
+    { "sarif", false, export_sarif },
+    { 0 },
+};
+
+struct error *export_check_tracked(struct view *view)
+{
+    return overview_find(view->code.recording).tracked
+               ? NULL
+               : error_new("the heap was not tracked in this recording; `memloupe summary` says why");
+}
+
+void export_add_name(struct text *line, const char *name, const char *reserved)
+{
+    SCOPED(drop_text) struct text printable = { 0 };
+    text_add_printable(&printable, name && *name ? name : "???");
+    for (const char *rest = text_string(&printable); *rest;) {
+        size_t length = strcspn(rest, reserved);
+        text_add_bytes(line, rest, length);
+        rest += length;
+        if (*rest)
+            text_format(line, "\\x%02x", *rest++);
+    }
+}
+
+void export_write_name(FILE *file, const char *name, const char *reserved)
+{
+    SCOPED(drop_text) struct text text = { 0 };
+    export_add_name(&text, name, reserved);
+    fputs(text_string(&text), file);
+}

@@ -1,0 +1,96 @@
+/* The page's leaks, bad calls and growing sites. */
+#include "analysis/growth.h"
+#include "base/scoped.h"
+#include "views/findings.h"
+#include "views/frames.h"
+#include "views/gpu.h"
+#include "views/report/page.h"
+
+enum { MOST_LOST = 1000, MOST_OTHERS = 200, MOST_BAD_CALLS = 200, MOST_GROWING = 20 };
+
+static json_t *process_of(struct recording *recording, uint32_t process)
+{
+    SCOPED(drop_memory) char *label = process_label(recording, process);
+    return json_printable(label);
+}
+
+static json_t *describe_leak(struct page *page, const struct leak *leak)
+{
+    struct recording *recording = page->view->code.recording;
+    return json_pack("{ss ss ss so so so so so so so so so}", "kind",
+                     leak->is_unreleased ? "unreleased" : leak_kind_names[leak->kind], "phrase",
+                     leak->is_unreleased ? "never freed" : leak_kind_phrases[leak->kind], "space",
+                     space_names[leak->space], "bytes", json_figure(leak->bytes), "blocks",
+                     json_figure(leak->blocks), "held", json_figure(leak->held.bytes), "type",
+                     json_printable(recording_type(recording, leak->type)->name), "preview",
+                     json_printable(page->options->without_source ? NULL : leak->preview), "root",
+                     json_printable(leak->root), "hiddenBy", json_printable(leak->hidden_by), "process",
+                     process_of(recording, leak->process), "stack", page_stack(page, leak->stack));
+}
+
+static void add_leaks(struct page *page)
+{
+    struct recording *recording = page->view->code.recording;
+    SCOPED(drop_leak_list)
+    struct leak_list leaks =
+        leaks_find(recording, page->view->rules, &(struct leak_query){ .kinds = LEAKS_ALL });
+    leaks_sort_largest_first(&leaks);
+    json_t *rows = json_array();
+    size_t lost = 0;
+    size_t others = 0;
+    /* Each has its own limit, so that much reachable memory cannot push a small leak off the page. */
+    VECTOR_EACH (leak, &leaks.rows)
+        if (!leak->is_vendors &&
+            (leak_kinds(leak) & LEAKS_LOST && !leak->hidden_by ? lost++ < MOST_LOST : others++ < MOST_OTHERS))
+            json_array_append_new(rows, describe_leak(page, leak));
+
+    struct overview overview = overview_find(recording);
+    struct printer verdict = page_printer();
+    print_leak_verdict(&verdict, recording, &leaks, &overview);
+    print_leak_caveats(&verdict, recording, &leaks, &overview);
+    page_set(page, "leaks",
+             json_pack("{so so so so}", "rows", rows, "count", json_figure(lost + others), "lostCount",
+                       json_figure(lost), "verdict", page_lines(&verdict)));
+}
+
+static void add_bad_calls(struct page *page)
+{
+    struct recording *recording = page->view->code.recording;
+    SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
+    bad_calls_find(&calls, recording, page->view->rules, EVERY_OWNER, 0);
+    json_t *rows = json_array();
+    VECTOR_EACH (call, &calls.rows)
+        if (!call->suppression && json_array_size(rows) < MOST_BAD_CALLS)
+            json_array_append_new(rows,
+                                  json_pack("{ss so so so so}", "phrase", bad_call_phrase(call->record.kind),
+                                            "count", json_figure(call->record.count), "stack",
+                                            page_stack(page, call->record.stack), "allocatedBy",
+                                            page_stack(page, call->record.allocated_by), "freedBy",
+                                            page_stack(page, call->record.freed_by)));
+    page_set(page, "badCalls",
+             json_pack("{so so}", "rows", rows, "count", json_figure(bad_calls_count(&calls))));
+}
+
+static void add_growth(struct page *page)
+{
+    struct recording *recording = page->view->code.recording;
+    SCOPED(drop_growth) struct growth growth = growth_find(recording, EVERY_OWNER, 0);
+    json_t *rows = json_array();
+    VECTOR_EACH (site, &growth.sites)
+        if (json_array_size(rows) < MOST_GROWING)
+            json_array_append_new(
+                rows, json_pack("{so so so sb so so}", "rate", json_figure(site->bytes_per_second), "first",
+                                json_figure(site->first_live), "last", json_figure(site->last_live), "isLost",
+                                site->lost, "root", json_printable(site->root), "stack",
+                                page_stack(page, site->stack)));
+    page_set(page, "growth",
+             json_pack("{so so sb}", "rows", rows, "count", json_figure(growth.sites.count), "isJudged",
+                       growth.judged > 0));
+}
+
+void page_add_leaks(struct page *page)
+{
+    add_leaks(page);
+    add_bad_calls(page);
+    add_growth(page);
+}

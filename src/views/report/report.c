@@ -1,0 +1,74 @@
+#include "analysis/overview.h"
+#include "base/scoped.h"
+#include "views/notices.h"
+#include "views/report/page.h"
+#include "views/units.h"
+
+static json_t *describe_ending(const struct process_record *process)
+{
+    switch (process->ending) {
+    case ENDING_EXIT:
+        return json_sprintf("exited with status %d", process->status);
+    case ENDING_SIGNAL:
+        return json_sprintf("was killed by %s", format_signal(process->status).text);
+    case ENDING_RUNNING:
+        return json_string("was still running");
+    default:
+        return json_string("ended unobserved");
+    }
+}
+
+static json_t *describe_run(const struct comparison *comparison, enum side side)
+{
+    struct recording *recording = comparison->views[side]->code.recording;
+    const struct run_totals *totals = &comparison->totals[side];
+    struct overview overview = overview_find(recording);
+    const struct process_record *program = recording_process(recording, overview.program);
+    const struct run_record *run = recording_run(recording);
+    return json_pack("{so so so so so so so so so sb sb sb sb}", "command",
+                     json_printable(run->command ? run->command : "?"), "version",
+                     json_printable(run->version), "date", json_figure(run->date), "ending",
+                     describe_ending(program), "duration", json_figure(program->ended), "processes",
+                     json_figure(overview.processes), "totals", page_metrics(totals->values), "peakError",
+                     json_figure(totals->peak_error), "resident",
+                     json_figure(recording_process(recording, overview.largest)->peak_resident), "isTracked",
+                     totals->is_tracked, "isScanned", totals->is_scanned, "isPartial", totals->misses_scans,
+                     "isEstimated", totals->is_estimated);
+}
+
+static char *finish(struct page *page, const struct comparison *comparison)
+{
+    page_set(page, "run", describe_run(comparison, SIDE_NEW));
+    page_add_flames(page, comparison);
+    page_add_sources(page);
+    /* Last, since they name the modules that were shown without source lines. */
+    struct printer notes = page_printer();
+    struct printer *printer = page->view->printer;
+    page->view->printer = &notes;
+    if (comparison->views[SIDE_OLD])
+        print_comparison_caveats(&notes, comparison);
+    print_notices(page->view, EVERY_OWNER, false);
+    page->view->printer = printer;
+    page_set(page, "notes", page_lines(&notes));
+    return page_finish(page);
+}
+
+char *report_page(struct view *view, const struct page_options *options)
+{
+    SCOPED(drop_comparison) struct comparison alone = comparison_make(NULL, view);
+    struct page page = page_start(view, options);
+    page_add_leaks(&page);
+    page_add_tables(&page, &alone.leaks[SIDE_NEW]);
+    page_add_timelines(&page);
+    page_add_gpu(&page);
+    page_add_heat(&page);
+    return finish(&page, &alone);
+}
+
+char *report_comparison_page(const struct comparison *comparison, const struct page_options *options)
+{
+    struct page page = page_start(comparison->views[SIDE_NEW], options);
+    page_set(&page, "oldRun", describe_run(comparison, SIDE_OLD));
+    page_add_changes(&page, comparison);
+    return finish(&page, comparison);
+}

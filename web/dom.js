@@ -1,0 +1,57 @@
+// Builds elements. A string always becomes a text node, so no name or path is ever read as markup.
+
+/**
+ * @typedef {Node|string|null|undefined|false} Child
+ * @typedef {Record<string, string|number|boolean|null|undefined|((event: any) => void)>} Attributes
+ */
+
+/** @param {Element} parent @param {(Child|Child[])[]} children */
+export function fill(parent, ...children) {
+    parent.replaceChildren(.../** @type {(Node|string)[]} */ (children.flat().filter(Boolean)));
+}
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {Attributes} attributes
+ * @param {(Child|Child[])[]} children
+ */
+function furnish(element, attributes, children) {
+    for (const [name, value] of Object.entries(attributes)) {
+        if (typeof value === 'function') element.addEventListener(name.slice('on'.length), value);
+        else if (value !== null && value !== undefined) element.setAttribute(name, String(value));
+    }
+    fill(element, ...children);
+    return element;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} [attributes]
+ * @param {(Child|Child[])[]} children
+ */
+export const el = (tag, attributes = {}, ...children) => furnish(document.createElement(tag), attributes, children);
+
+/**
+ * @template {keyof SVGElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} [attributes]
+ * @param {(Child|Child[])[]} children
+ */
+export const svg = (tag, attributes = {}, ...children) =>
+    furnish(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+
+/** @param {(Child|Child[])[]} children */
+export const remark = (...children) => el('p', { class: 'remark' }, ...children);
+
+/** @param {string} title @param {(Child|Child[])[]} children */
+export const card = (title, ...children) =>
+    el('section', { class: 'card', 'aria-label': title }, el('h2', {}, title), ...children);
+
+/** @param {number} share From 0 to 1. */
+export const meter = (share) =>
+    el('span', { class: 'meter' }, el('span', { style: `width: ${Math.min(100, 100 * share)}%` }));
+
+/** The width that a card in the main column has for a chart. */
+export const chartWidth = () => Math.max(320, /** @type {Element} */ (document.querySelector('main')).clientWidth - 82);

@@ -1,0 +1,223 @@
+// The opening view: what leaked, what holds the peak, what grows and what churns.
+import { placeLabel, placeOf } from './code.js';
+import { data } from './data.js';
+import { card, el, meter, remark } from './dom.js';
+import { counted, formatCount, formatMetric, formatShare, formatSize, formatTime, roughly } from './format.js';
+import { linkTo } from './state.js';
+import { isLost, leakBadge } from './table_views.js';
+import { timelineSketch } from './timeline.js';
+
+const FINDINGS_SHOWN = 5;
+
+/** @param {string} title @param {string} figure @param {string} detail @param {string} [tone] */
+export const tile = (title, figure, detail, tone = '') =>
+    el('div', { class: `tile ${tone}` }, el('span', {}, title), el('strong', {}, figure), el('span', {}, detail));
+
+/**
+ * @param {import('./state.js').Changes} target
+ * @param {string} figure
+ * @param {Node} subject
+ * @param {import('./dom.js').Child} aside
+ */
+export const finding = (target, figure, subject, aside) =>
+    el(
+        'a',
+        { class: 'finding', href: linkTo(target) },
+        el('b', {}, figure),
+        subject,
+        el('span', { class: 'aside' }, aside),
+    );
+
+/** @param {import('./state.js').Changes} target @param {string} text */
+export const moreLink = (target, text) => el('a', { class: 'more', href: linkTo(target) }, `${text} \u2192`);
+
+/** @param {number} part @param {number} whole */
+const shareMeter = (part, whole) => el('span', {}, meter(part / whole), formatShare(part, whole));
+
+/** @param {number} place */
+const lineIndex = (place) => data.lines.rows.findIndex((row) => row.place === place);
+
+function totalTiles() {
+    const { totals, isScanned, isPartial, resident, peakError } = data.run;
+    const isClean = !isPartial && !data.leaks.lostCount;
+    const verdict = totals.leaked ? `${formatShare(totals.leaked, totals.allocated)} of what was allocated` : isClean ? 'nothing was lost' : 'but see below';
+    return el(
+        'div',
+        { class: 'tiles' },
+        isScanned
+            ? tile(
+                  'Leaked',
+                  formatMetric('leaked', totals.leaked),
+                  verdict,
+                  totals.leaked ? 'bad' : isClean ? 'good' : '',
+              )
+            : tile('Leaked', 'unknown', 'leaks were not checked'),
+        tile(
+            'Peak heap',
+            formatMetric('peak', totals.peak),
+            peakError
+                ? `or up to ${formatSize(peakError)} more`
+                : resident
+                  ? `${formatSize(resident)} resident, with memloupe`
+                  : '',
+        ),
+        tile(
+            'Allocated',
+            formatMetric('allocated', totals.allocated),
+            `in ${roughly(counted(totals.allocations, 'call'))}`,
+        ),
+        tile(
+            'Held at the end',
+            formatMetric('live', totals.live),
+            'leaked or still in use',
+        ),
+    );
+}
+
+function leakFindings() {
+    const { rows, verdict, lostCount } = data.leaks;
+    return card(
+        'What leaked',
+        verdict.map((line) => remark(line.replace(/^Leaks: /, ''))),
+        data.badCalls.rows
+            .slice(0, 2)
+            .map((call, index) =>
+                finding(
+                    { view: 'leaks', 'bad-open': index },
+                    counted(call.count, 'call'),
+                    placeLabel(placeOf(call.stack)),
+                    el('span', { class: 'badge definite' }, call.phrase),
+                ),
+            ),
+        rows
+            .filter(isLost)
+            .slice(0, FINDINGS_SHOWN)
+            .map((leak) =>
+                finding(
+                    { view: 'leaks', open: rows.indexOf(leak) },
+                    roughly(leak.bytes ? formatSize(leak.bytes) : counted(leak.blocks, 'object')),
+                    placeLabel(placeOf(leak.stack)),
+                    leakBadge(leak),
+                ),
+            ),
+        lostCount
+            ? moreLink({ view: 'leaks' }, 'All leaks')
+            : moreLink({ view: 'leaks', kinds: 'all' }, 'What was left at the end'),
+    );
+}
+
+function peakFindings() {
+    const { rows, count, process, time } = data.peak;
+    return card(
+        'What holds the peak',
+        remark(
+            count
+                ? `${counted(count, 'line')} held memory at ${formatTime(time)}${data.run.processes > 1 ? `, in ${process}` : ''}.`
+                : 'Nothing was held.',
+        ),
+        rows.map((row) =>
+            finding(
+                { view: 'lines', open: lineIndex(row.place) },
+                formatMetric('peak', row.peak),
+                placeLabel(row.place),
+                shareMeter(row.peak, data.run.totals.peak),
+            ),
+        ),
+        moreLink({ view: 'flame' }, 'Flame graph of the peak'),
+    );
+}
+
+function growthFindings() {
+    const { rows, count, isJudged } = data.growth;
+    return card(
+        'What grows',
+        remark(
+            !isJudged
+                ? 'The run is too short to tell; that takes at least a second.'
+                : count
+                  ? `Memory from ${counted(count, 'stack')} kept growing.`
+                  : 'None of the largest sites keeps growing.',
+        ),
+        rows
+            .slice(0, FINDINGS_SHOWN)
+            .map((site) =>
+                finding(
+                    { view: 'timeline' },
+                    `${roughly(formatSize(site.rate))}/s`,
+                    placeLabel(placeOf(site.stack)),
+                    site.isLost ? 'lost' : site.root ? `held by ${site.root}` : `up to ${formatSize(site.last)}`,
+                ),
+            ),
+        data.timelines.rows.length > 0 && [
+            timelineSketch(data.timelines.rows[0]),
+            moreLink({ view: 'timeline' }, 'Timeline'),
+        ],
+    );
+}
+
+function churnFindings() {
+    const { allocations, temporary } = data.run.totals;
+    const busiest = data.lines.rows.filter((row) => row.allocations).sort((a, b) => b.allocations - a.allocations);
+    return card(
+        'What churns',
+        remark(`The lines with the most calls. ${formatShare(temporary, allocations)} of all blocks were temporary.`),
+        busiest
+            .slice(0, FINDINGS_SHOWN)
+            .map((row) =>
+                finding(
+                    { view: 'lines', sort: 'allocations', open: lineIndex(row.place) },
+                    roughly(formatCount(row.allocations)),
+                    placeLabel(row.place),
+                    `${formatShare(row.temporary, row.allocations)} temporary`,
+                ),
+            ),
+        moreLink({ view: 'flame', metric: 'allocations' }, 'Flame graph of calls'),
+    );
+}
+
+export function findingsView() {
+    if (!data.run.isTracked) return [card('Nothing to show', el('p', {}, 'The heap was not tracked in this run.'))];
+    const { gpu, heat } = data;
+    return [
+        totalTiles(),
+        el(
+            'div',
+            { class: 'grid' },
+            leakFindings(),
+            peakFindings(),
+            growthFindings(),
+            churnFindings(),
+            gpu &&
+                gpu.findings.count > 0 &&
+                card(
+                    'What wastes GPU time',
+                    gpu.findings.rows
+                        .slice(0, FINDINGS_SHOWN)
+                        .map((row) =>
+                            el(
+                                'a',
+                                { class: 'finding', href: linkTo({ view: 'gpu' }) },
+                                placeLabel(placeOf(row.stack)),
+                                el('span', { class: 'aside' }, row.title),
+                            ),
+                        ),
+                ),
+            heat &&
+                heat.rows.some((row) => row.share) &&
+                card(
+                    'What the program waits for',
+                    heat.rows
+                        .filter((row) => row.share)
+                        .slice(0, FINDINGS_SHOWN)
+                        .map((row) =>
+                            finding(
+                                { view: 'heat' },
+                                `~${formatShare(row.share)}`,
+                                el('span', { class: 'place name' }, row.name),
+                                formatSize(row.bytes),
+                            ),
+                        ),
+                ),
+        ),
+    ];
+}
