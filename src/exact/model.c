@@ -55,7 +55,7 @@ static void tell_totals(struct model *model)
 }
 
 /* At random intervals, which a loop cannot fall in step with. */
-static void report(struct model *model, enum exact_event event, uintptr_t address)
+__attribute__((noinline)) static void report(struct model *model, enum exact_event event, uintptr_t address)
 {
     struct countdown *countdown = &model->countdowns[event];
     countdown->weight = runtime->report(event, address, countdown->weight);
@@ -70,7 +70,7 @@ static void count(struct model *model, enum exact_event event, uintptr_t address
 }
 
 /* After a miss in the first level. Returns whether it went all the way to memory. */
-static bool go_down(struct model *model, uintptr_t address, bool waits)
+ALWAYS_INLINE bool go_down(struct model *model, uintptr_t address, bool waits)
 {
     for (size_t level = 0;; level++) {
         model->counts[TOTAL_CYCLES] += waits ? runtime->model.levels[level].latency : 0;
@@ -81,7 +81,7 @@ static bool go_down(struct model *model, uintptr_t address, bool waits)
     }
 }
 
-static void touch_data(struct model *model, uintptr_t address)
+ALWAYS_INLINE void touch_data(struct model *model, uintptr_t address)
 {
     const struct cache *first = &model->levels[0];
     if (cache_touch(first, address))
@@ -178,7 +178,7 @@ static void access_lines(struct model *model, uintptr_t address, size_t size)
         left < MOST_ACCESSES_UNTOLD ? left : MOST_ACCESSES_UNTOLD;
 }
 
-void model_access_slowly(uintptr_t address, size_t size)
+__attribute__((noinline)) void model_access_slowly(uintptr_t address, size_t size)
 {
     /* A signal handler that interrupts the model is left out of it. */
     if (!runtime || is_busy || has_ended || !size)
@@ -188,6 +188,20 @@ void model_access_slowly(uintptr_t address, size_t size)
     struct model *model = model_front.model ? model_front.model : start_thread();
     if (model)
         access_lines(model, address, size);
+    atomic_signal_fence(memory_order_seq_cst);
+    is_busy = false;
+}
+
+void model_access_line(uintptr_t address)
+{
+    struct model *model = model_front.model;
+    if (__builtin_expect(!model || is_busy || model->entries_done != model_front.entry_count, 0)) {
+        model_access_slowly(address, 1);
+        return;
+    }
+    is_busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    touch_data(model, address);
     atomic_signal_fence(memory_order_seq_cst);
     is_busy = false;
 }

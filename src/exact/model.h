@@ -22,16 +22,17 @@ struct model_front {
 INTERNAL _Thread_local struct model_front model_front;
 
 void model_access_slowly(uintptr_t address, size_t size);
+/* Within one line, when no report is due. */
+void model_access_line(uintptr_t address);
 
 static inline void model_access(uintptr_t address, size_t size)
 {
     struct model_front *front = &model_front;
     uint64_t line = address >> front->shift;
-    if (__builtin_expect(--front->until_report <= 0 ||
-                             front->tags[(line & front->set_mask) * front->ways] != line ||
-                             (address + size - 1) >> front->shift != line,
-                         0))
+    if (__builtin_expect(--front->until_report <= 0 || (address + size - 1) >> front->shift != line, 0))
         model_access_slowly(address, size);
+    else if (front->tags[(line & front->set_mask) * front->ways] != line)
+        model_access_line(address);
 }
 
 /* As one access for each line. `from` may be NULL. */
