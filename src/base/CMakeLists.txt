@@ -1,1 +1,1 @@
-memloupe_layer(base)
+memloupe_layer(base USES launch)

@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/vector.h"
+#include "launch/wildcard.h"
 
 #include <ctype.h>
 
@@ -113,22 +114,5 @@ void drop_text(struct text *text)
 
 bool text_matches(const char *pattern, char any_one, const char *text, size_t length)
 {
-    const char *end = text + length;
-    const char *after_star = NULL;
-    const char *retry = NULL;
-    while (text < end) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            retry = text;
-        } else if (*pattern && (*pattern == *text || *pattern == any_one)) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return pattern[strspn(pattern, "*")] == '\0';
+    return wildcard_matches(pattern, pattern + strlen(pattern), any_one, text, text + length);
 }

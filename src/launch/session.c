@@ -1,6 +1,7 @@
 #include "launch/session.h"
 
 #include "launch/text.h"
+#include "launch/wildcard.h"
 
 enum { NUMBER_ROOM = 17 };
 
@@ -64,36 +65,13 @@ bool session_read_entry(const char *entry, struct session *session)
            take_excerpt(&cursor, &session->skip_arguments) && session->libraries.length;
 }
 
-/* Only * and ? are special, which rules out fnmatch. */
-static bool matches(const char *pattern, const char *end, const char *text)
-{
-    const char *after_star = NULL;
-    const char *retry = NULL;
-    while (*text) {
-        if (pattern < end && *pattern == '*') {
-            after_star = ++pattern;
-            retry = text;
-        } else if (pattern < end && (*pattern == '?' || *pattern == *text)) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++retry;
-        } else {
-            return false;
-        }
-    }
-    while (pattern < end && *pattern == '*')
-        pattern++;
-    return pattern == end;
-}
-
 static bool matches_any(struct excerpt patterns, const char *text)
 {
     const char *end = patterns.start + patterns.length;
     for (const char *pattern = patterns.start; pattern < end;) {
         const char *comma = memchr(pattern, ',', (size_t)(end - pattern));
-        if (comma != pattern && matches(pattern, comma ? comma : end, text))
+        if (comma != pattern &&
+            wildcard_matches(pattern, comma ? comma : end, '?', text, text + strlen(text)))
             return true;
         pattern = comma ? comma + 1 : end;
     }

@@ -7,6 +7,7 @@
 #include "cli/limits/result_file.h"
 #include "cli/progress.h"
 #include "cli/recording_files.h"
+#include "cli/reports/output.h"
 #include "cli/rule_files.h"
 #include "cli/trace_file.h"
 #include "views/findings.h"
@@ -27,7 +28,6 @@ struct run {
     struct rules rules;
     char *path; /* Where the recording is or will be; NULL if it could not be saved. */
     struct output_file *output, *result;
-    char *trace_path;
     struct trace_file trace;
     struct heat_setup *heat;
 };
@@ -38,7 +38,6 @@ static void drop_run(struct run *run)
     recording_close(run->recording);
     rules_clear(&run->rules);
     free(run->heat);
-    free(run->trace_path);
     free(run->path);
     drop_output_file(&run->output);
     drop_output_file(&run->result);
@@ -55,8 +54,10 @@ static char *default_name(const char *program)
 static struct error *prepare(struct run *run)
 {
     const struct options *options = run->options;
-    run->path = options->output ? job_path(options->output) : default_name(options->program[0]);
+    run->path = options->output ? xstrdup(options->output) : default_name(options->program[0]);
     struct error *error = limit_options_check(options);
+    if (!error)
+        error = run_page_check(options);
     if (!error)
         error = recording_create(options->program, &run->recording);
     if (!error && options->enforced.result)
@@ -76,9 +77,8 @@ static struct error *prepare(struct run *run)
     if (error || !run->path)
         return error;
     error = recording_prepare_output(run->path, &run->output);
-    run->trace_path = options->trace ? job_path(options->trace) : NULL;
     if (!error && options->trace)
-        return trace_file_open(&run->trace, run->trace_path, run->recording, &options->filter);
+        return trace_file_open(&run->trace, options->trace, run->recording, &options->filter);
     if (!error || options->output)
         return error;
     struct error *advice = error_new("%s; choose another place with -o", error_message(error));
@@ -149,7 +149,7 @@ static struct error *save(struct run *run)
 }
 
 /* Returns the number of errors. */
-static size_t report(struct run *run)
+static size_t report(struct run *run, struct error **page_failure)
 {
     const struct options *options = run->options;
     SCOPED(drop_printer) struct printer printer = console_printer(stderr);
@@ -187,7 +187,9 @@ static size_t report(struct run *run)
         fputs(text_string(&printer.pending), stderr);
     else if (view.errors)
         fprintf(stderr, "memloupe: rank %u has leaks or bad calls\n", rank);
-    return view.errors;
+    size_t errors = view.errors;
+    *page_failure = run_page_save(&view, options);
+    return errors;
 }
 
 /* The program has dumped its own core, which ours would replace. */
@@ -206,11 +208,15 @@ static int die_of(int number)
 
 static int finish(struct run *run, int wait_status, struct error *failure)
 {
-    struct error *failures[] = { failure, save(run), NULL, trace_file_close(&run->trace),
+    struct error *failures[] = { failure,
+                                 save(run),
+                                 NULL,
+                                 trace_file_close(&run->trace),
                                  run->result ? result_file_save(run->result, run->options->enforced.result,
                                                                 run->recording, wait_status)
-                                             : NULL };
-    size_t errors = report(run);
+                                             : NULL,
+                                 NULL };
+    size_t errors = report(run, &failures[5]);
     failures[2] = baseline_file_write(&run->options->rules, run->recording, &run->rules, 0);
     int status = 0;
     for (size_t i = 0; i < COUNT_OF(failures); i++)
@@ -224,7 +230,7 @@ static int finish(struct run *run, int wait_status, struct error *failure)
     return errors && run->options->error_exitcode ? run->options->error_exitcode : WEXITSTATUS(wait_status);
 }
 
-int command_run(const struct options *options)
+static int run_program(const struct options *options)
 {
     SCOPED(drop_memory) char *program = NULL;
     struct error *error = supervisor_find_program(options->program[0], &program);
@@ -263,4 +269,17 @@ int command_run(const struct options *options)
         return console_fail(error,
                             outcome.exec_error ? exit_status_of_exec(outcome.exec_error) : EXIT_OWN_FAILURE);
     return finish(&run, outcome.wait_status, error);
+}
+
+int command_run(const struct options *options)
+{
+    struct options own = *options;
+    const char **outputs[] = { &own.output, &own.trace, &own.report.page, &own.enforced.result };
+    char *paths[COUNT_OF(outputs)];
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        *outputs[i] = paths[i] = *outputs[i] ? job_path(*outputs[i]) : NULL;
+    int status = run_program(&own);
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        free(paths[i]);
+    return status;
 }
