@@ -1,7 +1,6 @@
 """How far from its limit a program is stopped, beside RLIMIT_CPU and timeout; and what --no-heap costs."""
 from __future__ import annotations
 
-import json
 import math
 import os
 import random
@@ -92,16 +91,15 @@ def measure_supervision(bench: Bench) -> list[Target]:
     limits = "run -q --no-heap --cpu-limit 1h --wall-limit 1h --memory-limit 8G --result result.json".split()
     rows, targets = [], []
     for name, command in ("/bin/true", ("/bin/true",)), ("lua", bench.prepare("lua").command):
-        native, whole, judged = [], [], []
-        for _ in range(bench.repeats):
-            native.append(run(command, bench.folder).wall)
-            whole.append(run([MEMLOUPE, *limits, *command], bench.folder).wall)
-            judged.append(json.loads((bench.folder / "result.json").read_text())["wall_time"])
-        rows.append([name, *(f"{min(times) / MILLISECOND:.1f}" for times in (native, judged, whole))])
+        pairs = [(run(command, bench.folder), run([MEMLOUPE, *limits, *command], bench.folder))
+                 for _ in range(2 * bench.repeats)]
+        walls = [min(one.wall for one in side) for side in zip(*pairs)]
+        cpus = [min(one.cpu for one in side) for side in zip(*pairs)]
+        rows.append([name, *(f"{time / MILLISECOND:.1f}" for time in (*walls, *cpus))])
         if name == "lua":
-            targets.append(Target("lua: --no-heap over native", min(whole) / min(native), MOST_SLOWDOWN))
-    print_table("Wall time under --no-heap with three limits, in ms",
-                ["Program", "Native", "As reported", "With memloupe's start and end"], rows)
+            targets.append(Target("lua: CPU time of --no-heap over native", cpus[1] / cpus[0], MOST_SLOWDOWN))
+    print_table("--no-heap with three limits, in ms, memloupe's own processes included",
+                ["Program", "Wall, native", "Wall, limited", "CPU, native", "CPU, limited"], rows)
     return targets
 
 

@@ -22,6 +22,8 @@ enum {
     SHORTEST_PAUSE = 500 * MICROSECOND,
     STOPPING_TIME = 200 * MICROSECOND,
     LONGEST_PAUSE = 10 * MILLISECOND,
+    /* For one process without a ledger, whose every figure the kernel keeps for us. */
+    SOLITARY_PAUSE = 50 * MILLISECOND,
     /* While processes come and go, since some are seen only if they live that long. */
     BUSY_PAUSE = MILLISECOND,
     BUSY_SPELL = 50 * MILLISECOND,
@@ -209,7 +211,10 @@ static void enforce(struct watchdog *dog)
 static uint64_t choose_pause(const struct watchdog *dog, uint64_t round_cost)
 {
     const struct limits *limits = &dog->setup.limits;
-    uint64_t pause = dog->now < dog->busy_until ? BUSY_PAUSE : least(dog->now - dog->started, LONGEST_PAUSE);
+    bool is_solitary = dog->members.ever_seen == 1 && !dog->members.has_had_ledger;
+    uint64_t pause = least(dog->now - dog->started, is_solitary ? SOLITARY_PAUSE : LONGEST_PAUSE);
+    if (dog->now < dog->busy_until)
+        pause = BUSY_PAUSE;
     if (pause < round_cost * IDLE_PER_ROUND)
         pause = round_cost * IDLE_PER_ROUND;
     if (dog->stage == STAGE_HALTING)
