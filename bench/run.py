@@ -20,6 +20,7 @@ from heat import measure_heat
 from measure import Failure
 from merging import measure_merge
 from overhead import measure_overhead
+from reports import measure_reports
 from scaling import measure_memory, measure_scan, measure_threads
 from short_runs import measure_ctest, measure_startup
 from subjects import TOOLS, WORKLOADS, Bench
@@ -36,6 +37,7 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "limits": measure_limits,
     "heat": measure_heat,
     "merge": measure_merge,
+    "reports": measure_reports,
     "extremes": measure_extremes,
 }
 

@@ -7,13 +7,14 @@ import { go, keep, setting, settingAmong } from './state.js';
  * A row of buttons for one setting.
  * @param {string} name
  * @param {string} label
- * @param {{value: string, title: string, meaning?: string}[]} choices
+ * @param {{value: string, title: string, meaning?: string, isDefault?: boolean}[]} choices
  * @param {import('./state.js').Changes} [resets] What a change makes meaningless.
  */
 export function switcher(name, label, choices, resets = {}) {
+    const usual = choices.find((choice) => choice.isDefault) || choices[0];
     const chosen = settingAmong(
         name,
-        choices.map((choice) => choice.value),
+        [usual, ...choices].map((choice) => choice.value),
     );
     return el(
         'div',
@@ -74,7 +75,8 @@ export function showTooltip(point, content) {
     const left = Math.min(point.clientX + 14, document.documentElement.clientWidth - tooltip.offsetWidth - 8);
     const below = point.clientY + 18;
     tooltip.style.left = `${Math.max(0, left)}px`;
-    tooltip.style.top = `${below + tooltip.offsetHeight > innerHeight ? point.clientY - tooltip.offsetHeight - 10 : below}px`;
+    const top = below + tooltip.offsetHeight > innerHeight ? point.clientY - tooltip.offsetHeight - 10 : below;
+    tooltip.style.top = `${top}px`;
 }
 
 export function hideTooltip() {

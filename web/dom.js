@@ -42,8 +42,14 @@ export const el = (tag, attributes = {}, ...children) => furnish(document.create
 export const svg = (tag, attributes = {}, ...children) =>
     furnish(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 
-/** @param {(Child|Child[])[]} children */
-export const remark = (...children) => el('p', { class: 'remark' }, ...children);
+/**
+ * A sentence in which commands stand between backquotes, as in the command line's messages.
+ * @param {string} text
+ */
+export const prose = (text) => text.split('`').map((part, index) => (index % 2 ? el('code', {}, part) : part));
+
+/** @param {string[]} sentences */
+export const remark = (...sentences) => el('p', { class: 'remark' }, sentences.flatMap(prose));
 
 /** @param {string} title @param {(Child|Child[])[]} children */
 export const card = (title, ...children) =>

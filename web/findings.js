@@ -40,7 +40,11 @@ const lineIndex = (place) => data.lines.rows.findIndex((row) => row.place === pl
 function totalTiles() {
     const { totals, isScanned, isPartial, resident, peakError } = data.run;
     const isClean = !isPartial && !data.leaks.lostCount;
-    const verdict = totals.leaked ? `${formatShare(totals.leaked, totals.allocated)} of what was allocated` : isClean ? 'nothing was lost' : 'but see below';
+    const verdict = totals.leaked
+        ? `${formatShare(totals.leaked, totals.allocated)} of what was allocated`
+        : isClean
+          ? 'nothing was lost'
+          : 'in what was checked; see below';
     return el(
         'div',
         { class: 'tiles' },
@@ -66,11 +70,7 @@ function totalTiles() {
             formatMetric('allocated', totals.allocated),
             `in ${roughly(counted(totals.allocations, 'call'))}`,
         ),
-        tile(
-            'Held at the end',
-            formatMetric('live', totals.live),
-            'leaked or still in use',
-        ),
+        tile('Held at the end', formatMetric('live', totals.live), 'leaked or still in use'),
     );
 }
 
@@ -91,6 +91,7 @@ function leakFindings() {
             ),
         rows
             .filter(isLost)
+            .sort((a, b) => b.bytes - a.bytes)
             .slice(0, FINDINGS_SHOWN)
             .map((leak) =>
                 finding(
@@ -108,13 +109,10 @@ function leakFindings() {
 
 function peakFindings() {
     const { rows, count, process, time } = data.peak;
+    const where = data.run.processes > 1 ? `, in ${process}` : '';
     return card(
         'What holds the peak',
-        remark(
-            count
-                ? `${counted(count, 'line')} held memory at ${formatTime(time)}${data.run.processes > 1 ? `, in ${process}` : ''}.`
-                : 'Nothing was held.',
-        ),
+        remark(count ? `${counted(count, 'line')} held memory at ${formatTime(time)}${where}.` : 'Nothing was held.'),
         rows.map((row) =>
             finding(
                 { view: 'lines', open: lineIndex(row.place) },

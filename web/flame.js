@@ -68,13 +68,14 @@ class FlameGraph {
         const { weights, oldWeights, pruned } = this.tree.graph;
         /** @param {number} value */
         const format = (value) => formatMetric(this.metric, value);
+        const change = formatChange(weights[box] - (oldWeights[box] || 0), format);
         return [
             el('b', { class: 'name' }, `${name} `),
             el(
                 'div',
                 {},
                 data.oldRun
-                    ? `${format(oldWeights[box])} \u2192 ${format(weights[box])} (${formatChange(weights[box] - oldWeights[box], format)}) `
+                    ? `${format(oldWeights[box])} \u2192 ${format(weights[box])} (${change}) `
                     : `${format(weights[box])}, ${formatShare(weights[box], weights[0])} of all `,
             ),
             el(
@@ -211,8 +212,9 @@ const flameRemarks = (tree) => [
         el(
             'p',
             { class: 'remark pruned' },
-            `Pruned: this graph has the heaviest ${formatCount(tree.widths.length)} boxes of ${counted(data.flames.stacks, 'stack')}. Their ` +
-                'figures are complete, and a thin bar marks where smaller ones were left out. To see those, make a page with --function or --module.',
+            `Pruned: this graph has the heaviest ${formatCount(tree.widths.length)} boxes of ` +
+                `${counted(data.flames.stacks, 'stack')}. Their figures are complete, and a thin bar marks where ` +
+                'smaller ones were left out. To see those, make a page with --function or --module.',
         ),
     remark(
         data.oldRun
@@ -235,13 +237,14 @@ export function flameView() {
     const result = el('span', { class: 'found', role: 'status' });
     const search = () => {
         const { outermost, total } = (graph.found = tree.search(searchText()));
+        const amount = `${formatMetric(metric, total)} (${formatShare(total, tree.graph.weights[0])})`;
         const next = outermost[(outermost.indexOf(graph.zoom) + 1) % outermost.length];
         fill(
             result,
             searchText() &&
                 (outermost.length
                     ? [
-                          `${tree.isPruned ? 'At least ' : ''}${formatMetric(metric, total)} (${formatShare(total, tree.graph.weights[0])}) matches `,
+                          `${tree.isPruned ? 'At least ' : ''}${amount} matches `,
                           el(
                               'button',
                               { class: 'plain', id: 'next-match', onclick: () => graph.zoomTo(next) },

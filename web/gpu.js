@@ -55,7 +55,7 @@ export function gpuView() {
             'Calls',
             remark(
                 isTimed
-                    ? 'Times are medians to within 3%, without the first call of each site.'
+                    ? 'Host, Queued and Device are medians to within 3%, without the first of several calls.'
                     : 'Times need `memloupe run --gpu-timing`.',
             ),
             dataTable({

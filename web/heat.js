@@ -9,6 +9,7 @@ import { settingAmong } from './state.js';
 import { dataTable } from './table.js';
 
 const CURVE_HEIGHT = 240;
+const USUAL_SPEEDUP = '3';
 
 /** @param {import('./data.js').Listing<import('./data.js').HotObject>} listing */
 function heatMap(listing) {
@@ -31,7 +32,7 @@ function heatMap(listing) {
                 id: 'when',
                 title: 'From the start to the end of the run',
                 meaning: 'Sorts by the hottest moment',
-value: (object) => String(object.slices.indexOf(Math.max(...object.slices))).padStart(2, '0'),
+                value: (object) => String(object.slices.indexOf(Math.max(...object.slices))).padStart(2, '0'),
                 cell: (object) =>
                     el(
                         'div',
@@ -110,27 +111,27 @@ function placementCurve(curve, speedup) {
 
 export function heatView() {
     if (!data.heat) return [];
-    const speedups = ['3', '2', '5', '10'];
+    const speedups = ['2', '3', '5', '10'];
     return [
-        card(
-            'Heat over time',
-            data.heat.source.map((line) => remark(line)),
-            heatMap(data.heat),
-        ),
+        card('Heat over time', remark(data.heat.source.join(' \u00b7 ')), heatMap(data.heat)),
         card(
             'What fast memory would save',
             toolbar(
                 switcher(
                     'speedup',
                     'Speed of the fast memory',
-                    speedups.map((value) => ({ value, title: `${value}\u00d7 as fast` })),
+                    speedups.map((value) => ({
+                        value,
+                        title: `${value}\u00d7 as fast`,
+                        isDefault: value === USUAL_SPEEDUP,
+                    })),
                 ),
                 remark(
                     'Predicted share of the run time, by size. `memloupe place --fast SIZE` lists what to put there.',
                 ),
             ),
             data.heat.curve.length
-                ? placementCurve(data.heat.curve, Number(settingAmong('speedup', speedups)))
+                ? placementCurve(data.heat.curve, Number(settingAmong('speedup', [USUAL_SPEEDUP, ...speedups])))
                 : el('p', { class: 'empty' }, 'Nothing would gain from it.'),
         ),
     ];

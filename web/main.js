@@ -2,7 +2,7 @@
 import { changesView } from './changes.js';
 import { hideTooltip } from './controls.js';
 import { data } from './data.js';
-import { el, fill, svg } from './dom.js';
+import { el, fill, prose, svg } from './dom.js';
 import { findingsView } from './findings.js';
 import { flameView } from './flame.js';
 import { formatCount, formatTime } from './format.js';
@@ -111,7 +111,7 @@ function drawPage() {
         el(
             'aside',
             { class: 'notes', 'aria-label': 'Notes' },
-            data.notes.map((note) => el('p', {}, note.replace(/^Note: /, ''))),
+            data.notes.map((note) => el('p', {}, prose(note.replace(/^Note: /, '')))),
         );
     fill(pageBody, tab === tabs[0] && notes, tab.draw(), tab !== tabs[0] && notes);
 

@@ -16,6 +16,17 @@ import { dataTable } from './table.js';
 const COLOURED_BANDS = 8;
 const TIMELINE_HEIGHT = 320;
 
+/**
+ * Unless the user chooses, resident memory is left out where it would flatten the heap.
+ * @param {Timeline} timeline
+ */
+function shownLines({ moments }) {
+    const heap = Math.max(...moments.map((moment) => moment.heap));
+    const isDwarfed =
+        moments.every((moment) => !moment.device) && moments.some((moment) => Number(moment.resident) > 5 * heap);
+    return settingAmong('only', isDwarfed ? ['heap', 'all'] : ['all', 'heap']);
+}
+
 /** @param {Timeline} timeline @param {'line'|'type'} key @returns {Series[]} */
 function seriesOf({ bands, moments }, key) {
     /** @type {Series[]} */
@@ -220,7 +231,7 @@ function timelineChart(timeline, series, range, readout) {
     const { moments } = timeline;
     const width = chartWidth();
     const plot = { x: MARGIN.left, y: 0, width: width - MARGIN.left - MARGIN.right, height: TIMELINE_HEIGHT };
-    const lines = series.filter((one) => one.isLine && (one.name === 'heap' || setting('only') !== 'heap'));
+    const lines = series.filter((one) => one.isLine && (one.name === 'heap' || shownLines(timeline) === 'all'));
     /** @param {number} index Whether the line to either neighbour can be seen. */
     const isNear = (index) =>
         (moments[index + 1] || moments[index]).time >= range.from &&
@@ -354,7 +365,7 @@ export function timelineView() {
                 ]),
                 switcher('only', 'Lines', [
                     { value: 'all', title: 'All memory' },
-                    { value: 'heap', title: 'Heap only' },
+                    { value: 'heap', title: 'Heap only', isDefault: shownLines(timeline) === 'heap' },
                 ]),
                 range !== whole &&
                     el(
@@ -375,8 +386,8 @@ export function timelineView() {
             range === whole ? 'Over the whole run' : `From ${formatTime(range.from, 4)} to ${formatTime(range.to, 4)}`,
             rangeTable(timeline, series, range),
             remark(
-                'A sample knows only its largest stacks, so lines and types hold at least this much; the rest of the heap is ' +
-                    'grey. The peak knows every stack. Between samples, the chart is an estimate.',
+                'A sample knows only its 16 largest stacks, so lines and types hold at least this much; the ' +
+                    'rest of the heap is grey. Between samples, the chart is an estimate.',
             ),
         ),
     ];

@@ -4,6 +4,8 @@
 #include "base/scoped.h"
 #include "base/sort.h"
 
+enum { STACKS_PER_SAMPLE = 16 };
+
 struct stack_traits {
     uint64_t allocated;
     uint32_t type;
@@ -98,6 +100,35 @@ struct history history_find(struct recording *recording, uint32_t process)
     map_clear(&stacks.positions);
     free(stacks.traits.items);
     return history;
+}
+
+static int compare_stacks(const void *first, const void *second)
+{
+    return compare_numbers(((const struct holding *)first)->stack, ((const struct holding *)second)->stack);
+}
+
+static int compare_bytes(const void *first, const void *second)
+{
+    return compare_numbers(((const struct holding *)second)->bytes, ((const struct holding *)first)->bytes);
+}
+
+void history_level_peak(struct history *history)
+{
+    VECTOR_EACH (moment, history) {
+        if (!moment->is_peak)
+            continue;
+        VECTOR_SORT(&moment->holdings, compare_stacks);
+        size_t stacks = 0;
+        VECTOR_EACH (holding, &moment->holdings) {
+            if (stacks && moment->holdings.items[stacks - 1].stack == holding->stack)
+                moment->holdings.items[stacks - 1].bytes += holding->bytes;
+            else
+                moment->holdings.items[stacks++] = *holding;
+        }
+        moment->holdings.count = stacks;
+        VECTOR_SORT(&moment->holdings, compare_bytes);
+        moment->holdings.count = stacks < STACKS_PER_SAMPLE ? stacks : STACKS_PER_SAMPLE;
+    }
 }
 
 void drop_history(struct history *history)

@@ -25,4 +25,6 @@ struct history {
 };
 
 struct history history_find(struct recording *recording, uint32_t process);
+/* Leaves the peak with only its largest stacks, as a sample has, so that the two can be compared. */
+void history_level_peak(struct history *history);
 void drop_history(struct history *history);

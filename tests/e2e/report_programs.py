@@ -1,7 +1,9 @@
 """The programs of tests/programs/reports, which the tests of commands and reports share."""
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
-from harness import PROGRAMS, Workspace
+from harness import PROGRAMS, RECORDING, Workspace
 
 
 def every_kind(work: Workspace, *flags: str) -> Path:
@@ -16,3 +18,23 @@ def line_of(mark: str) -> int:
     """The line of every_kind.c that has this comment."""
     lines = (PROGRAMS / "reports" / "every_kind.c").read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if f"/* {mark} */" in line)
+
+
+HOSTILE = "</script><!--<img/src=x/onerror=alert(1)>;#(7)&[a](b){0}\"'"
+
+
+def record_hostile(work: Workspace) -> None:
+    """HOSTILE is in every name, path, argument, source line and block that a report can show."""
+    work.write("program.c", f"/* {HOSTILE} */ #include <stdlib.h>\n#include <string.h>\n"
+                            "int main(int count, char **words) { strcpy(malloc(99), words[1]); }\n")
+    work.record(work.compile(work.path / "program.c", "-O0"), HOSTILE, check=True)
+    name = f"{HOSTILE}\nforged 1\u202e".encode() + b"\xff"
+    change_recording(work, "UPDATE raw_locations SET function = CAST(?1 AS TEXT) WHERE function = 'main'", name)
+    change_recording(work, "UPDATE raw_locations SET file = CAST(?1 AS TEXT) WHERE file NOT LIKE '%program.c'",
+                     name)
+    change_recording(work, "UPDATE raw_modules SET path = CAST(?1 AS TEXT)", name)
+
+
+def change_recording(work: Workspace, sql: str, *values: bytes) -> None:
+    with closing(sqlite3.connect(work.path / RECORDING)) as database, database:
+        database.execute(sql, values)

@@ -77,13 +77,14 @@ static json_t *location_of(const struct log *log, const struct stack_frame *fram
                      "fullyQualifiedName", json_printable(name), "kind", "function");
 }
 
-/* Brackets would make a link of a name, and braces a placeholder. */
+/* "[a](b)" in a name would be a link, and a single brace a placeholder. */
 static json_t *message_of(const char *text)
 {
     SCOPED(drop_text) struct text escaped = { 0 };
     for (; *text; text++) {
-        if (strchr("[]{}", *text))
-            text_add_bytes(&escaped, strchr("[]", *text) ? "\\" : text, 1);
+        if (text_starts_with(text, "]("))
+            text_add(&escaped, "\\");
+        text_add_bytes(&escaped, text, *text == '{' || *text == '}');
         text_add_bytes(&escaped, text, 1);
     }
     return json_pack("{so}", "text", json_printable(text_string(&escaped)));

@@ -92,6 +92,7 @@ static json_t *describe_timeline(struct page *page, uint32_t process)
 {
     struct recording *recording = page->view->code.recording;
     SCOPED(drop_history) struct history history = history_find(recording, process);
+    history_level_peak(&history);
     json_t *moments = json_array();
     VECTOR_EACH (moment, &history)
         json_array_append_new(
