@@ -167,6 +167,14 @@ class FlameGraph {
         if (box !== undefined) go({ zoom: box || null });
     }
 
+    /** Scrolls past a long trunk of calls, to where the graph branches. */
+    skipTrunk() {
+        const { children, widths, depths } = this.tree;
+        let box = 0;
+        while (widths[children[box][0]] > 0.9 * widths[0]) box = children[box][0];
+        if (depths[box] * ROW_HEIGHT > this.height / 2) this.scroller.scrollTop = (depths[box] - 3) * ROW_HEIGHT;
+    }
+
     /** Scrolls to the selected box, with a few of its parents. */
     reveal() {
         const top = this.tree.depths[this.selected] * ROW_HEIGHT;
@@ -226,7 +234,8 @@ const flameRemarks = (tree) => [
 
 export function flameView() {
     const metric = chosenMetric();
-    const tree = new FlameTree(data.flames.graphs[metric][settingAmong('direction', ['callers', 'allocations'])]);
+    const direction = settingAmong('direction', ['callers', 'allocations']);
+    const tree = new FlameTree(data.flames.graphs[metric][direction]);
     const choices = [metricSwitcher(), switcher('direction', 'Direction', flameDirections, { zoom: null })];
     if (!tree.widths[0])
         return [
@@ -256,7 +265,7 @@ export function flameView() {
         graph.paint();
     };
     search();
-    queueMicrotask(() => graph.reveal());
+    queueMicrotask(() => (graph.zoom || direction === 'allocations' ? graph.reveal() : graph.skipTrunk()));
     return [
         card(
             'Flame graph',

@@ -19,9 +19,13 @@ struct run_totals run_totals_find(struct own_code *code, const struct leak_list 
             continue;
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
             totals.values[metric] += row->metrics[metric];
-        peak = row->metrics[METRIC_PEAK] > peak ? row->metrics[METRIC_PEAK] : peak;
+        if (is_filtered && row->metrics[METRIC_PEAK] > peak) {
+            peak = row->metrics[METRIC_PEAK];
+            overview.largest = row->process;
+        }
     }
     totals.values[METRIC_PEAK] = is_filtered ? peak : overview.peak;
+    totals.largest = overview.largest;
     totals.peak_error = recording_process(code->recording, overview.largest)->peak_error;
     return totals;
 }

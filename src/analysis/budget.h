@@ -17,6 +17,7 @@ struct budget {
 
 struct run_totals {
     uint64_t values[METRIC_COUNT]; /* The peak is the largest process's, and the others are sums. */
+    uint32_t largest;              /* That process. */
     uint64_t peak_error;
     bool is_tracked, is_scanned; /* At all. */
     bool misses_memory, misses_scans;

@@ -53,6 +53,7 @@ static void print_largest_lines(const struct comparison *comparison, enum metric
     enum { ROWS = 5 };
     struct view *view = comparison->views[SIDE_NEW];
     struct top_query query = { .keys = { KEY_LINE }, .key_count = 1, .sort = metric };
+    query.process = metric == METRIC_PEAK ? comparison->totals[SIDE_NEW].largest : EVERY_OWNER;
     SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, &query, &comparison->leaks[SIDE_NEW]);
     for (size_t i = 0; i < rows.count && i < ROWS && rows.items[i].metrics[metric]; i++) {
         print(view->printer, STYLE_PLAIN, "%12s  ",

@@ -29,10 +29,10 @@ def record_hostile(work: Workspace) -> None:
                             "int main(int count, char **words) { strcpy(malloc(99), words[1]); }\n")
     work.record(work.compile(work.path / "program.c", "-O0"), HOSTILE, check=True)
     name = f"{HOSTILE}\nforged 1\u202e".encode() + b"\xff"
-    change_recording(work, "UPDATE raw_locations SET function = CAST(?1 AS TEXT) WHERE function = 'main'", name)
-    change_recording(work, "UPDATE raw_locations SET file = CAST(?1 AS TEXT) WHERE file NOT LIKE '%program.c'",
-                     name)
-    change_recording(work, "UPDATE raw_modules SET path = CAST(?1 AS TEXT)", name)
+    for change in ("raw_locations SET function = CAST(?1 AS TEXT) WHERE function = 'main'",
+                   "raw_locations SET file = CAST(?1 AS TEXT) WHERE file NOT LIKE '%program.c'",
+                   "raw_modules SET path = CAST(?1 AS TEXT)"):
+        change_recording(work, f"UPDATE {change}", name)
 
 
 def change_recording(work: Workspace, sql: str, *values: bytes) -> None:

@@ -66,7 +66,8 @@ def test_in_one_build_other_lines_are_other_sites(work):
 def test_budgets_are_exact_at_their_edges(work):
     work.record(every_kind(work))
     for option, value in ("peak", 6307), ("allocations", 105), ("allocated", 501307), ("leaked", 119):
-        statuses = [work.memloupe("check", f"--max-{option}={limit}").returncode for limit in (value, value - 1)]
+        statuses = [work.memloupe("check", f"--max-{option}={limit}").returncode
+                    for limit in (value, value - 1)]
         assert statuses == [0, 1], option
     assert "lose_list (every_kind.c:" in work.memloupe("check", "--max-leaked", "0").stdout
     work.write("known.supp", "leak:lose_\n")

@@ -84,7 +84,8 @@ def test_a_pruned_massif_tree_still_adds_up(work):
 
 def test_callgrind(work):
     work.record(every_kind(work))
-    printed = read_with(work, "callgrind_annotate", "--show=leaked", "--threshold=100", export(work, "callgrind"))
+    printed = read_with(work, "callgrind_annotate", "--show=leaked", "--threshold=100",
+                        export(work, "callgrind"))
     assert re.search(r"(?m)^119 .*PROGRAM TOTALS", printed)
     assert re.search(r"(?m)^ *56 .*/\* 56 indirect \*/", printed)
     assert re.search(r"(?m)^ *96 .*=> .*lose_list \(2x\)", printed)
@@ -94,7 +95,7 @@ def test_recursion_is_counted_once_in_callgrind_and_kept_in_folded_stacks(work):
     work.record(work.compile("reports/many_stacks.c", "-O0"), "3")
     printed = read_with(work, "callgrind_annotate", "--inclusive=yes", "--show=allocated", "--auto=no",
                         export(work, "callgrind", "--metric", "allocated"))
-    assert re.search(r"(?m)^80 .*:branch ", printed) and re.search(r"(?m)^70 .*:left ", printed)
+    assert re.search(r"(?m)^80 .*:branch ", printed) and re.search(r"(?m)^70 .*:left\b", printed)
     lines = export(work, "folded", "--metric", "allocated").read_text().splitlines()
     assert len(set(lines)) == 8
     assert all(re.search(r";main;(branch;(left|right);){3}branch 10$", line) for line in lines)
@@ -138,11 +139,13 @@ def test_sarif(work):
     results = sarif_run(work, "--suppressions", "known.supp").results
     assert sorted((result.properties["bytes"], result.rule_id, bool(result.suppressions),
                    result.locations[0].physical_location.region.start_line) for result in results) == [
-        (23, "leak-definite", True, line_of("23 definite")), (40, "leak-definite", False, line_of("40 definite")),
-        (56, "leak-indirect", False, line_of("56 indirect")), (77, "leak-possible", False, line_of("77 possible"))]
+        (23, "leak-definite", True, line_of("23 definite")),
+        (40, "leak-definite", False, line_of("40 definite")),
+        (56, "leak-indirect", False, line_of("56 indirect")),
+        (77, "leak-possible", False, line_of("77 possible"))]
     assert "greeting" in export(work, "sarif").read_text()
     assert "greeting" not in export(work, "sarif", "--no-source").read_text()
-    work.record(bad_calls(work))
+    work.record(bad_calls(work), "d")
     run = sarif_run(work)
     assert "double-free" in {run.tool.driver.rules[result.rule_index].id for result in run.results}
     work.record("sh", "-c", "kill -9 $$")
@@ -178,8 +181,11 @@ def test_an_output_never_replaces_a_recording_or_a_program(work):
     assert work.rows("leaks")
 
 
-@pytest.mark.parametrize("damage", ["DELETE FROM raw_stacks", "UPDATE raw_stacks SET frames = '[99999]'",
-                                    "UPDATE raw_batches SET records = substr(records, 1, length(records) - 3)"])
+@pytest.mark.parametrize("damage", [
+    "DELETE FROM raw_stacks",
+    "UPDATE raw_stacks SET frames = '[99999]'",
+    "UPDATE raw_batches SET records = substr(records, 1, length(records) - 3)",
+])
 def test_a_damaged_recording_leaves_no_output(work, damage):
     work.record(every_kind(work))
     change_recording(work, damage)

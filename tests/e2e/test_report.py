@@ -34,7 +34,7 @@ def test_findings_lead_to_tables_with_source(work, page):
     assert "5,000 B" in page.text("[aria-label='What holds the peak'] .finding")
     assert "100% temporary" in page.text("[aria-label='What churns'] .finding")
     page.click("[aria-label='What leaked'] .finding")
-    assert "/* 40 definite */" in page.text(".details:not([hidden]) .current")
+    assert "/* 77 possible */" in page.text(".details:not([hidden]) .current")
     assert [row[3] for row in page.rows("Leaks")] == ["77 B", "56 B", "40 B", "23 B"]
     page.click("#kinds-all")
     assert page.rows("Leaks")[0][0] == "still reachable"
@@ -127,7 +127,7 @@ def test_no_source_leaves_out_code_and_contents(work):
 
 
 def test_bad_calls_and_what_was_not_checked(work, page):
-    work.record(bad_calls(work))
+    work.record(bad_calls(work), "d")
     page.open(report(work), "view=leaks")
     assert "double free" in [row[0] for row in page.rows("Bad calls")]
     work.record("sh", "-c", "kill -9 $$")

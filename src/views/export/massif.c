@@ -50,7 +50,7 @@ static void write_tree(FILE *file, const struct call_tree *tree, const struct fl
         links[box].depth = box ? links[boxes[box].parent].depth + 1 : 0;
         fprintf(file, "%*sn%u: %" PRIu64 " ", (int)links[box].depth, "",
                 links[box].children + !!boxes[box].pruned.now, boxes[box].weight.now);
-        if (box)
+        if (box && tree->labels.items)
             write_label(file, &tree->labels.items[boxes[box].label]);
         else
             fputs("(heap allocation functions) malloc/new/new[], --alloc-fns, etc.\n", file);
