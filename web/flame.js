@@ -227,7 +227,7 @@ const flameRemarks = (tree) => [
     remark(
         data.oldRun
             ? 'Red grew and blue shrank; the stronger, the more. A box is as wide as both runs together. '
-            : "Grey is the language's own library. ",
+            : "A search shows in purple; without one, grey is the language's own library. ",
         'Click to zoom, or use the arrow keys, Enter and Escape.',
     ),
 ];

@@ -182,3 +182,10 @@ def test_the_differential_page(work, page):
     assert [red > blue for red, _, blue, _ in colours] == [True, False]
     page.perform(page.point("canvas", 20, 30))
     assert "1,000 B \u2192 3,000 B (+2,000 B)" in page.text(".tooltip")
+
+
+def test_sampled_figures_are_marked_as_estimates(work, page):
+    work.record(every_kind(work), flags=["--sample", "1K"])
+    page.open(report(work))
+    assert [tile.text[0] for tile in page.all(".tile strong")[1:]] == ["~"] * 3
+    assert "estimates" in page.text(".notes")
