@@ -139,13 +139,10 @@ def test_a_program_is_never_overwritten_by_the_recording(work: Workspace) -> Non
     (["leaks", "a", "b"], 2, 'unexpected argument "b"'),
     (["leaks", "--json", "--csv"], 2, "choose one format"),
     (["leaks", "--json=yes"], 2, "takes no value"),
-    (["top", "--by", "line,type"], 2, 'the key "type" is not available yet'),
     (["top", "--by", "colour"], 2, "is not one of: line, function"),
     (["top", "--sort", "age"], 2, "is not one of: allocations"),
     (["query"], 2, "query needs [FILE] SQL"),
     (["ctl", "self", "leaks"], 2, "not a number"),
-    (["ctl", "1", "pause"], 2, "not available yet"),
-    (["annotate"], 2, "not available yet"),
     (["help", "nothing"], 2, "no command"),
     ([], 2, "Usage: memloupe"),
 ])
