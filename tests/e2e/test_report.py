@@ -189,3 +189,11 @@ def test_sampled_figures_are_marked_as_estimates(work, page):
     page.open(report(work))
     assert [tile.text[0] for tile in page.all(".tile strong")[1:]] == ["~"] * 3
     assert "estimates" in page.text(".notes")
+
+
+@pytest.mark.sanitized
+def test_run_writes_the_page_too(work):
+    result = work.record(every_kind(work), "3", flags=["--html", "page.html"])
+    assert result.returncode == 3 and (work.path / "page.html").read_text() == report(work).read_text()
+    refused = work.record("touch", "ran", flags=["--html", "missing/page.html"])
+    assert refused.returncode == 125 and not (work.path / "ran").exists()
