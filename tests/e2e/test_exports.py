@@ -99,6 +99,9 @@ def test_recursion_is_counted_once_in_callgrind_and_kept_in_folded_stacks(work):
     lines = export(work, "folded", "--metric", "allocated").read_text().splitlines()
     assert len(set(lines)) == 8
     assert all(re.search(r";main;(branch;(left|right);){3}branch 10$", line) for line in lines)
+    graph = read_with(work, "perl", "/usr/share/perl5/Devel/NYTProf/flamegraph.pl",
+                      export(work, "folded", "--metric", "allocated"))
+    assert "<title>main (80 samples" in graph and "<title>left (40 samples" in graph
 
 
 def slices(work):

@@ -79,3 +79,10 @@ def test_a_bad_merge_leaves_the_output_as_it_was(work, inputs, cause):
     old = work.write("old.mlp", "kept")
     result = work.memloupe("merge", *inputs, "-o", old)
     assert result.returncode == 2 and cause in result.stderr and old.read_text() == "kept"
+
+
+def test_every_output_of_a_rank_is_named_once(work):
+    work.record("true", flags=["--html", "page.html", "--result", "result.json", "--trace", "trace.jsonl"],
+                env={"PMIX_RANK": "3"}, check=True)
+    assert sorted(path.name for path in work.path.iterdir()) == [
+        "page.rank3.html", "result.rank3.json", "run.rank3.mlp", "trace.rank3.jsonl"]

@@ -1,4 +1,6 @@
 """Every stack is the one that libgcc's unwinder finds. The checked runtime aborts where they differ."""
+import platform
+
 import pytest
 
 from harness import ROOT, RUNTIME, functions_of
@@ -73,3 +75,44 @@ def test_clang(work):
 def test_churn(work):
     source = work.write("churn.cpp", (WORKLOADS / "churn.cpp").read_text().replace("4000", "10"))
     assert_agreement(work, work.compile(source, "-O2"), "2", at_least=5000)
+
+
+needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 processor")
+
+
+@needs_x86
+def test_an_offset_leaves_a_frames_expression_in_force(work):
+    program = work.compile_text(r"""
+        __asm__(".type odd, @function; odd: .cfi_startproc; sub $8, %rsp;"
+                ".cfi_escape 0x0f, 2, 0x77, 16;" /* The frame ends at rsp + 16. */
+                ".cfi_def_cfa_offset 0x70000000; mov $123, %edi; call malloc@PLT;"
+                "add $8, %rsp; ret; .cfi_endproc; .size odd, . - odd");
+        void *odd(void), *volatile kept;
+        int main(void) { kept = odd(); }""")
+    work.record(program, check=True)
+    (row,) = work.rows("leaks")
+    assert functions_of(row)[:3] == ["malloc", "odd", "main"]
+
+
+@needs_x86
+def test_generated_code_is_named_from_a_perf_map(work):
+    program = work.compile_text(r"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <string.h>
+        #include <sys/mman.h>
+        #include <unistd.h>
+        void *volatile kept;
+        int main(void) {
+            char path[40], *code = mmap(NULL, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            memcpy(code, "\x50\xff\xd6\x59\xc3", 5); /* Calls its second argument. */
+            sprintf(path, "/tmp/perf-%d.map", getpid());
+            FILE *map = fopen(path, "w");
+            fprintf(map, "%lx 5 LazyCompile:*grow shop.js:3\r\n", (long)code);
+            fclose(map);
+            kept = ((void *(*)(size_t, void *))code)(123, malloc);
+            puts(path);
+        }""")
+    (work.path / work.record(program, check=True).stdout.strip()).unlink()
+    (row,) = [row for row in work.rows("leaks") if row["bytes"] == 123]
+    assert functions_of(row) == ["malloc", "LazyCompile:*grow shop.js:3"]

@@ -2,14 +2,12 @@
 
 #include "base/files.h"
 #include "base/scoped.h"
-#include "cli/job.h"
 #include "views/usage.h"
 
 struct error *result_file_prepare(const char *path, struct output_file **out)
 {
-    SCOPED(drop_memory) char *own_path = job_path(path);
-    struct error *error = output_file_prepare(own_path, out);
-    return error ? error_wrap(error, "cannot write the result %s", own_path) : NULL;
+    struct error *error = output_file_prepare(path, out);
+    return error ? error_wrap(error, "cannot write the result %s", path) : NULL;
 }
 
 static struct error *write_text(void *text, int descriptor)
