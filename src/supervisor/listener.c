@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "launch/channel.h"
 #include "ledger/message.h"
+#include "supervisor/proc.h"
 
 #include <errno.h>
 #include <sys/random.h>
@@ -51,7 +52,7 @@ static bool hear(const struct listener *listener, int channel, struct tree *tree
         return false;
     received = received && channel_peer(channel, &peer);
     if (received && message.type == MESSAGE_LEDGER && message.token == listener->token) {
-        tree_add_ledger(tree, peer.pid, descriptors[0], descriptors[1]);
+        tree_add_ledger(tree, peer.pid, descriptors[0], proc_keep_if_spare(descriptors[1]));
         descriptors[1] = -1;
     } else if (received && (message.type == MESSAGE_SCAN || message.type == MESSAGE_ORDER) &&
                (peer.uid == geteuid() || peer.uid == 0)) {

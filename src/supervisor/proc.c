@@ -60,14 +60,17 @@ bool proc_is_alive(int pid)
     return !zombie || number_after(pid, "status", "Threads:", 10) > 1;
 }
 
-int proc_open_exit_descriptor(int pid)
+int proc_keep_if_spare(int descriptor)
 {
-    /* We can do without one, but not without those that ledgers and modules need. */
-    int descriptor = (int)syscall(SYS_pidfd_open, pid, 0);
     if (descriptor < getdtablesize() / 2)
         return descriptor;
     close(descriptor);
     return -1;
+}
+
+int proc_open_exit_descriptor(int pid)
+{
+    return proc_keep_if_spare((int)syscall(SYS_pidfd_open, pid, 0));
 }
 
 uint64_t proc_signal_set(int pid, const char *name)

@@ -14,3 +14,7 @@ int proc_open_exit_descriptor(int pid);
 uint64_t proc_signal_set(int pid, const char *name);
 /* The address of the supervisor that records it. Returns 0, ENOENT if there is none, or another errno. */
 int proc_find_supervisor(int pid, uint64_t *address);
+
+/* For a descriptor that we can do without. Closes it and returns -1 if half of ours are in use, since a
+ * ledger that arrives when none is free is lost. */
+int proc_keep_if_spare(int descriptor);

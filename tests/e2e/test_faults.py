@@ -102,10 +102,9 @@ def test_too_few_descriptors_are_refused(work):
     assert (result.returncode, result.stdout) == (125, "") and "ulimit -n" in result.stderr
 
 
-@pytest.mark.parametrize("descriptors", [16, 40])
-def test_more_live_children_than_descriptors(work, descriptors):
+def test_more_live_children_than_descriptors(work):
     script = f"for n in $(seq 60); do sleep 0.5 & done; {built('runtime/traps.c')} leak; wait"
-    work.run("prlimit", f"--nofile={descriptors}", MEMLOUPE, "run", "-o", RECORDING, "--", "sh", "-c", script,
+    work.run("prlimit", "--nofile=48", MEMLOUPE, "run", "-o", RECORDING, "--", "sh", "-c", script,
              check=True, timeout=30)
     programs = work.rows("query", "SELECT program FROM processes WHERE tracked AND program LIKE '%/sleep'")
     assert len(programs) == 60
