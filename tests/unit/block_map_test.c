@@ -116,10 +116,25 @@ static void agrees_with_a_list_at_glibcs_spacing(void **state)
     check_random_use();
 }
 
+static void covers_blocks_that_reach_past_the_last_region(void **state)
+{
+    (void)state;
+    uintptr_t start = ((uintptr_t)1 << 47) - 4080;
+    struct block found;
+    assert_true(block_map_put(start, 300000, SLOT_LIVE));
+    assert_true(block_map_containing(start + 299999, &found));
+    assert_int_equal(found.start, start);
+
+    block_map.indexes_huge = false; /* As for a scan without --heat. */
+    assert_true(block_map_put(start, (size_t)1 << 30, SLOT_LIVE));
+    assert_true(start + ((size_t)1 << 30) - 1 - block_map.lowest < block_map.span);
+}
+
 int main(void)
 {
     page_size = (size_t)sysconf(_SC_PAGESIZE);
     const struct CMUnitTest tests[] = { cmocka_unit_test(agrees_with_a_list_at_eight_bytes_apart),
-                                        cmocka_unit_test(agrees_with_a_list_at_glibcs_spacing) };
+                                        cmocka_unit_test(agrees_with_a_list_at_glibcs_spacing),
+                                        cmocka_unit_test(covers_blocks_that_reach_past_the_last_region) };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

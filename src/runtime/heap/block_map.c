@@ -13,6 +13,7 @@ struct block_map block_map;
 static uintptr_t lowest_possible;
 static uintptr_t region_starts[REGION_LIMIT]; /* In order. */
 static size_t region_count;
+static _Atomic uintptr_t covered_end;
 
 static size_t plane_count(void)
 {
@@ -37,6 +38,13 @@ static struct region *probe(uintptr_t address)
     }
 }
 
+COLD static void cover_up_to(uintptr_t end)
+{
+    LOCK_TABLES;
+    covered_end = greater(covered_end, end);
+    block_map.span = covered_end - block_map.lowest;
+}
+
 COLD static struct shadow *add_region(uintptr_t address)
 {
     LOCK_TABLES;
@@ -59,7 +67,7 @@ COLD static struct shadow *add_region(uintptr_t address)
     region_starts[rank] = start;
     /* Without PIE the heap lies in the first region, among the small integers. */
     block_map.lowest = region_starts[0] ? region_starts[0] : lesser(lowest_possible, REGION_SIZE) / 2;
-    block_map.span = region_starts[region_count - 1] + REGION_SIZE - block_map.lowest;
+    cover_up_to(start + REGION_SIZE + STRETCH); /* Its last block may reach into the next. */
     atomic_store_explicit(&region->last_address, address | (REGION_SIZE - 1), memory_order_release);
     return region->shadow;
 }
@@ -100,6 +108,8 @@ static void index_huge(uintptr_t address, size_t size)
 
 bool block_map_put_huge(uintptr_t address, size_t size, uint64_t label)
 {
+    if (address + size > covered_end && block_map_shadow(address, true))
+        cover_up_to(address + size);
     if (block_map.indexes_huge)
         index_huge(address, size);
     return block_map_store(address + GRANULE, size << 3 | SLOT_SIZE) &&
