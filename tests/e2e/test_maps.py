@@ -21,8 +21,8 @@ def total(rows, member="resident"):
     return sum(row[member] for row in rows)
 
 
-@pytest.mark.sanitized
-@pytest.mark.parametrize("allocator", [None, "libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+@pytest.mark.parametrize("allocator", [pytest.param(None, marks=pytest.mark.sanitized),
+                                       "libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 def test_the_parts_add_up_to_what_the_program_itself_reads(work, allocator):
     own_count, rows = play(work, *EVERYTHING, "own_count",
                            env={"LD_PRELOAD": library(allocator)} if allocator else {})

@@ -6,8 +6,8 @@ from leak_cases import CASES, build_case
 from scenarios import built, library, query
 
 
-@pytest.mark.sanitized
-@pytest.mark.parametrize("allocator", [None, "libjemalloc.so.2"])
+@pytest.mark.parametrize("allocator", [pytest.param(None, marks=pytest.mark.sanitized),
+                                       "libjemalloc.so.2"])
 def test_estimates_are_near_the_known_totals(work, allocator):
     summary = work.record(built("runtime/estimates.cpp"), flags=["--sample", "4K"], check=True,
                           env={"LD_PRELOAD": library(allocator)} if allocator else {}).stderr
