@@ -91,6 +91,13 @@ static void write_trace(void *context, const struct block_event *events, size_t 
     trace_file_write(&((struct run *)context)->trace, events, count);
 }
 
+static struct view view_of(struct run *run, struct printer *printer)
+{
+    return (struct view){ .printer = printer,
+                          .code = { .recording = run->recording, .wrappers = &run->options->wrappers },
+                          .rules = &run->rules };
+}
+
 static int report_requested_check(void *context, uint32_t process, uint32_t scan)
 {
     struct run *run = context;
@@ -100,10 +107,7 @@ static int report_requested_check(void *context, uint32_t process, uint32_t scan
     if (count && !run->options->quiet) {
         progress_clear(&run->progress);
         SCOPED(drop_printer) struct printer printer = console_printer(stderr);
-        SCOPED(drop_view)
-        struct view view = { .printer = &printer,
-                             .code = { .recording = run->recording, .wrappers = &run->options->wrappers },
-                             .rules = &run->rules };
+        SCOPED(drop_view) struct view view = view_of(run, &printer);
         print_line(&printer, STYLE_STRONG, "memloupe: the program asked for a leak check");
         view_leaks(&view, &(struct leaks_options){ .scan = scan, .kinds = LEAKS_LOST });
     }
@@ -153,10 +157,7 @@ static size_t report(struct run *run, struct error **page_failure)
 {
     const struct options *options = run->options;
     SCOPED(drop_printer) struct printer printer = console_printer(stderr);
-    SCOPED(drop_view)
-    struct view view = { .printer = &printer,
-                         .code = { .recording = run->recording, .wrappers = &run->options->wrappers },
-                         .rules = &run->rules };
+    SCOPED(drop_view) struct view view = view_of(run, &printer);
     printer.file = NULL;
     if (options->quiet) {
         print_notices(&view, EVERY_OWNER, false);
@@ -208,16 +209,16 @@ static int die_of(int number)
 
 static int finish(struct run *run, int wait_status, struct error *failure)
 {
-    struct error *failures[] = { failure,
-                                 save(run),
-                                 NULL,
-                                 trace_file_close(&run->trace),
-                                 run->result ? result_file_save(run->result, run->options->enforced.result,
-                                                                run->recording, wait_status)
-                                             : NULL,
-                                 NULL };
-    size_t errors = report(run, &failures[5]);
-    failures[2] = baseline_file_write(&run->options->rules, run->recording, &run->rules, 0);
+    const struct options *options = run->options;
+    struct error *saving = save(run);
+    struct error *trace = trace_file_close(&run->trace);
+    struct error *result =
+        run->result ? result_file_save(run->result, options->enforced.result, run->recording, wait_status)
+                    : NULL;
+    struct error *page = NULL;
+    size_t errors = report(run, &page);
+    struct error *baseline = baseline_file_write(&options->rules, run->recording, &run->rules, 0);
+    struct error *failures[] = { failure, saving, baseline, trace, result, page };
     int status = 0;
     for (size_t i = 0; i < COUNT_OF(failures); i++)
         status = failures[i] ? console_fail(failures[i], EXIT_OWN_FAILURE) : status;
@@ -227,7 +228,7 @@ static int finish(struct run *run, int wait_status, struct error *failure)
         return EXIT_LIMIT_HIT;
     if (WIFSIGNALED(wait_status))
         return die_of(WTERMSIG(wait_status));
-    return errors && run->options->error_exitcode ? run->options->error_exitcode : WEXITSTATUS(wait_status);
+    return errors && options->error_exitcode ? options->error_exitcode : WEXITSTATUS(wait_status);
 }
 
 static int run_program(const struct options *options)
