@@ -2,7 +2,10 @@
 from __future__ import annotations
 
 import os
+import re
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,9 +16,22 @@ from scenarios import built
 
 CASES = ROOT / "tests" / "cases" / "gpu"
 NVCC = shutil.which("nvcc", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
-TOOLKIT = Path(NVCC or "").resolve().parent.parent
 
 needs_toolkit = pytest.mark.skipif(not NVCC, reason="the CUDA toolkit (nvcc) is not installed")
+
+
+def toolkit_flags(variable: str) -> list[str]:
+    """nvcc's own flags for the host compiler. Its path tells nothing, since it is often a wrapper script."""
+    assert NVCC, "nvcc is neither in PATH nor in /usr/local/cuda/bin"
+    steps = subprocess.run([NVCC, "--dryrun", "-E", "-x", "cu", os.devnull], capture_output=True, text=True,
+                           check=True, timeout=60).stderr
+    return shlex.split(" ".join(re.findall(rf"^#\$ {variable}=(.*)$", steps, re.MULTILINE)))
+
+
+def toolkit_libraries() -> str:
+    """A search path for the shared runtime, without the stubs, whose libcuda only serves the linker."""
+    return ":".join(flag[2:] for flag in toolkit_flags("LIBRARIES")
+                    if flag.startswith("-L") and not flag.endswith("/stubs"))
 
 
 def standin(*flags: str, compiler: str | None = None) -> Path:

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from gpu_programs import (CASES, NVCC, TOOLKIT, assert_gpu_verdict, cuda_program, gpu_rows, gpu_sizes,
-                          linking_to, needs_toolkit, standin)
+from gpu_programs import (CASES, NVCC, assert_gpu_verdict, cuda_program, gpu_rows, gpu_sizes, linking_to,
+                          needs_toolkit, standin, toolkit_flags, toolkit_libraries)
 from harness import RECORDING, bytes_of, functions_of
 from scenarios import CHECKED_RUNTIME, built, notices, query, verdicts
 
@@ -204,7 +204,8 @@ def test_gpu_without_timing_and_without_a_gpu(work):
 @needs_toolkit
 def test_the_driver_api_case(work):
     case = CASES / "cu-driver-api.cu"
-    work.compile(shutil.copy(case, work.path / "case.cpp"), f"-I{TOOLKIT}/include", *linking_to(standin()))
+    work.compile(shutil.copy(case, work.path / "case.cpp"), *toolkit_flags("INCLUDES"),
+                 *linking_to(standin()))
     work.record_unchanged("./case")
     assert_gpu_verdict(case, work.rows("leaks"))
 
@@ -219,7 +220,7 @@ def test_the_real_runtime_reaches_the_hooks(work, runtime):
         int main(void) { void *block; printf("%d\\n", cudaMalloc(&block, 1024)); }
     """)
     work.run(NVCC, "-g", "-cudart", runtime, "program.c", "-o", "program", check=True)
-    libraries = {"LD_LIBRARY_PATH": f"{standin('-Wl,-Bsymbolic')}:{TOOLKIT}/lib64"}
+    libraries = {"LD_LIBRARY_PATH": f"{standin('-Wl,-Bsymbolic')}:{toolkit_libraries()}"}
     work.record_unchanged("./program", env=libraries)
     assert notices(work) == ["gpu_unseen"]
     own = [row for row in work.rows("leaks") if not row["hidden_by"]]

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from gpu_programs import CASES, NVCC, TOOLKIT, assert_gpu_verdict
+from gpu_programs import CASES, NVCC, assert_gpu_verdict, toolkit_libraries
 from leak_cases import header_of
 from scenarios import notices
 
@@ -24,7 +24,7 @@ def build(work, case, *flags):
 @pytest.mark.parametrize("runtime", ["static", "shared"])
 @pytest.mark.parametrize("case", sorted(CASES.glob("cu-*")), ids=lambda case: case.stem)
 def test_verdict(work, case, runtime):
-    output = build(work, case, "-cudart", runtime, f"-Xlinker=-rpath={TOOLKIT}/lib64")
+    output = build(work, case, "-cudart", runtime, f"-Xlinker=-rpath={toolkit_libraries()}")
     for flags in [], ["--gpu-timing"]:
         result = work.record("./prog", flags=flags)
         assert (result.returncode, result.stdout) == (0, output), result.stderr

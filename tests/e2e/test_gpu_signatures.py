@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from gpu_programs import TOOLKIT, needs_toolkit
+from gpu_programs import needs_toolkit, toolkit_flags
 from harness import ROOT
 
 # The members that are positions of arguments, and what the headers call such an argument.
@@ -59,7 +59,7 @@ def test_opencl(work, table):
 
 @needs_toolkit
 def test_cuda(work, table):
-    headers = preprocessed(work, "#include <cudaTypedefs.h>", f"-I{TOOLKIT}/include",
+    headers = preprocessed(work, "#include <cudaTypedefs.h>", *toolkit_flags("INCLUDES"),
                            "-D__CUDA_API_VERSION_INTERNAL")
     typedefs = re.findall(r"PFN_(cu\w+?)_v(\d+)(_pt..)?\) ?\(([^()]*)\)", headers)
     exported = set(re.findall(r"\b(cu[A-Z]\w+) ?\(", headers))
