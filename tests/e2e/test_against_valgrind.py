@@ -6,6 +6,8 @@ import pytest
 from harness import ROOT, bytes_of
 
 KINDS = {"definite": "definitely lost", "indirect": "indirectly lost", "possible": "possibly lost"}
+# Valgrind's usual heap is so low that the loader's cycle counts now and then pass for pointers into it.
+HIGH_HEAP = "--aspace-minaddr=0x200000000"
 
 
 def numbers(pattern, log):
@@ -24,7 +26,7 @@ def summary(log):
 
 
 def assert_same_figures(work, *command):
-    theirs = summary(work.run("valgrind", *command, check=True).stderr)
+    theirs = summary(work.run("valgrind", HIGH_HEAP, *command, check=True).stderr)
     assert summary(work.valgrind_mode(*command, check=True).stderr) == theirs
 
     work.record(*command, check=True)

@@ -22,6 +22,8 @@ BINARIES = Path(os.environ.get("MEMLOUPE_BUILD", HERE.parents[1] / "build")).res
 MEMLOUPE = str(BINARIES / "memloupe")
 RECORDING = "soak.mlp"
 KINDS = "definitely", "indirectly", "possibly"
+# Valgrind's usual heap is so low that counters and hashes pass for pointers into it.
+HIGH_HEAP = "--aspace-minaddr=0x200000000"
 
 
 def outcome(command: list[str]) -> tuple[int, bytes]:
@@ -39,7 +41,7 @@ def lost_bytes(program: Program, checker: str) -> str:
     """Of each kind, in the first process and its forks."""
     with tempfile.TemporaryDirectory() as logs:
         os.chmod(logs, 0o777)  # A server's workers are another user.
-        outcome(program.command([checker, "--leak-check=full", f"--log-file={logs}/%p"]))
+        outcome(program.command([checker, HIGH_HEAP, "--leak-check=full", f"--log-file={logs}/%p"]))
         text = "".join(path.read_text(errors="replace") for path in Path(logs).iterdir())
     if "HEAP SUMMARY" not in text:
         return "failed"
