@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 #include "base/scoped.h"
-#include "launch/channel.h"
-#include "ledger/message.h"
 #include "supervisor/proc.h"
 
 #include <errno.h>
@@ -42,38 +40,32 @@ void listener_close(struct listener *listener)
 }
 
 /* False if the message has not come yet. Otherwise the channel has been closed or handed on. */
-static bool hear(const struct listener *listener, int channel, struct tree *tree, struct control *control)
+static bool hear(const struct listener *listener, int channel, delivery_handler *handle, void *context)
 {
-    struct message message;
-    int descriptors[CHANNEL_DESCRIPTOR_LIMIT];
-    struct ucred peer;
-    bool received = channel_receive(channel, &message, sizeof message, descriptors);
+    struct delivery delivery = { .channel = channel };
+    const struct message *message = &delivery.message;
+    bool received = channel_receive(channel, &delivery.message, sizeof *message, delivery.descriptors);
     if (!received && errno == EAGAIN)
         return false;
-    received = received && channel_peer(channel, &peer);
-    if (received && message.type == MESSAGE_LEDGER && message.token == listener->token) {
-        tree_add_ledger(tree, peer.pid, descriptors[0], proc_keep_if_spare(descriptors[1]));
-        descriptors[1] = -1;
-    } else if (received && (message.type == MESSAGE_SCAN || message.type == MESSAGE_ORDER) &&
-               (peer.uid == geteuid() || peer.uid == 0)) {
-        control_add_request(control, tree, channel, &message);
-        channel = -1;
+    if (received && channel_peer(channel, &delivery.peer)) {
+        delivery.is_ledger = message->type == MESSAGE_LEDGER && message->token == listener->token;
+        handle(context, &delivery);
     }
-    close_descriptor(&descriptors[0]);
-    close_descriptor(&descriptors[1]);
-    close_descriptor(&channel);
+    close_descriptor(&delivery.descriptors[0]);
+    close_descriptor(&delivery.descriptors[1]);
+    close_descriptor(&delivery.channel);
     return true;
 }
 
-static void hear_callers(struct listener *listener, struct tree *tree, struct control *control)
+static void hear_callers(struct listener *listener, delivery_handler *handle, void *context)
 {
     size_t kept = 0;
     size_t left = listener->callers.count;
     VECTOR_EACH (caller, &listener->callers) {
         bool is_crowded = kept + left-- > CALLER_LIMIT;
-        if (hear(listener, caller->channel, tree, control))
+        if (hear(listener, caller->channel, handle, context))
             continue;
-        if (is_crowded || tree_now(tree) > caller->since + caller_patience)
+        if (is_crowded || ledger_now() > caller->since + caller_patience)
             close(caller->channel);
         else
             listener->callers.items[kept++] = *caller;
@@ -81,15 +73,39 @@ static void hear_callers(struct listener *listener, struct tree *tree, struct co
     listener->callers.count = kept;
 }
 
+void listener_receive(struct listener *listener, size_t most, delivery_handler *handle, void *context)
+{
+    /* In order of arrival, which puts each image after its parent and after the one that it replaced; and one
+     * at a time, which leaves descriptors for what they bring. */
+    for (int channel = listener->socket; channel >= 0 && most--;) {
+        channel = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (channel >= 0)
+            VECTOR_PUSH(&listener->callers, (struct caller){ channel, ledger_now() });
+        hear_callers(listener, handle, context);
+    }
+}
+
+struct service {
+    struct tree *tree;
+    struct control *control;
+};
+
+static void serve(void *context, struct delivery *delivery)
+{
+    const struct service *service = context;
+    uint32_t type = delivery->message.type;
+    if (delivery->is_ledger) {
+        tree_add_ledger(service->tree, delivery->peer.pid, delivery->descriptors[0],
+                        proc_keep_if_spare(delivery->descriptors[1]));
+        delivery->descriptors[1] = -1;
+    } else if ((type == MESSAGE_SCAN || type == MESSAGE_ORDER) &&
+               (delivery->peer.uid == geteuid() || delivery->peer.uid == 0)) {
+        control_add_request(service->control, service->tree, delivery->channel, &delivery->message);
+        delivery->channel = -1;
+    }
+}
+
 void listener_serve(struct listener *listener, struct tree *tree, struct control *control)
 {
-    /* In order of arrival, which puts each image after its parent and after the one that it replaced. */
-    for (;;) {
-        int channel = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-        if (channel >= 0)
-            VECTOR_PUSH(&listener->callers, (struct caller){ channel, tree_now(tree) });
-        hear_callers(listener, tree, control);
-        if (channel < 0)
-            return;
-    }
+    listener_receive(listener, SIZE_MAX, serve, &(struct service){ tree, control });
 }

@@ -5,16 +5,7 @@
 
 #include <errno.h>
 
-static struct {
-    void *(*malloc)(size_t);
-    void *(*calloc)(size_t, size_t);
-    void *(*realloc)(void *, size_t);
-    int (*posix_memalign)(void **, size_t, size_t);
-    void *(*aligned_alloc)(size_t, size_t);
-    void *(*memalign)(size_t, size_t);
-    void *(*valloc)(size_t);
-    void *(*pvalloc)(size_t);
-} real;
+static struct allocator real; /* As it was before we stepped in. */
 
 static _Atomic size_t used;
 static THREAD_LOCAL size_t reserved;
@@ -112,18 +103,17 @@ static void *limited_pvalloc(size_t size)
     return quota_reserve(align_up(size, page_size)) ? real.pvalloc(size) : NULL;
 }
 
-#define STEP_IN(function, limited) (real.function = allocator.function, allocator.function = (limited))
-
 void quota_start(void)
 {
     if (!session.heap_limit)
         return;
-    STEP_IN(malloc, limited_malloc);
-    STEP_IN(calloc, limited_calloc);
-    STEP_IN(realloc, limited_realloc);
-    STEP_IN(posix_memalign, limited_posix_memalign);
-    STEP_IN(aligned_alloc, limited_aligned_alloc);
-    STEP_IN(memalign, limited_memalign);
-    STEP_IN(valloc, limited_valloc);
-    STEP_IN(pvalloc, limited_pvalloc);
+    real = allocator;
+    allocator.malloc = limited_malloc;
+    allocator.calloc = limited_calloc;
+    allocator.realloc = limited_realloc;
+    allocator.posix_memalign = limited_posix_memalign;
+    allocator.aligned_alloc = limited_aligned_alloc;
+    allocator.memalign = limited_memalign;
+    allocator.valloc = limited_valloc;
+    allocator.pvalloc = limited_pvalloc;
 }

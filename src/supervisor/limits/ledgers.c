@@ -1,16 +1,13 @@
 #include "supervisor/limits/ledgers.h"
 
-#include "base/scoped.h"
-#include "launch/channel.h"
-#include "ledger/message.h"
+#include "supervisor/listener.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-/* Any user can connect, so the oldest of too many silent callers is dropped. */
-enum { CALLER_LIMIT = 256 };
+/* A stream of callers must not keep the keeper from its clocks. */
+enum { CALLERS_PER_ROUND = 256 };
 
 bool member_is_ending(const struct member *member)
 {
@@ -93,37 +90,13 @@ static void attach(struct members *members, int pid, int file)
     member->ledger_stack_start = 0;
 }
 
-/* False if the message has not come yet. */
-static bool hear(const struct ledger_inbox *inbox, int channel, struct members *members)
+static void take_ledger(void *members, struct delivery *delivery)
 {
-    struct message message;
-    int descriptors[CHANNEL_DESCRIPTOR_LIMIT];
-    struct ucred peer;
-    bool received = channel_receive(channel, &message, sizeof message, descriptors);
-    if (!received && errno == EAGAIN)
-        return false;
-    if (received && message.token == inbox->token && channel_peer(channel, &peer))
-        attach(members, peer.pid, descriptors[0]);
-    close_descriptor(&descriptors[0]);
-    close_descriptor(&descriptors[1]);
-    return true;
+    if (delivery->is_ledger)
+        attach(members, delivery->peer.pid, delivery->descriptors[0]);
 }
 
-void ledgers_receive(struct ledger_inbox *inbox, struct members *members)
+void ledgers_receive(struct listener *inbox, struct members *members)
 {
-    for (int count = 0, channel; inbox->socket >= 0 && count < CALLER_LIMIT; count++) {
-        if ((channel = accept4(inbox->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) < 0)
-            break;
-        VECTOR_PUSH(&inbox->callers, channel);
-    }
-    size_t kept = 0;
-    size_t left = inbox->callers.count;
-    VECTOR_EACH (channel, &inbox->callers) {
-        bool is_crowded = kept + left-- > CALLER_LIMIT;
-        if (hear(inbox, *channel, members) || is_crowded)
-            close(*channel);
-        else
-            inbox->callers.items[kept++] = *channel;
-    }
-    inbox->callers.count = kept;
+    listener_receive(inbox, CALLERS_PER_ROUND, take_ledger, members);
 }

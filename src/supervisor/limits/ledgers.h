@@ -4,14 +4,10 @@
 
 #include "supervisor/limits/members.h"
 
-struct ledger_inbox {
-    int socket; /* Or -1. */
-    uint64_t token;
-    VECTOR(int) callers; /* Who have yet to speak. */
-};
+struct listener;
 
 /* Gives the ledgers that have come to their members. */
-void ledgers_receive(struct ledger_inbox *inbox, struct members *members);
+void ledgers_receive(struct listener *inbox, struct members *members);
 /* Keeps its final figures. */
 void ledgers_release(struct members *members, struct member *member);
 

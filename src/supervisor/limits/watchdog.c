@@ -7,6 +7,7 @@
 #include "supervisor/limits/ledgers.h"
 #include "supervisor/limits/memory_meter.h"
 #include "supervisor/limits/setup.h"
+#include "supervisor/listener.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -43,7 +44,7 @@ enum stage { STAGE_RUNNING, STAGE_GRACE, STAGE_HALTING };
 
 struct watchdog {
     struct watchdog_setup setup;
-    struct ledger_inbox inbox;
+    struct listener inbox;
     struct members members;
     struct cpu_meter cpu;
     struct memory_meter memory;
@@ -349,7 +350,7 @@ void watchdog_run(const struct watchdog_setup *setup, void (*be_program)(void *)
         child_may_have_ended = await_events(&dog, choose_pause(&dog, cost));
     }
     conclude(&dog);
-    close_descriptor(&dog.inbox.socket);
+    listener_close(&dog.inbox);
     for (char byte; TEMP_FAILURE_RETRY(read(setup->channel, &byte, 1)) > 0;)
         continue;
     waitpid(dog.members.root, NULL, WNOHANG);
