@@ -78,8 +78,8 @@ static bool is_standard_operator(const struct stack_frame *frame)
     return text_index(rest, strcspn(rest, "@"), parameters) >= 0;
 }
 
-/* memloupe lets a program's own operators run, and those of a C program's C++ plugin, and sees the malloc
- * that they call. Valgrind replaces them, so its stack starts at the outermost. */
+/* memloupe lets a program's or a plugin's own operators run, and sees the malloc that they call.
+ * Valgrind replaces them, so its stack starts at the outermost. */
 unsigned valgrind_stack_start(struct recording *recording, uint32_t stack)
 {
     enum { SEARCHED_FRAMES = 5 };

@@ -101,7 +101,8 @@ LEAKING_OPERATORS = """
 @pytest.mark.parametrize("owner", ["plugin", "program"])
 def test_entries_start_at_an_operator_new_that_calls_malloc(work: Workspace, owner: str) -> None:
     if owner == "plugin":
-        work.compile_text(LEAKING_OPERATORS, "-O0", "-shared", "-fPIC", name="plugin.cpp")
+        work.compile_text(LEAKING_OPERATORS, "-O0", "-shared", "-fPIC", "-static-libstdc++",
+                          name="plugin.cpp")
         program = work.compile_text("""
             #include <dlfcn.h>
             int main(void) { ((void (*)(void))dlsym(dlopen("./plugin", RTLD_NOW), "lose"))(); }

@@ -33,19 +33,17 @@ static void search_table(struct image image, const Elf64_Shdr *table, const Elf6
     }
 }
 
-static void search_image(struct image image, const char *const *names, void **addresses, size_t count)
+/* The count is 0 if they cannot be read. */
+static const Elf64_Shdr *sections_of(struct image image, size_t *count)
 {
     const Elf64_Ehdr *header = part(image, 0, sizeof *header);
     const Elf64_Shdr *sections =
         header ? part(image, header->e_shoff, header->e_shnum * sizeof *sections) : NULL;
-    for (size_t i = 0; sections && i < header->e_shnum; i++)
-        if (sections[i].sh_type == SHT_SYMTAB && sections[i].sh_link < header->e_shnum)
-            for (size_t wanted = 0; wanted < count; wanted++)
-                search_table(image, &sections[i], &sections[sections[i].sh_link], names[wanted],
-                             &addresses[wanted]);
+    *count = sections ? header->e_shnum : 0;
+    return sections;
 }
 
-void unexported_find(const char *const *names, void **addresses, size_t count)
+static struct image map_program(void)
 {
     int file = kernel_open("/proc/self/exe", O_RDONLY);
     struct stat status;
@@ -53,8 +51,39 @@ void unexported_find(const char *const *names, void **addresses, size_t count)
     if (file >= 0 && syscall(SYS_fstat, file, &status) == 0)
         start = syscall(SYS_mmap, NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, (off_t)0);
     kernel_close(file);
-    if (start == -1)
-        return;
-    search_image((struct image){ (const char *)start, (size_t)status.st_size }, names, addresses, count);
-    syscall(SYS_munmap, start, status.st_size);
+    return start == -1 ? (struct image){ 0 } : (struct image){ (const char *)start, (size_t)status.st_size };
+}
+
+static void unmap_program(struct image image)
+{
+    if (image.bytes)
+        syscall(SYS_munmap, image.bytes, image.size);
+}
+
+void unexported_find(const char *const *names, void **addresses, size_t count)
+{
+    struct image image = map_program();
+    size_t section_count;
+    const Elf64_Shdr *sections = sections_of(image, &section_count);
+    for (size_t i = 0; i < section_count; i++)
+        if (sections[i].sh_type == SHT_SYMTAB && sections[i].sh_link < section_count)
+            for (size_t wanted = 0; wanted < count; wanted++)
+                search_table(image, &sections[i], &sections[sections[i].sh_link], names[wanted],
+                             &addresses[wanted]);
+    unmap_program(image);
+}
+
+bool unexported_lacks_section(const char *name)
+{
+    struct image image = map_program();
+    size_t count;
+    const Elf64_Shdr *sections = sections_of(image, &count);
+    size_t names = count ? ((const Elf64_Ehdr *)image.bytes)->e_shstrndx : 0;
+    bool lacks = names < count;
+    for (size_t i = 0; lacks && i < count; i++) {
+        const char *text = part(image, sections[names].sh_offset + sections[i].sh_name, strlen(name) + 1);
+        lacks = !text || memcmp(text, name, strlen(name) + 1) != 0;
+    }
+    unmap_program(image);
+    return lacks;
 }

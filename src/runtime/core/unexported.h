@@ -6,3 +6,5 @@
 
 /* Fills in the entries of `addresses` that are NULL and whose global function the executable has. */
 void unexported_find(const char *const *names, void **addresses, size_t count);
+/* False too if the file cannot be read. Sections keep their names when a program is stripped. */
+bool unexported_lacks_section(const char *name);

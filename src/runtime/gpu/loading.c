@@ -3,6 +3,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/gpu/drivers.h"
 #include "runtime/gpu/vendor.h"
+#include "runtime/hooks/hooks.h"
 
 static const struct link_map *_Atomic last_seen;
 
@@ -28,11 +29,13 @@ void loading_notice_allocation(const struct walker *walker)
     for (const struct link_map *object; (object = last_seen->l_next); last_seen = object) {
         vendor_notice_library(object, walker);
         drivers_notice_library(object, false);
+        hooks_notice_library(object);
     }
 }
 
 void loading_notice_free(uintptr_t block)
 {
+    hooks_forget_library(block);
     if ((uintptr_t)last_seen != block && !vendor_is_present)
         return;
     LOCK_TABLES;

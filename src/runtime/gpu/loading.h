@@ -1,5 +1,5 @@
-/* Notices each library between its being mapped and its being linked, which is when a GPU driver can be
- * hooked. The loader allocates in between, so no hook on dlopen is needed. */
+/* Notices each library between its being mapped and its being linked, which is when a GPU driver or a
+ * plugin's libstdc++ can be hooked. The loader allocates in between, so no hook on dlopen is needed. */
 #pragma once
 
 #include "runtime/unwind/walker.h"

@@ -25,6 +25,8 @@ struct allocator {
     bool is_glibc;
     bool hidden_by_program; /* The executable defines malloc or free. It may or may not forward to us. */
     bool sees_every_block;  /* So a pointer that we do not know is not the allocator's either. */
+    /* Some calls of new and delete reach our hooks and some do not, so a block's family proves nothing. */
+    _Atomic bool operators_are_mixed;
     /* The program has asked how large blocks really are, and so may use more than it requested. */
     _Atomic bool slack_is_used;
     uintptr_t first_break;

@@ -2,6 +2,7 @@
 
 #include "ledger/message.h"
 #include "runtime/core/journal.h"
+#include "runtime/heap/allocator.h"
 #include "runtime/heap/quarantine.h"
 #include "runtime/heap/quota.h"
 #include "runtime/scan/places.h"
@@ -66,6 +67,8 @@ void bad_call_unknown_block(struct lane *lane, struct call call, enum ledger_fun
 
 void bad_call_mismatch(struct lane *lane, struct call call, enum ledger_function function, struct block block)
 {
+    if (allocator.operators_are_mixed)
+        return;
     struct ledger_bad_call *record = begin(lane, call, function, CALL_MISMATCHED_FREE, block.start);
     if (!record)
         return;

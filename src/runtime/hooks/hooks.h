@@ -3,9 +3,14 @@
 
 #include "runtime/core/support.h"
 
+#include <link.h>
+
 /* Decides how each form of new and delete is served, and withdraws those that the program would not have had.
  */
 void hooks_start_operators(void);
+/* For each library that is loaded later, before it is linked. It needs the lock on the tables. */
+void hooks_notice_library(const struct link_map *object);
+void hooks_forget_library(uintptr_t object);
 /* Takes over the entry points that jemalloc, tcmalloc and mimalloc have besides the standard ones. */
 void hooks_capture_extensions(void);
 /* Points libc's own allocation symbols at our hooks, for plugins opened with RTLD_DEEPBIND. */

@@ -2,8 +2,12 @@
  *
  * The C++ library's own forms only wrap malloc and free, so where all are the library's we call those
  * ourselves. Where the program has replaced any, every form is passed on, and we see the malloc that it ends
- * in. */
+ * in.
+ *
+ * A C program must not seem to have these forms, so ours are withdrawn. If a plugin then brings libstdc++,
+ * its symbols are pointed at them. */
 #include "runtime/core/linking.h"
+#include "runtime/core/unexported.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/quota.h"
 #include "runtime/hooks/hooks.h"
@@ -25,9 +29,14 @@ typedef void delete_function(void *, uintptr_t, uintptr_t);
 static struct form {
     enum service service;
     void *next;
+    void *hook; /* Ours, which no lookup finds once it is withdrawn. */
 } forms[OPERATOR_COUNT];
 
 bool operators_wrap_malloc;
+
+/* The program started without operators, and no library has brought any but libstdc++'s. */
+static bool follows_plugins;
+static const struct link_map *late_library;
 
 void hooks_start_operators(void)
 {
@@ -38,13 +47,15 @@ void hooks_start_operators(void)
         const char *symbol = ledger_function_symbol(function);
         struct definition next = linking_next(symbol);
         struct form *form = &forms[function - FUNCTION_NEW];
+        struct definition own = linking_own(symbol);
+        form->hook = own.address;
         form->next = next.address;
         form->service = next.object == allocator.library ? SERVE_BY_ALLOCATOR : SERVE_BY_PASSING_ON;
         bool is_standard =
             linking_is_named(next.object, "libstdc++.") || linking_is_named(next.object, "libc++");
         replaced |= linking_earlier(symbol).address || (next.address && !is_standard);
         if (!next.address)
-            absent[absent_count++] = linking_own(symbol);
+            absent[absent_count++] = own;
     }
     for (struct form *form = forms; form < forms + OPERATOR_COUNT; form++)
         if (!replaced || !form->next)
@@ -52,6 +63,54 @@ void hooks_start_operators(void)
     operators_wrap_malloc = !replaced;
     /* A C++ plugin of a C program must find its own, or its library's, as it would without us. */
     linking_redirect(absent, NULL, absent_count);
+    follows_plugins = !replaced && absent_count == OPERATOR_COUNT;
+}
+
+static void adopt_library(const struct link_map *object)
+{
+    struct definition definitions[OPERATOR_COUNT];
+    void *hooks[OPERATOR_COUNT];
+    size_t count = 0;
+    for (size_t i = 0; i < OPERATOR_COUNT; i++) {
+        definitions[count] = linking_in(object, ledger_function_symbol(FUNCTION_NEW + i));
+        hooks[count] = forms[i].hook;
+        forms[i].next = definitions[count].address;
+        count += forms[i].next != NULL;
+    }
+    linking_redirect(definitions, hooks, count);
+    late_library = object;
+}
+
+static bool brings_allocator(const struct link_map *object)
+{
+    bool brings = linking_in(object, "malloc").address || linking_in(object, "free").address;
+    for (enum ledger_function function = FUNCTION_NEW; !brings && function < FUNCTION_COUNT; function++)
+        brings = linking_in(object, ledger_function_symbol(function)).address;
+    return brings;
+}
+
+void hooks_notice_library(const struct link_map *object)
+{
+    if (!follows_plugins)
+        return;
+    if (!late_library && linking_is_named(object, "libstdc++.")) {
+        /* A program with code for exceptions may have a static copy, whose calls we would not see. */
+        follows_plugins = unexported_lacks_section(".gcc_except_table");
+        if (follows_plugins)
+            adopt_library(object);
+    } else if (brings_allocator(object)) {
+        /* libstdc++'s forms may be bound to these, and blocks may pass between the two. */
+        follows_plugins = false;
+        allocator.operators_are_mixed = late_library;
+        for (size_t i = 0; late_library && i < OPERATOR_COUNT; i++)
+            forms[i].service = SERVE_BY_PASSING_ON;
+    }
+}
+
+void hooks_forget_library(uintptr_t object)
+{
+    if ((uintptr_t)late_library == object)
+        late_library = NULL;
 }
 
 __attribute__((noinline)) static void *new_otherwise(struct call call, enum ledger_function function,
