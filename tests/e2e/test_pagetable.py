@@ -130,6 +130,12 @@ def test_a_lost_root_does_not_hide_the_tables_behind_it(work: Workspace, base: i
     assert [row["kind"] for row in rows_of(run)] == kinds.split()
 
 
+@pytest.mark.parametrize("size_code, remedy", [(16, "raise TCR.T0SZ to 25."), (34, "lower TCR.TnSZ")])
+def test_sound_tables_under_a_wrong_size_point_to_tcr(work: Workspace, size_code: int, remedy: str) -> None:
+    run = inspect(work, memory_of(SOUND), f"--tcr {TCR & ~0x3f | size_code} --json")
+    assert any(remedy in row["fix"] for row in rows_of(run))
+
+
 def test_other_formats_give_the_same_map(work: Workspace) -> None:
     expected = inspect(work, memory_of(SOUND), "--table map --csv").stdout
     assert len(expected.splitlines()) == 3

@@ -31,7 +31,7 @@ static void check_misplaced_block(const struct entry *entry)
     mistake_fix(
         mistake, "%s",
         level == LAST_LEVEL
-            ? "A page has both low bits set: use 0b11."
+            ? "A page has both low bits set: use 0b11. If the table was meant for blocks, lower TCR.TnSZ."
             : "Point it to a table, with 0b11. If the table was meant for a later level, raise TCR.TnSZ.");
 }
 

@@ -1,5 +1,6 @@
 /* Finds a table that was filled with `number << shift` for too small a shift. */
 #include "base/scoped.h"
+#include "base/text.h"
 #include "pagetable/checks/checks.h"
 
 enum { LOWEST_ADDRESS_BIT = 12, LOWEST_ATTRIBUTE_BIT = 2, FEWEST_PAGES = 16, FEWEST_FOR_EXACT_FIT = 3 };
@@ -87,8 +88,16 @@ bool check_shift(const struct translation_table *table, struct mistakes *mistake
                                      : "attribute",
         example, table->entries[example], table_virtual(table, example),
         table_descriptor(table, example).output);
+    const struct half *half = table->half;
+    SCOPED(drop_text) struct text alternative = { 0 };
+    text_add(&alternative, "");
+    if (table->level < LAST_LEVEL && shift == level_shift(half, table->level + 1))
+        text_format(&alternative,
+                    " If it was meant as a level %u table, the walk starts a level too early: raise "
+                    "TCR.T%uSZ to %u.",
+                    table->level + 1, half->number, 64 - level_shift(half, half->first_level));
     mistake_fix(mistake,
-                "A descriptor holds the plain address of its %s %s: write (number << %u) | attributes.",
-                size_name((uint64_t)1 << right).text, noun, right);
+                "A descriptor holds the plain address of its %s %s: write (number << %u) | attributes.%s",
+                size_name((uint64_t)1 << right).text, noun, right, alternative.bytes);
     return true;
 }
