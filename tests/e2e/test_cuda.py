@@ -6,7 +6,7 @@ import pytest
 
 from gpu_programs import (CASES, NVCC, assert_gpu_verdict, cuda_program, gpu_rows, gpu_sizes, linking_to,
                           needs_toolkit, standin, toolkit_flags, toolkit_libraries)
-from harness import RECORDING, bytes_of, functions_of
+from harness import PROGRAMS, RECORDING, bytes_of, functions_of
 from scenarios import CHECKED_RUNTIME, built, notices, query, verdicts
 
 TIMED = ["--gpu-timing"]
@@ -225,6 +225,39 @@ def test_the_real_runtime_reaches_the_hooks(work, runtime):
     assert notices(work) == ["gpu_unseen"]
     own = [row for row in work.rows("leaks") if not row["hidden_by"]]
     assert not [row for row in own if row["kind"] != "reachable" or "cudaMalloc" in functions_of(row)]
+
+
+@needs_toolkit
+def test_thrusts_vectors_have_their_elements_type_and_the_programs_line(work):
+    """With Thrust's own headers, over as much of a runtime as it takes to reserve room."""
+    work.write("program.cu", """#include <thrust/device_vector.h>
+        struct particle { float x, y, z; };
+        int main() {
+            (new thrust::device_vector<particle>)->reserve(100);
+            thrust::device_vector<int> tidy;
+            tidy.reserve(50);
+        }
+    """)
+    work.run(NVCC, "-g", "-O1", "-c", "program.cu", check=True, timeout=600)
+    wanted = set(re.findall(r" U (_*cuda\w+)", work.run("nm", "program.o", check=True).stdout))
+    driver = linking_to(standin("-Wl,-Bsymbolic"))
+    runtime = work.compile_text("""
+        #include "gpu/cuda_api.h"
+        static context primary;
+        int cudaMalloc(address *out, size_t size) {
+            if (!primary && (cuInit(0) || cuDevicePrimaryCtxRetain(&primary, 0) || cuCtxSetCurrent(primary)))
+                return INVALID_CONTEXT;
+            return cuMemAlloc_v2(out, size);
+        }
+        int cudaFree(address block) { return cuMemFree_v2(block); }
+    """ + "".join(f"long {name}(void) {{ return 0; }}\n" for name in wanted - {"cudaMalloc", "cudaFree"}),
+        "-O0", "-shared", "-fPIC", "-s", f"-I{PROGRAMS}", *driver, output="libcudart.so")
+    work.run("g++", "program.o", runtime, "-o", "program", check=True)
+    work.record("./program", check=True)
+    assert [(row["bytes"], row["kind"]) for row in gpu_rows(work)] == [(1200, "indirect")]
+    rows = work.rows("top", "--by", "line,type", "--space", "device")
+    assert sorted((row["line"], row["type"], row["allocated"]) for row in rows if row["line"]) == [
+        (4, "particle[]", 1200), (6, "int[]", 200)]
 
 
 def test_the_static_runtime_is_known_by_its_names(work):

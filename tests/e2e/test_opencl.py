@@ -57,6 +57,27 @@ def test_objects_that_one_call_makes_together(work):
     assert sorted(made) == ["clCreateKernelsInProgram"] * 2 + ["clCreateSubDevices"]
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_shared_virtual_memory_has_the_type_of_its_pointer(work, level):
+    work.record(work.compile_text("""
+        #define CL_TARGET_OPENCL_VERSION 200
+        #include <CL/cl.h>
+        struct particle { float x, y, z; } *one, *many;
+        int main(void)
+        {
+            cl_platform_id platform;
+            cl_device_id device;
+            clGetPlatformIDs(1, &platform, NULL);
+            clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
+            cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+            one = clSVMAlloc(context, CL_MEM_READ_WRITE, sizeof *one, 0);
+            many = clSVMAlloc(context, CL_MEM_READ_WRITE, 100 * sizeof *many, 0);
+            return clReleaseContext(context);
+        }
+    """, level, "-lOpenCL"), check=True)
+    assert {row["bytes"]: row["type"] for row in gpu_rows(work)} == {12: "particle", 1200: "particle[]"}
+
+
 def test_releases_by_commands_and_callbacks(work):
     result = work.record(scenarios(), "released_indirectly", flags=FAILS)
     assert result.returncode == 0, result.stderr
