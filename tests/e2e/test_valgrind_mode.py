@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import MEMLOUPE_VALGRIND, PROGRAMS, Argument, Result, Workspace
+from harness import MEMLOUPE_VALGRIND, PROGRAMS, RECORDING, Argument, Result, Workspace
 from report_programs import bad_calls, every_kind
 
 OWN_LINES = (r"Copyright|Using Valgrind|This is memloupe|Reads, writes|Block starts with|total heap usage"
@@ -119,6 +119,50 @@ def test_a_preview_cannot_forge_a_defect(work: Workspace) -> None:
     """, "-O0")
     log = work.valgrind_mode("--leak-check=full", program).stderr
     assert 'Block starts with "harmless text"' in log and "Invalid" not in log
+
+
+@pytest.mark.sanitized
+def test_a_preview_keeps_whole_characters(work: Workspace) -> None:
+    program = work.compile_text(r"""
+        #include <string.h>
+        int main(void) {
+            strdup("Grüße aus Köln, 日本語のテキストはとても長い");
+            strdup("half \xed\xa0\x80 and \xef\xbf\xbf");
+            return !strdup("erase \xc2\x9bK");
+        }
+    """, "-O0", "-w")
+    whole = '"Grüße aus Köln, 日本語のテキストは"'
+    work.valgrind_mode("--xml=yes", "--xml-file=xml", program)
+    assert f"Block starts with {whole}" in ElementTree.parse(work.path / "xml").getroot().itertext()
+    log = work.valgrind_mode("--leak-check=full", "-o", RECORDING, program).stderr
+    for text in log, work.memloupe("leaks").stdout:
+        assert whole in text and r'"erase \xc2\x9bK"' in text
+    assert whole.strip('"') in [row["preview"] for row in work.rows("leaks")]
+
+
+def test_a_calloc_that_overflows_fails_and_is_no_error(work: Workspace) -> None:
+    program = work.compile_text("""
+        #include <errno.h>
+        #include <stdlib.h>
+        volatile size_t count = (1UL << 62) + 1;
+        int main(void) { return calloc(count, 4) || errno != ENOMEM || reallocarray(NULL, count, 8); }
+    """, "-O0")
+    for flags in [], ["--heap-limit=1M"]:
+        work.record(program, flags=["--error-exitcode=9", *flags], check=True)
+        assert not sum(row["allocations"] for row in work.rows("top"))
+    assert work.valgrind_mode("-q", "--error-exitcode=9", program, check=True).stderr == ""
+
+
+def test_a_failed_assertion_hides_no_leak(work: Workspace) -> None:
+    program = work.compile_text("""
+        #include <assert.h>
+        #include <stdlib.h>
+        void *volatile block;
+        void lose(void) { void *volatile copies[64]; block = malloc(17); for (int i = 0; i < 64; i++)
+                          copies[i] = block; block = NULL; }
+        int main(void) { lose(); assert(block); }
+    """, "-O0")
+    assert "definitely lost: 17 bytes" in work.valgrind_mode(program).stderr
 
 
 def test_an_untracked_program_is_not_called_clean(work: Workspace) -> None:

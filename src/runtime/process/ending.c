@@ -13,6 +13,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* <assert.h> leaves it out under NDEBUG. */
+void __assert_fail(const char *text, const char *file, unsigned line, const char *function);
+
 static int quick_exit_status;
 
 /* Returns the status to exit with. */
@@ -106,7 +109,7 @@ static void scan_at_signal(void *argument)
     const struct interruption *signal = argument;
     lsan_read_settings();
     struct origin origin = origin_of_context(signal->context);
-    if (signal->number == SIGABRT)
+    if (signal->number == SIGABRT && !origin_outside(signal->context, NEXT(__assert_fail), &origin))
         origin_outside(signal->context, NEXT(abort), &origin);
     finish(0, signal->number, SCAN_AT_SIGNAL, &origin);
 }
