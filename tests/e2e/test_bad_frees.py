@@ -1,4 +1,6 @@
 """A wrong call is recorded. Under `run` it then does what it would alone; in Valgrind mode it is skipped."""
+import re
+
 import pytest
 
 from scenarios import built, query
@@ -29,6 +31,19 @@ def test_in_valgrind_mode(work, scenario):
     result = work.valgrind_mode("--error-exitcode=9", built("runtime/bad_frees.cpp"), scenario, "go_on")
     assert (result.returncode, result.stdout) == (9, "went on\n")
     assert wording in result.stderr and f"ERROR SUMMARY: {count} errors from 1 contexts" in result.stderr
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("scenario, description", [
+    ("literal", "in the code or data of bad_frees"),
+    ("local_of_a_thread", "on thread 2's stack"),
+    ("thread_local_variable", "in thread 1's thread-local data"),
+    ("inside_freed", r"16 bytes inside a block of size 100 free'd\n.* free .*\n.* inside_freed"),
+    ("twice_at_a_reused_address", r"size 40,000,000 free'd\n.* free .*\n.* twice_at_a_reused_address"),
+])
+def test_the_address_is_described(work, scenario, description):
+    log = work.valgrind_mode("-q", built("runtime/bad_frees.cpp"), scenario).stderr
+    assert re.search(f"Address 0x.* is .*{description}", log), log
 
 
 PLUGIN_HOST = """

@@ -42,6 +42,14 @@ static bool find_enclosing(uintptr_t address, struct block *block)
     return block_map_preceding(address, INTERIOR_REACH, block) && address - block->start < block->size;
 }
 
+static void describe_freed_block(struct ledger_bad_call *record, uintptr_t start)
+{
+    uint64_t *slot = block_map_slot(start);
+    struct block block = { start, block_map_size(start, *slot), slot };
+    describe_block(record, block);
+    record->freed_by = quarantine_freed_by(start, block.size);
+}
+
 void bad_call_unknown_block(struct lane *lane, struct call call, enum ledger_function function,
                             uintptr_t address)
 {
@@ -54,14 +62,13 @@ void bad_call_unknown_block(struct lane *lane, struct call call, enum ledger_fun
         begin(lane, call, function, is_double ? CALL_DOUBLE_FREE : CALL_INVALID_FREE, address);
     if (!record)
         return;
-    if (is_double) {
-        describe_block(record, (struct block){ address, block_map_size(address, *slot), slot });
-        record->freed_by = session_has(SESSION_VALGRIND_MODE) ? quarantine_freed_by(address) : 0;
-    } else if (find_enclosing(address, &block)) {
+    uintptr_t freed = is_double ? address : quarantine_block_around(address);
+    if (freed)
+        describe_freed_block(record, freed);
+    else if (find_enclosing(address, &block))
         describe_block(record, block);
-    } else {
+    else
         record->place = place_of(address);
-    }
     journal_commit(record, RECORD_BAD_CALL);
 }
 

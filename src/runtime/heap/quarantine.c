@@ -10,6 +10,7 @@ enum { SMALL_PLACES = 1 << 15, MEDIUM_PLACES = 1 << 10, LARGE_PLACES = 1 << 6 };
 struct place {
     _Atomic uintptr_t address;
     uint32_t freed_by;
+    uint32_t size; /* Its low bits. */
 };
 
 static struct place places[SMALL_PLACES + MEDIUM_PLACES + 2 * LARGE_PLACES];
@@ -26,17 +27,28 @@ static struct ring {
     { SIZE_MAX, SMALL_PLACES + MEDIUM_PLACES + LARGE_PLACES, LARGE_PLACES, 0 },
 };
 
+static struct ring *ring_for(size_t size)
+{
+    struct ring *ring = rings;
+    while (size > ring->largest)
+        ring++;
+    return ring;
+}
+
+static struct place *place_at(const struct ring *ring, size_t turn)
+{
+    return &places[ring->first_place + (turn & (ring->place_count - 1))];
+}
+
 bool quarantine_hold(uintptr_t address, size_t size, uint32_t freed_by)
 {
     /* A block of an allocator that we do not know may need its own form of free. */
     if (!allocator.is_glibc && !allocator.known_library)
         return false;
-    struct ring *ring = rings;
-    while (size > ring->largest)
-        ring++;
-    size_t turn = atomic_fetch_add_explicit(&ring->turn, 1, memory_order_relaxed);
-    struct place *place = &places[ring->first_place + (turn & (ring->place_count - 1))];
+    struct ring *ring = ring_for(size);
+    struct place *place = place_at(ring, atomic_fetch_add_explicit(&ring->turn, 1, memory_order_relaxed));
     place->freed_by = freed_by;
+    place->size = (uint32_t)size;
     uintptr_t oldest = atomic_exchange(&place->address, address);
     if (size > LARGE)
         return false;
@@ -45,10 +57,24 @@ bool quarantine_hold(uintptr_t address, size_t size, uint32_t freed_by)
     return true;
 }
 
-uint32_t quarantine_freed_by(uintptr_t address)
+uint32_t quarantine_freed_by(uintptr_t address, size_t size)
 {
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (places[i].address == address)
-            return places[i].freed_by;
+    /* The newest first, since the addresses of those that are only remembered come again. */
+    const struct ring *ring = ring_for(size);
+    for (size_t age = 1, turn = ring->turn; age <= ring->place_count; age++) {
+        const struct place *place = place_at(ring, turn - age);
+        if (place->address == address)
+            return place->size == (uint32_t)size ? place->freed_by : 0;
+    }
+    return 0;
+}
+
+uintptr_t quarantine_block_around(uintptr_t address)
+{
+    for (size_t i = 0; i < SMALL_PLACES + MEDIUM_PLACES + LARGE_PLACES; i++) {
+        uintptr_t start = places[i].address;
+        if (address - start < places[i].size)
+            return start;
+    }
     return 0;
 }

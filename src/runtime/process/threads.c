@@ -192,6 +192,7 @@ void *thread_main(void *prepared)
         KEEP_ERRNO;
         LOCK_TABLES;
         become(thread);
+        thread->frames_end = (uintptr_t)__builtin_dwarf_cfa();
         if (thread->owns_stack)
             thread->stack = locate_own_stack(thread->descriptor, thread->stack.end);
         collect_ended(thread->stack);

@@ -14,6 +14,7 @@ struct thread {
     bool owns_stack; /* False if the program supplied the memory. */
     _Atomic bool ended;
     struct range stack;   /* With glibc's descriptor and thread-local storage. Empty if it is not known. */
+    uintptr_t frames_end; /* Below its thread-local storage; 0 unless it came through thread_main. */
     uintptr_t descriptor; /* What pthread_self gives. */
     const int *joinable;  /* glibc's copy of the tid: 0 when the thread has ended, -1 once it is joined. */
     struct thread *

@@ -15,7 +15,9 @@ struct ledger_place place_of(uintptr_t address)
         bool is_storage = thread->descriptor && address - (thread->descriptor - reach) < 2 * reach;
         /* Storage is on one side of the descriptor only, so the stack may begin close by on the other. */
         bool storage_is_below = (uintptr_t)thread->witness < thread->descriptor;
-        if (is_storage && (address >= thread->descriptor || storage_is_below))
+        /* The size of the storage includes the descriptor's, so the reach runs into the first frames. */
+        if (is_storage && address >= thread->frames_end &&
+            (address >= thread->descriptor || storage_is_below))
             return (struct ledger_place){ address, PLACE_THREAD_DATA, (uint32_t)thread->tid };
         if (range_has(thread->stack, address))
             return (struct ledger_place){ address, PLACE_STACK, (uint32_t)thread->tid };

@@ -12,20 +12,38 @@ const char *const preamble_lines[PREAMBLE_LINES] = {
     "Reads, writes and undefined values are NOT checked, and client requests are not seen.",
 };
 
+/* A thread that never allocated has no record, and keeps the kernel's number. */
+static long number_of_tid(struct recording *recording, uint32_t process, long tid)
+{
+    if (tid == recording_process(recording, process)->pid)
+        return 1;
+    struct thread_record thread;
+    SCOPED(drop_cursor) struct cursor *threads = RECORDING_READ(recording, &thread, EVERY_OWNER);
+    while (cursor_next(threads))
+        if (thread.process == process && thread.tid == tid)
+            return thread_number(recording, thread.id);
+    return tid;
+}
+
 static char *describe_place(const struct valgrind_report *report, const struct bad_call_record *call)
 {
-    static const char stack_prefix[] = "stack of thread ";
+    static const char of_thread[] = " of thread ";
     const char *place = call->place;
     if (!place)
         return xstrdup("not stack'd, malloc'd or (recently) free'd");
-    if (text_starts_with(place, stack_prefix)) {
-        long tid = strtol(place + strlen(stack_prefix), NULL, 10);
-        return xasprintf("on thread %ld's stack",
-                         tid == recording_process(report->recording, call->process)->pid ? 1 : tid);
+    const char *owner = strstr(place, of_thread);
+    if (owner) {
+        long tid = strtol(owner + strlen(of_thread), NULL, 10);
+        return xasprintf("%s thread %ld's %.*s", text_starts_with(place, "stack") ? "on" : "in",
+                         number_of_tid(report->recording, call->process, tid), (int)(owner - place), place);
     }
     const char *plus = strrchr(place, '+');
-    return xasprintf("%llu bytes inside data symbol \"%.*s\"", plus ? strtoull(plus + 1, NULL, 0) : 0,
-                     (int)(plus ? (size_t)(plus - place) : strlen(place)), place);
+    int length = (int)(plus ? (size_t)(plus - place) : strlen(place));
+    /* Where there is no variable, as in a string literal, the offset is a module's and in hexadecimal. */
+    if (plus && text_starts_with(plus, "+0x"))
+        return xasprintf("in the code or data of %.*s, at offset %s", length, place, plus + 1);
+    return xasprintf("%llu bytes inside data symbol \"%.*s\"", plus ? strtoull(plus + 1, NULL, 10) : 0,
+                     length, place);
 }
 
 static void describe_address(const struct valgrind_report *report, const struct bad_call_record *call,

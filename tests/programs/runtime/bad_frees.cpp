@@ -57,6 +57,40 @@ SCENARIO(negative_size)
     CHECK(!(sink = malloc(size)));
 }
 
+SCENARIO(literal) { free(block = (char *)"text"); }
+
+static void *free_local(void *)
+{
+    char local[16];
+    free(block = local);
+    return nullptr;
+}
+
+SCENARIO(local_of_a_thread)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, nullptr, free_local, nullptr) == 0 && pthread_join(thread, nullptr) == 0);
+}
+
+SCENARIO(thread_local_variable) { free(block = (char *)&sink); }
+
+SCENARIO(inside_freed)
+{
+    free(block = (char *)malloc(100));
+    free(block + 16);
+}
+
+// Too large for the heap, so each is mapped where the last one was.
+KEEP static void use_large_block() { free(block = (char *)malloc(40000000)); }
+
+SCENARIO(twice_at_a_reused_address)
+{
+    for (int i = 0; i < 3; i++)
+        use_large_block();
+    free(block = (char *)malloc(40000000));
+    free(block);
+}
+
 SCENARIO(go_on) { say("went on"); }
 
 MAIN
