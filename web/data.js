@@ -8,8 +8,8 @@
  * @typedef {Label & {line: number}} Frame
  * @typedef {{place: number, frames: number[], depth: number}} Stack
  * @typedef {{command: string, version: ?string, date: number, ending: string, duration: number,
- *     processes: number, totals: Metrics, peakError: number, resident: number, isTracked: boolean,
- *     isScanned: boolean, isPartial: boolean, isEstimated: boolean}} Run
+ *     processes: number, totals: Metrics, peakError: number, resident: number, known: Metric[], isTracked: boolean,
+ *     isPartial: boolean, isEstimated: boolean, isWindowed: boolean, isFiltered: boolean}} Run
  * @typedef {{kind: string, phrase: string, space: string, bytes: number, blocks: number, held: number,
  *     type: ?string, preview: ?string, root: ?string, hiddenBy: ?string, process: string, stack: ?Stack}} Leak
  * @typedef {{phrase: string, count: number, stack: ?Stack, allocatedBy: ?Stack, freedBy: ?Stack}} BadCall
@@ -49,7 +49,7 @@
  *     oldRun?: Run, changes: {line: Listing<Change>, type: Listing<Change>},
  *     leaks: Listing<Leak> & {lostCount: number, verdict: string[]}, badCalls: Listing<BadCall>,
  *     growth: Listing<Growing> & {isJudged: boolean}, peak: Listing<LineRow> & {process: string, time: number},
- *     lines: Listing<LineRow>, types: Listing<TypeRow>, timelines: Listing<Timeline>,
+ *     lines: Listing<LineRow>, types: Listing<TypeRow>, timelines: Listing<Timeline> & {note: ?string},
  *     gpu?: {calls: Listing<GpuCall>, findings: Listing<GpuFinding>, contexts: GpuContext[], isTimed: boolean},
  *     heat?: Listing<HotObject> & {source: string[], curve: CurvePoint[]},
  * }}
@@ -68,5 +68,5 @@ export const metrics = {
 
 /** Those that the run has, and in a comparison both runs. */
 export const knownMetrics = /** @type {Metric[]} */ (Object.keys(metrics)).filter(
-    (metric) => metric !== 'leaked' || (data.run.isScanned && (!data.oldRun || data.oldRun.isScanned)),
+    (metric) => !data.run.isTracked || [data.run, data.oldRun].every((run) => !run || run.known.includes(metric)),
 );

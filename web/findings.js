@@ -1,6 +1,6 @@
 // The opening view: what leaked, what holds the peak, what grows and what churns.
 import { placeLabel, placeOf } from './code.js';
-import { data } from './data.js';
+import { data, knownMetrics } from './data.js';
 import { card, el, meter, remark } from './dom.js';
 import { counted, formatCount, formatMetric, formatShare, formatSize, formatTime, roughly } from './format.js';
 import { linkTo } from './state.js';
@@ -38,17 +38,20 @@ const shareMeter = (part, whole) => el('span', {}, meter(part / whole), formatSh
 const lineIndex = (place) => data.lines.rows.findIndex((row) => row.place === place);
 
 function totalTiles() {
-    const { totals, isScanned, isPartial, resident, peakError } = data.run;
+    const { totals, isPartial, isWindowed, isFiltered, resident, peakError } = data.run;
     const isClean = !isPartial && !data.leaks.lostCount;
+    const share = isWindowed
+        ? 'in the whole run'
+        : `${formatShare(totals.leaked, totals.allocated)} of what was allocated`;
     const verdict = totals.leaked
-        ? `${formatShare(totals.leaked, totals.allocated)} of what was allocated`
+        ? share
         : isClean
-          ? 'nothing was lost'
+          ? `nothing ${isFiltered ? 'that matches ' : ''}was lost`
           : 'in what was checked; see below';
     return el(
         'div',
         { class: 'tiles' },
-        isScanned
+        knownMetrics.includes('leaked')
             ? tile(
                   'Leaked',
                   formatMetric('leaked', totals.leaked),
@@ -57,11 +60,11 @@ function totalTiles() {
               )
             : tile('Leaked', 'unknown', 'leaks were not checked'),
         tile(
-            'Peak heap',
+            isFiltered ? 'Held at the peak' : 'Peak heap',
             formatMetric('peak', totals.peak),
             peakError
                 ? `or up to ${formatSize(peakError)} more`
-                : resident
+                : resident && !isFiltered
                   ? `${formatSize(resident)} resident, with memloupe`
                   : '',
         ),
@@ -70,7 +73,11 @@ function totalTiles() {
             formatMetric('allocated', totals.allocated),
             `in ${roughly(counted(totals.allocations, 'call'))}`,
         ),
-        tile('Held at the end', formatMetric('live', totals.live), 'leaked or still in use'),
+        tile(
+            'Held at the end',
+            formatMetric('live', totals.live),
+            isWindowed ? 'of the counted blocks' : 'leaked or still in use',
+        ),
     );
 }
 
@@ -155,10 +162,14 @@ function growthFindings() {
 
 function churnFindings() {
     const { allocations, temporary } = data.run.totals;
+    const knowsTemporary = knownMetrics.includes('temporary');
     const busiest = data.lines.rows.filter((row) => row.allocations).sort((a, b) => b.allocations - a.allocations);
     return card(
         'What churns',
-        remark(`The lines with the most calls. ${formatShare(temporary, allocations)} of all blocks were temporary.`),
+        remark(
+            'The lines with the most calls.' +
+                (knowsTemporary ? ` ${formatShare(temporary, allocations)} of all blocks were temporary.` : ''),
+        ),
         busiest
             .slice(0, FINDINGS_SHOWN)
             .map((row) =>
@@ -166,7 +177,7 @@ function churnFindings() {
                     { view: 'lines', sort: 'allocations', open: lineIndex(row.place) },
                     roughly(formatCount(row.allocations)),
                     placeLabel(row.place),
-                    `${formatShare(row.temporary, row.allocations)} temporary`,
+                    knowsTemporary && `${formatShare(row.temporary, row.allocations)} temporary`,
                 ),
             ),
         moreLink({ view: 'flame', metric: 'allocations' }, 'Flame graph of calls'),

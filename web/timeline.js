@@ -342,7 +342,7 @@ function processMenu(chosen) {
 }
 
 export function timelineView() {
-    const { rows, count } = data.timelines;
+    const { rows, count, note } = data.timelines;
     const timeline = rows[Number(setting('process'))] || rows[0];
     if (!timeline) return [card('Timeline', el('p', { class: 'empty' }, 'No allocation was recorded.'))];
     const start = timeline.moments[0].time;
@@ -377,6 +377,7 @@ export function timelineView() {
             ),
             timelineChart(timeline, series, range, readout),
             readout,
+            note && remark(note),
             count > rows.length &&
                 remark(`Pruned: these are the ${rows.length} largest of ${formatCount(count)} processes.`),
             timeline.markCount > timeline.marks.length &&

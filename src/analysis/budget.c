@@ -1,17 +1,12 @@
 #include "analysis/budget.h"
 
-#include "analysis/overview.h"
 #include "base/scoped.h"
 
 struct run_totals run_totals_find(struct own_code *code, const struct leak_list *leaks, bool is_filtered)
 {
     struct overview overview = overview_find(code->recording);
-    struct run_totals totals = { .is_tracked = overview.tracked,
-                                 .is_scanned = overview.scanned,
-                                 .misses_memory = overview.misses_allocations,
-                                 .misses_scans = overview.partial,
-                                 .is_estimated = overview.sample_interval };
-    struct top_query query = { .keys = { KEY_PROCESS }, .key_count = 1 };
+    struct run_totals totals = { 0 };
+    struct top_query query = { .keys = { KEY_PROCESS }, .key_count = 1, .has_every_leak = true };
     SCOPED(drop_vector) struct top_rows rows = top_find(code, &query, leaks);
     uint64_t peak = 0;
     VECTOR_EACH (row, &rows) {
@@ -25,16 +20,18 @@ struct run_totals run_totals_find(struct own_code *code, const struct leak_list 
         }
     }
     totals.values[METRIC_PEAK] = is_filtered ? peak : overview.peak;
-    totals.largest = overview.largest;
+    totals.overview = overview;
     totals.peak_error = recording_process(code->recording, overview.largest)->peak_error;
     return totals;
 }
 
 static bool is_known(const struct budget *budget, const struct run_totals *totals, enum metric metric)
 {
-    if (metric == METRIC_LEAKED)
-        return totals->is_scanned && (budget->allows_partial || !totals->misses_scans);
-    return totals->is_tracked && (budget->allows_partial || !totals->misses_memory);
+    const struct overview *overview = &totals->overview;
+    bool is_partial = metric == METRIC_LEAKED ? overview->partial
+                      : metric == METRIC_PEAK ? overview->misses_heap
+                                              : overview->misses_allocations;
+    return overview_knows(overview, metric) && (budget->allows_partial || !is_partial);
 }
 
 static uint64_t grown(uint64_t baseline, const struct limit *limit)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/leaks.h"
-#include "analysis/top.h"
+#include "analysis/overview.h"
 
 struct limit {
     bool is_set;
@@ -17,11 +17,8 @@ struct budget {
 
 struct run_totals {
     uint64_t values[METRIC_COUNT]; /* The peak is the largest process's, and the others are sums. */
-    uint32_t largest;              /* That process. */
+    struct overview overview;      /* Its `largest` is that process. */
     uint64_t peak_error;
-    bool is_tracked, is_scanned; /* At all. */
-    bool misses_memory, misses_scans;
-    bool is_estimated; /* From samples. */
 };
 
 /* `leaks` is as for top_find. */

@@ -40,7 +40,9 @@ static struct diff_site describe(struct diff *diff, struct recording *recording,
 static struct diff_sites sites_of(struct diff *diff, const struct diff_input *input, enum top_key key,
                                   const struct map *builds)
 {
-    struct top_query query = { .keys = { key }, .key_count = 1, .vendor = input->vendor };
+    struct top_query query = {
+        .keys = { key }, .key_count = 1, .vendor = input->vendor, .has_every_leak = true
+    };
     SCOPED(drop_vector) struct top_rows rows = top_find(input->code, &query, input->leaks);
     SCOPED(map_clear) struct map numbers = { 0 };
     struct diff_sites sites = { 0 };

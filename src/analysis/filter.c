@@ -9,19 +9,38 @@
 const char *const filter_names[] = { "type",  "function", "module", "process", "thread",
                                      "phase", "space",    "rank",   NULL };
 
-enum { FAILS = 1, PASSES, KNOWN = 1 << FILTER_KINDS };
+enum { FAILS = 1, PASSES };
+
+bool filter_query_divides_processes(const struct filter_query *query)
+{
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
+        if (query->patterns[kind].count && kind != FILTER_PROCESS && kind != FILTER_RANK)
+            return true;
+    return query->least_size || query->too_large;
+}
 
 bool filter_query_is_empty(const struct filter_query *query)
 {
-    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
-        if (query->patterns[kind].count)
-            return false;
-    return !query->least_size && !query->too_large;
+    return !filter_query_divides_processes(query) && !query->patterns[FILTER_PROCESS].count &&
+           !query->patterns[FILTER_RANK].count;
 }
 
 static bool matches(const char *pattern, const char *text)
 {
     return text && text_matches(pattern, '\0', text, strlen(text));
+}
+
+/* "Order" names shop::Order, but not std::vector<shop::Order>. */
+static bool matches_in_any_scope(const char *pattern, const char *name)
+{
+    if (!name)
+        return false;
+    bool found = matches(pattern, name);
+    for (int depth = 0; !found && *name; name++) {
+        depth += (*name == '<') - (*name == '>');
+        found = depth <= 0 && text_starts_with(name, "::") && matches(pattern, name + strlen("::"));
+    }
+    return found;
 }
 
 bool function_matches(const char *pattern, const struct stack_frame *frame)
@@ -30,11 +49,8 @@ bool function_matches(const char *pattern, const struct stack_frame *frame)
     if (!function)
         return false;
     SCOPED(drop_memory) char *plain = function_short_name(function);
-    bool found =
-        matches(pattern, function) || matches(pattern, frame->location.symbol) || matches(pattern, plain);
-    for (const char *scope = plain; !found && (scope = strstr(scope, "::")); scope += 2)
-        found = matches(pattern, scope + 2);
-    return found;
+    return matches(pattern, function) || matches(pattern, frame->location.symbol) ||
+           matches_in_any_scope(pattern, plain);
 }
 
 /* "libz" and "libz.so" name libz.so.1. */
@@ -57,11 +73,21 @@ static bool is_number(const char *pattern, int number)
     return strcmp(pattern, digits) == 0;
 }
 
+/* Functions and modules go by the id of a frame, and ranks by that of a process. */
 static bool id_matches(struct recording *recording, enum filter_kind kind, const char *pattern, uint32_t id)
 {
     switch (kind) {
     case FILTER_TYPE:
-        return id ? matches(pattern, recording_type(recording, id)->name) : strcmp(pattern, "?") == 0;
+        return id ? matches_in_any_scope(pattern, recording_type(recording, id)->name)
+                  : strcmp(pattern, "?") == 0;
+    case FILTER_FUNCTION:
+        for (const struct stack_frame *frame = recording_frame(recording, id); frame;
+             frame = frame->inlined_into)
+            if (function_matches(pattern, frame))
+                return true;
+        return false;
+    case FILTER_MODULE:
+        return path_matches(pattern, recording_frame(recording, id)->module);
     case FILTER_PROCESS:
         return is_number(pattern, recording_process(recording, id)->pid) ||
                path_matches(pattern, recording_process(recording, id)->program);
@@ -78,19 +104,22 @@ static bool id_matches(struct recording *recording, enum filter_kind kind, const
     }
 }
 
+static bool any_matches(const struct filter *filter, enum filter_kind kind, uint32_t id)
+{
+    VECTOR_EACH (pattern, &filter->query->patterns[kind])
+        if (id_matches(filter->recording, kind, *pattern, id))
+            return true;
+    return !filter->query->patterns[kind].count;
+}
+
 static bool id_passes(struct filter *filter, enum filter_kind kind, uint32_t id)
 {
-    const struct words *patterns = &filter->query->patterns[kind];
-    if (!patterns->count)
+    if (!filter->query->patterns[kind].count)
         return true;
     uint64_t *verdict = map_slot(&filter->verdicts[kind], id);
     /* While it runs, a thread may change its name. */
-    if (!*verdict || (kind == FILTER_THREAD && !filter->is_applied)) {
-        *verdict = FAILS;
-        VECTOR_EACH (pattern, patterns)
-            if (id_matches(filter->recording, kind, *pattern, id))
-                *verdict = PASSES;
-    }
+    if (!*verdict || (kind == FILTER_THREAD && !filter->is_applied))
+        *verdict = any_matches(filter, kind, id) ? PASSES : FAILS;
     return *verdict == PASSES;
 }
 
@@ -99,38 +128,33 @@ static bool process_passes(struct filter *filter, uint32_t process)
     return id_passes(filter, FILTER_PROCESS, process) && id_passes(filter, FILTER_RANK, process);
 }
 
-/* A bit for each kind of pattern that the frame matches. */
-static uint64_t frame_matches(struct filter *filter, uint32_t id)
+static bool stack_has(struct filter *filter, enum filter_kind kind, uint32_t stack)
 {
-    uint64_t *found = map_slot(&filter->frame_matches, id);
-    if (*found)
-        return *found;
-    *found = KNOWN;
-    for (const struct stack_frame *frame = recording_frame(filter->recording, id); frame;
-         frame = frame->inlined_into) {
-        VECTOR_EACH (pattern, &filter->query->patterns[FILTER_FUNCTION])
-            *found |= function_matches(*pattern, frame) ? 1U << FILTER_FUNCTION : 0;
-        VECTOR_EACH (pattern, &filter->query->patterns[FILTER_MODULE])
-            *found |= path_matches(*pattern, frame->module) ? 1U << FILTER_MODULE : 0;
-    }
-    return *found;
+    if (!filter->query->patterns[kind].count)
+        return true;
+    struct stack_walk walk = recording_walk(filter->recording, stack);
+    for (uint32_t frame; (frame = stack_walk_next_id(&walk));)
+        if (id_passes(filter, kind, frame))
+            return true;
+    return false;
 }
 
 static bool stack_passes(struct filter *filter, uint32_t stack)
 {
     const struct words *patterns = filter->query->patterns;
-    uint64_t missing = (patterns[FILTER_FUNCTION].count ? 1U << FILTER_FUNCTION : 0) |
-                       (patterns[FILTER_MODULE].count ? 1U << FILTER_MODULE : 0);
-    if (!missing)
+    if (!patterns[FILTER_FUNCTION].count && !patterns[FILTER_MODULE].count)
         return true;
     uint64_t *verdict = map_slot(&filter->stack_verdicts, stack);
-    if (!*verdict) {
-        struct stack_walk walk = recording_walk(filter->recording, stack);
-        for (uint32_t frame; missing && (frame = stack_walk_next_id(&walk));)
-            missing &= ~frame_matches(filter, frame);
-        *verdict = missing ? FAILS : PASSES;
-    }
+    if (!*verdict)
+        *verdict = stack_has(filter, FILTER_FUNCTION, stack) && stack_has(filter, FILTER_MODULE, stack)
+                       ? PASSES
+                       : FAILS;
     return *verdict == PASSES;
+}
+
+static bool has_size_limit(const struct filter *filter)
+{
+    return filter->query->least_size || filter->query->too_large;
 }
 
 static bool size_passes(const struct filter *filter, uint64_t size)
@@ -155,10 +179,29 @@ static bool site_passes(struct filter *filter, const struct site_record *site)
                     size_passes(filter, site->size) == size_passes(filter, site->size / 2 + 1) &&
                     (size_passes(filter, site->size) || filter->query->least_size > site->size ||
                      filter->query->least_size <= site->size / 2);
-    filter->used_mean_sizes |=
-        site->sizes_vary && !is_clear && (filter->query->least_size || filter->query->too_large);
     uint64_t blocks = site->allocations ? site->allocations : site->live_blocks;
-    return size_passes(filter, blocks ? (site->allocations ? site->allocated : site->live) / blocks : 0);
+    uint64_t bytes = site->allocations ? site->allocated : site->live;
+    filter->used_mean_sizes |= has_size_limit(filter) && site->sizes_vary && !is_clear && blocks > 1 &&
+                               bytes >= filter->query->least_size;
+    return size_passes(filter, blocks ? bytes / blocks : 0);
+}
+
+/* For leaks and regions, which have only totals. A stack without a site, such as a mapping's, may vary. */
+static bool may_vary(struct filter *filter, uint32_t stack)
+{
+    enum { SAME = 1, VARIED };
+    if (!stack || !has_size_limit(filter))
+        return false;
+    if (!filter->has_stack_sizes) {
+        filter->has_stack_sizes = true;
+        struct sieve sieve = recording_set_sieve(filter->recording, (struct sieve){ 0 });
+        struct site_record site;
+        SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(filter->recording, &site, EVERY_OWNER);
+        while (cursor_next(sites))
+            *map_slot(&filter->stack_sizes, site.stack) |= site.sizes_vary ? VARIED : SAME;
+        recording_set_sieve(filter->recording, sieve);
+    }
+    return map_get(&filter->stack_sizes, stack) != SAME;
 }
 
 static bool leak_passes(struct filter *filter, const struct leak_record *leak)
@@ -171,6 +214,7 @@ static bool leak_passes(struct filter *filter, const struct leak_record *leak)
                                        .phase = leak->phase,
                                        .space = leak->space,
                                        .size = leak->size,
+                                       .sizes_vary = may_vary(filter, leak->stack),
                                        .live = leak->bytes,
                                        .live_blocks = leak->blocks });
 }
@@ -192,7 +236,7 @@ static bool bad_call_passes(struct filter *filter, const struct bad_call_record 
 {
     const struct filter_query *query = filter->query;
     bool asks_about_block = query->patterns[FILTER_TYPE].count || query->patterns[FILTER_PHASE].count ||
-                            query->patterns[FILTER_SPACE].count || query->least_size || query->too_large;
+                            query->patterns[FILTER_SPACE].count || has_size_limit(filter);
     return has_passing_site(filter, call->process, call->allocated_by) ||
            (!asks_about_block && process_passes(filter, call->process) &&
             id_passes(filter, FILTER_THREAD, call->thread) && stack_passes(filter, call->stack));
@@ -214,6 +258,7 @@ static bool region_passes(struct filter *filter, const struct region_record *reg
                                        .stack = region->stack,
                                        .type = region->type,
                                        .phase = region->phase,
+                                       .sizes_vary = may_vary(filter, region->stack),
                                        .live = region->bytes,
                                        .live_blocks = region->count });
 }
@@ -272,13 +317,45 @@ bool filter_passes_event(struct filter *filter, const struct block_event *event)
     return size_passes(filter, event->size) && origin_passes(filter, &origin);
 }
 
+bool filter_passes_process(const struct filter *filter, uint32_t process)
+{
+    return any_matches(filter, FILTER_PROCESS, process) && any_matches(filter, FILTER_RANK, process);
+}
+
+bool filter_finds(const struct filter *filter, enum filter_kind kind, const char *pattern)
+{
+    static const enum table_id sources[FILTER_KINDS] = {
+        [FILTER_TYPE] = TABLE_TYPE,       [FILTER_FUNCTION] = TABLE_FRAME, [FILTER_MODULE] = TABLE_FRAME,
+        [FILTER_PROCESS] = TABLE_PROCESS, [FILTER_THREAD] = TABLE_THREAD,  [FILTER_PHASE] = TABLE_PHASE,
+        [FILTER_RANK] = TABLE_PROCESS
+    };
+    /* The unknown type and the first phase have no record. */
+    if (kind == FILTER_SPACE ||
+        ((kind == FILTER_TYPE || kind == FILTER_PHASE) && id_matches(filter->recording, kind, pattern, 0)))
+        return true;
+    union {
+        uint32_t id; /* The first member of each. */
+        struct type_record type;
+        struct frame_record frame;
+        struct process_record process;
+        struct thread_record thread;
+        struct phase_record phase;
+    } record;
+    SCOPED(drop_cursor)
+    struct cursor *records = recording_read(filter->recording, sources[kind], &record, EVERY_OWNER);
+    while (cursor_next(records))
+        if (id_matches(filter->recording, kind, pattern, record.id))
+            return true;
+    return false;
+}
+
 void drop_filter(struct filter *filter)
 {
     if (filter->is_applied)
         recording_set_sieve(filter->recording, (struct sieve){ 0 });
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
         map_clear(&filter->verdicts[kind]);
-    map_clear(&filter->frame_matches);
+    map_clear(&filter->stack_sizes);
     map_clear(&filter->stack_verdicts);
     map_clear(&filter->passing_stacks);
 }

@@ -29,6 +29,8 @@ struct filter_query {
 };
 
 bool filter_query_is_empty(const struct filter_query *query);
+/* False if it takes or leaves each process whole. */
+bool filter_query_divides_processes(const struct filter_query *query);
 
 /* Set the first two, and zero the rest. Works with SCOPED(drop_filter). */
 struct filter {
@@ -37,14 +39,19 @@ struct filter {
     bool is_applied;
     bool used_mean_sizes; /* Some site of varying sizes was judged by its mean. */
     struct map verdicts[FILTER_KINDS];
-    struct map frame_matches, stack_verdicts;
+    struct map stack_verdicts;
     struct map passing_stacks;
     bool has_passing_stacks;
+    struct map stack_sizes; /* Whether a stack's blocks vary in size. */
+    bool has_stack_sizes;
 };
 
 /* Until the filter is dropped, cursors on its recording pass over what does not match. */
 void filter_apply(struct filter *filter);
 bool filter_passes_event(struct filter *filter, const struct block_event *event);
+bool filter_passes_process(const struct filter *filter, uint32_t process);
+/* Whether the recording has anything of that name at all. If not, the pattern may be a typing mistake. */
+bool filter_finds(const struct filter *filter, enum filter_kind kind, const char *pattern);
 void drop_filter(struct filter *filter);
 
 /* Whether a pattern names the function, in full, without its parameters, or without its scope too. */

@@ -1,5 +1,6 @@
 #include "analysis/history.h"
 
+#include "analysis/overview.h"
 #include "base/map.h"
 #include "base/scoped.h"
 #include "base/sort.h"
@@ -82,6 +83,22 @@ static int compare_moments(const void *first, const void *second)
     return order ? order : a->is_peak - b->is_peak;
 }
 
+/* The samples have every block, but the peak only those of the window. Among higher samples it would be a dip
+ * that never happened, so the highest of them takes its place. */
+static void add_peak(struct history *history, struct moment peak, struct recording *recording)
+{
+    struct moment *highest = NULL;
+    VECTOR_EACH (moment, history)
+        if (moment->heap > (highest ? highest->heap : peak.heap))
+            highest = moment;
+    if (highest && recording_is_windowed(recording)) {
+        highest->is_peak = true;
+        free(peak.holdings.items);
+    } else {
+        VECTOR_PUSH(history, peak);
+    }
+}
+
 struct history history_find(struct recording *recording, uint32_t process)
 {
     const struct process_record *record = recording_process(recording, process);
@@ -94,8 +111,8 @@ struct history history_find(struct recording *recording, uint32_t process)
     read_sites(&peak, recording, process, &stacks);
     VECTOR_EACH (moment, &history)
         apply_traits(moment, &stacks);
+    add_peak(&history, peak, recording);
     VECTOR_PUSH(&history, (struct moment){ .time = record->started });
-    VECTOR_PUSH(&history, peak);
     VECTOR_SORT(&history, compare_moments);
     map_clear(&stacks.positions);
     free(stacks.traits.items);

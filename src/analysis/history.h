@@ -14,7 +14,8 @@ struct moment {
     bool is_sampled; /* If not, the next two are unknown. */
     uint64_t resident, device;
     bool is_peak;
-    /* Of host memory. The peak has them all; a sample has only the largest, and may have none. */
+    /* Of host memory. The peak has them all, unless it is a sample; a sample has only the largest, and may
+     * have none. */
     VECTOR(struct holding) holdings;
 };
 

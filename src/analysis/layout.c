@@ -218,13 +218,15 @@ static void reorder(struct layout *layout)
 /* The peak is kept in bytes, so blocks of varying sizes are counted by their mean. */
 static uint64_t blocks_at_peak(const struct site_record *site)
 {
+    if (site->peak && site->peak == site->allocated)
+        return site->allocations;
     uint64_t mean = site->allocations ? site->allocated / site->allocations : 0;
     return mean ? (site->peak + mean / 2) / mean : 0;
 }
 
-static uint64_t count_at_peak(struct recording *recording, const struct type_record *counted)
+static void count_at_peak(struct layout *layout, struct recording *recording)
 {
-    uint64_t count = 0;
+    const struct type_record *counted = layout->type;
     struct site_record site;
     SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
     cursor_skip_idle_sites(sites);
@@ -232,12 +234,12 @@ static uint64_t count_at_peak(struct recording *recording, const struct type_rec
         const struct type_record *type = recording_type(recording, site.type);
         if (site.type != counted->id && type->element != counted->id)
             continue;
-        if (type->is_sequence && site.type != counted->id)
-            count += site.peak / counted->size;
-        else
-            count += blocks_at_peak(&site);
+        bool fills_block = type->is_sequence && site.type != counted->id;
+        layout->count_at_peak += fills_block ? site.peak / counted->size : blocks_at_peak(&site);
+        layout->is_count_estimated |=
+            site.peak && (recording_process(recording, site.process)->sample_interval ||
+                          (!fills_block && site.sizes_vary && site.peak != site.allocated));
     }
-    return count;
 }
 
 struct layout layout_of(struct recording *recording, const struct type_record *type)
@@ -248,7 +250,7 @@ struct layout layout_of(struct recording *recording, const struct type_record *t
     read_parts(&layout, recording);
     if (!layout.type->is_union)
         reorder(&layout);
-    layout.count_at_peak = count_at_peak(recording, layout.type);
+    count_at_peak(&layout, recording);
     return layout;
 }
 

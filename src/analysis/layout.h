@@ -19,6 +19,7 @@ struct layout {
     uint64_t padding;                 /* In whole bytes, for one object. */
     uint64_t smallest_size;           /* With the members in their best order. */
     uint64_t count_at_peak;           /* On their own, in arrays and in containers. */
+    bool is_count_estimated;          /* From samples, or from the mean size of blocks that vary. */
     struct arena texts;
 };
 

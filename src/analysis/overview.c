@@ -2,23 +2,58 @@
 
 #include "base/scoped.h"
 
-static bool hides_memory(struct recording *recording, bool from_scans)
+/* Each includes those before it. */
+enum gap { GAP_NONE, GAP_LEAKS, GAP_DEVICE, GAP_HEAP };
+
+static enum gap gap_of(enum notice_kind kind)
 {
+    switch (kind) {
+    case NOTICE_STACKS_CUT:
+    case NOTICE_THREADS_MERGED:
+    case NOTICE_THREADS_RUNNING:
+    case NOTICE_MANAGED_UNREAD:
+        return GAP_NONE;
+    case NOTICE_NOT_SCANNED:
+        return GAP_LEAKS;
+    case NOTICE_GPU_UNSEEN:
+        return GAP_DEVICE;
+    default:
+        return GAP_HEAP;
+    }
+}
+
+static enum gap widest_gap(struct recording *recording)
+{
+    enum gap widest = GAP_NONE;
     struct notice_record notice;
     SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(recording, &notice, EVERY_OWNER);
     while (cursor_next(notices))
-        if (notice.kind != NOTICE_STACKS_CUT && notice.kind != NOTICE_THREADS_MERGED &&
-            notice.kind != NOTICE_THREADS_RUNNING && notice.kind != NOTICE_MANAGED_UNREAD &&
-            (from_scans || notice.kind != NOTICE_NOT_SCANNED) &&
-            !recording_process(recording, notice.process)->is_vendors)
+        if (gap_of(notice.kind) > widest && !recording_process(recording, notice.process)->is_vendors)
+            widest = gap_of(notice.kind);
+    return widest;
+}
+
+bool recording_has_phase(struct recording *recording, enum phase_state state)
+{
+    struct phase_record phase;
+    SCOPED(drop_cursor) struct cursor *phases = RECORDING_READ(recording, &phase, EVERY_OWNER);
+    while (cursor_next(phases))
+        if (phase.state == state)
             return true;
     return false;
 }
 
+bool recording_is_windowed(struct recording *recording)
+{
+    return recording_has_phase(recording, PHASE_PAUSED) || recording_has_phase(recording, PHASE_BEFORE_RESET);
+}
+
 struct overview overview_find(struct recording *recording)
 {
-    struct overview overview = { .partial = hides_memory(recording, true),
-                                 .misses_allocations = hides_memory(recording, false) };
+    enum gap gap = widest_gap(recording);
+    struct overview overview = { .partial = gap >= GAP_LEAKS,
+                                 .misses_allocations = gap >= GAP_DEVICE,
+                                 .misses_heap = gap >= GAP_HEAP };
     int first_pid = 0;
     bool replaced = true;
     struct process_record process;
@@ -72,4 +107,21 @@ void overview_count_sites(struct overview *overview, struct recording *recording
             overview->largest = process;
         }
     }
+}
+
+bool overview_knows(const struct overview *overview, enum metric metric)
+{
+    if (metric == METRIC_LEAKED)
+        return overview->scanned;
+    return overview->tracked && (metric != METRIC_TEMPORARY || !overview->sample_interval);
+}
+
+struct error *overview_require(const struct overview *overview, enum metric metric)
+{
+    if (overview_knows(overview, metric))
+        return NULL;
+    return error_new("%s in this recording; `memloupe summary` says why",
+                     !overview->tracked        ? "the heap was not tracked"
+                     : metric == METRIC_LEAKED ? "leaks were not checked"
+                                               : "samples cannot tell which blocks were temporary");
 }

@@ -1,7 +1,7 @@
 /* The totals of a tree of processes, and how much of it was seen. */
 #pragma once
 
-#include "recording/reader.h"
+#include "analysis/top.h"
 
 struct overview {
     uint32_t program;   /* The last image of the process that the user started. */
@@ -12,11 +12,21 @@ struct overview {
     size_t scanned;     /* Of `processes`. */
     bool partial;       /* Some memory was not seen or not scanned, so that leaks may have been missed. */
     bool misses_allocations; /* Some were not seen, so that the other totals may be too low. */
+    bool misses_heap;        /* Some of those may be on the host, so that the peak may be too low as well. */
     uint64_t allocations, allocated, temporary;
     uint64_t sample_interval; /* The largest. If it is not 0, the figures are estimates. */
     uint64_t peak;            /* Of `largest`. */
 };
 
+bool recording_has_phase(struct recording *recording, enum phase_state state);
+/* Whether a reset, a pause or --after has left blocks out of the figures. */
+bool recording_is_windowed(struct recording *recording);
+
 struct overview overview_find(struct recording *recording);
 /* Takes the figures from the sites instead, for when a filter is applied. */
 void overview_count_sites(struct overview *overview, struct recording *recording);
+
+/* False if the run did not measure it, so that its zeros mean nothing. */
+bool overview_knows(const struct overview *overview, enum metric metric);
+/* An error that says so, for a view of that one metric. */
+struct error *overview_require(const struct overview *overview, enum metric metric);

@@ -51,7 +51,8 @@ struct top_query {
     enum metric sort;
     bool is_sort_chosen; /* If not, sizes and lifetimes come in their own order, as in a histogram. */
     bool is_unsorted;
-    uint32_t process; /* Or EVERY_OWNER. */
+    bool has_every_leak; /* Those from outside the window too, as a verdict on the run must. */
+    uint32_t process;    /* Or EVERY_OWNER. */
     bool only_peak; /* Leaves out the sites that held nothing at the peak, and so never reads their stacks. */
 };
 

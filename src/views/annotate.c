@@ -150,13 +150,13 @@ static struct table_view *start_table(struct view *view)
 }
 
 static void add_rows(struct table_view *table, const struct annotated_file *file,
-                     const struct found_source *source, bool scanned)
+                     const struct found_source *source, const struct overview *overview)
 {
     for (const struct line_figures *line = file->first; line < file->end; line++) {
         table_text(table, line->file);
         table_integer(table, line->line);
         for (size_t i = 0; i < 2 * (size_t)METRIC_COUNT; i++) {
-            if (i % METRIC_COUNT == METRIC_LEAKED && !scanned)
+            if (!overview_knows(overview, i % METRIC_COUNT))
                 table_text(table, NULL);
             else
                 table_count(table, (i < METRIC_COUNT ? line->own : line->total)[i % METRIC_COUNT]);
@@ -184,12 +184,10 @@ static void print_remainder(struct view *view, const struct annotation *lines, s
 struct error *view_annotate(struct view *view, const struct annotate_options *options)
 {
     struct recording *recording = view->code.recording;
-    bool scanned = overview_find(recording).scanned;
-    if (options->metric == METRIC_LEAKED && !scanned)
-        return error_new("no process was scanned, so what leaked is not known");
-    SCOPED(drop_leak_list)
-    struct leak_list leaks =
-        leaks_find(recording, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST, .by_thread = true });
+    struct overview overview = overview_find(recording);
+    if (overview.tracked && !overview_knows(&overview, options->metric))
+        return overview_require(&overview, options->metric);
+    SCOPED(drop_leak_list) struct leak_list leaks = view_lost_blocks(view);
     SCOPED(drop_vector) struct annotation lines = annotation_find(&view->code, &leaks, &view->rules->vendor);
     SCOPED(drop_vector) struct annotated_files files = { 0 };
     struct error *error = choose_files(view, &lines, options, &files);
@@ -200,7 +198,7 @@ struct error *view_annotate(struct view *view, const struct annotate_options *op
         SCOPED(drop_found_source)
         struct found_source source = source_find(recording, options->source_map, files.items[i].first->file);
         if (table)
-            add_rows(table, &files.items[i], &source, scanned);
+            add_rows(table, &files.items[i], &source, &overview);
         else
             print_file(view, &files.items[i], &source, options);
         if (table && source.doubt)

@@ -52,13 +52,23 @@ static void print_largest_lines(const struct comparison *comparison, enum metric
 {
     enum { ROWS = 5 };
     struct view *view = comparison->views[SIDE_NEW];
-    struct top_query query = { .keys = { KEY_LINE }, .key_count = 1, .sort = metric };
-    query.process = metric == METRIC_PEAK ? comparison->totals[SIDE_NEW].largest : EVERY_OWNER;
+    bool is_peak = metric == METRIC_PEAK;
+    struct top_query query = { .vendor = &view->rules->vendor,
+                               .only_host = is_peak && !view->filter,
+                               .keys = { KEY_LINE },
+                               .key_count = 1,
+                               .sort = metric,
+                               .has_every_leak = true,
+                               .process =
+                                   is_peak ? comparison->totals[SIDE_NEW].overview.largest : EVERY_OWNER };
     SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, &query, &comparison->leaks[SIDE_NEW]);
     for (size_t i = 0; i < rows.count && i < ROWS && rows.items[i].metrics[metric]; i++) {
         print(view->printer, STYLE_PLAIN, "%12s  ",
               (metric_is_count(metric) ? format_count : format_size)(rows.items[i].metrics[metric]).text);
-        print_frame_label(view->printer, view_place(view, rows.items[i].stack));
+        if (rows.items[i].stack)
+            print_frame_label(view->printer, view_place(view, rows.items[i].stack));
+        else
+            print(view->printer, STYLE_PLAIN, "the vendor libraries' own");
         print_end(view->printer);
     }
 }

@@ -4,6 +4,7 @@
 #include "views/comparing.h"
 #include "views/frames.h"
 #include "views/notices.h"
+#include "views/scope.h"
 #include "views/units.h"
 
 static const char *const side_names[SIDE_COUNT] = { "old", "new" };
@@ -36,26 +37,37 @@ void drop_comparison(struct comparison *comparison)
         drop_leak_list(&comparison->leaks[side]);
 }
 
+static const char *describe_gap(const struct overview *overview)
+{
+    return !overview->tracked             ? "the heap was not tracked"
+           : overview->misses_heap        ? "some allocations were not seen"
+           : overview->sample_interval    ? "the figures are estimates from samples"
+           : !overview->scanned           ? "leaks were not checked"
+           : overview->misses_allocations ? "GPU memory may have gone unseen"
+           : overview->partial            ? "some processes were not checked for leaks"
+                                          : NULL;
+}
+
 void print_comparison_caveats(struct printer *printer, const struct comparison *comparison)
 {
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        const struct run_totals *totals = &comparison->totals[side];
-        const char *gap = !totals->is_tracked     ? "the heap was not tracked"
-                          : totals->misses_memory ? "some allocations were not seen"
-                          : totals->is_estimated  ? "the figures are estimates from samples"
-                          : !totals->is_scanned   ? "leaks were not checked"
-                          : totals->misses_scans  ? "some processes were not checked for leaks"
-                                                  : NULL;
-        if (gap && comparison->views[side])
-            print_line(printer, STYLE_WARNING, "Note: In the %s run, %s; `memloupe summary` says why.",
-                       side_names[side], gap);
+    struct view *old = comparison->views[SIDE_OLD];
+    for (enum side side = old ? SIDE_OLD : SIDE_NEW; side < SIDE_COUNT; side++) {
+        const char *gap = describe_gap(&comparison->totals[side].overview);
+        if (gap)
+            print_line(printer, STYLE_WARNING, "Note: In the %s%srun, %s; `memloupe summary` says why.",
+                       old ? side_names[side] : "", old ? " " : "", gap);
+    }
+    /* The usual notes follow, and they are about the new run alone. */
+    SCOPED(drop_memory) char *window = old ? window_note(old->code.recording, EVERY_OWNER) : NULL;
+    if (window) {
+        print(printer, STYLE_WARNING, "Note: ");
+        print_wrapped(printer, STYLE_PLAIN, "In the old run: %s", window);
     }
 }
 
 static bool is_known(const struct comparison *comparison, enum side side, enum metric metric)
 {
-    return metric == METRIC_LEAKED ? comparison->totals[side].is_scanned
-                                   : comparison->totals[side].is_tracked;
+    return overview_knows(&comparison->totals[side].overview, metric);
 }
 
 /* A figure on each side, and the change. */
@@ -96,7 +108,7 @@ static char *row_label(const struct diff_row *row)
     const struct stack_frame *old = row->frames[SIDE_OLD];
     const struct stack_frame *frame = row->frames[SIDE_NEW] ? row->frames[SIDE_NEW] : old;
     struct text label = { 0 };
-    text_add(&label, row->name ? row->name : "?");
+    text_add(&label, row->name ? row->name : unknown_label);
     if (frame && frame_has_line(frame)) {
         const char *file = text_file_name(frame->location.file);
         text_format(&label, " (%s:%u", file, frame->location.line);

@@ -7,6 +7,8 @@
 
 enum { MAX_STACK_LINES = 40, MAX_NAME_LENGTH = 80 };
 
+const char unknown_label[] = "(unknown)";
+
 static char *short_place(const struct stack_frame *frame)
 {
     if (frame_has_line(frame))

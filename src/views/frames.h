@@ -13,4 +13,6 @@ void print_stack(struct printer *printer, struct own_code *code, uint32_t stack)
 /* "cc1plus, pid 412". The caller frees it. */
 char *process_label(struct recording *recording, uint32_t process);
 /* "?" if it is unknown. */
+/* Stands in a text table for a type that is not known. */
+extern const char unknown_label[];
 const char *type_label(struct recording *recording, uint32_t type);

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "views/frames.h"
 #include "views/notices.h"
+#include "views/scope.h"
 #include "views/units.h"
 
 enum { LEAST_UNTOUCHED = 64 << 10 };
@@ -150,6 +151,11 @@ static void print_kind(struct view *view, const struct account *account, enum re
         print_line(view->printer, STYLE_FAINT, "%27sand %s more", "", format_count(count - view->limit).text);
 }
 
+static bool is_narrowed(const struct view *view)
+{
+    return view->filter && filter_query_divides_processes(view->filter->query);
+}
+
 static void print_account(struct view *view, const struct process_record *process, size_t others)
 {
     static const enum region_kind order[] = { REGION_LIVE,  REGION_BETWEEN,     REGION_PINNED,
@@ -166,7 +172,8 @@ static void print_account(struct view *view, const struct process_record *proces
     for (size_t i = 0; i < COUNT_OF(order); i++)
         print_kind(view, &account, order[i]);
     print_amounts(view->printer, STYLE_STRONG, (int64_t)scan->resident, 0);
-    print_line(view->printer, STYLE_STRONG, "In all, by the kernel's count");
+    print_line(view->printer, STYLE_STRONG, "In all, by the kernel's count%s",
+               is_narrowed(view) ? ", unfiltered" : "");
     print_end(view->printer);
     print_kind(view, &account, REGION_UNTOUCHED);
     print_kind(view, &account, REGION_UNTOUCHED_FREED);
@@ -177,7 +184,6 @@ static void print_account(struct view *view, const struct process_record *proces
     if (others)
         print_line(view->printer, STYLE_PLAIN, "This is the largest of %s; --process chooses another.",
                    format_counted(others + 1, "process").text);
-    print_notices(view, process->id, false);
 }
 
 static bool has_regions(struct recording *recording, uint32_t scan)
@@ -221,14 +227,21 @@ struct error *view_maps(struct view *view)
     }
     if (!largest && !view->filter)
         return error_new(
-            "the recording has no account of resident memory: that is taken when a tracked process ends "
-            "under "
-            "`memloupe run`, except by SIGKILL or in an emulator, and by `memloupe ctl PID snapshot`");
-    if (view->format != FORMAT_TEXT)
+            "the recording has no account of resident memory: that is taken when a tracked process "
+            "ends under `memloupe run`, and by `memloupe ctl PID snapshot`; but not with --sample, after "
+            "SIGKILL or in an emulator");
+    if (view->format != FORMAT_TEXT) {
         print_table(view, explained.items, explained.count);
-    else if (largest)
+        return NULL;
+    }
+    if (largest)
         print_account(view, recording_process(recording, largest), explained.count - 1);
     else
-        print_line(view->printer, STYLE_PLAIN, "No memory matches the filters.");
+        print_line(view->printer, STYLE_PLAIN, "No row matches the filters.");
+    if (is_narrowed(view))
+        print_note(view->printer,
+                   "Only mappings, pinned pages and untouched blocks are told apart by site. For "
+                   "the live blocks that match, see `memloupe top --sort live`.");
+    print_notices(view, largest, false);
     return NULL;
 }

@@ -86,15 +86,6 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
     }
 }
 
-static void print_note(struct printer *printer, const char *text, bool *spaced)
-{
-    if (*spaced)
-        print_end(printer);
-    *spaced = false;
-    print(printer, STYLE_WARNING, "Note: ");
-    print_wrapped(printer, STYLE_PLAIN, "%s", text);
-}
-
 static char *describe_modules(struct view *view, enum module_names least, enum module_names most)
 {
     SCOPED(drop_text) struct text names = { 0 };
@@ -151,7 +142,9 @@ bool print_notices(struct view *view, uint32_t process, bool spaced)
         free(texts[i]);
         if (counts[i] > 1)
             text_format(&note, " (Likewise for %s.)", format_counted(counts[i] - 1, "other process").text);
-        print_note(view->printer, note.bytes, &spaced);
+        if (spaced && !printed)
+            print_end(view->printer);
+        print_note(view->printer, note.bytes);
         printed = true;
     }
     return printed;

@@ -4,6 +4,14 @@
 #include "base/sort.h"
 #include "views/units.h"
 
+struct rank_values ranks_to_compare(const struct view *view)
+{
+    struct rank_values ranks = ranks_find(view->code.recording);
+    if (ranks.count < 2 || (view->filter && view->filter->query->patterns[FILTER_RANK].count))
+        ranks.count = 0;
+    return ranks;
+}
+
 void declare_spread_columns(struct table_view *table, bool as_text)
 {
     table_column(table, as_text ? "least" : "rank_least");

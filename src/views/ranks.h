@@ -4,6 +4,9 @@
 #include "analysis/ranks.h"
 #include "views/view.h"
 
+/* None if there is only one, or if the user has picked some. */
+struct rank_values ranks_to_compare(const struct view *view);
+
 void declare_spread_columns(struct table_view *table, bool as_text);
 void add_spread_cells(struct table_view *table, const struct spread *spread, bool is_count);
 /* "1 MiB to 8 MiB, median 2 MiB; outlier: rank 3". */

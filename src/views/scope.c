@@ -1,9 +1,16 @@
 #include "views/scope.h"
 
+#include "analysis/overview.h"
 #include "base/scoped.h"
 #include "views/units.h"
 
 #include <inttypes.h>
+
+void print_note(struct printer *printer, const char *text)
+{
+    print(printer, STYLE_WARNING, "Note: ");
+    print_wrapped(printer, STYLE_PLAIN, "%s", text);
+}
 
 static uint64_t end_of_run(struct recording *recording)
 {
@@ -13,16 +20,6 @@ static uint64_t end_of_run(struct recording *recording)
     while (cursor_next(processes))
         end = process.ended > end ? process.ended : end;
     return end;
-}
-
-static bool has_phase(struct recording *recording, enum phase_state state)
-{
-    struct phase_record phase;
-    SCOPED(drop_cursor) struct cursor *phases = RECORDING_READ(recording, &phase, EVERY_OWNER);
-    while (cursor_next(phases))
-        if (phase.state == state)
-            return true;
-    return false;
 }
 
 char *window_note(struct recording *recording, uint32_t process)
@@ -43,7 +40,7 @@ char *window_note(struct recording *recording, uint32_t process)
         text_format(&parts, " or in the first %s", format_duration(latest[MARK_OPENING]).text);
     if (latest[MARK_RESET])
         text_format(&parts, " or before the reset at %s", format_duration(latest[MARK_RESET]).text);
-    else if (has_phase(recording, PHASE_BEFORE_RESET))
+    else if (recording_has_phase(recording, PHASE_BEFORE_RESET))
         text_add(&parts, " or before the reset");
     if (latest[MARK_PAUSE])
         text_add(&parts, " or while paused");
@@ -67,6 +64,19 @@ char *sampling_note(struct recording *recording)
     return NULL;
 }
 
+static void add_unknown_names(struct text *note, const struct filter *filter)
+{
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
+        VECTOR_EACH (pattern, &filter->query->patterns[kind]) {
+            if (filter_finds(filter, kind, *pattern))
+                continue;
+            text_format(note, " The recording has no %s ", filter_names[kind]);
+            text_add_shell_word(note, *pattern);
+            text_add(note, kind == FILTER_FUNCTION || kind == FILTER_MODULE ? " in any stack." : ".");
+        }
+    }
+}
+
 char *filter_note(const struct filter *filter)
 {
     if (!filter)
@@ -84,8 +94,31 @@ char *filter_note(const struct filter *filter)
     if (filter->query->too_large)
         text_format(&note, " --max-size %" PRIu64, filter->query->too_large - 1);
     text_add(&note, ".");
+    add_unknown_names(&note, filter);
     if (filter->used_mean_sizes)
         text_add(&note, " A site whose blocks vary in size was judged by their mean; `run --detail` tells "
                         "sizes apart by powers of two.");
     return text_take(&note);
+}
+
+char *timeline_note(const struct view *view)
+{
+    struct text note = { 0 };
+    if (recording_is_windowed(view->code.recording))
+        text_add(&note,
+                 "The heap over time includes the blocks that the other figures leave out, so it may pass "
+                 "their peak.");
+    if (view->filter && filter_query_divides_processes(view->filter->query))
+        text_format(&note,
+                    "%sThe totals over time are not filtered, and a stack is shown whole if any of its "
+                    "blocks match.",
+                    note.length ? " " : "");
+    return note.bytes;
+}
+
+void print_timeline_note(const struct view *view)
+{
+    SCOPED(drop_memory) char *note = timeline_note(view);
+    if (note)
+        print_note(view->printer, note);
 }

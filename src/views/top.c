@@ -62,6 +62,17 @@ static void add_named_number(struct table_view *table, int number, const char *n
     }
 }
 
+static void add_rank(struct table_view *table, const struct rank_record *rank, bool as_text)
+{
+    if (rank->process) {
+        add_named_number(table, (int)rank->rank, rank->host, as_text);
+        return;
+    }
+    table_text(table, NULL);
+    if (!as_text)
+        table_text(table, NULL);
+}
+
 static void add_size(struct table_view *table, uint64_t most, bool as_text)
 {
     uint64_t least = most > 1 ? most / 2 + 1 : 0;
@@ -116,14 +127,14 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
         add_named_number(table, process->pid, process->program, as_text);
         break;
     case KEY_TYPE:
-        table_text(table, recording_type(view->code.recording, row->type)->name);
+        table_text(table, as_text && !row->type ? unknown_label
+                                                : recording_type(view->code.recording, row->type)->name);
         break;
     case KEY_PHASE:
         table_text(table, recording_phase(view->code.recording, row->phase)->name);
         break;
     case KEY_RANK:
-        add_named_number(table, (int)recording_rank(view->code.recording, row->process)->rank,
-                         recording_rank(view->code.recording, row->process)->host, as_text);
+        add_rank(table, recording_rank(view->code.recording, row->process), as_text);
         break;
     case KEY_SIZE:
         add_size(table, row->size, as_text);
@@ -136,23 +147,13 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
     }
 }
 
-static bool is_count(enum metric metric)
-{
-    return metric == METRIC_ALLOCATIONS || metric == METRIC_TEMPORARY;
-}
-
 static void add_metrics(struct table_view *table, const struct top_row *row, const struct overview *overview,
                         const struct spread *spread, enum metric sort)
 {
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if ((metric == METRIC_LEAKED && !overview->scanned) ||
-            (metric == METRIC_TEMPORARY && overview->sample_interval))
-            table_text(table, NULL);
-        else
-            (is_count(metric) ? table_count : table_size)(table, row->metrics[metric]);
-    }
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        table_metric(table, metric, overview_knows(overview, metric) ? &row->metrics[metric] : NULL);
     if (spread)
-        add_spread_cells(table, spread, is_count(sort));
+        add_spread_cells(table, spread, metric_is_count(sort));
 }
 
 /* As text the keys come last, since their width varies most. */
@@ -181,12 +182,12 @@ static struct error *check_keys(struct view *view, const struct top_query *query
     return NULL;
 }
 
-static bool spans_ranks(const struct view *view, const struct top_query *query)
+static bool spans_processes(const struct top_query *query)
 {
     for (size_t i = 0; i < query->key_count; i++)
         if (query->keys[i] == KEY_RANK || query->keys[i] == KEY_PROCESS || query->keys[i] == KEY_THREAD)
             return false;
-    return !view->filter || !view->filter->query->patterns[FILTER_RANK].count;
+    return true;
 }
 
 struct error *view_top(struct view *view, const struct top_query *query)
@@ -195,16 +196,15 @@ struct error *view_top(struct view *view, const struct top_query *query)
     struct error *error = check_keys(view, query, &overview);
     if (error)
         return error;
-    struct leak_query lost = { .kinds = LEAKS_LOST, .by_thread = true };
-    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(view->code.recording, view->rules, &lost);
+    SCOPED(drop_leak_list) struct leak_list leaks = view_lost_blocks(view);
     SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, query, &leaks);
 
     bool as_text = view->format == FORMAT_TEXT;
     struct table_view *table = table_start(view->printer, view->format, &view->code);
     size_t shown = view_shown(view, rows.count);
-    SCOPED(drop_vector) struct rank_values ranks = ranks_find(view->code.recording);
+    SCOPED(drop_vector) struct rank_values ranks = ranks_to_compare(view);
     SCOPED(drop_memory)
-    struct spread *spreads = ranks.count > 1 && spans_ranks(view, query)
+    struct spread *spreads = ranks.count && spans_processes(query)
                                  ? top_spreads(&view->code, query, &leaks, &ranks, rows.items, shown)
                                  : NULL;
     declare_columns(table, query, as_text, spreads);
@@ -224,6 +224,9 @@ struct error *view_top(struct view *view, const struct top_query *query)
         print_line(view->printer, STYLE_FAINT,
                    "Figures are sums over %s; least, median and most are one rank's %s.",
                    format_counted(ranks.count, "rank").text, metric_names[query->sort]);
+    else if (as_text && overview.processes > 1 && spans_processes(query))
+        print_line(view->printer, STYLE_FAINT,
+                   "\"peak\" adds up the processes, each at the moment of its own peak.");
     if (as_text && overview.unscanned)
         print_leak_caveats(view->printer, view->code.recording, &leaks, &overview);
     if (as_text)

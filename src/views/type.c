@@ -3,6 +3,7 @@
 #include "analysis/layout.h"
 #include "base/scoped.h"
 #include "base/sort.h"
+#include "views/notices.h"
 #include "views/units.h"
 
 #include <inttypes.h>
@@ -46,7 +47,13 @@ static void add_rows(struct table_view *table, const struct layout *layout)
             else
                 table_text(table, NULL);
         }
+        table_text(table, layout->is_count_estimated ? "estimated" : "exact");
     }
+}
+
+static const char *about(const struct layout *layout)
+{
+    return layout->is_count_estimated ? "about " : "";
 }
 
 static void print_part(struct printer *printer, const struct layout *layout,
@@ -66,7 +73,7 @@ static void print_part(struct printer *printer, const struct layout *layout,
                                  : "(unnamed)");
         print_line(printer, STYLE_FAINT, "  %s", member->type_name);
     } else if (member->bit_size >= 8 && layout->count_at_peak) {
-        print_line(printer, STYLE_WARNING, "(padding: %s at the peak)",
+        print_line(printer, STYLE_WARNING, "(padding: %s%s at the peak)", about(layout),
                    format_size(member->bit_size / 8 * layout->count_at_peak).text);
     } else {
         print_line(printer, STYLE_WARNING, "(padding)");
@@ -88,15 +95,16 @@ static void print_advice(struct printer *printer, struct layout *layout)
         print_line(printer, STYLE_GOOD, "It has no padding between or after its members.");
         return;
     }
-    print_line(printer, STYLE_PLAIN, "Padding: %s in each (%s), %s at the peak.",
+    print_line(printer, STYLE_PLAIN, "Padding: %s in each (%s), %s%s at the peak.",
                format_size(layout->padding).text, format_share(layout->padding, layout->type->size).text,
-               format_size(layout->padding * layout->count_at_peak).text);
+               about(layout), format_size(layout->padding * layout->count_at_peak).text);
     if (!saved) {
         print_line(printer, STYLE_PLAIN, "Reordering its members would save nothing.");
         return;
     }
-    print_line(printer, STYLE_STRONG, "Reordering its members would make it %s, and save %s at the peak:",
-               format_size(layout->smallest_size).text, format_size(saved * layout->count_at_peak).text);
+    print_line(printer, STYLE_STRONG, "Reordering its members would make it %s, and save %s%s at the peak:",
+               format_size(layout->smallest_size).text, about(layout),
+               format_size(saved * layout->count_at_peak).text);
     VECTOR_SORT(&layout->parts, compare_better_offsets);
     SCOPED(drop_text) struct text order = { 0 };
     VECTOR_EACH (part, &layout->parts)
@@ -113,8 +121,8 @@ static void print_layout(struct printer *printer, const struct type_record *aske
     if (asked != type)
         print_line(printer, STYLE_PLAIN, "%s holds:", asked->name);
     print(printer, STYLE_STRONG, "%s", type->name);
-    print_line(printer, STYLE_PLAIN, ": %s, aligned to %" PRIu32 "; %s at the peak, %s",
-               format_size(type->size).text, type->alignment,
+    print_line(printer, STYLE_PLAIN, ": %s, aligned to %" PRIu32 "; %s%s at the peak, %s",
+               format_size(type->size).text, type->alignment, about(layout),
                format_counted(layout->count_at_peak, "object").text,
                format_size(layout->count_at_peak * type->size).text);
     if (!layout->parts.count) {
@@ -146,9 +154,9 @@ static struct error *unknown_name(struct recording *recording, const char *name)
 struct error *view_type(struct view *view, const char *name)
 {
     static const char *const columns[] = {
-        "type",         "kind",           "member",     "member_type", "offset",           "size",
-        "bit_offset",   "bit_size",       "peak_count", "peak",        "reordered_offset", "padding",
-        "peak_padding", "reordered_size", "peak_saving"
+        "type",         "kind",           "member",      "member_type",  "offset",           "size",
+        "bit_offset",   "bit_size",       "peak_count",  "peak",         "reordered_offset", "padding",
+        "peak_padding", "reordered_size", "peak_saving", "peak_accuracy"
     };
     struct recording *recording = view->code.recording;
     SCOPED(drop_vector) struct type_list named = layout_find_types(recording, name);
@@ -178,5 +186,7 @@ struct error *view_type(struct view *view, const char *name)
     }
     if (table)
         table_finish(table);
+    else
+        print_notices(view, EVERY_OWNER, true);
     return NULL;
 }

@@ -6,6 +6,7 @@ from browser import Page, start_chromium
 from harness import RECORDING, ROOT
 from heat_programs import BOARD, record_exact
 from report_programs import HOSTILE, bad_calls, every_kind, line_of, record_hostile
+from scenarios import built
 
 
 @pytest.fixture(scope="module")
@@ -188,7 +189,17 @@ def test_sampled_figures_are_marked_as_estimates(work, page):
     work.record(every_kind(work), flags=["--sample", "1K"])
     page.open(report(work))
     assert [tile.text[0] for tile in page.all(".tile strong")[1:]] == ["~"] * 3
-    assert "estimates" in page.text(".notes")
+    assert "estimates" in page.text(".notes") and "temporary" not in page.text()
+
+
+def test_the_totals_say_what_they_cover(work, page):
+    work.record(built("runtime/windows.c"), "reset")
+    page.open(report(work))
+    assert page.text(".tile").split("\n") == ["Leaked", "2,004 B", "in the whole run"]
+    page.open(report(work, "--function", "keep"))
+    assert "Held at the peak" in page.text(".tiles") and "nothing that matches was lost" in page.text(".tiles")
+    page.click("#tab-timeline")
+    assert "totals over time are not filtered" in page.text()
 
 
 @pytest.mark.sanitized

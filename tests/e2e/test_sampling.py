@@ -37,6 +37,16 @@ def test_the_program_is_unchanged(work, name):
         assert (sampled.returncode, sampled.stdout) == (alone.returncode, alone.stdout)
 
 
+def test_no_view_passes_off_temporary_blocks_as_none(work):
+    work.record(built("runtime/windows.c"), "threads", flags=["--sample", "1K"], check=True)
+    assert {row["temporary"] for row in work.rows("annotate")} == {None}
+    assert {row["change_temporary"] for row in work.rows("diff", RECORDING)} == {None}
+    for command in (["annotate", "--sort", "temporary"], ["export", "-f", "folded", "--metric", "temporary"],
+                    ["check", "--baseline", RECORDING, "--max-growth", "temporary=0"]):
+        assert work.memloupe(*command).returncode == 2, command
+    assert '"temporary" was not measured' in work.memloupe("export", "-f", "callgrind").stderr
+
+
 def test_it_refuses_what_needs_every_block(work):
     result = work.record("true", flags=["--sample", "1M", "--error-exitcode", "1"])
     assert result.returncode == 125 and "too few blocks" in result.stderr

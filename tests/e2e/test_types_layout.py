@@ -82,6 +82,28 @@ def test_text_and_csv(recorded):
     assert (table[0]["type"], table[0]["peak_saving"]) == ("shop::Order", "2080")
 
 
+def test_filters_narrow_the_count_and_the_view_says_so(recorded):
+    text = recorded.memloupe("type", "Order", "--function", "make", check=True).stdout
+    assert "; 100 objects at the peak" in text and "only what matches --function make" in text
+
+
+def test_a_count_from_mean_sizes_is_marked(work):
+    work.record(work.compile_text("""
+        #include <stdlib.h>
+        struct packet { char kind; long length; char data[]; } *volatile kept;
+        int main(void)
+        {
+            for (int i = 0; i < 10; i++) {
+                kept = malloc(sizeof *kept + (i ? 100 : 300));
+                if (!i)
+                    free(kept);
+            }
+        }
+        """, "-O0"))
+    assert "; about " in work.memloupe("type", "packet", check=True).stdout
+    assert work.rows("type", "packet")[0]["peak_accuracy"] == "estimated"
+
+
 @pytest.mark.parametrize("name, hint", [("odrer", "did you mean 'shop::Order'"), ("Zebra", "top --by type")])
 def test_unknown_name(recorded, name, hint):
     result = recorded.memloupe("type", RECORDING, name)

@@ -1,5 +1,6 @@
 """Phases, resets and pauses, from memloupe.h, `ctl` and --after; named types; --detail."""
 import json
+import re
 import time
 
 import pytest
@@ -46,6 +47,22 @@ def test_a_reset_restarts_the_figures_and_the_peak_but_not_the_verdicts(work):
     assert by(work, "function", "peak") == {"keep": 5000, "reset": 77, "drop_block": 0}
     assert verdicts(work) == definite(1001, 1003)
     assert "before the reset" in summary and "before the reset]" in work.memloupe("leaks", RECORDING).stdout
+
+
+def test_a_budget_counts_the_leaks_from_outside_the_window(work):
+    play(work, "phases", output="whole.mlp")
+    play(work, "reset")
+    failure = work.memloupe("check", RECORDING, "--max-leaked", "2003")
+    assert failure.returncode == 1 and "2,004 B  drop_block" in failure.stdout
+    assert sum(row["new_leaked"] for row in work.rows("diff", RECORDING, recording="whole.mlp")) == 2004
+    assert "In the old run: The figures leave out" in work.memloupe("diff", RECORDING, "whole.mlp").stdout
+
+
+def test_the_peak_of_a_window_is_no_dip_in_the_timeline(work):
+    play(work, "warm_cache")
+    massif = work.memloupe("export", RECORDING, "--format", "massif", check=True)
+    assert re.findall(r"mem_heap_B=(\d+)\n.*\n.*\nheap_tree=peak", massif.stdout) == ["1001000"]
+    assert "heap over time includes" in massif.stderr
 
 
 def test_a_pause_leaves_new_blocks_out_but_counts_frees(work):

@@ -23,6 +23,9 @@ static struct error *judge(struct view *view, const struct options *options)
     enum budget_result result = view_check(&comparison, &options->report.budget);
     view->errors = result == BUDGET_EXCEEDED;
     fflush(stdout);
+    SCOPED(drop_printer) struct printer remarks = console_printer(stderr);
+    if (view->format != FORMAT_TEXT)
+        print_comparison_caveats(&remarks, &comparison);
     return result != BUDGET_UNKNOWN
                ? NULL
                : error_new("a budget cannot be judged, since not all of the run was seen; "

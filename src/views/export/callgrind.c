@@ -136,9 +136,10 @@ static void write_costs(FILE *file, const struct export_options *options, const 
 
 struct error *export_callgrind(struct view *view, const struct export_options *options, FILE *file)
 {
-    struct error *error = export_check_tracked(view);
+    struct error *error = export_require(view, options->metric);
     if (error)
         return error;
+    export_note_zeros(view);
     SCOPED(drop_leak_list) struct leak_list leaks = view_lost_blocks(view);
     SCOPED(drop_call_tree) struct call_tree tree = { .detail = LABEL_BY_LINE };
     SCOPED(drop_stack_figures)

@@ -14,11 +14,19 @@ const struct export_format export_formats[] = {
     { 0 },
 };
 
-struct error *export_check_tracked(struct view *view)
+struct error *export_require(struct view *view, enum metric metric)
 {
-    return overview_find(view->code.recording).tracked
-               ? NULL
-               : error_new("the heap was not tracked in this recording; `memloupe summary` says why");
+    struct overview overview = overview_find(view->code.recording);
+    return overview_require(&overview, metric);
+}
+
+void export_note_zeros(struct view *view)
+{
+    struct overview overview = overview_find(view->code.recording);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (!overview_knows(&overview, metric))
+            print_line(view->printer, STYLE_WARNING, "Note: \"%s\" was not measured, and is 0 in the export.",
+                       metric_names[metric]);
 }
 
 void export_add_name(struct text *line, const char *name, const char *reserved)

@@ -25,8 +25,10 @@ struct error *export_folded(struct view *view, const struct export_options *opti
 struct error *export_perfetto(struct view *view, const struct export_options *options, FILE *file);
 struct error *export_sarif(struct view *view, const struct export_options *options, FILE *file);
 
-/* An error if the heap was not tracked, since an empty profile would pass for a frugal program. */
-struct error *export_check_tracked(struct view *view);
+/* An error if the metric was not measured, since an empty profile would pass for a frugal program. */
+struct error *export_require(struct view *view, enum metric metric);
+/* For a format that has every metric, and no way to say "unknown". */
+void export_note_zeros(struct view *view);
 /* Adds printable text in which each of the `reserved` characters is \xNN too. NULL is "???". */
 void export_add_name(struct text *line, const char *name, const char *reserved);
 void export_write_name(FILE *file, const char *name, const char *reserved);

@@ -1,6 +1,5 @@
 /* Folded stacks: "outer;inner VALUE", a line for each path of functions. */
 #include "analysis/flame.h"
-#include "analysis/overview.h"
 #include "base/scoped.h"
 #include "views/export/export.h"
 
@@ -8,9 +7,7 @@
 
 struct error *export_folded(struct view *view, const struct export_options *options, FILE *file)
 {
-    struct error *error = export_check_tracked(view);
-    if (!error && options->metric == METRIC_LEAKED && !overview_find(view->code.recording).scanned)
-        error = error_new("leaks were not checked in this recording; `memloupe summary` says why");
+    struct error *error = export_require(view, options->metric);
     if (error)
         return error;
     SCOPED(drop_leak_list) struct leak_list leaks = view_lost_blocks(view);

@@ -6,6 +6,7 @@
 #include "base/scoped.h"
 #include "views/export/export.h"
 #include "views/frames.h"
+#include "views/scope.h"
 
 #include <inttypes.h>
 
@@ -35,7 +36,7 @@ static void write_label(FILE *file, const struct call_label *label)
     fputs("\n", file);
 }
 
-static void write_tree(FILE *file, const struct call_tree *tree, const struct flame *flame)
+static void write_tree(FILE *file, const struct call_tree *tree, const struct flame *flame, bool is_filtered)
 {
     const struct flame_box *boxes = flame->items;
     SCOPED(drop_memory) struct branches *links = xcalloc(flame->count, sizeof *links);
@@ -58,8 +59,9 @@ static void write_tree(FILE *file, const struct call_tree *tree, const struct fl
         /* What was left out comes after a node's other children. */
         for (bool is_done = next; !is_done; box = boxes[box].parent) {
             if (boxes[box].pruned.now)
-                fprintf(file, "%*sn0: %" PRIu64 " in smaller places, which memloupe left out\n",
-                        (int)links[box].depth + 1, "", boxes[box].pruned.now);
+                fprintf(file, "%*sn0: %" PRIu64 " in %s places, which memloupe left out\n",
+                        (int)links[box].depth + 1, "", boxes[box].pruned.now,
+                        is_filtered && !box ? "filtered or smaller" : "smaller");
             next = links[box].next_sibling;
             is_done = next || !box;
         }
@@ -87,19 +89,22 @@ static void write_snapshot(FILE *file, struct view *view, struct call_tree *tree
             : leaves.count  ? "detailed"
                             : "empty");
     if (moment->is_peak || leaves.count)
-        write_tree(file, tree, &flame);
+        write_tree(file, tree, &flame, view->filter);
 }
 
 struct error *export_massif(struct view *view, const struct export_options *options, FILE *file)
 {
     (void)options;
-    struct error *error = export_check_tracked(view);
+    struct error *error = export_require(view, METRIC_PEAK);
     if (error)
         return error;
     struct recording *recording = view->code.recording;
     struct overview overview = overview_find(recording);
     if (view->filter)
         overview_count_sites(&overview, recording);
+    if (view->filter && !overview.allocations)
+        return error_new("no allocation matches the filters");
+    print_timeline_note(view);
     const struct process_record *process = recording_process(recording, overview.largest);
     SCOPED(drop_memory) char *label = process_label(recording, overview.largest);
     SCOPED(drop_text) struct text command = { 0 };

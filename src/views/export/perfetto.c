@@ -5,6 +5,7 @@
 #include "views/export/export.h"
 #include "views/frames.h"
 #include "views/json_values.h"
+#include "views/scope.h"
 #include "views/units.h"
 
 /* Above any thread id of Linux's. */
@@ -170,7 +171,7 @@ static bool has_timed_calls(struct recording *recording)
 struct error *export_perfetto(struct view *view, const struct export_options *options, FILE *file)
 {
     (void)options;
-    struct error *error = export_check_tracked(view);
+    struct error *error = export_require(view, METRIC_PEAK);
     if (error)
         return error;
     struct trace trace = { view, file, "", .last_track = FIRST_DEVICE_TRACK };
@@ -179,12 +180,14 @@ struct error *export_perfetto(struct view *view, const struct export_options *op
     SCOPED(drop_cursor)
     struct cursor *processes = RECORDING_READ(view->code.recording, &process, EVERY_OWNER);
     while (cursor_next(processes))
-        if (process.tracked && !process.is_vendors)
+        if (process.tracked && !process.is_vendors &&
+            (!view->filter || filter_passes_process(view->filter, process.id)))
             add_process(&trace, &process);
     fputs("\n]}\n", file);
     if (!has_timed_calls(view->code.recording))
         print_line(view->printer, STYLE_WARNING,
                    "Note: The trace has memory and marks, but no GPU calls; those need `run --gpu-timing`.");
+    print_timeline_note(view);
     map_clear(&trace.places);
     arena_clear(&trace.arena);
     return NULL;

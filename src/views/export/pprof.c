@@ -187,11 +187,12 @@ static void add_header(struct profile *profile, enum metric first_shown)
 
 struct error *export_pprof(struct view *view, const struct export_options *options, FILE *file)
 {
-    struct error *error = export_check_tracked(view);
+    struct error *error = export_require(view, options->metric);
     struct protobuf_file output = { .file = file };
     error = error ? error : protobuf_file_start(&output);
     if (error)
         return error;
+    export_note_zeros(view);
     SCOPED(drop_leak_list) struct leak_list leaks = view_lost_blocks(view);
     struct top_query query = { .keys = { KEY_STACK, KEY_PROCESS, KEY_THREAD, KEY_TYPE, KEY_PHASE, KEY_SPACE },
                                .key_count = 6,

@@ -18,22 +18,32 @@ static json_t *describe_ending(const struct process_record *process)
     }
 }
 
+static json_t *known_metrics(const struct overview *overview)
+{
+    json_t *names = json_array();
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (overview_knows(overview, metric))
+            json_array_append_new(names, json_string(metric_names[metric]));
+    return names;
+}
+
 static json_t *describe_run(const struct comparison *comparison, enum side side)
 {
     struct recording *recording = comparison->views[side]->code.recording;
     const struct run_totals *totals = &comparison->totals[side];
-    struct overview overview = overview_find(recording);
-    const struct process_record *program = recording_process(recording, overview.program);
+    const struct overview *overview = &totals->overview;
+    const struct process_record *program = recording_process(recording, overview->program);
     const struct run_record *run = recording_run(recording);
-    return json_pack("{so so so so so so so so so sb sb sb sb}", "command",
+    return json_pack("{so so so so so so so so so so sb sb sb sb sb}", "command",
                      json_printable(run->command ? run->command : "?"), "version",
                      json_printable(run->version), "date", json_figure(run->date), "ending",
                      describe_ending(program), "duration", json_figure(program->ended), "processes",
-                     json_figure(overview.processes), "totals", page_metrics(totals->values), "peakError",
+                     json_figure(overview->processes), "totals", page_metrics(totals->values), "peakError",
                      json_figure(totals->peak_error), "resident",
-                     json_figure(recording_process(recording, overview.largest)->peak_resident), "isTracked",
-                     totals->is_tracked, "isScanned", totals->is_scanned, "isPartial", totals->misses_scans,
-                     "isEstimated", totals->is_estimated);
+                     json_figure(recording_process(recording, overview->largest)->peak_resident), "known",
+                     known_metrics(overview), "isTracked", overview->tracked > 0, "isPartial",
+                     overview->partial, "isEstimated", overview->sample_interval > 0, "isWindowed",
+                     recording_is_windowed(recording), "isFiltered", comparison->views[side]->filter != NULL);
 }
 
 static char *finish(struct page *page, const struct comparison *comparison)

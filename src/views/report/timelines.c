@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "views/frames.h"
 #include "views/report/page.h"
+#include "views/scope.h"
 
 enum { MOST_PROCESSES = 24, MOST_BANDS = 24, MOST_MARKS = 500 };
 
@@ -130,5 +131,8 @@ void page_add_timelines(struct page *page)
         if (!recording_process(page->view->code.recording, row->process)->is_vendors &&
             count++ < MOST_PROCESSES)
             json_array_append_new(rows, describe_timeline(page, row->process));
-    page_set(page, "timelines", json_pack("{so so}", "rows", rows, "count", json_figure(count)));
+    SCOPED(drop_memory) char *note = timeline_note(page->view);
+    page_set(
+        page, "timelines",
+        json_pack("{so so so}", "rows", rows, "count", json_figure(count), "note", json_printable(note)));
 }

@@ -47,6 +47,20 @@ SCENARIO(reset)
     lose(1003);
 }
 
+/* The warm-up stays, so every sample of the heap is far above the peak of the window. */
+SCENARIO(warm_cache)
+{
+    keep(10, 100000);
+    memloupe_reset();
+    keep(10, 100);
+}
+
+SCENARIO(mixed_sizes)
+{
+    for (volatile int i = 0; i < 40; i++)
+        lose(i ? 16 : 64000);
+}
+
 SCENARIO(paused)
 {
     keep(10, 100);
