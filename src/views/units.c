@@ -5,18 +5,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
-
-PRINTF_LIKE(1) static struct figure figure_of(const char *format, ...)
-{
-    struct figure figure;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(figure.text, sizeof figure.text, format, arguments);
-    va_end(arguments);
-    return figure;
-}
 
 struct figure format_count(uint64_t count)
 {
@@ -83,7 +72,5 @@ struct figure format_interval(uint64_t nanoseconds)
     size_t unit = 0;
     for (; value >= 999.5 && unit < COUNT_OF(units) - 1; unit++)
         value /= 1000;
-    struct figure figure;
-    snprintf(figure.text, sizeof figure.text, value < 1000 ? "%.3g %s" : "%.0f %s", value, units[unit]);
-    return figure;
+    return figure_of(value < 1000 ? "%.3g %s" : "%.0f %s", value, units[unit]);
 }

@@ -1,11 +1,9 @@
 /* Numbers for people. The results are values, so they can be used inside a call to printf. */
 #pragma once
 
-#include <stdint.h>
+#include "base/figure.h"
 
-struct figure {
-    char text[80];
-};
+#include <stdint.h>
 
 /* "1,234,567". */
 struct figure format_count(uint64_t count);
