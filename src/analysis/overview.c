@@ -12,6 +12,7 @@ static enum gap gap_of(enum notice_kind kind)
     case NOTICE_THREADS_MERGED:
     case NOTICE_THREADS_RUNNING:
     case NOTICE_MANAGED_UNREAD:
+    case NOTICE_NO_DECODER:
         return GAP_NONE;
     case NOTICE_NOT_SCANNED:
         return GAP_LEAKS;

@@ -78,6 +78,10 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
             "%s still had managed memory, which the scan may not read. Blocks that only it points to seem "
             "lost; free it and run again to be sure.",
             program);
+    case NOTICE_NO_DECODER:
+        return xstrdup(
+            "The Capstone library could not be loaded, so most types are unknown, and samples of --heat "
+            "cannot be placed. Install libcapstone and record again.");
     default:
         return xasprintf(
             "%s overwrote memloupe's records, so its figures cannot be trusted. That is a stray write in "

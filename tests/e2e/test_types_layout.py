@@ -1,9 +1,11 @@
 """memloupe type."""
 import csv
+from pathlib import Path
 
 import pytest
 
 from harness import RECORDING, Workspace
+from scenarios import library
 
 SOURCE = """
     #include <list>
@@ -102,6 +104,17 @@ def test_a_count_from_mean_sizes_is_marked(work):
         """, "-O0"))
     assert "; about " in work.memloupe("type", "packet", check=True).stdout
     assert work.rows("type", "packet")[0]["peak_accuracy"] == "estimated"
+
+
+def test_a_missing_decoder_is_named_and_leaves_no_trace_in_the_cache(work):
+    program = work.compile_text(SOURCE, "-O0", name="program.cpp")
+    (work.path / "hollow").mkdir()
+    work.compile_text("", "-shared", output=f"hollow/{Path(library('libcapstone.so')).resolve().name}")
+    cache = {"MEMLOUPE_CACHE_DIR": str(work.path / "cache")}
+    without = work.record(program, env={**cache, "LD_LIBRARY_PATH": "hollow"}, check=True)
+    assert without.stderr.count("Capstone") == 1 and "Leaks: " in without.stderr
+    assert "Capstone" not in work.record(program, env=cache).stderr
+    assert work.rows("type", "Order")[0]["peak_count"] == 130
 
 
 @pytest.mark.parametrize("name, hint", [("odrer", "did you mean 'shop::Order'"), ("Zebra", "top --by type")])

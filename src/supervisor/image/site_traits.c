@@ -91,6 +91,8 @@ struct site_record site_traits(struct image *owner, const struct image_site *sit
     struct typing typing = owner->view.header
                                ? type_of(owner, site, variant ? sizes_of(owner, variant->sized_by) : sizes)
                                : (struct typing){ .type = site->last_type };
+    if (!typing.type && !owner->record.is_vendors)
+        typing_explain_unknown(owner->run->catalog, owner->record.id);
     return (struct site_record){ .process = owner->record.id,
                                  .thread = site->thread,
                                  .stack = site->stack,

@@ -2,9 +2,11 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "recording/writer.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/stacks.h"
 #include "supervisor/image/type_ids.h"
+#include "symbols/code/instruction.h"
 #include "symbols/inquiry.h"
 #include "symbols/types/choice.h"
 #include "symbols/types/spelling.h"
@@ -24,6 +26,7 @@ struct kept_clue {
 
 struct typist {
     bool infers;
+    bool has_explained;
     struct type_ids ids;
     VECTOR(struct kept_clue) clues;
     struct map clue_numbers; /* By the hash of the allocator and some innermost frames. */
@@ -172,6 +175,15 @@ uint32_t typing_clue(struct catalog *catalog, enum ledger_function function, con
         }
     }
     return (uint32_t)(number - SAYS_NOTHING);
+}
+
+void typing_explain_unknown(struct catalog *catalog, uint32_t process)
+{
+    struct typist *typist = catalog_typist(catalog);
+    if (!typist->infers || typist->has_explained || !decoder_is_missing())
+        return;
+    typist->has_explained = true;
+    RECORDING_ADD(typist->ids.recording, &(struct notice_record){ process, NOTICE_NO_DECODER, NULL });
 }
 
 static struct typing typing_of_choice(struct typist *typist, struct choice choice)

@@ -20,6 +20,9 @@ void typist_free(struct typist *typist);
 uint32_t typing_clue(struct catalog *catalog, enum ledger_function function, const struct path_step *path,
                      size_t length);
 
+/* Once in a run, gives this process a notice if types are missing for want of a decoder. */
+void typing_explain_unknown(struct catalog *catalog, uint32_t process);
+
 /* Every block of a site had `least` bytes plus a multiple of `stride`; with no stride, exactly `least`. */
 struct seen_sizes {
     uint64_t least, stride;

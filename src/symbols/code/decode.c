@@ -35,6 +35,11 @@ static bool load_capstone(void)
     return capstone.open && capstone.option && capstone.allocate && capstone.next && capstone.registers;
 }
 
+bool decoder_is_missing(void)
+{
+    return capstone.tried && !load_capstone();
+}
+
 static const struct decoder *decoder_for(bool is_x86)
 {
     static struct decoder decoders[2];

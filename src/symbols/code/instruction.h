@@ -73,6 +73,9 @@ struct convention {
 /* NULL for an ELF machine that cannot be decoded. */
 const struct convention *convention_of(unsigned machine);
 
+/* Whether Capstone has been needed, and could not be loaded. */
+bool decoder_is_missing(void);
+
 /* Appends the instructions in `bytes`, as far as they are valid. False if Capstone is not installed. */
 bool listing_decode(struct listing *listing, unsigned machine, const unsigned char *bytes, size_t size,
                     uint64_t address);
