@@ -10,12 +10,15 @@
  * @typedef {{command: string, version: ?string, date: number, ending: string, duration: number,
  *     processes: number, totals: Metrics, peakError: number, resident: number, known: Metric[], isTracked: boolean,
  *     isPartial: boolean, isEstimated: boolean, isWindowed: boolean, isFiltered: boolean}} Run
+ * @typedef {{least: number, median: number, most: number, outlier: ?number}} Spread Over the ranks of a job.
+ * @typedef {{rank: number, host: ?string, ending: string, isSuccess: boolean, totals: Record<Metric, ?number>}} Rank
  * @typedef {{kind: string, phrase: string, space: string, bytes: number, blocks: number, held: number,
- *     type: ?string, preview: ?string, root: ?string, hiddenBy: ?string, process: string, stack: ?Stack}} Leak
+ *     type: ?string, preview: ?string, root: ?string, hiddenBy: ?string, process: string, stack: ?Stack,
+ *     spread: ?Spread}} Leak
  * @typedef {{phrase: string, count: number, stack: ?Stack, allocatedBy: ?Stack, freedBy: ?Stack}} BadCall
  * @typedef {{rate: number, first: number, last: number, isLost: boolean, root: ?string, stack: ?Stack}} Growing
- * @typedef {Metrics & {place: number}} LineRow
- * @typedef {Metrics & {name: ?string, size: number}} TypeRow
+ * @typedef {Metrics & {place: number, spread?: ?Spread}} LineRow The spread is that of the peak.
+ * @typedef {Metrics & {name: ?string, size: number, spread: ?Spread}} TypeRow
  * @typedef {{name: ?string, status: string, place: ?number, oldPlace: ?number, old: Metrics,
  *     new: Metrics}} Change
  * @typedef {{time: number, heap: number, resident: ?number, device: ?number, isPeak: boolean}} Moment
@@ -50,6 +53,7 @@
  *     leaks: Listing<Leak> & {lostCount: number, verdict: string[]}, badCalls: Listing<BadCall>,
  *     growth: Listing<Growing> & {isJudged: boolean}, peak: Listing<LineRow> & {process: string, time: number},
  *     lines: Listing<LineRow>, types: Listing<TypeRow>, timelines: Listing<Timeline> & {note: ?string},
+ *     ranks?: Listing<Rank> & {spreads: Record<Metric, Spread>},
  *     gpu?: {calls: Listing<GpuCall>, findings: Listing<GpuFinding>, contexts: GpuContext[], isTimed: boolean},
  *     heat?: Listing<HotObject> & {source: string[], curve: CurvePoint[]},
  * }}

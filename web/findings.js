@@ -3,6 +3,7 @@ import { placeLabel, placeOf } from './code.js';
 import { data, knownMetrics } from './data.js';
 import { card, el, meter, remark } from './dom.js';
 import { counted, formatCount, formatMetric, formatShare, formatSize, formatTime, roughly } from './format.js';
+import { rankFindings } from './ranks.js';
 import { linkTo } from './state.js';
 import { isLost, leakBadge } from './table_views.js';
 import { timelineSketch } from './timeline.js';
@@ -194,6 +195,7 @@ export function findingsView() {
             { class: 'grid' },
             leakFindings(),
             peakFindings(),
+            rankFindings(),
             growthFindings(),
             churnFindings(),
             gpu &&

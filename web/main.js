@@ -8,6 +8,7 @@ import { flameView } from './flame.js';
 import { formatCount, formatTime } from './format.js';
 import { gpuView } from './gpu.js';
 import { heatView } from './heat.js';
+import { ranksView } from './ranks.js';
 import { go, linkTo, setting } from './state.js';
 import { leaksView, linesView, typesView } from './table_views.js';
 import { timelineView } from './timeline.js';
@@ -22,6 +23,7 @@ const tabs = data.oldRun
           { id: 'lines', title: 'Lines', draw: linesView },
           { id: 'types', title: 'Types', draw: typesView },
           { id: 'leaks', title: 'Leaks', draw: leaksView },
+          ...(data.ranks ? [{ id: 'ranks', title: 'Ranks', draw: ranksView }] : []),
           ...(data.gpu ? [{ id: 'gpu', title: 'GPU', draw: gpuView }] : []),
           ...(data.heat ? [{ id: 'heat', title: 'Heat', draw: heatView }] : []),
       ];
@@ -43,7 +45,8 @@ function runTitle(run, role) {
             'span',
             { class: 'faint' },
             `${run.ending} after ${formatTime(run.duration)}`,
-            run.processes > 1 && ` \u00b7 ${formatCount(run.processes)} processes`,
+            data.ranks && ` \u00b7 ${formatCount(data.ranks.count)} ranks`,
+            run.processes > (data.ranks ? data.ranks.count : 1) && ` \u00b7 ${formatCount(run.processes)} processes`,
             ` \u00b7 ${date}`,
         ),
     );

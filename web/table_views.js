@@ -4,6 +4,7 @@ import { searchBox, switcher, toolbar } from './controls.js';
 import { data, knownMetrics, metrics } from './data.js';
 import { card, el, remark } from './dom.js';
 import { formatCount, formatMetric, formatSize, roughly } from './format.js';
+import { spreadColumns } from './ranks.js';
 import { setting, settingAmong } from './state.js';
 import { dataTable } from './table.js';
 
@@ -34,6 +35,7 @@ export function linesView() {
                     el('div', {}, placeLabel(row.place), el('code', { class: 'quote' }, sourceLine(row.place))),
             },
             ...metricColumns(),
+            ...spreadColumns('At peak, by rank'),
         ],
         details: (row) =>
             el(
@@ -79,6 +81,7 @@ export function typesView() {
             },
             { id: 'size', title: 'Size of one', value: (row) => row.size || null, format: formatSize },
             ...metricColumns(),
+            ...spreadColumns('At peak, by rank'),
         ],
     });
     return [
@@ -113,7 +116,7 @@ const leakDetails = (leak) =>
         leak.held > 0 && el('p', {}, `${formatSize(leak.held)} more is lost through these blocks.`),
         leak.root && el('p', {}, 'Reached from ', el('code', {}, leak.root)),
         leak.hiddenBy && el('p', {}, `These are ${leak.phrase}, and hidden by `, el('code', {}, leak.hiddenBy)),
-        data.run.processes > 1 && el('p', {}, `In ${leak.process}.`),
+        data.run.processes > 1 && !leak.spread && el('p', {}, `In ${leak.process}.`),
     );
 
 const badCallsCard = () =>
@@ -189,6 +192,7 @@ export function leaksView() {
                 value: (leak) => leak.blocks,
                 format: (blocks) => roughly(formatCount(blocks)),
             },
+            ...spreadColumns('By rank'),
         ],
     });
     const kinds = [

@@ -53,7 +53,8 @@ static void read_sites(struct moment *peak, struct recording *recording, uint32_
     while (cursor_next(sites)) {
         bool is_host = site.space == SPACE_HOST;
         if (site.peak && is_host && recording_phase(recording, site.phase)->state == PHASE_COUNTED)
-            VECTOR_PUSH(&peak->holdings, (struct holding){ site.stack, site.type, site.peak });
+            VECTOR_PUSH(&peak->holdings,
+                        (struct holding){ site.stack, site.type, site.peak, site.is_vendors });
         uint64_t position = map_get(&stacks->positions, site.stack);
         struct stack_traits *traits = position ? VECTOR_REACH(&stacks->traits, position - 1) : NULL;
         if (traits && site.allocated >= traits->allocated)
@@ -137,6 +138,8 @@ void history_level_peak(struct history *history)
         VECTOR_SORT(&moment->holdings, compare_stacks);
         size_t stacks = 0;
         VECTOR_EACH (holding, &moment->holdings) {
+            if (holding->is_vendors)
+                continue;
             if (stacks && moment->holdings.items[stacks - 1].stack == holding->stack)
                 moment->holdings.items[stacks - 1].bytes += holding->bytes;
             else

@@ -7,6 +7,7 @@
 struct holding {
     uint32_t stack, type; /* The type of most of the stack's bytes. */
     uint64_t bytes;
+    bool is_vendors; /* Only the peak has such. */
 };
 
 struct moment {
@@ -26,6 +27,7 @@ struct history {
 };
 
 struct history history_find(struct recording *recording, uint32_t process);
-/* Leaves the peak with only its largest stacks, as a sample has, so that the two can be compared. */
+/* Leaves the peak with only the program's own largest stacks, as a sample has, so that the two can be
+ * compared. */
 void history_level_peak(struct history *history);
 void drop_history(struct history *history);

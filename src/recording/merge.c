@@ -203,6 +203,9 @@ static void copy_table(struct merger *merger, enum table_id table)
     SCOPED(drop_memory) void *record = xcalloc(1, tables[table]->record_size);
     SCOPED(drop_cursor) struct cursor *records = recording_read(merger->input, table, record, EVERY_OWNER);
     while (cursor_next(records)) {
+        struct usage_record *usage = record;
+        if (table == TABLE_USAGE && !usage->process)
+            usage->process = 1;
         for (size_t i = 0; i < kinds.count; i++)
             if (kinds.items[i] != ID_KINDS)
                 FIELD_IN(record, &fields[i], uint32_t) =
@@ -231,7 +234,7 @@ void merger_add(struct merger *merger, struct recording *input, uint32_t rank)
     /* The tables of what is shared are copied as far as others refer to them. */
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (table != TABLE_RUN && table != TABLE_MODULE && table != TABLE_FRAME && table != TABLE_LOCATION &&
-            table != TABLE_TYPE && table != TABLE_TYPE_MEMBER && table != TABLE_PHASE && table != TABLE_USAGE)
+            table != TABLE_TYPE && table != TABLE_TYPE_MEMBER && table != TABLE_PHASE)
             copy_table(merger, table);
     give_ranks(merger, rank);
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)

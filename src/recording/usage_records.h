@@ -21,4 +21,5 @@ struct usage_record {
     uint64_t discarded_cpu;       /* Of children that nobody waited for, as far as it was seen. */
     uint32_t processes;           /* That were seen. */
     uint32_t survivors;           /* That could not be killed. */
+    uint32_t process;             /* In a merge, which has a record for each input, that input's first. */
 };

@@ -104,6 +104,20 @@ char *process_label(struct recording *recording, uint32_t process)
                          : xasprintf("%s, pid %d", program, record->pid);
 }
 
+struct figure format_ending(const struct process_record *process)
+{
+    switch (process->ending) {
+    case ENDING_EXIT:
+        return figure_of("exited with status %d", process->status);
+    case ENDING_SIGNAL:
+        return figure_of("was killed by %s", format_signal(process->status).text);
+    case ENDING_RUNNING:
+        return figure_of("was still running");
+    default:
+        return figure_of("ended unobserved");
+    }
+}
+
 const char *type_label(struct recording *recording, uint32_t type)
 {
     const char *name = recording_type(recording, type)->name;

@@ -2,7 +2,8 @@
 
 #include "base/scoped.h"
 #include "base/sort.h"
-#include "views/units.h"
+#include "views/frames.h"
+#include "views/usage.h"
 
 struct rank_values ranks_to_compare(const struct view *view)
 {
@@ -43,6 +44,49 @@ void print_spread(struct printer *printer, const struct spread *spread)
     print_end(printer);
 }
 
+struct rank_ending *rank_endings_find(struct recording *recording, const struct rank_values *ranks)
+{
+    struct rank_ending *endings = xcalloc(ranks->count + 1, sizeof *endings);
+    struct process_record process;
+    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    while (cursor_next(processes)) {
+        const struct rank_value *rank = rank_value_of(ranks, recording, process.id);
+        struct rank_ending *ending = rank ? &endings[rank - ranks->items] : NULL;
+        const struct process_record *last = recording_process(recording, ending ? ending->program : 0);
+        if (ending && (!last->id || (last->ending == ENDING_EXEC && last->pid == process.pid)))
+            *ending = (struct rank_ending){ process.id, format_ending(&process),
+                                            process.ending == ENDING_EXIT && !process.status };
+    }
+    struct usage_record usage;
+    SCOPED(drop_cursor) struct cursor *usages = RECORDING_READ(recording, &usage, EVERY_OWNER);
+    while (cursor_next(usages)) {
+        const struct rank_value *rank = rank_value_of(ranks, recording, usage.process);
+        if (rank && usage.hit) {
+            endings[rank - ranks->items].phrase = figure_of("%s", usage_phrase(&usage));
+            endings[rank - ranks->items].is_success = false;
+        }
+    }
+    return endings;
+}
+
+/* The heading has only the first rank's ending. */
+static void print_failures(struct view *view, const struct rank_values *ranks,
+                           const struct rank_ending *endings)
+{
+    SCOPED(map_clear) struct map counts = { 0 };
+    for (size_t i = 0; i < ranks->count; i++)
+        *map_slot(&counts, hash_text(0, endings[i].phrase.text)) += !endings[i].is_success;
+    for (size_t i = 0; i < ranks->count; i++) {
+        uint64_t *count = map_slot(&counts, hash_text(0, endings[i].phrase.text));
+        if (*count)
+            print_line(view->printer, STYLE_BAD, "  %-11s rank %u %s%s", "", ranks->items[i].rank,
+                       endings[i].phrase.text,
+                       *count > 1 ? figure_of("; likewise %s", format_counted(*count - 1, "other").text).text
+                                  : "");
+        *count = 0;
+    }
+}
+
 void print_rank_summary(struct view *view, const struct leak_list *leaks)
 {
     struct recording *recording = view->code.recording;
@@ -68,11 +112,17 @@ void print_rank_summary(struct view *view, const struct leak_list *leaks)
         if (rank && !leak->hidden_by)
             rank->value += leak->bytes;
     }
-    struct spread lost = spread_of(&ranks);
+    SCOPED(drop_memory) struct rank_ending *endings = rank_endings_find(recording, &ranks);
+    SCOPED(drop_vector) struct rank_values scanned = { 0 };
+    for (size_t i = 0; i < ranks.count; i++)
+        if (ranks.items[i].value || recording_process(recording, endings[i].program)->scan)
+            VECTOR_PUSH(&scanned, ranks.items[i]);
+    struct spread lost = scanned.count ? spread_of(&scanned) : (struct spread){ 0 };
     if (lost.most) {
         print(view->printer, STYLE_PLAIN, "  %-11s leaks of ", "");
         print_spread(view->printer, &lost);
     }
+    print_failures(view, &ranks, endings);
 }
 
 static uint64_t likeness(const struct leak *leak)

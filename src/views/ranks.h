@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/ranks.h"
+#include "base/figure.h"
 #include "views/view.h"
 
 /* None if there is only one, or if the user has picked some. */
@@ -12,7 +13,16 @@ void add_spread_cells(struct table_view *table, const struct spread *spread, boo
 /* "1 MiB to 8 MiB, median 2 MiB; outlier: rank 3". */
 void print_spread(struct printer *printer, const struct spread *spread);
 
-/* The summary's lines on peaks and leaks; nothing for a single rank. */
+struct rank_ending {
+    uint32_t program; /* The last image of the process that the launcher started. */
+    struct figure phrase;
+    bool is_success;
+};
+
+/* One for each of the ranks. The caller frees them. */
+struct rank_ending *rank_endings_find(struct recording *recording, const struct rank_values *ranks);
+
+/* The summary's lines on peaks, leaks and failures; nothing for a single rank. */
 void print_rank_summary(struct view *view, const struct leak_list *leaks);
 
 /* Makes one row of each leak that several ranks have, and returns by row the spread of its bytes, or NULL for

@@ -37,26 +37,33 @@ struct usage_record usage_find(struct recording *recording)
 {
     struct usage_record usage;
     SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &usage, EVERY_OWNER);
-    return cursor_next(cursor) ? usage : (struct usage_record){ 0 };
+    struct usage_record found = { 0 };
+    while (!found.hit && cursor_next(cursor))
+        if (!found.run || usage.hit)
+            found = usage;
+    return found;
 }
 
-const char *usage_hit_phrase(struct recording *recording)
+const char *usage_phrase(const struct usage_record *usage)
 {
     static const char *const phrases[][2] = {
         [HIT_CPU] = { "ended, but was over the CPU limit", "was stopped at the CPU limit" },
         [HIT_WALL] = { "ended, but was over the wall limit", "was stopped at the wall limit" },
         [HIT_MEMORY] = { "ended, but had been over the memory limit", "was stopped at the memory limit" },
     };
+    return phrases[usage->hit][usage->was_stopped];
+}
+
+const char *usage_hit_phrase(struct recording *recording)
+{
     struct usage_record usage = usage_find(recording);
-    return phrases[usage.hit][usage.was_stopped];
+    return usage_phrase(&usage);
 }
 
 /* Always to the millisecond: how far a limit was passed is the point. */
 static struct figure format_seconds(uint64_t nanoseconds)
 {
-    struct figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.3f s", (double)nanoseconds / 1e9);
-    return figure;
+    return figure_of("%.3f s", (double)nanoseconds / 1e9);
 }
 
 static void print_amount(struct printer *printer, const char *name, struct figure (*format)(uint64_t),
@@ -68,9 +75,33 @@ static void print_amount(struct printer *printer, const char *name, struct figur
         print(printer, STYLE_PLAIN, " (limit %s)", format(limit).text);
 }
 
+static uint64_t amount_of(const struct usage_record *usage, enum limit_hit kind)
+{
+    return kind == HIT_CPU ? usage->cpu : kind == HIT_WALL ? usage->wall : usage->peak_memory;
+}
+
+/* Of the rank that used most, if there are several. */
+static struct usage_record find_greatest(struct recording *recording, enum limit_hit kind)
+{
+    struct usage_record usage, greatest = { 0 };
+    SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &usage, EVERY_OWNER);
+    while (cursor_next(cursor))
+        if (!greatest.run || amount_of(&usage, kind) > amount_of(&greatest, kind))
+            greatest = usage;
+    return greatest;
+}
+
+static void end_amount(struct view *view, const struct usage_record *usage)
+{
+    if (usage->process)
+        print(view->printer, STYLE_PLAIN, "; most in rank %u",
+              recording_rank(view->code.recording, usage->process)->rank);
+    print_end(view->printer);
+}
+
 void print_usage(struct view *view)
 {
-    struct usage_record usage = usage_find(view->code.recording);
+    struct usage_record usage = find_greatest(view->code.recording, HIT_CPU);
     struct printer *printer = view->printer;
     if (!usage.run)
         return;
@@ -78,16 +109,20 @@ void print_usage(struct view *view)
     print(printer, STYLE_PLAIN, "; %s by the kernel's ticks", format_seconds(usage.tick_cpu).text);
     if (usage.own_cpu >= MILLISECOND)
         print(printer, STYLE_FAINT, "; not counting %s of leak scans", format_seconds(usage.own_cpu).text);
-    print_end(printer);
+    end_amount(view, &usage);
+
+    usage = find_greatest(view->code.recording, HIT_WALL);
     print_amount(printer, "Wall time", format_seconds, usage.wall, usage.wall_limit, usage.hit == HIT_WALL);
-    print_end(printer);
+    end_amount(view, &usage);
+
+    usage = find_greatest(view->code.recording, HIT_MEMORY);
     print_amount(printer, "Peak memory", format_size, usage.peak_memory, usage.memory_limit,
                  usage.hit == HIT_MEMORY);
     print(printer, STYLE_PLAIN, " resident");
     if (usage.own_memory)
         print(printer, STYLE_FAINT, ", not counting %s of memloupe's tables",
               format_size(usage.own_memory).text);
-    print_end(printer);
+    end_amount(view, &usage);
 }
 
 static struct refusals find_refusals(struct recording *recording)
@@ -126,6 +161,10 @@ void print_refusals(struct view *view)
 
 PRINTF_LIKE(3) static void warn(struct warnings *warnings, const char *kind, const char *format, ...)
 {
+    /* Of several ranks, the first speaks for all. */
+    for (size_t i = 0; i < warnings->count; i++)
+        if (strcmp(warnings->items[i].kind, kind) == 0)
+            return;
     warnings->items[warnings->count].kind = kind;
     warnings->items[warnings->count++].text = FORMAT_ARGUMENTS(format);
 }
@@ -140,31 +179,38 @@ static bool has_untracked_process(struct recording *recording)
     return false;
 }
 
-static struct warnings find_warnings(struct recording *recording)
+static void add_warnings(struct warnings *warnings, const struct usage_record *usage)
 {
-    struct usage_record usage = usage_find(recording);
-    struct warnings warnings = { 0 };
-    uint64_t gap = usage.cpu > usage.tick_cpu ? usage.cpu - usage.tick_cpu : usage.tick_cpu - usage.cpu;
-    if (gap >= LEAST_DISAGREEMENT && gap >= usage.cpu / 100 * DISAGREEMENT_PERCENT)
-        warn(&warnings, "clocks_disagree",
+    uint64_t gap = usage->cpu > usage->tick_cpu ? usage->cpu - usage->tick_cpu : usage->tick_cpu - usage->cpu;
+    if (gap >= LEAST_DISAGREEMENT && gap >= usage->cpu / 100 * DISAGREEMENT_PERCENT)
+        warn(warnings, "clocks_disagree",
              "The clocks disagree: %s of CPU time by the precise one, %s by ticks. RLIMIT_CPU goes by ticks, "
              "so it would fire %s here. memloupe goes by the precise clock.",
-             format_seconds(usage.cpu).text, format_seconds(usage.tick_cpu).text,
-             usage.tick_cpu < usage.cpu ? "late" : "early");
-    if (usage.stolen >= LEAST_THEFT && usage.stolen >= usage.wall / 100 * THEFT_PERCENT)
-        warn(&warnings, "stolen_time",
+             format_seconds(usage->cpu).text, format_seconds(usage->tick_cpu).text,
+             usage->tick_cpu < usage->cpu ? "late" : "early");
+    if (usage->stolen >= LEAST_THEFT && usage->stolen >= usage->wall / 100 * THEFT_PERCENT)
+        warn(warnings, "stolen_time",
              "The host took %s from this virtual machine's processors during the run, so the times may be "
              "higher than on a quiet host.",
-             format_seconds(usage.stolen).text);
-    if (usage.discarded_cpu)
-        warn(&warnings, "unwaited_children",
+             format_seconds(usage->stolen).text);
+    if (usage->discarded_cpu)
+        warn(warnings, "unwaited_children",
              "The program ignores SIGCHLD, so the kernel kept no account of its children. Their CPU time was "
              "sampled, and may be too low.");
-    if (usage.survivors)
-        warn(&warnings, "survivors",
+    if (usage->survivors)
+        warn(warnings, "survivors",
              "%s could not be killed, having changed user or being stuck in the kernel.",
-             format_counted(usage.survivors, "process").text);
-    if (usage.heap_limit && has_untracked_process(recording))
+             format_counted(usage->survivors, "process").text);
+}
+
+static struct warnings find_warnings(struct recording *recording)
+{
+    struct warnings warnings = { 0 };
+    struct usage_record usage;
+    SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &usage, EVERY_OWNER);
+    while (cursor_next(cursor))
+        add_warnings(&warnings, &usage);
+    if (usage_find(recording).heap_limit && has_untracked_process(recording))
         warn(&warnings, "heap_limit_not_applied",
              "The heap limit did not apply where the heap was not tracked; --memory-limit works on any "
              "program.");

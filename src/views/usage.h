@@ -3,10 +3,11 @@
 
 #include "views/view.h"
 
-/* Its `run` is 0 if the run was not measured. */
+/* Its `run` is 0 if the run was not measured. Of several ranks, the first that hit a limit, if one did. */
 struct usage_record usage_find(struct recording *recording);
 
 /* "was stopped at the CPU limit", or NULL. */
+const char *usage_phrase(const struct usage_record *usage);
 const char *usage_hit_phrase(struct recording *recording);
 void print_usage(struct view *view);
 void print_refusals(struct view *view);

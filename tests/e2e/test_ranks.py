@@ -26,6 +26,8 @@ def test_an_open_mpi_job(work):
     own = [row for row in lost(work) if "add_and_lose" not in functions_of(row)]
     assert sorted((row["rank"], row["bytes"]) for row in own) == [(0, 1001), (1, 1001), (2, 5003)]
     assert len(own) < len(lost(work)) and any(row["hidden_by"] == "vendor" for row in work.rows("leaks"))
+    work.memloupe("check", RECORDING, "--max-peak", "1G", check=True)
+    assert "the vendor libraries' own" in work.memloupe("check", RECORDING, "--max-peak", "1").stdout
     grid = work.rows("top", "--type", "double[]", "--by", "type")[0]
     assert [grid[name] for name in ("peak", "rank_least", "rank_median", "rank_most", "outlier")] == [
         88000000, 8000000, 8000000, 72000000, 2]
@@ -67,6 +69,25 @@ def test_a_merge_keeps_every_view_of_each_input(work):
     counts = "SELECT count(DISTINCT stack) AS count FROM sites"
     assert query(work, counts)[0]["count"] == sum(
         work.rows("query", counts, recording=name)[0]["count"] for name in ("a.mlp", "b.mlp"))
+
+
+@pytest.mark.sanitized
+def test_a_merge_keeps_how_each_rank_ended_and_its_limits(work):
+    for rank, script in enumerate(["true", "exec sleep 60", "exit 3", "exec sh -c 'exit 3'"]):
+        work.record("sh", "-c", script, flags=["--wall-limit", "0.1" if rank == 1 else "60"],
+                    env={"PMIX_RANK": str(rank)})
+    work.memloupe("merge", *work.path.glob("run.rank?.mlp"), "-o", "once.mlp", check=True)
+    work.memloupe("merge", "once.mlp", "-o", RECORDING, check=True)
+    hits = query(work, "SELECT hit FROM usage JOIN ranks USING (process) ORDER BY rank")
+    assert [row["hit"] for row in hits] == ["none", "wall", "none", "none"]
+    summary = work.memloupe("summary", RECORDING).stdout
+    assert "rank 1 was stopped at the wall limit\n" in summary and summary.count("most in rank") == 3
+    assert "exited with status 3; likewise 1 other\n" in summary
+
+
+def test_a_run_outside_a_job_has_no_rank(work):
+    work.record(every_kind(work))
+    assert [row["rank"] for row in work.rows("top", "--by", "rank")] == [None]
 
 
 @pytest.mark.parametrize("inputs, cause", [(["job.rank1.mlp", "job.rank1.mlp"], "have rank 1"),

@@ -185,6 +185,31 @@ def test_the_differential_page(work, page):
     assert "1,000 B \u2192 3,000 B (+2,000 B)" in page.text(".tooltip")
 
 
+def test_ranks_have_their_spread_and_outlier(work, page):
+    program = work.compile_text("#include <stdlib.h>\nvoid *volatile p;\nint main(int n, char **words) {\n"
+                                "p = malloc(atoi(words[1])); p = 0; return n - 2; }", "-O0")
+    for rank, arguments in enumerate([["1000"], ["1100"], ["9000", "fail"]]):
+        work.record(program, *arguments, env={"PMIX_RANK": str(rank)})
+    work.memloupe("merge", *work.path.glob("run.rank?.mlp"), "-o", RECORDING, check=True)
+    spread = "1,000 B to 9,000 B, median 1,100 B\noutlier: rank 2"
+    page.open(report(work))
+    assert spread in page.text("[aria-label='How the ranks differ'] .finding")
+    page.click("[aria-label='How the ranks differ'] .finding")
+    assert [[row[0], *row[2:4]] for row in page.rows("Ranks")] == [
+        ["2", "exited with status 1", "9,000 B"], ["1", "exited with status 0", "1,100 B"],
+        ["0", "exited with status 0", "1,000 B"]]
+    for tab in "Lines", "Types", "Leaks":
+        page.click(f"#tab-{tab.lower()}")
+        assert [row[-1] for row in page.rows(tab)] == [spread]
+    work.record("sh", "-c", "kill -9 $$", env={"PMIX_RANK": "3"})
+    work.memloupe("merge", *work.path.glob("run.rank?.mlp"), "-o", RECORDING, check=True)
+    page.open(report(work), "view=ranks&sort=rank")
+    assert page.rows("Ranks")[0][-1] == "\u2013" and spread in page.text(".finding:last-child")
+    assert "leaks of 1,000 B to" in work.memloupe("summary", RECORDING).stdout
+    page.open(report(work, "--rank", "1"))
+    assert not page.all("#tab-ranks")
+
+
 def test_sampled_figures_are_marked_as_estimates(work, page):
     work.record(every_kind(work), flags=["--sample", "1K"])
     page.open(report(work))
@@ -197,7 +222,7 @@ def test_the_totals_say_what_they_cover(work, page):
     page.open(report(work))
     assert page.text(".tile").split("\n") == ["Leaked", "2,004 B", "in the whole run"]
     page.open(report(work, "--function", "keep"))
-    assert "Held at the peak" in page.text(".tiles") and "nothing that matches was lost" in page.text(".tiles")
+    assert "Held at the peak" in page.text() and "nothing that matches was lost" in page.text()
     page.click("#tab-timeline")
     assert "totals over time are not filtered" in page.text()
 

@@ -10,6 +10,6 @@ const struct table usage_table = TABLE("usage", NULL,
     FIELD(wall_limit, WIDE), FIELD(memory_limit, WIDE), FIELD(heap_limit, WIDE), FIELD(cpu, WIDE),
     FIELD(tick_cpu, WIDE), FIELD(wall, WIDE), FIELD(peak_memory, WIDE), FIELD(own_cpu, WIDE),
     FIELD(own_memory, WIDE), FIELD(stolen, WIDE), FIELD(discarded_cpu, WIDE), FIELD(processes, NUMBER),
-    FIELD(survivors, NUMBER));
+    FIELD(survivors, NUMBER), FIELD(process, ID));
 #undef RECORD
 /* clang-format on */

@@ -4,6 +4,7 @@
 #include "views/findings.h"
 #include "views/frames.h"
 #include "views/gpu.h"
+#include "views/ranks.h"
 #include "views/report/page.h"
 
 enum { MOST_LOST = 1000, MOST_OTHERS = 200, MOST_BAD_CALLS = 200, MOST_GROWING = 20 };
@@ -14,10 +15,10 @@ static json_t *process_of(struct recording *recording, uint32_t process)
     return json_printable(label);
 }
 
-static json_t *describe_leak(struct page *page, const struct leak *leak)
+static json_t *describe_leak(struct page *page, const struct leak *leak, const struct spread *spread)
 {
     struct recording *recording = page->view->code.recording;
-    return json_pack("{ss ss ss so so so so so so so so so}", "kind",
+    return json_pack("{ss ss ss so so so so so so so so so so}", "kind",
                      leak->is_unreleased ? "unreleased" : leak_kind_names[leak->kind], "phrase",
                      leak->is_unreleased ? "never freed" : leak_kind_phrases[leak->kind], "space",
                      space_names[leak->space], "bytes", json_figure(leak->bytes), "blocks",
@@ -25,7 +26,8 @@ static json_t *describe_leak(struct page *page, const struct leak *leak)
                      json_printable(recording_type(recording, leak->type)->name), "preview",
                      json_printable(page->options->without_source ? NULL : leak->preview), "root",
                      json_printable(leak->root), "hiddenBy", json_printable(leak->hidden_by), "process",
-                     process_of(recording, leak->process), "stack", page_stack(page, leak->stack));
+                     process_of(recording, leak->process), "stack", page_stack(page, leak->stack), "spread",
+                     page_spread(spread));
 }
 
 static void add_leaks(struct page *page)
@@ -34,7 +36,14 @@ static void add_leaks(struct page *page)
     SCOPED(drop_leak_list)
     struct leak_list leaks =
         leaks_find(recording, page->view->rules, &(struct leak_query){ .kinds = LEAKS_ALL });
+    struct overview overview = overview_find(recording);
+    struct printer verdict = page_printer();
+    print_leak_verdict(&verdict, recording, &leaks, &overview);
+    print_leak_caveats(&verdict, recording, &leaks, &overview);
+
     leaks_sort_largest_first(&leaks);
+    SCOPED(drop_vector) struct rank_values ranks = ranks_to_compare(page->view);
+    SCOPED(drop_memory) struct spread *spreads = ranks.count ? join_ranks(recording, &leaks) : NULL;
     json_t *rows = json_array();
     size_t lost = 0;
     size_t others = 0;
@@ -42,12 +51,8 @@ static void add_leaks(struct page *page)
     VECTOR_EACH (leak, &leaks.rows)
         if (!leak->is_vendors &&
             (leak_kinds(leak) & LEAKS_LOST && !leak->hidden_by ? lost++ < MOST_LOST : others++ < MOST_OTHERS))
-            json_array_append_new(rows, describe_leak(page, leak));
-
-    struct overview overview = overview_find(recording);
-    struct printer verdict = page_printer();
-    print_leak_verdict(&verdict, recording, &leaks, &overview);
-    print_leak_caveats(&verdict, recording, &leaks, &overview);
+            json_array_append_new(
+                rows, describe_leak(page, leak, spreads ? &spreads[leak - leaks.rows.items] : NULL));
     page_set(page, "leaks",
              json_pack("{so so so so}", "rows", rows, "count", json_figure(lost + others), "lostCount",
                        json_figure(lost), "verdict", page_lines(&verdict)));

@@ -25,11 +25,13 @@ json_t *page_frame(struct page *page, struct own_code *code, const struct stack_
     uint64_t *number = map_slot(&page->frame_numbers, (uintptr_t)frame);
     if (!*number) {
         SCOPED(drop_memory) char *name = frame_short_name(frame);
-        json_array_append_new(page->frames, json_pack("{so so so so sb}", "name", json_printable(name),
-                                                      "file", json_printable(frame->location.file), "line",
-                                                      json_figure(frame->location.line), "module",
-                                                      json_printable(frame->module), "isSystem",
-                                                      own_code_role(code, frame) == ROLE_SYSTEM));
+        /* It follows the name, which is "vendor" too. */
+        const char *module = frame->module == vendor_label ? "libraries' own" : frame->module;
+        json_array_append_new(page->frames,
+                              json_pack("{so so so so sb}", "name", json_printable(name), "file",
+                                        json_printable(frame->location.file), "line",
+                                        json_figure(frame->location.line), "module", json_printable(module),
+                                        "isSystem", own_code_role(code, frame) == ROLE_SYSTEM));
         *number = json_array_size(page->frames);
     }
     return json_figure(*number - 1);
@@ -65,6 +67,15 @@ json_t *page_metrics(const uint64_t *metrics)
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         json_object_set_new(object, metric_names[metric], json_figure(metrics[metric]));
     return object;
+}
+
+json_t *page_spread(const struct spread *spread)
+{
+    if (!spread)
+        return json_null();
+    return json_pack("{so so so so}", "least", json_figure(spread->least), "median",
+                     json_figure(spread->median), "most", json_figure(spread->most), "outlier",
+                     spread->has_outlier ? json_figure(spread->outlier) : json_null());
 }
 
 struct printer page_printer(void)

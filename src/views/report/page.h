@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/flame.h"
+#include "analysis/ranks.h"
 #include "views/json_values.h"
 #include "views/report/report.h"
 
@@ -24,6 +25,8 @@ json_t *page_quoted_frame(struct page *page, const struct stack_frame *frame);
 /* {place, frames, depth}, or null for stack 0. */
 json_t *page_stack(struct page *page, uint32_t stack);
 json_t *page_metrics(const uint64_t *metrics);
+/* Null for NULL. */
+json_t *page_spread(const struct spread *spread);
 /* A printer that gathers lines, and those lines, which it then forgets. */
 struct printer page_printer(void);
 json_t *page_lines(struct printer *printer);
@@ -35,6 +38,7 @@ void page_add_leaks(struct page *page);
 void page_add_tables(struct page *page, const struct leak_list *lost);
 void page_add_changes(struct page *page, const struct comparison *comparison);
 void page_add_flames(struct page *page, const struct comparison *comparison);
+void page_add_ranks(struct page *page, const struct leak_list *lost);
 void page_add_timelines(struct page *page);
 void page_add_gpu(struct page *page);
 void page_add_heat(struct page *page);

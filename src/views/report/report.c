@@ -1,22 +1,9 @@
 #include "analysis/overview.h"
 #include "base/scoped.h"
+#include "views/frames.h"
 #include "views/notices.h"
 #include "views/report/page.h"
-#include "views/units.h"
-
-static json_t *describe_ending(const struct process_record *process)
-{
-    switch (process->ending) {
-    case ENDING_EXIT:
-        return json_sprintf("exited with status %d", process->status);
-    case ENDING_SIGNAL:
-        return json_sprintf("was killed by %s", format_signal(process->status).text);
-    case ENDING_RUNNING:
-        return json_string("was still running");
-    default:
-        return json_string("ended unobserved");
-    }
-}
+#include "views/usage.h"
 
 static json_t *known_metrics(const struct overview *overview)
 {
@@ -34,12 +21,13 @@ static json_t *describe_run(const struct comparison *comparison, enum side side)
     const struct overview *overview = &totals->overview;
     const struct process_record *program = recording_process(recording, overview->program);
     const struct run_record *run = recording_run(recording);
+    const char *hit = usage_hit_phrase(recording);
     return json_pack("{so so so so so so so so so so sb sb sb sb sb}", "command",
                      json_printable(run->command ? run->command : "?"), "version",
                      json_printable(run->version), "date", json_figure(run->date), "ending",
-                     describe_ending(program), "duration", json_figure(program->ended), "processes",
-                     json_figure(overview->processes), "totals", page_metrics(totals->values), "peakError",
-                     json_figure(totals->peak_error), "resident",
+                     json_string(hit ? hit : format_ending(program).text), "duration",
+                     json_figure(program->ended), "processes", json_figure(overview->processes), "totals",
+                     page_metrics(totals->values), "peakError", json_figure(totals->peak_error), "resident",
                      json_figure(recording_process(recording, overview->largest)->peak_resident), "known",
                      known_metrics(overview), "isTracked", overview->tracked > 0, "isPartial",
                      overview->partial, "isEstimated", overview->sample_interval > 0, "isWindowed",
@@ -69,6 +57,7 @@ char *report_page(struct view *view, const struct page_options *options)
     struct page page = page_start(view, options);
     page_add_leaks(&page);
     page_add_tables(&page, &alone.leaks[SIDE_NEW]);
+    page_add_ranks(&page, &alone.leaks[SIDE_NEW]);
     page_add_timelines(&page);
     page_add_gpu(&page);
     page_add_heat(&page);

@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "base/sort.h"
 #include "views/frames.h"
+#include "views/ranks.h"
 #include "views/report/page.h"
 
 enum { ROWS_PER_METRIC = 300, PEAK_ROWS = 5 };
@@ -37,7 +38,7 @@ static bool *choose_rows(const void *rows, size_t count,
     return chosen;
 }
 
-static uint64_t figure_of(const void *rows, size_t row, enum metric metric)
+static uint64_t metric_of(const void *rows, size_t row, enum metric metric)
 {
     return ((const struct top_row *)rows)[row].metrics[metric];
 }
@@ -66,11 +67,22 @@ static json_t *table_by(struct page *page, enum top_key key, const struct leak_l
 {
     struct top_query query = { .keys = { key }, .key_count = 1, .vendor = &page->view->rules->vendor };
     SCOPED(drop_vector) struct top_rows rows = top_find(&page->view->code, &query, lost);
-    SCOPED(drop_memory) bool *chosen = choose_rows(rows.items, rows.count, figure_of);
+    SCOPED(drop_memory) bool *chosen = choose_rows(rows.items, rows.count, metric_of);
     json_t *list = json_array();
+    size_t kept = 0;
     for (size_t i = 0; i < rows.count; i++)
         if (chosen[i])
-            json_array_append_new(list, describe_row(page, &rows.items[i], key));
+            rows.items[kept++] = rows.items[i];
+    SCOPED(drop_vector) struct rank_values ranks = ranks_to_compare(page->view);
+    query.sort = METRIC_PEAK;
+    SCOPED(drop_memory)
+    struct spread *spreads =
+        ranks.count ? top_spreads(&page->view->code, &query, NULL, &ranks, rows.items, kept) : NULL;
+    for (size_t i = 0; i < kept; i++) {
+        json_t *row = describe_row(page, &rows.items[i], key);
+        json_object_set_new(row, "spread", page_spread(spreads ? &spreads[i] : NULL));
+        json_array_append_new(list, row);
+    }
     return json_pack("{so so}", "rows", list, "count", json_figure(rows.count));
 }
 
