@@ -72,8 +72,12 @@ bool origin_outside(const ucontext_t *context, const void *function, struct orig
     struct readable readable = { 0 };
     struct cursor cursor = { .interrupted = true, .readable = &readable };
     arch_context_registers(context, &cursor.registers);
-    if (!cursor_leave_function(&cursor, function))
+    struct cursor outside = cursor;
+    if (!cursor_leave_function(&outside, function))
         return false;
-    *origin = origin_at_call(&cursor);
+    while (cursor_stack_pointer(&cursor) != cursor_stack_pointer(&outside))
+        if (!cursor_step(&cursor) || cursor.interrupted)
+            return false;
+    *origin = origin_at_call(&outside);
     return true;
 }

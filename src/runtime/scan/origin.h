@@ -16,7 +16,8 @@ struct origin origin_of_context(const ucontext_t *context);
  * pointer. The frames below, ours and libc's, lie over stale pointers that would hide leaks. */
 struct origin origin_of_caller(const void *function, uintptr_t stack_pointer);
 
-/* The same for an interrupted thread, if it was inside `function`. */
+/* The same for an interrupted thread, if it was inside `function`, but not in a handler that runs above that:
+ * a handler's frames are the program's. */
 bool origin_outside(const ucontext_t *context, const void *function, struct origin *origin);
 
 /* Whether a thread that is within its own stack runs on a local array there, as a signal handler or a

@@ -77,6 +77,21 @@ SCENARIO(by_handler_on_small_stack)
     raise(SIGUSR1);
 }
 
+static void raise_while_reporting(int number)
+{
+    void *volatile report = malloc(3003);
+    scrub();
+    raise(number);
+    free(report);
+}
+
+SCENARIO(by_crash_reporter)
+{
+    struct sigaction action = { .sa_handler = raise_while_reporting, .sa_flags = SA_RESETHAND | SA_NODEFER };
+    sigaction(SIGABRT, &action, NULL);
+    abort();
+}
+
 /* In the next two, the stack in use is a local array, so there are live frames below the stack pointer. */
 
 KEEP static void raise_while_holding(void)
