@@ -18,6 +18,7 @@ SOURCE = """
     struct Shape : Empty { virtual ~Shape() {} char kind; };
     struct Disc : Shape { char filled; long radius; };
     union Cell { char text[9]; long number; };
+    struct Hooks { int (*print)(char *, ...); void (*stop)(); long Tight::*key; void (Shape::*draw)(int); };
     template <class T> T *volatile kept;
     template <class T> void make() { T *object = new T(); kept<T> = object; }
     int main()
@@ -25,7 +26,7 @@ SOURCE = """
         for (int i = 0; i < 100; i++)
             make<shop::Order>();
         kept<shop::Order> = new shop::Order[20];
-        make<Flags>(), make<Tight>(), make<Wire>(), make<Disc>(), make<Cell>();
+        make<Flags>(), make<Tight>(), make<Wire>(), make<Disc>(), make<Cell>(), make<Hooks>();
         std::vector<shop::Order> many(7);
         std::list<shop::Order> linked(3);
     }
@@ -63,6 +64,11 @@ def test_bit_fields(recorded):
     assert parts(rows) == [("low", 0, 3), ("high", 3, 6), ("padding", 9, 55), ("wide", 64, 64),
                            ("last", 128, 8), ("padding", 136, 56)]
     assert (rows[0]["padding"], rows[0]["reordered_size"]) == (13, 16)
+
+
+def test_pointers_to_functions_and_members_are_spelt_in_full(recorded):
+    assert [row["member_type"] for row in recorded.rows("type", "Hooks")[1:]] == [
+        "int (*)(char *, ...)", "void (*)()", "long Tight::*", "void (Shape::*)(int)"]
 
 
 def test_member_in_the_padding_of_a_base(recorded):

@@ -29,6 +29,28 @@ static Dwarf_Die naming_entry(struct describer *describer, Dwarf_Die type)
     return chosen;
 }
 
+static void add_name(struct describer *describer, struct text *out, Dwarf_Die type, unsigned depth);
+
+static void add_parameters(struct describer *describer, struct text *out, Dwarf_Die function, unsigned depth)
+{
+    /* Only the outermost are spelt out, since damaged types could branch without end. */
+    enum { DEEPEST = 3 };
+    const char *separator = "";
+    text_add(out, "(");
+    EACH_CHILD (parameter, function) {
+        if (entry_has(parameter, DW_AT_artificial))
+            continue;
+        text_add(out, separator);
+        separator = ", ";
+        if (entry_tag(parameter) != DW_TAG_formal_parameter || depth > DEEPEST) {
+            text_add(out, "...");
+            break;
+        }
+        add_name(describer, out, entry_type(parameter), depth + 1);
+    }
+    text_add(out, ")");
+}
+
 static void add_name(struct describer *describer, struct text *out, Dwarf_Die type, unsigned depth)
 {
     type = naming_entry(describer, type);
@@ -45,7 +67,16 @@ static void add_name(struct describer *describer, struct text *out, Dwarf_Die ty
         bool is_function = entry_tag(target) == DW_TAG_subroutine_type;
         add_name(describer, out, is_function ? entry_type(target) : target, depth + 1);
         text_add(out, text_ends_with(text_string(out), "*") ? "" : " ");
-        text_add(out, is_function ? "(*)()" : tag == DW_TAG_reference_type ? "&" : "*");
+        text_add(out, is_function ? "(" : "");
+        if (tag == DW_TAG_ptr_to_member_type) {
+            add_name(describer, out, entry_linked_type(type, DW_AT_containing_type), LONGEST_TYPE_CHAIN + 1);
+            text_add(out, "::");
+        }
+        text_add(out, tag == DW_TAG_reference_type ? "&" : "*");
+        if (is_function) {
+            text_add(out, ")");
+            add_parameters(describer, out, target, depth + 1);
+        }
     } else if (tag == DW_TAG_array_type) {
         add_name(describer, out, entry_type(type), depth + 1);
         EACH_CHILD (subrange, type) {

@@ -29,12 +29,17 @@ static Dwarf_Die referent(Dwarf_Attribute *link)
     return dwarf_formref_die(link, &target) ? target : (Dwarf_Die){ 0 };
 }
 
-Dwarf_Die entry_type(Dwarf_Die entry)
+Dwarf_Die entry_linked_type(Dwarf_Die entry, unsigned attribute)
 {
     Dwarf_Attribute link;
-    Dwarf_Die type = referent(entry.addr ? dwarf_attr_integrate(&entry, DW_AT_type, &link) : NULL);
+    Dwarf_Die type = referent(entry.addr ? dwarf_attr_integrate(&entry, attribute, &link) : NULL);
     /* A stand-in for a type that has a unit of its own. */
     return entry_has(type, DW_AT_signature) ? referent(dwarf_attr(&type, DW_AT_signature, &link)) : type;
+}
+
+Dwarf_Die entry_type(Dwarf_Die entry)
+{
+    return entry_linked_type(entry, DW_AT_type);
 }
 
 uint64_t entry_number(Dwarf_Die entry, unsigned attribute, uint64_t otherwise)
@@ -71,7 +76,7 @@ int entry_language(Dwarf_Die entry)
     return entry.addr && dwarf_diecu(&entry, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
 }
 
-bool type_is_qualifier(Dwarf_Die type)
+static bool type_is_qualifier(Dwarf_Die type)
 {
     int tag = entry_tag(type);
     return tag == DW_TAG_const_type || tag == DW_TAG_volatile_type || tag == DW_TAG_restrict_type ||

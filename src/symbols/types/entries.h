@@ -17,6 +17,7 @@ Dwarf_Die entry_next_sibling(Dwarf_Die entry);
 int entry_tag(Dwarf_Die entry);
 /* These three also look in the entry's abstract origin and its declaration. */
 const char *entry_name(Dwarf_Die entry);
+Dwarf_Die entry_linked_type(Dwarf_Die entry, unsigned attribute);
 Dwarf_Die entry_type(Dwarf_Die entry);
 uint64_t entry_number(Dwarf_Die entry, unsigned attribute, uint64_t otherwise);
 bool entry_has(Dwarf_Die entry, unsigned attribute);
@@ -26,7 +27,6 @@ int entry_language(Dwarf_Die entry);
 
 /* Without typedefs and qualifiers. */
 Dwarf_Die type_bare(Dwarf_Die type);
-bool type_is_qualifier(Dwarf_Die type);
 /* These take bare types. A reference is a pointer; a union is a record. */
 bool type_is_pointer(Dwarf_Die type);
 bool type_is_record(Dwarf_Die type);

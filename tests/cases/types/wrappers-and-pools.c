@@ -167,7 +167,7 @@ NOINLINE void arrays(size_t count)
     keep(one);
     void **anything = calloc(count, sizeof *anything); /* type: void *[] */
     keep(anything);
-    queue.handlers = calloc(count, sizeof *queue.handlers); /* type: void (*)()[] */
+    queue.handlers = calloc(count, sizeof *queue.handlers); /* type: void (*)(int)[] */
     current_queue()->slots = reallocarray(NULL, count, sizeof(struct job *)); /* type: job *[] */
     queue.slots[count - 2] = malloc(sizeof(struct job)); /* type: job */
 }
