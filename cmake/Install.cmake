@@ -9,7 +9,7 @@ install(DIRECTORY docs examples DESTINATION share/doc/memloupe)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(memloupeConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-install(FILES cmake/memloupeConfig.cmake cmake/RunWithBudget.cmake ${PROJECT_BINARY_DIR}/memloupeConfigVersion.cmake
+install(FILES cmake/memloupeConfig.cmake ${PROJECT_BINARY_DIR}/memloupeConfigVersion.cmake
     DESTINATION lib/cmake/memloupe)
 
 function(memloupe_manual kind name folder)

@@ -14,6 +14,8 @@ memloupe_add_test(NAME clean COMMAND app BUDGET --max-peak 1M)
 memloupe_add_test(NAME leaking COMMAND app leak)
 memloupe_add_test(NAME suppressed COMMAND app leak SUPPRESSIONS known.supp)
 memloupe_add_test(NAME large COMMAND app BUDGET --max-peak 1K)
+memloupe_add_test(NAME words/plain COMMAND test "a;b" != "")
+memloupe_add_test(NAME words_plain COMMAND test "a;b" != "" BUDGET --max-peak 1M --function "it's")
 """
 APP = """#include <memloupe.h>
 #include <stdlib.h>
@@ -72,7 +74,9 @@ def assert_cmake_package(work, prefix):
     work.run("cmake", "--build", "user/build", check=True)
     lines = work.run("ctest", cwd=work.path / "user/build").stdout.splitlines()
     assert {line.split()[3]: "Passed" in line for line in lines if " Test #" in line} == {
-        "clean": True, "leaking": False, "suppressed": True, "large": False}
+        "clean": True, "leaking": False, "suppressed": True, "large": False, "words/plain": True,
+        "words_plain": True}
+    assert len(list(work.path.glob("user/build/words*.mlp"))) == 2
 
 
 def test_installing_and_the_packages(work):
