@@ -12,8 +12,8 @@ char *source_relocate(const struct words *map, const char *path)
         size_t length = (size_t)(to - 1 - pair);
         while (length && pair[length - 1] == '/')
             length--;
-        /* An empty OLD stands for the folder that relative paths start in. */
-        if (to == pair + 1 && *path != '/')
+        /* "." or nothing stands for the folder that relative paths start in. */
+        if ((to == pair + 1 || (length == 1 && *pair == '.')) && *path != '/')
             return xasprintf("%s/%s", *to ? to : ".", path);
         if (to > pair + 1 && strncmp(path, pair, length) == 0 && (path[length] == '/' || !path[length]))
             return xasprintf("%s%s", *to ? to : ".", path + length);

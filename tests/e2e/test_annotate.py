@@ -55,6 +55,15 @@ def test_libraries_templates_and_wrappers_are_charged_to_the_caller(work, source
 
 
 @pytest.mark.sanitized
+@pytest.mark.parametrize("old", ["", ".", "./"])
+def test_relative_paths_can_be_mapped(work, old):
+    work.compile_text("#include <stdlib.h>\nvoid *p;\nint main(void) { p = malloc(9); }\n",
+                      f"-fdebug-prefix-map={work.path}=.", f"-fdebug-prefix-map={work.path}/tree=.",
+                      name="tree/src/app.c")
+    work.record("./app", check=True)
+    assert "malloc(9)" in text(work, "--source-map", f"{old}=tree")
+
+
 def test_missing_moved_and_changed_source(work, source):
     source.parent.rename(work.path / "new")
     assert "source is missing" in text(work) and "100 B" in text(work)
