@@ -38,8 +38,16 @@ const shareMeter = (part, whole) => el('span', {}, meter(part / whole), formatSh
 /** @param {number} place */
 const lineIndex = (place) => data.lines.rows.findIndex((row) => row.place === place);
 
+function peakDetail() {
+    const { processes, peakError, resident, isFiltered } = data.run;
+    const doubt = peakError ? `or up to ${formatSize(peakError)} more` : '';
+    // The other tiles add up the processes.
+    if (processes > 1) return `${doubt}${doubt && ', '}in the largest process`;
+    return doubt || (resident && !isFiltered ? `${formatSize(resident)} resident, with memloupe` : '');
+}
+
 function totalTiles() {
-    const { totals, isPartial, isWindowed, isFiltered, resident, peakError } = data.run;
+    const { totals, isPartial, isWindowed, isFiltered } = data.run;
     const isClean = !isPartial && !data.leaks.lostCount;
     const share = isWindowed
         ? 'in the whole run'
@@ -63,11 +71,7 @@ function totalTiles() {
         tile(
             isFiltered ? 'Held at the peak' : 'Peak heap',
             formatMetric('peak', totals.peak),
-            peakError
-                ? `or up to ${formatSize(peakError)} more`
-                : resident && !isFiltered
-                  ? `${formatSize(resident)} resident, with memloupe`
-                  : '',
+            peakDetail(),
         ),
         tile(
             'Allocated',
@@ -99,7 +103,7 @@ function leakFindings() {
             ),
         rows
             .filter(isLost)
-            .sort((a, b) => b.bytes - a.bytes)
+            .sort((a, b) => Number(a.kind === 'possible') - Number(b.kind === 'possible') || b.bytes - a.bytes)
             .slice(0, FINDINGS_SHOWN)
             .map((leak) =>
                 finding(

@@ -66,6 +66,7 @@ def test_a_merge_keeps_every_view_of_each_input(work):
     for rank, name in enumerate(["a.mlp", "b.mlp", "c.mlp"]):
         for view in ["leaks"], ["top", "--by", "stack,type,phase,thread"], ["maps"], ["annotate"]:
             assert facts(*view, "--rank", str(rank)) == facts(*view, recording=name), view
+    assert " to 119 B, median 119 B" in work.memloupe("summary", RECORDING).stdout
     counts = "SELECT count(DISTINCT stack) AS count FROM sites"
     assert query(work, counts)[0]["count"] == sum(
         work.rows("query", counts, recording=name)[0]["count"] for name in ("a.mlp", "b.mlp"))

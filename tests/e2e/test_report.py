@@ -35,7 +35,7 @@ def test_findings_lead_to_tables_with_source(work, page):
     assert "5,000 B" in page.text("[aria-label='What holds the peak'] .finding")
     assert "100% temporary" in page.text("[aria-label='What churns'] .finding")
     page.click("[aria-label='What leaked'] .finding")
-    assert "/* 77 possible */" in page.text(".details:not([hidden]) .current")
+    assert "/* 56 indirect */" in page.text(".details:not([hidden]) .current")
     assert [row[3] for row in page.rows("Leaks")] == ["77 B", "56 B", "40 B", "23 B"]
     page.click("#kinds-all")
     assert page.rows("Leaks")[0][0] == "still reachable"
@@ -194,6 +194,7 @@ def test_ranks_have_their_spread_and_outlier(work, page):
     spread = "1,000 B to 9,000 B, median 1,100 B\noutlier: rank 2"
     page.open(report(work))
     assert spread in page.text("[aria-label='How the ranks differ'] .finding")
+    assert "in the largest process" in page.text(".tiles")
     page.click("[aria-label='How the ranks differ'] .finding")
     assert [[row[0], *row[2:4]] for row in page.rows("Ranks")] == [
         ["2", "exited with status 1", "9,000 B"], ["1", "exited with status 0", "1,100 B"],
