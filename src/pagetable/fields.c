@@ -10,7 +10,7 @@ void fields_add(struct fields *fields, const char *owner, const char *name, uint
                 const char *format, ...)
 {
     VECTOR_PUSH(fields,
-                (struct register_field){ owner, name_format("%s", name), value, FORMAT_ARGUMENTS(format) });
+                (struct register_field){ owner, figure_of("%s", name), value, FORMAT_ARGUMENTS(format) });
 }
 
 void drop_fields(struct fields *fields)
@@ -26,26 +26,26 @@ static void add_half(const struct half *half, struct fields *fields)
                                           "write-back, no write-allocate" };
     unsigned n = half->number;
     if (half->state == HALF_DISABLED || half->state == HALF_UNSET) {
-        fields_add(fields, "TCR", name_format("EPD%u", n).text, half->state == HALF_DISABLED, "TTBR%u is %s",
-                   n, half->state == HALF_DISABLED ? "disabled" : "enabled");
+        fields_add(fields, "TCR", figure_of("EPD%u", n).text, half->state == HALF_DISABLED, "TTBR%u is %s", n,
+                   half->state == HALF_DISABLED ? "disabled" : "enabled");
         return;
     }
     uint64_t span = UINT64_MAX >> half->size_code;
-    fields_add(fields, "TCR", name_format("T%uSZ", n).text, half->size_code,
+    fields_add(fields, "TCR", figure_of("T%uSZ", n).text, half->size_code,
                "%u-bit addresses, 0x%" PRIx64 "-0x%" PRIx64, 64 - half->size_code, n ? ~span : 0,
                n ? UINT64_MAX : span);
-    fields_add(fields, "TCR", name_format("TG%u", n).text, half->granule_code, "%s granule",
+    fields_add(fields, "TCR", figure_of("TG%u", n).text, half->granule_code, "%s granule",
                half->granule_shift ? size_name((uint64_t)1 << half->granule_shift).text : "reserved");
-    fields_add(fields, "TCR", name_format("IRGN%u", n).text, half->inner_cache, "walks are inner %s",
+    fields_add(fields, "TCR", figure_of("IRGN%u", n).text, half->inner_cache, "walks are inner %s",
                caches[half->inner_cache]);
-    fields_add(fields, "TCR", name_format("ORGN%u", n).text, half->outer_cache, "walks are outer %s",
+    fields_add(fields, "TCR", figure_of("ORGN%u", n).text, half->outer_cache, "walks are outer %s",
                caches[half->outer_cache]);
-    fields_add(fields, "TCR", name_format("SH%u", n).text, half->shareability, "walks are %s",
+    fields_add(fields, "TCR", figure_of("SH%u", n).text, half->shareability, "walks are %s",
                shareability_names[half->shareability]);
     if (half->ignores_top_byte)
-        fields_add(fields, "TCR", name_format("TBI%u", n).text, 1, "the top byte of an address is ignored");
+        fields_add(fields, "TCR", figure_of("TBI%u", n).text, 1, "the top byte of an address is ignored");
     if (half->ignores_table_limits)
-        fields_add(fields, "TCR", name_format("HPD%u", n).text, 1,
+        fields_add(fields, "TCR", figure_of("HPD%u", n).text, 1,
                    "table descriptors do not limit permissions");
 }
 
@@ -69,8 +69,8 @@ static void add_memory_types(uint64_t mair, struct fields *fields)
 {
     for (unsigned index = 0; index < MEMORY_TYPES; index++, mair >>= 8) {
         bool is_rest = !mair && index < MEMORY_TYPES - 1;
-        fields_add(fields, "MAIR", name_format("Attr%u%s", index, is_rest ? "-7" : "").text, mair & 0xff,
-                   "%s", memory_type_name(mair & 0xff).text);
+        fields_add(fields, "MAIR", figure_of("Attr%u%s", index, is_rest ? "-7" : "").text, mair & 0xff, "%s",
+                   memory_type_name(mair & 0xff).text);
         if (is_rest)
             return;
     }

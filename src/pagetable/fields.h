@@ -7,7 +7,7 @@
 
 struct register_field {
     const char *owner;
-    struct name name;
+    struct figure name;
     uint64_t value;
     char *meaning;
 };

@@ -4,34 +4,23 @@
 #include "pagetable/descriptor.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 const char *const shareability_names[4] = { "non-shareable", "reserved shareability", "outer shareable",
                                             "inner shareable" };
 
-struct name name_format(const char *format, ...)
-{
-    struct name name;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(name.text, sizeof name.text, format, arguments);
-    va_end(arguments);
-    return name;
-}
-
-struct name size_name(uint64_t bytes)
+struct figure size_name(uint64_t bytes)
 {
     static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB" };
     size_t unit = 0;
     for (; bytes && bytes % 1024 == 0 && unit + 1 < COUNT_OF(units); unit++)
         bytes /= 1024;
-    return name_format("%" PRIu64 " %s", bytes, units[unit]);
+    return figure_of("%" PRIu64 " %s", bytes, units[unit]);
 }
 
-struct name access_name(unsigned access)
+struct figure access_name(unsigned access)
 {
-    return name_format("%c%c%c", access & ACCESS_READ ? 'r' : '-', access & ACCESS_WRITE ? 'w' : '-',
-                       access & ACCESS_EXECUTE ? 'x' : '-');
+    return figure_of("%c%c%c", access & ACCESS_READ ? 'r' : '-', access & ACCESS_WRITE ? 'w' : '-',
+                     access & ACCESS_EXECUTE ? 'x' : '-');
 }
 
 static const char *cache_policy_name(unsigned half)
@@ -39,16 +28,16 @@ static const char *cache_policy_name(unsigned half)
     return half == 4 ? "non-cacheable" : half & 4 ? "write-back" : "write-through";
 }
 
-struct name memory_type_name(unsigned attribute)
+struct figure memory_type_name(unsigned attribute)
 {
     static const char *const devices[] = { "nGnRnE", "nGnRE", "nGRE", "GRE" };
     unsigned outer = attribute >> 4;
     unsigned inner = attribute & 0xf;
     if (memory_type_is_reserved(attribute))
-        return name_format("reserved type 0x%02x", attribute);
+        return figure_of("reserved type 0x%02x", attribute);
     if (memory_type_is_device(attribute))
-        return name_format("Device-%s", devices[inner >> 2]);
+        return figure_of("Device-%s", devices[inner >> 2]);
     if (!inner || cache_policy_name(inner) == cache_policy_name(outer))
-        return name_format("Normal %s%s", cache_policy_name(outer), attribute == 0xf0 ? ", tagged" : "");
-    return name_format("Normal inner %s, outer %s", cache_policy_name(inner), cache_policy_name(outer));
+        return figure_of("Normal %s%s", cache_policy_name(outer), attribute == 0xf0 ? ", tagged" : "");
+    return figure_of("Normal inner %s, outer %s", cache_policy_name(inner), cache_policy_name(outer));
 }

@@ -152,7 +152,7 @@ static void add_abort_fields(uint64_t esr, struct fields *fields)
     unsigned code = bit_field(esr, 5, 0);
     fields_add(fields, "ESR", is_data_abort(esr) ? "DFSC" : "IFSC", code, "%s%s",
                status ? status->name : "a reserved status",
-               status && status->has_level ? name_format(", level %u", code % 4).text : "");
+               status && status->has_level ? figure_of(", level %u", code % 4).text : "");
     if (is_data_abort(esr))
         fields_add(fields, "ESR", "WnR", bit_is_set(esr, 6), "caused by %s",
                    bit_is_set(esr, 8)   ? "cache maintenance or an address translation instruction"

@@ -29,15 +29,15 @@ static inline struct descriptor table_descriptor(const struct translation_table 
     return descriptor_decode(table->half, table->level, table->entries[index]);
 }
 
-static inline struct name table_entry_name(const struct translation_table *table, size_t index)
+static inline struct figure table_entry_name(const struct translation_table *table, size_t index)
 {
-    return name_format("Entry %zu of the level %u table at 0x%" PRIx64 " (0x%" PRIx64 ")", index,
-                       table->level, table->address, table->entries[index]);
+    return figure_of("Entry %zu of the level %u table at 0x%" PRIx64 " (0x%" PRIx64 ")", index, table->level,
+                     table->address, table->entries[index]);
 }
 
 /* What points to it. */
-static inline struct name table_pointer_name(const struct translation_table *table)
+static inline struct figure table_pointer_name(const struct translation_table *table)
 {
     return table->parent ? table_entry_name(table->parent, table->parent_index)
-                         : name_format("TTBR%u", table->half->number);
+                         : figure_of("TTBR%u", table->half->number);
 }

@@ -23,7 +23,7 @@ static struct error *read_line(char *line, int level, struct given_number values
     const char *name = strtok_r(line, separators, &rest);
     const char *value = name ? strtok_r(NULL, separators, &rest) : NULL;
     for (size_t i = 0; value && i < REGISTER_COUNT; i++) {
-        bool has_level = i < PC && strcasecmp(name, name_format("%s_el%d", names[i], level).text) == 0;
+        bool has_level = i < PC && strcasecmp(name, figure_of("%s_el%d", names[i], level).text) == 0;
         bool is_bare = strcasecmp(name, names[i]) == 0 && (level == 1 || i >= PC) && !values[i].is_given;
         struct error *error = has_level || is_bare ? parse_register(value, &values[i]) : NULL;
         if (error)

@@ -11,7 +11,7 @@ static const char *const severities[] = { [SEVERITY_ERROR] = "error", [SEVERITY_
 /* Always text, since JSON's numbers lose the low bits of an address. */
 static void table_hex(struct table_view *table, uint64_t value)
 {
-    table_text(table, name_format("0x%" PRIx64, value).text);
+    table_text(table, figure_of("0x%" PRIx64, value).text);
 }
 
 static void start_section(struct report *report, const char *title)
@@ -51,19 +51,19 @@ void report_syndrome(struct report *report, uint64_t esr)
 {
     SCOPED(drop_fields) struct fields fields = { 0 };
     syndrome_fields(esr, &fields);
-    report_fields(report, name_format("Syndrome 0x%" PRIx64, esr).text, &fields);
+    report_fields(report, figure_of("Syndrome 0x%" PRIx64, esr).text, &fields);
     if (report->format == FORMAT_TEXT && syndrome_advice(esr))
         print_wrapped(report->printer, STYLE_PLAIN, "%s", syndrome_advice(esr));
 }
 
-static struct name notes_of(struct attributes attributes)
+static struct figure notes_of(struct attributes attributes)
 {
     SCOPED(drop_text) struct text notes = { 0 };
     if (!memory_type_is_device(attributes.type))
         text_format(&notes, ", %s", shareability_names[attributes.shareability]);
     text_add(&notes, attributes.is_global ? "" : ", not global");
     text_add(&notes, attributes.lacks_access_flag ? ", access flag clear" : "");
-    return name_format("%s", notes.length ? notes.bytes + strlen(", ") : "");
+    return figure_of("%s", notes.length ? notes.bytes + strlen(", ") : "");
 }
 
 static void add_attributes(struct table_view *table, const struct regime *regime,
@@ -82,7 +82,7 @@ void report_map(struct report *report, const struct regime *regime, const struct
         print_line(report->printer, STYLE_PLAIN, "Nothing is mapped.");
         return;
     }
-    struct name level = name_format("el%d", regime->registers.exception_level);
+    struct figure level = figure_of("el%d", regime->registers.exception_level);
     struct table_view *table = start_table(
         report,
         (const char *const[]){ "virtual", "last", "physical", "size", is_text ? level.text : "privileged",
@@ -97,7 +97,7 @@ void report_map(struct report *report, const struct regime *regime, const struct
         else
             table_size(table, region->size);
         add_attributes(table, regime, region->attributes);
-        struct name notes = notes_of(region->attributes);
+        struct figure notes = notes_of(region->attributes);
         table_text(table, *notes.text ? notes.text : NULL);
     }
     table_finish(table);
@@ -124,7 +124,7 @@ static void print_walk(struct report *report, const struct machine *machine, con
 {
     struct printer *printer = report->printer;
     start_section(report,
-                  name_format("Walk of 0x%" PRIx64 ", from TTBR%u", walk->address, walk->half->number).text);
+                  figure_of("Walk of 0x%" PRIx64 ", from TTBR%u", walk->address, walk->half->number).text);
     for (size_t i = 0; i < walk->step_count; i++)
         print_step(printer, walk, &walk->steps[i]);
     print(printer, STYLE_PLAIN, "  ");
@@ -195,7 +195,7 @@ static void print_mistake(struct report *report, const struct mistake *mistake)
           "%s: ", severities[mistake->severity]);
     print_continued(printer, STYLE_PLAIN, "%s%s", mistake->problem,
                     mistake->count > 1
-                        ? name_format(" (Likewise %s more.)", format_count(mistake->count - 1).text).text
+                        ? figure_of(" (Likewise %s more.)", format_count(mistake->count - 1).text).text
                         : "");
     print(printer, STYLE_STRONG, "  Fix: ");
     print_wrapped(printer, STYLE_PLAIN, "%s", mistake->fix);

@@ -21,7 +21,7 @@ struct use {
     const struct machine *machine;
     struct walk walk;
     enum purpose purpose;
-    struct name subject;
+    struct figure subject;
     struct mistakes *mistakes;
 };
 
@@ -103,7 +103,7 @@ bool check_address(const struct machine *machine, uint64_t address, enum purpose
 {
     struct use use = { machine, walk_address(machine, address),
                        purpose == USE_STARTING_CODE ? USE_CODE : purpose, .mistakes = mistakes };
-    use.subject = name_format("%s 0x%" PRIx64, purposes[use.purpose].noun, address);
+    use.subject = figure_of("%s 0x%" PRIx64, purposes[use.purpose].noun, address);
     size_t errors = mistakes_count(mistakes, SEVERITY_ERROR);
     if (use.walk.outcome != WALK_MAPPED)
         report_fault(&use);

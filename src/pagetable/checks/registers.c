@@ -5,7 +5,7 @@ enum { USUAL_LEAST_SIZE_CODE = 16, USUAL_GREATEST_SIZE_CODE = 39, RESERVED_SHARE
 static void check_root(const struct regime *regime, const struct half *half, struct mistakes *mistakes)
 {
     unsigned n = half->number;
-    struct name size = size_name(level_entries(half, half->first_level) * DESCRIPTOR_SIZE);
+    struct figure size = size_name(level_entries(half, half->first_level) * DESCRIPTOR_SIZE);
     if (half->stray_root_bits) {
         struct mistake *mistake = mistake_add(mistakes, SEVERITY_ERROR, "misaligned-ttbr", n);
         mistake_problem(
