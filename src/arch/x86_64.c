@@ -118,16 +118,51 @@ const ucontext_t *arch_trampoline_context(uintptr_t stack_pointer)
     return (const ucontext_t *)stack_pointer;
 }
 
+/* Calls that fail with EINTR in spite of SA_RESTART; those on sockets do when a timeout is set. See
+ * signal(7). */
 static bool is_repeatable_wait(int32_t number)
 {
-    static const int32_t waits[] = { SYS_pause,       SYS_nanosleep,     SYS_clock_nanosleep, SYS_poll,
-                                     SYS_ppoll,       SYS_select,        SYS_pselect6,        SYS_epoll_wait,
-                                     SYS_epoll_pwait, SYS_rt_sigsuspend, SYS_rt_sigtimedwait, SYS_futex,
-                                     SYS_accept,      SYS_accept4,       SYS_recvfrom,        SYS_recvmsg };
+    enum { EPOLL_PWAIT2 = 441 }; /* Older headers lack it. */
+    static const int32_t waits[] = { SYS_pause,       SYS_nanosleep, SYS_clock_nanosleep, SYS_poll,
+                                     SYS_ppoll,       SYS_select,    SYS_pselect6,        SYS_epoll_wait,
+                                     SYS_epoll_pwait, EPOLL_PWAIT2,  SYS_rt_sigsuspend,   SYS_rt_sigtimedwait,
+                                     SYS_futex,       SYS_accept,    SYS_accept4,         SYS_connect,
+                                     SYS_read,        SYS_readv,     SYS_recvfrom,        SYS_recvmsg,
+                                     SYS_recvmmsg,    SYS_write,     SYS_writev,          SYS_sendto,
+                                     SYS_sendmsg,     SYS_sendmmsg,  SYS_msgrcv,          SYS_msgsnd,
+                                     SYS_semop,       SYS_semtimedop };
     for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
         if (waits[i] == number)
             return true;
     return false;
+}
+
+/* The start of a "mov N(%rsp), %reg" that ends here and leaves rax alone, or NULL. */
+static const uint8_t *argument_load_before(const uint8_t *end)
+{
+    enum { LOAD = 0x8b, REGISTER_BITS = 0x38, BYTE_OFFSET_WITH_BASE = 0x44, BASE_IS_RSP = 0x24 };
+    enum { WIDE = 0x48, WIDE_AND_HIGH = 0x4c, HIGH = 0x44 };
+    const uint8_t *load = end - 4;
+    bool is_high = load[-1] == WIDE_AND_HIGH || load[-1] == HIGH;
+    if (load[0] != LOAD || (load[1] & ~REGISTER_BITS) != BYTE_OFFSET_WITH_BASE || load[2] != BASE_IS_RSP ||
+        !(is_high || load[1] & REGISTER_BITS))
+        return NULL;
+    return load - (is_high || load[-1] == WIDE);
+}
+
+/* The result has replaced the call's number, so it is known only if the code sets eax just before. -1 if not.
+ */
+static int32_t number_of_system_call(const uint8_t *call)
+{
+    static const uint8_t clear_eax[] = { 0x31, 0xc0 };
+    const uint8_t *end = call;
+    for (const uint8_t *load; (load = argument_load_before(end));)
+        end = load;
+    if (memcmp(end - sizeof clear_eax, clear_eax, sizeof clear_eax) == 0)
+        return 0;
+    int32_t number;
+    memcpy(&number, end - sizeof number, sizeof number);
+    return end[-MOVE_SIZE] == MOVE_TO_EAX ? number : -1;
 }
 
 void arch_restart_system_call(ucontext_t *context)
@@ -135,12 +170,11 @@ void arch_restart_system_call(ucontext_t *context)
     greg_t *registers = context->uc_mcontext.gregs;
     if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP])
         return;
-    /* The result has replaced the call's number, so it is known only if "mov $N, %eax" comes just before. */
-    const uint8_t *move = (const uint8_t *)registers[REG_RIP] - SYSCALL_SIZE - MOVE_SIZE;
-    int32_t number;
-    memcpy(&number, move + 1, sizeof number);
-    if (*move == MOVE_TO_EAX && is_repeatable_wait(number))
-        registers[REG_RIP] = (greg_t)move;
+    int32_t number = number_of_system_call((const uint8_t *)registers[REG_RIP] - SYSCALL_SIZE);
+    if (is_repeatable_wait(number)) {
+        registers[REG_RAX] = number;
+        registers[REG_RIP] -= SYSCALL_SIZE;
+    }
 }
 
 void arch_set_restorer(struct kernel_action *action)
