@@ -38,7 +38,8 @@ static void pass_order_on(struct image *image, int channel, const struct message
 void control_add_request(struct control *control, struct tree *tree, int channel,
                          const struct message *message)
 {
-    int pid = message->pid;
+    /* After "memloupe run ... &", the shell's $! is the supervisor. */
+    int pid = message->pid == getpid() ? tree->root_pid : message->pid;
     const struct watch *watch = tree_watch(tree, pid);
     struct image *image = watch ? watch->image : NULL;
     if (!image || image->is_finished) {

@@ -38,6 +38,12 @@ def test_a_threaded_server(work, recorder):
         assert output == "0 interruptions\n"
 
 
+def test_the_pid_of_run_stands_for_its_program(work):
+    server = work.start(MEMLOUPE, "run", "-o", RECORDING, built("runtime/server.c"), "serve")
+    assert tell(server, "l") != server.pid
+    assert check(work, server.pid) == definite(1001)
+
+
 def test_a_busy_server_that_is_terminated_has_no_false_leak(work):
     for _ in range(10):
         server = work.start(MEMLOUPE, "run", "-o", RECORDING, built("runtime/server.c"), "serve")
