@@ -16,6 +16,7 @@ enum session_flag {
     SESSION_TRACK_DESCRIPTORS = 1 << 5,
     SESSION_GPU_TIMING = 1 << 6,
     SESSION_VENDOR = 1 << 7, /* A GPU driver started this process, or an ancestor. */
+    SESSION_MAY_STOP_AT_BAD_CALL = 1 << 8,
     SESSION_DETAIL = 1 << 16,
     SESSION_TRACE = 1 << 17,
     SESSION_KEPT = 1 << 24, /* A keeper enforces limits, and wants the ledger too. */

@@ -127,6 +127,7 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
         (config->skip_libc_release ? SESSION_SKIP_LIBC_RELEASE : 0) |
         (config->skip_cxx_release ? SESSION_SKIP_CXX_RELEASE : 0) |
         (config->skip_exec ? SESSION_SKIP_EXEC : 0) |
+        (config->callbacks.faulted ? SESSION_MAY_STOP_AT_BAD_CALL : 0) |
         (config->track_descriptors ? SESSION_TRACK_DESCRIPTORS : 0) | (config->detail ? SESSION_DETAIL : 0) |
         (config->trace ? SESSION_TRACE : 0) | (config->measures_usage ? SESSION_KEPT : 0);
     return config->measures_usage

@@ -30,6 +30,8 @@ struct supervisor_callbacks {
     void (*progress)(void *context, const char *activity, uint64_t elapsed);
     /* The program asked for a leak check and waits for it. Returns the number of leaks that count. */
     int (*checked)(void *context, uint32_t process, uint32_t scan);
+    /* The process has made a new kind of bad call, and waits. Returns whether it is to end there. */
+    bool (*faulted)(void *context, uint32_t process);
     /* An image has ended, and all that is known of it is in the recording. In Valgrind mode, one that is
      * exiting waits for this call and exits with its result, unless that is negative. */
     int (*ended)(void *context, uint32_t process);

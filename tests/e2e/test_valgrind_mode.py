@@ -59,6 +59,8 @@ def test_leaks_are_logged_as_by_valgrind(work: Workspace, flags: str) -> None:
     ("--child-silent-after-fork=yes --error-exitcode=9", "fd"),
     ("--error-exitcode=9", "dx"),
     ("--leak-check=full", ""),
+    ("-q --exit-on-first-error=yes --error-exitcode=9", "mdx"),
+    ("-q --exit-on-first-error=yes --error-exitcode=9 --show-mismatched-frees=no", "mid"),
 ])
 def test_bad_calls_are_logged_as_by_valgrind(work: Workspace, flags: str, calls: str) -> None:
     assert_same_as_valgrind(work, *flags.split(), bad_calls(work), calls)
@@ -195,10 +197,6 @@ def test_a_fatal_signal_still_reports_leaks(work: Workspace) -> None:
 
 
 def test_only_the_first_error_is_reported_on_request(work: Workspace) -> None:
-    result = work.valgrind_mode("-q", "--exit-on-first-error=yes", "--error-exitcode=9",
-                                bad_calls(work), "md")
-    assert result.returncode == 9 and "Mismatched" in result.stderr and "Invalid" not in result.stderr
-    assert "Exit program on first error" in result.stderr and "ran on to its end" in result.stderr
     work.valgrind_mode("--xml=yes", "--xml-file=xml", "--exit-on-first-error=yes", "--error-exitcode=9",
                        every_kind(work))
     errors = ElementTree.parse(work.path / "xml").findall("error")

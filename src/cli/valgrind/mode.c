@@ -174,6 +174,15 @@ static int on_checked(void *context, uint32_t process, uint32_t scan)
     return (int)verdict.found.errors;
 }
 
+static bool on_faulted(void *context, uint32_t process)
+{
+    struct session *session = context;
+    SCOPED(drop_valgrind_verdict)
+    struct valgrind_verdict verdict =
+        valgrind_judge(session->recording, &session->rules, &session->flags.settings.policy, process, 0);
+    return bad_calls_count(&verdict.calls) > 0;
+}
+
 static void save(struct session *session)
 {
     if (session->output && !session->saved)
@@ -256,7 +265,11 @@ static int supervise(struct session *session)
         .track_descriptors = flags->settings.descriptors,
         .vendors = vendors,
         .name_only_findings = !flags->output,
-        .callbacks = { .context = session, .started = on_started, .checked = on_checked, .ended = on_ended },
+        .callbacks = { .context = session,
+                       .started = on_started,
+                       .checked = on_checked,
+                       .faulted = flags->settings.first_error_only ? on_faulted : NULL,
+                       .ended = on_ended },
     };
     introduce_program(session);
     struct run_outcome outcome = { 0 };

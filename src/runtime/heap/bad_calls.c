@@ -5,6 +5,7 @@
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/quarantine.h"
 #include "runtime/heap/quota.h"
+#include "runtime/process/ending.h"
 #include "runtime/scan/places.h"
 
 enum { INTERIOR_REACH = 16 << 20 };
@@ -28,6 +29,13 @@ static struct ledger_bad_call *begin(struct lane *lane, struct call call, enum l
         record->time = ledger_now();
     }
     return record;
+}
+
+static void commit(struct ledger_bad_call *record)
+{
+    journal_commit(record, RECORD_BAD_CALL);
+    if (session_has(SESSION_MAY_STOP_AT_BAD_CALL))
+        ending_at_bad_call();
 }
 
 static void describe_block(struct ledger_bad_call *record, struct block block)
@@ -69,7 +77,7 @@ void bad_call_unknown_block(struct lane *lane, struct call call, enum ledger_fun
         describe_block(record, block);
     else
         record->place = place_of(address);
-    journal_commit(record, RECORD_BAD_CALL);
+    commit(record);
 }
 
 void bad_call_mismatch(struct lane *lane, struct call call, enum ledger_function function, struct block block)
@@ -80,7 +88,7 @@ void bad_call_mismatch(struct lane *lane, struct call call, enum ledger_function
     if (!record)
         return;
     describe_block(record, block);
-    journal_commit(record, RECORD_BAD_CALL);
+    commit(record);
 }
 
 void bad_call_check_size(struct lane *lane, struct call call, enum ledger_function function, size_t size)
@@ -90,5 +98,5 @@ void bad_call_check_size(struct lane *lane, struct call call, enum ledger_functi
     struct ledger_bad_call *record =
         size > PTRDIFF_MAX ? begin(lane, call, function, CALL_BAD_SIZE, size) : NULL;
     if (record)
-        journal_commit(record, RECORD_BAD_CALL);
+        commit(record);
 }

@@ -132,6 +132,23 @@ void ending_at_limit(const ucontext_t *context)
     exit_now(128 + SIGKILL);
 }
 
+void ending_at_bad_call(void)
+{
+    KEEP_ERRNO;
+    if (!runtime_owns_ledger())
+        return;
+    uint64_t mask = signal_mask_set(~signal_bit(LEDGER_CONTROL_SIGNAL));
+    /* The claim keeps other threads from asking questions of their own. */
+    if (scan_claim(true)) {
+        if (journal_ask() > 0) {
+            journal.header->state = LEDGER_ENDED;
+            exit_now(journal_ask());
+        }
+        scan_give_up_claim();
+    }
+    signal_mask_set(mask);
+}
+
 static void look_for_abort(void *argument)
 {
     struct interruption *signal = argument;

@@ -182,7 +182,7 @@ void scan_at_end(enum scan_ending ending, const struct origin *origin)
                       .origin = origin });
 }
 
-static void give_up_claim(void)
+void scan_give_up_claim(void)
 {
     scanner = 0;
     wake_waiters(&scanner);
@@ -201,7 +201,7 @@ int scan_for_program(struct call call)
         run_on_own_stack((struct job){ .reason = REASON_PROGRAM, .origin = &origin });
         parking_release();
         leaks = journal_ask();
-        give_up_claim();
+        scan_give_up_claim();
     }
     signal_mask_set(mask);
     return leaks < 0 ? 0 : leaks;
@@ -222,5 +222,5 @@ void scan_for_supervisor(const ucontext_t *context)
         parking_release();
         header->scans_finished = request;
     }
-    give_up_claim();
+    scan_give_up_claim();
 }

@@ -9,6 +9,7 @@ enum scan_ending { SCAN_AT_EXIT, SCAN_AT_SIGNAL };
 
 /* Makes the caller the one thread that may scan. False if it is already, or is not to wait for another. */
 bool scan_claim(bool wait);
+void scan_give_up_claim(void);
 bool scan_is_mine(void);
 void scan_reset(void);
 

@@ -1,6 +1,7 @@
 #include "supervisor/image/lifetime.h"
 
 #include "launch/inspect.h"
+#include "ledger/message.h"
 #include "recording/writer.h"
 
 #include <limits.h>
@@ -71,14 +72,18 @@ void lifetime_answer(struct image *image, uint32_t question)
     if (image->view.header->answers == question)
         return;
     const struct supervisor_callbacks *callbacks = &image->run->config->callbacks;
-    int leaks = -1;
+    int answer = -1;
     if (image->unanswered_scan && callbacks->checked) {
         image->is_recorded = true;
         RECORDING_ADD(image->run->recording, &image->record);
-        leaks = callbacks->checked(callbacks->context, image->record.id, image->unanswered_scan);
+        answer = callbacks->checked(callbacks->context, image->record.id, image->unanswered_scan);
+    } else if (callbacks->faulted) {
+        image->record.ended = run_time(image->run, ledger_now());
+        image_write(image);
+        answer = callbacks->faulted(callbacks->context, image->record.id);
     }
     image->unanswered_scan = 0;
-    give_answer(image, question, leaks);
+    give_answer(image, question, answer);
 }
 
 static void set_ending(struct process_record *record, enum process_ending ending, const int *wait_status,

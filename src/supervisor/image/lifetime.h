@@ -6,7 +6,7 @@
 /* `parent` forked, spawned or exec'd it, and may be NULL. */
 void lifetime_begin(struct image *image, struct image *parent);
 
-/* Answers the process's questions up to this one, which are leak checks that it has made. */
+/* Answers the process's questions up to this one, which are about its leak checks and bad calls. */
 void lifetime_answer(struct image *image, uint32_t question);
 
 /* The ledger has been read. How it ended is taken from the wait status, else from the ledger, else from

@@ -310,7 +310,6 @@ void log_ending(const struct valgrind_report *report, const struct valgrind_verd
         return;
     if (printed && settings->first_error_only) {
         log_first_error_exit(report);
-        SAY(report, "memloupe: the program was not stopped there, but ran on to its end.");
         return;
     }
     if (!settings->xml)
