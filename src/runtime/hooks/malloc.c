@@ -26,8 +26,9 @@ void hook_free(void *block)
 void *hook_calloc(size_t count, size_t size)
 {
     size_t total;
-    if (unlikely(__builtin_mul_overflow(count, size, &total)))
-        total = 0; /* The call fails, as it is meant to; that is no bad size. */
+    /* The call fails, as it is meant to. Only an argument that is itself negative is a bad size. */
+    if (unlikely(__builtin_mul_overflow(count, size, &total) || total > PTRDIFF_MAX))
+        total = count > PTRDIFF_MAX ? count : size > PTRDIFF_MAX ? size : 0;
     return TRACK_ALLOCATION(THIS_CALL, FUNCTION_CALLOC, total, CONTENTS_WRITTEN,
                             allocator.calloc(count, size));
 }

@@ -55,6 +55,9 @@ SCENARIO(negative_size)
 {
     volatile long size = -8;
     CHECK(!(sink = malloc(size)));
+    /* Too much, but not negative. */
+    volatile size_t half = (size_t)1 << 62;
+    CHECK(!(sink = calloc(half, 2)) && !(sink = calloc(half, 8)));
 }
 
 SCENARIO(literal) { free(block = (char *)"text"); }
