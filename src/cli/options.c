@@ -52,10 +52,12 @@ static struct error *check(enum command_id id, const struct options *options)
     if (id == COMMAND_RUN && !options->trace && !filter_query_is_empty(&options->filter))
         return error_new(
             "under run, filters are for --trace; give them to the view instead, as in `memloupe top`");
-    if (options->sample_interval && (options->detail || options->trace || options->heat || options->cache ||
-                                     options->gpu_timing || options->error_exitcode))
+    if (options->sample_interval &&
+        (options->detail || options->trace || options->heat || options->cache || options->gpu_timing ||
+         options->error_exitcode || options->rules.write_baseline))
         return error_new(
-            "--sample sees too few blocks for --detail, --trace, --heat, --gpu-timing or --error-exitcode");
+            "--sample sees too few blocks for --detail, --trace, --heat, --gpu-timing, --error-exitcode "
+            "or --write-baseline");
     if (options->filter.too_large && options->filter.least_size >= options->filter.too_large)
         return error_new("the least size is above the greatest");
     if (options->operands.count < command->least_operands)

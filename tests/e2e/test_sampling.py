@@ -47,6 +47,7 @@ def test_no_view_passes_off_temporary_blocks_as_none(work):
     assert '"temporary" was not measured' in work.memloupe("export", "-f", "callgrind").stderr
 
 
-def test_it_refuses_what_needs_every_block(work):
-    result = work.record("true", flags=["--sample", "1M", "--error-exitcode", "1"])
+@pytest.mark.parametrize("flag", ["--error-exitcode=1", "--write-baseline=known"])
+def test_it_refuses_what_needs_every_block(work, flag):
+    result = work.record("true", flags=["--sample", "1M", flag])
     assert result.returncode == 125 and "too few blocks" in result.stderr
