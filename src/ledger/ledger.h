@@ -96,6 +96,7 @@ struct ledger_header {
     uint32_t stacks_cut;
     uint32_t is_vendors;              /* A GPU driver started this process. */
     _Atomic uint32_t gpu_initialised; /* A bit for each enum gpu_api. */
+    uint32_t graph_allocates;         /* A CUDA graph has an allocation node. */
 
     /* While they differ, a child is on its way and the run is not over. */
     _Atomic uint32_t forks_begun;

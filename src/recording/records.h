@@ -280,6 +280,7 @@ enum notice_kind {
     NOTICE_STACKS_CUT,       /* The depth beyond which outer frames were dropped. */
     NOTICE_THREADS_MERGED,   /* The number of threads that are told apart. */
     NOTICE_GPU_UNSEEN,       /* A driver was initialised, but made nothing through a hook: "CUDA". */
+    NOTICE_GRAPH_MEMORY,     /* A CUDA graph allocates memory, which is not tracked; no detail. */
     NOTICE_MANAGED_UNREAD,   /* The scan did not read the managed memory that remained; no detail. */
     NOTICE_NO_DECODER,       /* Capstone could not be loaded, so types are missing; no detail. */
     NOTICE_LEDGER_DAMAGED,   /* The program overwrote our figures; no detail. */

@@ -73,6 +73,10 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
                          "was not checked. "
                          "Either it used none, or it reached the driver in a way that memloupe cannot see.",
                          program, detail);
+    case NOTICE_GRAPH_MEMORY:
+        return xasprintf(
+            "%s put allocations into a CUDA graph. Their memory was neither counted nor checked for leaks.",
+            program);
     case NOTICE_MANAGED_UNREAD:
         return xasprintf(
             "%s still had managed memory, which the scan may not read. Blocks that only it points to seem "

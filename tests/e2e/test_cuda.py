@@ -147,6 +147,11 @@ def test_a_driver_that_no_hook_saw_at_work_is_reported(work):
     assert "initialised CUDA, but no hook saw" in summary and "No leaks" not in summary
 
 
+def test_memory_in_a_graph_is_said_to_be_unchecked(work):
+    summary = " ".join(play(work, "allocate_in_graph").stderr.split())
+    assert "into a CUDA graph" in summary and "No leaks" not in summary
+
+
 def loader(work):
     work.compile("gpu/loader.c", "-DPLUGIN", "-D_GNU_SOURCE", "-shared", "-fPIC", *linking_to(standin()),
                  output="libplugin.so")

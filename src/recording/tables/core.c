@@ -28,9 +28,9 @@ static const char *const endings[] = { "running", "exit", "signal", "exec", "unk
 static const char *const triggers[] = { "end", "program", "control", NULL };
 static const char *const rules_kinds[] = { "suppressions", "baseline", NULL };
 static const char *const notice_kinds[] = {
-    "static",       "setuid",         "foreign",         "other_libc",       "sanitizer",  "own_allocator",
-    "not_followed", "not_scanned",    "threads_running", "tracking_stopped", "stacks_cut", "threads_merged",
-    "gpu_unseen",   "managed_unread", "no_decoder",      "ledger_damaged",   NULL,
+    "static",       "setuid",       "foreign",         "other_libc",       "sanitizer",      "own_allocator",
+    "not_followed", "not_scanned",  "threads_running", "tracking_stopped", "stacks_cut",     "threads_merged",
+    "gpu_unseen",   "graph_memory", "managed_unread",  "no_decoder",       "ledger_damaged", NULL,
 };
 
 /* clang-format off */

@@ -128,7 +128,7 @@ static uintptr_t dispatch(size_t thunk, const uintptr_t *registers, const uintpt
         cuda_handle(&call);
     else
         opencl_handle(&call);
-    if (function->action == GPU_INITIALISE && gpu_status(&call) == 0)
+    if (function->action == GPU_INITIALISE && gpu_status(&call) == 0 && !vendor_is_probing(call.call))
         journal.header->gpu_initialised |= 1U << call.driver->api;
     return call.result;
 }
@@ -137,7 +137,7 @@ static bool matters_without_timing(const struct gpu_function *function)
 {
     return function->object || function->callback || function->action == GPU_INITIALISE ||
            function->action == GPU_CL_LOOK_UP || function->action == GPU_CU_LOOK_UP ||
-           (function->action >= GPU_CU_RETAIN_PRIMARY && function->action <= GPU_CU_DESTROY_CONTEXT);
+           (function->action >= GPU_CU_ALLOCATE_IN_GRAPH && function->action <= GPU_CU_DESTROY_CONTEXT);
 }
 
 void *binding_find(const char *name, bool per_thread, const void *real)

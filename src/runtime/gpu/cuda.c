@@ -1,5 +1,6 @@
 #include "runtime/gpu/cuda.h"
 
+#include "runtime/core/journal.h"
 #include "runtime/gpu/contexts.h"
 #include "runtime/gpu/objects.h"
 #include "runtime/gpu/timing.h"
@@ -83,9 +84,13 @@ static void allocate(struct gpu_call *call)
 {
     const struct gpu_function *function = call->function;
     gpu_forward(call);
-    if (gpu_status(call) != 0 ||
-        (function->stream && cuda_is_capturing(call, cuda_stream(call, call->arguments[function->stream]))))
+    if (gpu_status(call) != 0)
         return;
+    if (function->action == GPU_CU_ALLOCATE_IN_GRAPH ||
+        (function->stream && cuda_is_capturing(call, cuda_stream(call, call->arguments[function->stream])))) {
+        journal.header->graph_allocates = true;
+        return;
+    }
     bool is_physical = function->object == OBJECT_CU_PHYSICAL;
     struct gpu_object_entry object = { .handle = gpu_output(call, 1),
                                        .bytes = allocated_bytes(call),
@@ -211,6 +216,7 @@ void cuda_handle(struct gpu_call *call)
         break;
     case GPU_CU_ALLOCATE:
     case GPU_CU_ALLOCATE_PITCHED:
+    case GPU_CU_ALLOCATE_IN_GRAPH:
     case GPU_CU_CREATE_ARRAY:
     case GPU_CU_CREATE_ARRAY_3D:
     case GPU_CU_CREATE_PHYSICAL:

@@ -102,7 +102,7 @@ void drivers_notice_library(const struct link_map *object, bool is_linked)
     if (!vendor_is_present || object == _r_debug.r_map)
         return;
     /* Its loader may be inside the executable, where we have no hooks. */
-    if (!is_linked && drivers_is_opencl_backend(object))
+    if (!is_linked && !has_opencl() && drivers_is_opencl_backend(object))
         journal.header->gpu_initialised |= 1U << GPU_API_OPENCL;
     struct driver driver = { .object = object };
     /* A board's driver may stand in the loader's place under its own name. One behind a loader is left alone.

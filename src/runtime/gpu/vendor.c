@@ -172,16 +172,40 @@ bool vendor_owns_context(uint32_t context)
     return vendor_is_present && vendor_contexts[context / 8] >> context % 8 & 1;
 }
 
-bool vendor_is_calling(struct call call)
+/* CUDA's runtime and OpenCL's loader call a driver for whoever calls them. */
+static bool owns_probe(const struct walker *walker)
+{
+    for (const struct step *step = walker->steps + walker->depth; step != walker->steps; step--) {
+        const struct library *library = step->frame ? library_at(address_of(step)) : NULL;
+        if (!library || library->traits & IS_SYSTEM)
+            continue;
+        if (!library->object || !(linking_is_named(library->object, "libcudart") ||
+                                  linking_is_named(library->object, "libOpenCL")))
+            return vendor_has_address(address_of(step));
+    }
+    return false;
+}
+
+static bool judge_call(struct call call, bool (*owns)(const struct walker *))
 {
     KEEP_ERRNO;
     struct lane *lane = vendor_is_present ? lane_enter(call) : NULL;
     if (!lane)
         return false;
     walker_walk(&lane->walker, call);
-    bool is_vendors = owns_stack(&lane->walker);
+    bool is_vendors = owns(&lane->walker);
     lane_leave(lane);
     return is_vendors;
+}
+
+bool vendor_is_calling(struct call call)
+{
+    return judge_call(call, owns_stack);
+}
+
+bool vendor_is_probing(struct call call)
+{
+    return judge_call(call, owns_probe);
 }
 
 void vendor_claim_process(void)

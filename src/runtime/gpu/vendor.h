@@ -17,6 +17,8 @@ void vendor_forget_library(uintptr_t object);
 bool vendor_has_address(uintptr_t address);
 /* Whether what a hook was asked to do is the vendor's own business. */
 bool vendor_is_calling(struct call call);
+/* Whether a driver is being initialised by a library that only lists devices, as MPI's hwloc does. */
+bool vendor_is_probing(struct call call);
 
 /* Decides for a new site, whose stack the walker holds. */
 bool vendor_claims_site(const struct walker *walker, uint32_t context, bool is_device);

@@ -147,6 +147,8 @@ static void write_notices(struct image *image)
         add_notice(image, NOTICE_NOT_SCANNED, explain_missing_scan(image));
     if (image->threads_running)
         add_counted_notice(image, NOTICE_THREADS_RUNNING, image->threads_running);
+    if (header->graph_allocates)
+        add_notice(image, NOTICE_GRAPH_MEMORY, NULL);
     if (header->stacks_cut)
         add_counted_notice(image, NOTICE_STACKS_CUT, LEDGER_DEPTH_LIMIT);
     if (image->shared_thread)

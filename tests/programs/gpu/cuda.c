@@ -291,6 +291,19 @@ SCENARIO(commands)
     printf("%zu nodes, %d events\n", nodes, standin_live_events());
 }
 
+SCENARIO(allocate_in_graph)
+{
+    stream order;
+    size_t nodes;
+    start();
+    OK(cuStreamCreate(&order, 0));
+    OK(cuStreamBeginCapture_v2(order, 0));
+    OK(cuMemAllocAsync(&block, 5000, order));
+    OK(cuStreamEndCapture(order, &nodes));
+    OK(cuMemAlloc_v2(&block, 100));
+    OK(cuMemFree_v2(block));
+}
+
 SCENARIO(only_initialise)
 {
     OK(cuInit(0));
