@@ -2,9 +2,10 @@
 
 #include "base/scoped.h"
 
-struct run_totals run_totals_find(struct own_code *code, const struct leak_list *leaks, bool is_filtered)
+struct run_totals run_totals_find(struct own_code *code, const struct leak_list *leaks,
+                                  const struct filter *filter)
 {
-    struct overview overview = overview_find(code->recording);
+    struct overview overview = overview_filtered(code->recording, filter);
     struct run_totals totals = { 0 };
     struct top_query query = { .keys = { KEY_PROCESS }, .key_count = 1, .has_every_leak = true };
     SCOPED(drop_vector) struct top_rows rows = top_find(code, &query, leaks);
@@ -14,12 +15,12 @@ struct run_totals run_totals_find(struct own_code *code, const struct leak_list 
             continue;
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
             totals.values[metric] += row->metrics[metric];
-        if (is_filtered && row->metrics[METRIC_PEAK] > peak) {
+        if (filter && row->metrics[METRIC_PEAK] > peak) {
             peak = row->metrics[METRIC_PEAK];
             overview.largest = row->process;
         }
     }
-    totals.values[METRIC_PEAK] = is_filtered ? peak : overview.peak;
+    totals.values[METRIC_PEAK] = filter ? peak : overview.peak;
     totals.overview = overview;
     totals.peak_error = recording_process(code->recording, overview.largest)->peak_error;
     return totals;

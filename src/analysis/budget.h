@@ -22,7 +22,8 @@ struct run_totals {
 };
 
 /* `leaks` is as for top_find. */
-struct run_totals run_totals_find(struct own_code *code, const struct leak_list *leaks, bool is_filtered);
+struct run_totals run_totals_find(struct own_code *code, const struct leak_list *leaks,
+                                  const struct filter *filter);
 
 enum budget_result { BUDGET_MET, BUDGET_EXCEEDED, BUDGET_UNKNOWN };
 

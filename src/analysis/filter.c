@@ -317,9 +317,14 @@ bool filter_passes_event(struct filter *filter, const struct block_event *event)
     return size_passes(filter, event->size) && origin_passes(filter, &origin);
 }
 
+bool filter_passes_rank(const struct filter *filter, uint32_t process)
+{
+    return any_matches(filter, FILTER_RANK, process);
+}
+
 bool filter_passes_process(const struct filter *filter, uint32_t process)
 {
-    return any_matches(filter, FILTER_PROCESS, process) && any_matches(filter, FILTER_RANK, process);
+    return any_matches(filter, FILTER_PROCESS, process) && filter_passes_rank(filter, process);
 }
 
 bool filter_finds(const struct filter *filter, enum filter_kind kind, const char *pattern)

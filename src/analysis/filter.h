@@ -50,6 +50,7 @@ struct filter {
 void filter_apply(struct filter *filter);
 bool filter_passes_event(struct filter *filter, const struct block_event *event);
 bool filter_passes_process(const struct filter *filter, uint32_t process);
+bool filter_passes_rank(const struct filter *filter, uint32_t process);
 /* Whether the recording has anything of that name at all. If not, the pattern may be a typing mistake. */
 bool filter_finds(const struct filter *filter, enum filter_kind kind, const char *pattern);
 void drop_filter(struct filter *filter);

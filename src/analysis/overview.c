@@ -17,6 +17,7 @@ static enum gap gap_of(enum notice_kind kind)
     case NOTICE_NOT_SCANNED:
         return GAP_LEAKS;
     case NOTICE_GPU_UNSEEN:
+    case NOTICE_GRAPH_MEMORY:
         return GAP_DEVICE;
     default:
         return GAP_HEAP;
@@ -49,7 +50,7 @@ bool recording_is_windowed(struct recording *recording)
     return recording_has_phase(recording, PHASE_PAUSED) || recording_has_phase(recording, PHASE_BEFORE_RESET);
 }
 
-struct overview overview_find(struct recording *recording)
+static struct overview find_among(struct recording *recording, const struct filter *filter)
 {
     enum gap gap = widest_gap(recording);
     struct overview overview = { .partial = gap >= GAP_LEAKS,
@@ -60,13 +61,15 @@ struct overview overview_find(struct recording *recording)
     struct process_record process;
     SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes)) {
-        if (process.is_vendors)
+        if (process.is_vendors || (filter && !filter_passes_rank(filter, process.id)))
             continue;
         if (!overview.program || (replaced && process.pid == first_pid)) {
             overview.program = process.id;
             first_pid = process.pid;
             replaced = process.ending == ENDING_EXEC;
         }
+        if (filter && !filter_passes_process(filter, process.id))
+            continue;
         if (process.ending != ENDING_EXEC) {
             overview.processes++;
             overview.scanned += process.tracked && process.scan;
@@ -90,7 +93,7 @@ struct overview overview_find(struct recording *recording)
     return overview;
 }
 
-void overview_count_sites(struct overview *overview, struct recording *recording)
+static void count_sites(struct overview *overview, struct recording *recording)
 {
     overview->allocations = overview->allocated = overview->temporary = overview->peak = 0;
     uint32_t process = 0;
@@ -108,6 +111,22 @@ void overview_count_sites(struct overview *overview, struct recording *recording
             overview->largest = process;
         }
     }
+}
+
+struct overview overview_find(struct recording *recording)
+{
+    return find_among(recording, NULL);
+}
+
+struct overview overview_filtered(struct recording *recording, const struct filter *filter)
+{
+    struct overview overview = find_among(recording, filter);
+    /* A filter that leaves no process must not look like a run that tracked none. */
+    if (filter && !overview.tracked)
+        overview = overview_find(recording);
+    if (filter)
+        count_sites(&overview, recording);
+    return overview;
 }
 
 bool overview_knows(const struct overview *overview, enum metric metric)

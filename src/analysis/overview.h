@@ -1,6 +1,7 @@
 /* The totals of a tree of processes, and how much of it was seen. */
 #pragma once
 
+#include "analysis/filter.h"
 #include "analysis/top.h"
 
 struct overview {
@@ -23,8 +24,8 @@ bool recording_has_phase(struct recording *recording, enum phase_state state);
 bool recording_is_windowed(struct recording *recording);
 
 struct overview overview_find(struct recording *recording);
-/* Takes the figures from the sites instead, for when a filter is applied. */
-void overview_count_sites(struct overview *overview, struct recording *recording);
+/* Of the processes and sites that pass an applied filter, which may be NULL. */
+struct overview overview_filtered(struct recording *recording, const struct filter *filter);
 
 /* False if the run did not measure it, so that its zeros mean nothing. */
 bool overview_knows(const struct overview *overview, enum metric metric);

@@ -44,13 +44,9 @@ static void print_heading(const struct summary *summary)
     const char *hit = usage_hit_phrase(summary->recording);
     if (hit)
         print(printer, STYLE_BAD, "%s", hit);
-    else if (program->ending == ENDING_EXIT)
-        print(printer, STYLE_PLAIN, "exited with status %d", program->status);
-    else if (program->ending == ENDING_SIGNAL)
-        print(printer, STYLE_BAD, "was killed by %s", format_signal(program->status).text);
     else
-        print(printer, STYLE_PLAIN, "%s",
-              program->ending == ENDING_RUNNING && program->id ? "was still running" : "ended");
+        print(printer, program->ending == ENDING_SIGNAL ? STYLE_BAD : STYLE_PLAIN, "%s",
+              program->id ? format_ending(program).text : "ended");
     if (program->ended && !hit)
         print(printer, STYLE_PLAIN, " after %s", format_duration(program->ended).text);
     print_end(printer);
@@ -279,9 +275,8 @@ static void print_next_steps(const struct summary *summary, const char *path, bo
 void view_summary(struct view *view, const char *path)
 {
     struct recording *recording = view->code.recording;
-    struct summary summary = { view, view->printer, recording, .overview = overview_find(recording) };
-    if (view->filter)
-        overview_count_sites(&summary.overview, recording);
+    struct summary summary = { view, view->printer, recording,
+                               .overview = overview_filtered(recording, view->filter) };
     summary.leaks = leaks_find(recording, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
     summary.has_gpu = gpu_was_used(recording);
     summary.growth = growth_find(recording, EVERY_OWNER, 0);

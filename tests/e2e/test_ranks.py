@@ -33,6 +33,9 @@ def test_an_open_mpi_job(work):
         88000000, 8000000, 8000000, 72000000, 2]
     assert work.rows("top", "--by", "rank", "--type", "double[]", "--rank", "1")[0]["peak"] == 8000000
     assert work.memloupe("summary", RECORDING).stdout.count("outlier: rank 2") == 2
+    alone = work.memloupe("summary", RECORDING, "--rank", "1").stdout
+    assert "At the peak" in alone and "largest of" not in alone
+    assert "gpu_unseen" not in [row["kind"] for row in query(work, "SELECT kind FROM notices")]
     assert "by rank: 1,001 B to 5,003 B, median 1,001 B; outlier: rank 2" in work.memloupe(
         "leaks", RECORDING).stdout
 

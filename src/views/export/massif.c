@@ -99,9 +99,7 @@ struct error *export_massif(struct view *view, const struct export_options *opti
     if (error)
         return error;
     struct recording *recording = view->code.recording;
-    struct overview overview = overview_find(recording);
-    if (view->filter)
-        overview_count_sites(&overview, recording);
+    struct overview overview = overview_filtered(recording, view->filter);
     if (view->filter && !overview.allocations)
         return error_new("no allocation matches the filters");
     print_timeline_note(view);

@@ -90,9 +90,7 @@ static json_t *table_by(struct page *page, enum top_key key, const struct leak_l
 static json_t *describe_peak(struct page *page)
 {
     struct recording *recording = page->view->code.recording;
-    struct overview overview = overview_find(recording);
-    if (page->view->filter)
-        overview_count_sites(&overview, recording);
+    struct overview overview = overview_filtered(recording, page->view->filter);
     struct top_query query = { .vendor = &page->view->rules->vendor,
                                .only_host = true,
                                .keys = { KEY_LINE },
