@@ -123,3 +123,13 @@ def test_clinfo(work):
     result = work.record("clinfo", flags=FAILS)
     assert result.returncode == 0 and "Portable Computing Language" in result.stdout, result.stderr
     assert query(work, "SELECT count(*) AS n FROM sites WHERE space = 'device'")[0]["n"] > 0
+
+
+@pytest.mark.parametrize("library, is_noted", [("libmpi.so", False), ("libown.so", True)])
+def test_a_vendors_library_may_list_devices_unnoted(work, library, is_noted):
+    lister = work.compile_text("""int clGetPlatformIDs(unsigned, void *, unsigned *);
+        int list(void) { unsigned count; return clGetPlatformIDs(0, 0, &count) || !count; }
+    """, "-shared", "-fPIC", "-lOpenCL", output=library)
+    program = work.compile_text("int list(void);\nint main(void) { return list(); }\n", lister)
+    summary = " ".join(work.record(program, check=True).stderr.split())
+    assert ("initialised OpenCL" in summary, "No leaks" in summary) == (is_noted, not is_noted)

@@ -35,7 +35,6 @@ def test_an_open_mpi_job(work):
     assert work.memloupe("summary", RECORDING).stdout.count("outlier: rank 2") == 2
     alone = work.memloupe("summary", RECORDING, "--rank", "1").stdout
     assert "At the peak" in alone and "largest of" not in alone
-    assert "gpu_unseen" not in [row["kind"] for row in query(work, "SELECT kind FROM notices")]
     assert "by rank: 1,001 B to 5,003 B, median 1,001 B; outlier: rank 2" in work.memloupe(
         "leaks", RECORDING).stdout
 
