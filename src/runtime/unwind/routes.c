@@ -115,8 +115,8 @@ const struct route *route_guess_again(struct routes *routes, struct call call, u
     if (unlikely(++routes->wrong_guesses == WRONG_GUESSES_PER_SLOT * slot_count(routes)) &&
         routes->store_size && slot_count(routes) < ROOMY_SLOTS)
         start_over(routes);
-    uint32_t first = route_slot(routes, call, routes->history);
-    uint32_t second = route_slot(routes, call, 0);
+    uint32_t first = route_first_slot(routes, call);
+    uint32_t second = route_second_slot(routes, call);
     const struct route *route = route_in(routes, second);
     if (routes->slots[first] == routes->slots[second] || !route_is_taken(route, call, function))
         return NULL;
@@ -141,6 +141,6 @@ void routes_learn(struct routes *routes, const struct walker *walker, struct cal
         route->key = (uint16_t)key;
     }
     routes->slots[key & routes->slot_mask] = position;
-    routes->slots[route_slot(routes, call, routes->history)] = position;
-    routes->slots[route_slot(routes, call, 0)] = position;
+    routes->slots[route_first_slot(routes, call)] = position;
+    routes->slots[route_second_slot(routes, call)] = position;
 }

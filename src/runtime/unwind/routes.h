@@ -8,7 +8,7 @@
 
 #include "runtime/unwind/walker.h"
 
-enum { ROUTE_GROUP = 4, TRUNK_CHECKS = 8 };
+enum { ROUTE_GROUP = 4, TRUNK_CHECKS = 8, ROUTE_LINE_BITS = 4 };
 
 /* What a stack stands for, to its owner. */
 struct site {
@@ -51,10 +51,22 @@ static inline uintptr_t route_place(struct call call, unsigned function)
     return (uintptr_t)call.record << 8 | function;
 }
 
-/* Keys are well mixed already, and this is on the way to every allocation. */
-HOT_INLINE uint32_t route_slot(const struct routes *routes, struct call call, uint32_t history)
+/* The history alone chooses the cache line of the first guess, so that it can be fetched before the next
+ * call. */
+HOT_INLINE uint32_t route_line(const struct routes *routes)
 {
-    return (uint32_t)(((uintptr_t)call.record / 16 + history) ^ call.record[1]) & routes->slot_mask;
+    return routes->history << ROUTE_LINE_BITS & routes->slot_mask;
+}
+
+HOT_INLINE uint32_t route_first_slot(const struct routes *routes, struct call call)
+{
+    uint64_t mixed = ((uintptr_t)call.record ^ call.record[1] << 4) * HASH_MULTIPLIER;
+    return (route_line(routes) + (uint32_t)(mixed >> (64 - ROUTE_LINE_BITS))) & routes->slot_mask;
+}
+
+static inline uint32_t route_second_slot(const struct routes *routes, struct call call)
+{
+    return (uint32_t)((uintptr_t)call.record / 16 ^ call.record[1]) & routes->slot_mask;
 }
 
 HOT_INLINE const struct route *route_in(const struct routes *routes, uint32_t slot)
@@ -90,11 +102,12 @@ static inline void routes_note_taken(struct routes *routes, uint16_t key)
 {
     routes->history = (uint32_t)routes->last_key * 3 + key;
     routes->last_key = key;
+    __builtin_prefetch(&routes->slots[route_line(routes)]);
 }
 
 HOT_INLINE const struct route *route_guess(struct routes *routes, struct call call, unsigned function)
 {
-    const struct route *route = route_in(routes, route_slot(routes, call, routes->history));
+    const struct route *route = route_in(routes, route_first_slot(routes, call));
     if (unlikely(!route_is_taken(route, call, function)))
         return NULL;
     routes_note_taken(routes, route->key);
