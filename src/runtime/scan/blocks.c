@@ -4,9 +4,12 @@
 #include "runtime/scan/devices.h"
 
 /* Up to this size a block's start is found by looking back through the shadow; larger ones are indexed. */
-enum { SMALL_BLOCK = 512 };
+enum { SMALL_BLOCK = 512, RECENT_COUNT = 1024, RECENT_SPACING = 4096 };
 
 static struct list large_starts;
+/* The starts of large blocks that were last found, by the address in them. Arenas get millions of such
+ * pointers. */
+static uintptr_t recent_starts[RECENT_COUNT];
 static struct list pool_blocks;
 static void (*first_visit)(const struct block *, void *);
 static bool incomplete;
@@ -75,12 +78,17 @@ static bool covers(const struct block *block, uintptr_t address)
 
 bool blocks_find_inside(uintptr_t address, struct block *block)
 {
+    uintptr_t *recent = &recent_starts[address / RECENT_SPACING % RECENT_COUNT];
+    if (*recent && *recent < address && blocks_find_at(*recent, block) && covers(block, address))
+        return true;
     if (block_map_shadow(address, false) || block_map_shadow(address - SMALL_BLOCK, false))
         if (block_map_preceding(address, SMALL_BLOCK, block))
             return covers(block, address);
     size_t rank = list_rank(&large_starts, sizeof(uintptr_t), address);
-    return rank && block_map_preceding(((uintptr_t *)large_starts.items)[rank - 1], 0, block) &&
-           covers(block, address);
+    if (!rank)
+        return false;
+    *recent = ((uintptr_t *)large_starts.items)[rank - 1];
+    return blocks_find_at(*recent, block) && covers(block, address);
 }
 
 const struct list *blocks_of_pools(void)
