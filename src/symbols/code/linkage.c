@@ -15,6 +15,10 @@ struct linkage {
     unsigned machine;
     VECTOR(struct section) sections;
     bool relocations_read;
+    /* Linkers put the relative ones first and in order. A large library has 300,000, so they are searched in
+     * place. */
+    Elf_Data *ordered;
+    int ordered_count;
     VECTOR(struct destination) relocations;
     struct map relocations_by_address; /* One more than an index. */
 };
@@ -108,6 +112,36 @@ static uint64_t number_at(const struct linkage *linkage, uint64_t address, size_
     return number;
 }
 
+static bool is_relative(const GElf_Rela *entry)
+{
+    return GELF_R_TYPE(entry->r_info) == R_X86_64_RELATIVE ||
+           GELF_R_TYPE(entry->r_info) == R_AARCH64_RELATIVE;
+}
+
+static int count_ordered(Elf_Data *data)
+{
+    int count = 0;
+    GElf_Rela entry;
+    for (uint64_t last = 0; gelf_getrela(data, count, &entry) && is_relative(&entry) && entry.r_offset > last;
+         count++)
+        last = entry.r_offset;
+    return count;
+}
+
+static bool find_ordered(const struct linkage *linkage, uint64_t address, GElf_Rela *entry)
+{
+    for (int low = 0, high = linkage->ordered_count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (gelf_getrela(linkage->ordered, middle, entry)->r_offset == address)
+            return true;
+        if (entry->r_offset < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}
+
 static void read_relocations(struct linkage *linkage, Elf_Scn *section, const GElf_Shdr *header)
 {
     Elf *elf = linkage->image->elf;
@@ -115,12 +149,16 @@ static void read_relocations(struct linkage *linkage, Elf_Scn *section, const GE
     GElf_Shdr table_header = { 0 };
     Elf_Data *symbols = table && gelf_getshdr(table, &table_header) ? elf_getdata(table, NULL) : NULL;
     Elf_Data *data = elf_getdata(section, NULL);
+    int first = 0;
+    if (data && !linkage->ordered_count) {
+        linkage->ordered = data;
+        first = linkage->ordered_count = count_ordered(data);
+    }
     GElf_Rela entry;
-    for (int i = 0; data && gelf_getrela(data, i, &entry); i++) {
+    for (int i = first; data && gelf_getrela(data, i, &entry); i++) {
         struct destination destination = { 0 };
         GElf_Sym symbol;
-        uint64_t type = GELF_R_TYPE(entry.r_info);
-        if (type == R_X86_64_RELATIVE || type == R_AARCH64_RELATIVE) {
+        if (is_relative(&entry)) {
             destination.address = (uint64_t)entry.r_addend;
         } else if (GELF_R_SYM(entry.r_info) && gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol)) {
             destination.symbol = elf_strptr(elf, table_header.sh_link, symbol.st_name);
@@ -143,8 +181,12 @@ struct destination linkage_pointer(struct linkage *linkage, uint64_t address)
     }
     linkage->relocations_read = true;
     uint64_t known = map_get(&linkage->relocations_by_address, address);
-    return known ? linkage->relocations.items[known - 1]
-                 : (struct destination){ .address = number_at(linkage, address, 8) };
+    if (known)
+        return linkage->relocations.items[known - 1];
+    GElf_Rela entry;
+    return (struct destination){ .address = find_ordered(linkage, address, &entry)
+                                                ? (uint64_t)entry.r_addend
+                                                : number_at(linkage, address, 8) };
 }
 
 static uint64_t sign_extended(uint64_t number, unsigned bits)
