@@ -8,12 +8,8 @@
 
 enum { MAX_NUMBER_SIZE = 21 /* With its sign and comma. */, MAX_FIELDS = 32 };
 
-static char *write_number(char *out, int64_t number)
+static char *write_long_number(char *out, int64_t number)
 {
-    if ((uint64_t)number < 10) {
-        *out = (char)('0' + number);
-        return out + 1;
-    }
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
     if (number < 0)
         *out++ = '-';
@@ -24,6 +20,14 @@ static char *write_number(char *out, int64_t number)
         *out-- = (char)('0' + rest % 10);
     while (rest /= 10);
     return end;
+}
+
+static inline char *write_number(char *out, int64_t number)
+{
+    if ((uint64_t)number >= 10)
+        return write_long_number(out, number);
+    *out = (char)('0' + number);
+    return out + 1;
 }
 
 void pack_numbers(struct text *text, const uint32_t *numbers, size_t count)
@@ -55,31 +59,33 @@ static void add_string(struct text *list, const char *string)
     text_add(list, "\"");
 }
 
+static bool is_empty(const struct field *field, const void *record)
+{
+    return field->type == FIELD_TEXT ? !FIELD_IN(record, field, const char *const)
+                                     : !field_get_number(field, record);
+}
+
 void pack_record(struct text *list, const struct table *table, const void *record)
 {
+    const struct field *last = table->fields + table->field_count - 1;
+    while (last != table->fields && is_empty(last, record))
+        last--;
     char *out = text_reserve(list, (size_t)MAX_FIELDS * MAX_NUMBER_SIZE);
     *out++ = list->length ? ',' : '[';
     *out++ = '[';
-    size_t kept = (size_t)(out - list->bytes);
-    for (const struct field *field = table->fields + 1; field->name; field++) {
-        bool empty;
+    for (const struct field *field = table->fields + 1; field <= last; field++) {
         if (field->type == FIELD_TEXT) {
-            const char *string = FIELD_IN(record, field, const char *const);
             list->length = (size_t)(out - list->bytes);
-            add_string(list, string);
+            add_string(list, FIELD_IN(record, field, const char *const));
             out = text_reserve(list, (size_t)MAX_FIELDS * MAX_NUMBER_SIZE);
-            empty = !string;
         } else {
-            int64_t number = field_get_number(field, record);
-            out = write_number(out, number);
-            empty = !number;
+            out = write_number(out, field_get_number(field, record));
         }
-        if (!empty)
-            kept = (size_t)(out - list->bytes);
         *out++ = ',';
     }
-    list->bytes[kept] = ']';
-    list->length = kept + 1;
+    out -= last != table->fields;
+    *out++ = ']';
+    list->length = (size_t)(out - list->bytes);
 }
 
 bool unpack_number(char **next, int64_t *number)

@@ -30,6 +30,7 @@ struct table {
     const char *key;
     size_t record_size;
     const struct field *fields; /* The first is the owner, an id. The last has no name. */
+    size_t field_count;         /* Without that one. */
 };
 
 #define TABLE_DECLARATION(id, name) extern const struct table name##_table;
@@ -41,7 +42,8 @@ extern const struct table *const tables[TABLE_COUNT];
 /* clang-format off */
 #define FIELD(member, type) { #member, offsetof(RECORD, member), FIELD_##type, NULL }
 #define CHOICE(member, names) { #member, offsetof(RECORD, member), FIELD_CHOICE, names }
-#define TABLE(name, key, ...) { name, key, sizeof(RECORD), (const struct field[]){ __VA_ARGS__, { 0 } } }
+#define TABLE(name, key, ...) { name, key, sizeof(RECORD), (const struct field[]){ __VA_ARGS__, { 0 } }, \
+                                sizeof((const struct field[]){ __VA_ARGS__ }) / sizeof(struct field) }
 /* clang-format on */
 
 struct field_bytes {
@@ -52,6 +54,19 @@ struct field_bytes {
 /* A member of a record, as the type that its field names. */
 #define FIELD_IN(record, field, type) (*(type *)((char *)(record) + (field)->offset))
 
-int64_t field_get_number(const struct field *field, const void *record);
+static inline int64_t field_get_number(const struct field *field, const void *record)
+{
+    switch (field->type) {
+    case FIELD_WIDE:
+        return FIELD_IN(record, field, const int64_t);
+    case FIELD_SIGNED:
+        return FIELD_IN(record, field, const int);
+    case FIELD_FLAG:
+        return FIELD_IN(record, field, const bool);
+    default:
+        return FIELD_IN(record, field, const uint32_t);
+    }
+}
+
 /* False if the value is out of range. */
 bool field_set_number(const struct field *field, void *record, int64_t value);
