@@ -2,13 +2,19 @@
 
 #include <string.h>
 
-#define ASM_FUNCTION(name, body)                                                                      \
+#define ASM_CODE(name, body)                                                                          \
     __asm__(".pushsection .text\n.balign 4\n.globl " name "\n.hidden " name "\n.type " name           \
             ", %function\n" name ":\n.cfi_startproc\n" body ".cfi_endproc\n.size " name ", . - " name \
             "\n.popsection")
 
+/* The landing pad of an indirect call, as all are under -fno-plt. It is nothing on a core without BTI. */
+#define LANDING_PAD "hint 34\n"
+#define ASM_FUNCTION(name, body) ASM_CODE(name, LANDING_PAD body)
+
 static const uint32_t move_sigreturn_number = 0xd2801168; /* mov x8, #139 */
 static const uint32_t system_call = 0xd4000001;           /* svc #0 */
+static const uint32_t call_register = 0xd63f0000;         /* blr x0 */
+static const uint32_t register_field = 31 << 5;
 
 ASM_FUNCTION("arch_capture_registers", "mov x1, #0\n"
                                        "1: str xzr, [x0, x1]\n"
@@ -40,19 +46,16 @@ ASM_FUNCTION("arch_call_on_stack", "stp x29, x30, [sp, #-16]!\n"
                                    ".cfi_restore 30\n"
                                    "ret\n");
 
-__typeof__(arch_thunk_handler) arch_thunk_handler;
+thunk_handler *arch_thunk_handler;
 
 _Static_assert(ARCH_THUNK_COUNT == 1024, "as many as are repeated below");
 
-/* "hint 34" is the landing pad of a call, and nothing on a core without BTI. */
-ASM_FUNCTION("arch_thunks", ".set number, 0\n"
-                            ".rept 1024\n"
-                            "hint 34\n"
-                            "mov x17, #number\n"
-                            "b arch_enter_thunk\n"
-                            "nop\n"
-                            ".set number, number + 1\n"
-                            ".endr\n");
+ASM_CODE("arch_thunks", ".set number, 0\n"
+                        ".rept 1024\n" LANDING_PAD "mov x17, #number\n"
+                        "b arch_enter_thunk\n"
+                        "nop\n"
+                        ".set number, number + 1\n"
+                        ".endr\n");
 
 ASM_FUNCTION("arch_enter_thunk", "stp x29, x30, [sp, #-80]!\n"
                                  ".cfi_def_cfa_offset 80\n"
@@ -85,7 +88,15 @@ void arch_context_registers(const ucontext_t *context, struct registers *registe
 
 uintptr_t arch_context_return_address(const ucontext_t *context)
 {
-    return context->uc_mcontext.regs[30];
+    enum { SEARCHED = 4 };
+    if (context->uc_mcontext.regs[30])
+        return context->uc_mcontext.regs[30];
+    /* From glibc 2.41 the context starts in code of libc's, which calls the function. */
+    const uint32_t *code = (const uint32_t *)context->uc_mcontext.pc;
+    for (int i = 0; i < SEARCHED; i++)
+        if ((code[i] & ~register_field) == call_register)
+            return (uintptr_t)&code[i + 1];
+    return 0;
 }
 
 size_t arch_context_vectors(const ucontext_t *context, const void **start)

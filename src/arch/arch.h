@@ -43,9 +43,9 @@ void arch_call_on_stack(void *argument, void (*function)(void *), void *stack_to
  * registers, a frame record, and the caller's stack pointer, which is where the other arguments are. */
 #define ARCH_THUNK_COUNT 1024
 
-extern __attribute__((visibility("hidden")))
-uintptr_t (*arch_thunk_handler)(size_t thunk, const uintptr_t *registers, const uintptr_t *record,
+typedef uintptr_t thunk_handler(size_t thunk, const uintptr_t *registers, const uintptr_t *record,
                                 const uintptr_t *stack);
+extern __attribute__((visibility("hidden"))) thunk_handler *arch_thunk_handler;
 
 static inline void *arch_thunk(size_t number)
 {

@@ -42,7 +42,7 @@ ASM_FUNCTION("arch_call_on_stack", "push %rbp\n"
 ASM_FUNCTION("arch_signal_return", "mov $15, %rax\n"
                                    "syscall\n");
 
-__typeof__(arch_thunk_handler) arch_thunk_handler;
+thunk_handler *arch_thunk_handler;
 
 _Static_assert(ARCH_THUNK_COUNT == 1024, "as many as are repeated below");
 

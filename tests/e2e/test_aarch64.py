@@ -88,7 +88,9 @@ def test_verdict(work, emulate, case):
     check(LARGE_PAGES, "libmemloupe.so")
     # An emulated libgcc takes a tenth of a millisecond for each stack.
     is_busy = query(work, "SELECT sum(allocations) AS calls FROM processes")[0]["calls"] > 2000
-    check(SIGNING, "libmemloupe.so" if is_busy else "libmemloupe-checked.so")
+    # With glibc 2.41, libgcc's authentication traps in the loader's frame for dynamic thread-local storage.
+    traps = "__thread" in case.read_text()
+    check(SIGNING, "libmemloupe.so" if is_busy or traps else "libmemloupe-checked.so")
 
 
 @pytest.mark.parametrize("flags", ["-O2 -fomit-frame-pointer -mbranch-protection=standard", "-O0"])

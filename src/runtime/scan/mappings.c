@@ -123,9 +123,10 @@ static bool lists_every_module(void)
 
 int mappings_open(void)
 {
-    /* The first is the one that emulators translate. But it is empty once the main thread has ended, and
-     * qemu's has gaps when the guest's pages are larger than the host's. */
-    int failure = read_mappings("/proc/self/maps");
+    /* The first is the one that emulators translate. But it is empty once the main thread has ended, which
+     * crashes qemu 10, and qemu's has gaps when the guest's pages are larger than the host's. */
+    int failure =
+        parking_found_emulator() && parking_leader_has_ended() ? ENOENT : read_mappings("/proc/self/maps");
     if (failure || (parking_found_emulator() && !lists_every_module()))
         failure = read_mappings("/proc/thread-self/maps");
     if (!failure)

@@ -120,6 +120,11 @@ static struct thread_status status_of(int tid)
     return status;
 }
 
+bool parking_leader_has_ended(void)
+{
+    return status_of(journal.pid).runs_no_code;
+}
+
 struct round {
     struct list stopped; /* Of tids, sorted. */
     uint64_t elapsed;

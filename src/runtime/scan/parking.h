@@ -13,6 +13,7 @@ struct parked_thread {
 /* Call before the program can have started a thread. */
 void parking_start(void);
 bool parking_found_emulator(void);
+bool parking_leader_has_ended(void);
 /* Installs the handler, in front of glibc's own. */
 void parking_listen(void);
 
