@@ -2,8 +2,9 @@
 
 #include "launch/kernel.h"
 #include "runtime/core/linking.h"
+#include "runtime/core/pages.h"
 #include "runtime/heap/allocator.h"
-#include "runtime/heap/block_map.h"
+#include "runtime/scan/blocks.h"
 #include "runtime/scan/guard.h"
 #include "runtime/scan/mappings.h"
 
@@ -50,4 +51,25 @@ void arenas_each(void (*visit)(struct range))
     const struct list *ranges = allocator_mappings();
     for (size_t i = 0; i < ranges->count; i++)
         visit(((const struct range *)ranges->items)[i]);
+}
+
+uintptr_t arenas_skip_free_chunks(const struct block *block, uintptr_t limit)
+{
+    enum { HEADER = 16, SIZE_OFFSET = 8, SMALLEST = 32, PREVIOUS_IN_USE = 1 };
+    uintptr_t end = block->start + block->size;
+    if (!allocator.is_glibc || !arenas_own_break() || allocator.placement.end)
+        return end;
+    size_t size;
+    for (uintptr_t chunk = block->start - HEADER; guard_copy(&size, chunk + SIZE_OFFSET, sizeof size);) {
+        /* Any other flag means a mapping of its own, or another arena. */
+        size &= ~(size_t)PREVIOUS_IN_USE;
+        if (size < SMALLEST || size % HEADER || size > limit - chunk)
+            break;
+        end = greater(end, chunk += size);
+        struct block next;
+        /* The mapping may end at any page, and the program's own follow it. */
+        if (chunk % page_size == 0 || blocks_find_at(chunk + HEADER, &next))
+            break;
+    }
+    return end;
 }

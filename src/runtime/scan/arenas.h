@@ -1,9 +1,13 @@
 /* Where the allocator keeps its blocks, at the moment of a scan. */
 #pragma once
 
-#include "runtime/core/support.h"
+#include "runtime/heap/block_map.h"
 
 /* Whoever has an allocator of their own may keep anything in the break. */
 bool arenas_own_break(void);
 /* The ranges may overlap. glibc's largest blocks, which are mappings of their own, are not among them. */
 void arenas_each(void (*visit)(struct range));
+/* When the break cannot grow, glibc's first arena goes on in plain mappings, which only its blocks give away.
+ * Returns the end of a block and of the free chunks that follow it, which is at most `limit` if there are
+ * any. */
+uintptr_t arenas_skip_free_chunks(const struct block *block, uintptr_t limit);

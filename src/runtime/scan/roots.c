@@ -141,7 +141,7 @@ static void mark_range(struct range range, void *unused)
 
 struct gaps {
     const struct mapping *mapping;
-    uintptr_t next;
+    uintptr_t next, end;
 };
 
 static void mark_gap_up_to(struct gaps *gaps, uintptr_t end)
@@ -154,13 +154,13 @@ static void skip_block(const struct block *block, void *context)
 {
     struct gaps *gaps = context;
     mark_gap_up_to(gaps, block->start);
-    gaps->next = greater(gaps->next, block->start + block->size);
+    gaps->next = greater(gaps->next, arenas_skip_free_chunks(block, gaps->end));
 }
 
 /* Large blocks are mappings of their own, and an allocator that we do not know may put blocks anywhere. */
 static void mark_between_blocks(const struct mapping *mapping, struct range range)
 {
-    struct gaps gaps = { mapping, range.start };
+    struct gaps gaps = { mapping, range.start, range.end };
     struct block block;
     if (blocks_find(range.start, &block))
         gaps.next = block.start + block.size;

@@ -206,6 +206,17 @@ SCENARIO(stale_in_freed_block)
     scrub();
 }
 
+SCENARIO(stale_beyond_blocked_break)
+{
+    char *end = (char *)(((uintptr_t)sbrk(0) + getpagesize() - 1) & -(uintptr_t)getpagesize());
+    CHECK(mmap(end, getpagesize(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == end);
+    static void *volatile fillers[4];
+    for (int i = 0; i < 4; i++)
+        fillers[i] = calloc(1, 100000);
+    free_holder(100000);
+    scrub();
+}
+
 SCENARIO(stale_in_recycled_block)
 {
     free_holder(64);
