@@ -13,9 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* <assert.h> leaves it out under NDEBUG. */
-void __assert_fail(const char *text, const char *file, unsigned line, const char *function);
-
 static int quick_exit_status;
 
 /* Returns the status to exit with. */
@@ -98,6 +95,20 @@ void ending_by_exit(int status, struct call call)
     exit_now(status);
 }
 
+/* <assert.h> leaves it out under NDEBUG. */
+_Noreturn void __assert_fail(const char *text, const char *file, unsigned line, const char *function);
+
+/* This hook's frame shows where the program's frames end, since libc's function may leave none. */
+_Noreturn static void fail_assertion(const char *text, const char *file, unsigned line, const char *function)
+{
+    NEXT(__assert_fail)(text, file, line, function);
+    __builtin_unreachable();
+}
+
+EXPORT _Noreturn void hook_assert_fail(const char *text, const char *file, unsigned line,
+                                       const char *function) __asm__("__assert_fail")
+    __attribute__((alias("fail_assertion")));
+
 struct interruption {
     int number;
     const ucontext_t *context;
@@ -109,7 +120,7 @@ static void scan_at_signal(void *argument)
     const struct interruption *signal = argument;
     lsan_read_settings();
     struct origin origin = origin_of_context(signal->context);
-    if (signal->number == SIGABRT && !origin_outside(signal->context, NEXT(__assert_fail), &origin))
+    if (signal->number == SIGABRT && !origin_outside(signal->context, fail_assertion, &origin))
         origin_outside(signal->context, NEXT(abort), &origin);
     finish(0, signal->number, SCAN_AT_SIGNAL, &origin);
 }
