@@ -20,6 +20,8 @@ static const struct example {
     { EM_X86_64, "488d4708", "c3", ACCESS_NONE, 0, false },
     /* mov rax,[rax+8] | ret */
     { EM_X86_64, "488b4008", "c3", ACCESS_STAND_IN, R(0) + 8, false },
+    /* mov rax,rdi; 1: mov rax,[rax+8] | dec edx; jne 1b */
+    { EM_X86_64, "4889f8488b4008", "ffca75f8", ACCESS_STAND_IN, R(0) + 8, false },
     /* mov eax,[rdi+rax*4] | ret */
     { EM_X86_64, "8b0487", "c3", ACCESS_NEAR, R(5), false },
     /* lea rax,[rdi+rsi*8]; mov rax,[rax] | ret */

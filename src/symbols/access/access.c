@@ -51,6 +51,20 @@ void neighbourhood_free(struct neighbourhood *around)
     free(around);
 }
 
+/* What may have been written if the program came to `top` by a jump back to it. */
+static uint32_t written_in_loop(const struct neighbourhood *around, const struct effect *top)
+{
+    uint32_t written = 0;
+    uint32_t so_far = 0;
+    for (const struct effect *effect = top; effect < around->effects.items + around->effects.count;
+         effect++) {
+        so_far |= effect->written;
+        if ((effect->kind == EFFECT_BRANCH || effect->kind == EFFECT_LEAVE) && effect->target == top->address)
+            written = so_far;
+    }
+    return written;
+}
+
 /* Looks for the sum that made a base which is gone, and for the registers in it that are not. */
 static bool recover_base(const struct neighbourhood *around, const uint64_t *registers, struct access *access)
 {
@@ -58,9 +72,10 @@ static bool recover_base(const struct neighbourhood *around, const uint64_t *reg
     uint8_t wanted = last->memory.base;
     uint32_t changed = last->written;
     for (const struct effect *effect = last; effect > around->effects.items && last - effect < LOOK_BACK;) {
-        if ((--effect)->kind >= EFFECT_CALL && effect->kind != EFFECT_BRANCH)
+        uint32_t looped = written_in_loop(around, effect--);
+        if (looped & register_bit(wanted) || (effect->kind >= EFFECT_CALL && effect->kind != EFFECT_BRANCH))
             return false;
-        changed |= effect->written;
+        changed |= looped | effect->written;
         if (!(effect->written & register_bit(wanted)))
             continue;
         if (effect->kind != EFFECT_SUM)

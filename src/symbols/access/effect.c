@@ -174,7 +174,7 @@ static void arm_effect(const cs_insn *source, struct effect *effect)
         }
         effect->read |= operand > first ? register_bit(arm_register(operand)) : 0;
     }
-    unsigned id = source->id;
+    unsigned id = plain_id_in_aarch64(source);
     int64_t constant = last->type == ARM64_OP_IMM ? last->imm : 0;
     uint8_t second = detail->op_count > 1 ? arm_register(first + 1) : REGISTER_NONE;
     effect->target = (uint64_t)constant;

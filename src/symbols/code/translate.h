@@ -17,6 +17,8 @@ void translate_x86_64(struct translation *translation);
 void translate_aarch64(struct translation *translation);
 uint8_t register_in_x86_64(unsigned name);
 uint8_t register_in_aarch64(unsigned name);
+/* Since Capstone 5 the forms that set flags have ids of their own. This gives that of the plain form. */
+unsigned plain_id_in_aarch64(const cs_insn *source);
 
 /* One instruction as Capstone has it, until the next call; or NULL. */
 const cs_insn *decode_one(unsigned machine, const unsigned char *bytes, size_t size, uint64_t address,

@@ -105,7 +105,7 @@ static bool translate_arithmetic(struct translation *t, const cs_arm64 *detail)
     if (register_is_lane(subject))
         return operands[1].type == ARM64_OP_REG && width_of(&operands[1]) == 8 &&
                translate_insertion(t, operands);
-    switch (t->source->id) {
+    switch (plain_id_in_aarch64(t->source)) {
     case ARM64_INS_MOV:
     case ARM64_INS_MOVZ:
     case ARM64_INS_SXTW:
@@ -118,7 +118,7 @@ static bool translate_arithmetic(struct translation *t, const cs_arm64 *detail)
         if (operands[2].shift.type > ARM64_SFT_LSL)
             return false;
         emit(t, OPERATION_SET, subject,
-             plus_operand(left, &operands[2], t->source->id == ARM64_INS_ADD ? 1 : -1));
+             plus_operand(left, &operands[2], plain_id_in_aarch64(t->source) == ARM64_INS_ADD ? 1 : -1));
         return true;
     case ARM64_INS_LSL:
     case ARM64_INS_SBFIZ:
@@ -222,4 +222,15 @@ void translate_aarch64(struct translation *t)
 uint8_t register_in_aarch64(unsigned name)
 {
     return register_number(name);
+}
+
+unsigned plain_id_in_aarch64(const cs_insn *source)
+{
+#if CS_API_MAJOR >= 5
+    if (source->id == ARM64_INS_ADDS || source->id == ARM64_INS_SUBS)
+        return source->id == ARM64_INS_ADDS ? ARM64_INS_ADD : ARM64_INS_SUB;
+    if (source->id == ARM64_INS_ANDS)
+        return ARM64_INS_AND;
+#endif
+    return source->id;
 }
