@@ -86,14 +86,24 @@ static bool is_weak_reference(const struct elf_file *file, size_t symbols, size_
     return true;
 }
 
-/* Finds a sanitizer among the dynamic strings: as a needed library, or linked in, as clang does. When gcc
- * links one in, the only traces are its weak references, of which AddressSanitizer resolves one more itself.
- */
+/* When gcc links a sanitizer in, the only traces are its weak references. */
+struct traces {
+    bool symbolizer, leak_checker, undefined_checker;
+    bool profile; /* AddressSanitizer resolves this one itself. */
+};
+
+static enum obstacle sanitizer_with(struct traces traces)
+{
+    if (traces.symbolizer && traces.leak_checker)
+        return traces.profile ? OBSTACLE_LEAK_SANITIZER : OBSTACLE_ADDRESS_SANITIZER;
+    return traces.symbolizer && !traces.undefined_checker ? OBSTACLE_THREAD_SANITIZER : OBSTACLE_NONE;
+}
+
+/* Finds a sanitizer among the dynamic strings: as a needed library, or linked in, as clang does. */
 static enum obstacle search_strings(const struct elf_file *file, size_t strings, size_t size, size_t symbols)
 {
     char chunk[CHUNK + NAME_LIMIT + 1] = { 0 };
-    bool has_allocator = false;
-    bool lacks_profile = false;
+    struct traces traces = { 0 };
     for (size_t base = 0; base < size; base += CHUNK) {
         size_t length = size - base < sizeof chunk - 1 ? size - base : sizeof chunk - 1;
         if (!read_exactly(file, chunk, length, strings + base))
@@ -111,14 +121,15 @@ static enum obstacle search_strings(const struct elf_file *file, size_t strings,
             obstacle = sanitizer_in(name, "__", "_init");
             if (obstacle && !is_weak_reference(file, symbols, base + at))
                 return obstacle;
-            has_allocator |=
-                strcmp(name, "__sanitizer_malloc_hook") == 0 && is_weak_reference(file, symbols, base + at);
-            lacks_profile |= strcmp(name, "__sanitizer_print_memory_profile") == 0;
+            traces.symbolizer |= strcmp(name, "__sanitizer_symbolize_code") == 0 &&
+                                 is_weak_reference(file, symbols, base + at);
+            traces.leak_checker |=
+                strcmp(name, "__lsan_is_turned_off") == 0 && is_weak_reference(file, symbols, base + at);
+            traces.undefined_checker |= text_starts_with(name, "__ubsan_");
+            traces.profile |= strcmp(name, "__sanitizer_print_memory_profile") == 0;
         }
     }
-    if (!has_allocator)
-        return OBSTACLE_NONE;
-    return lacks_profile ? OBSTACLE_LEAK_SANITIZER : OBSTACLE_ADDRESS_SANITIZER;
+    return sanitizer_with(traces);
 }
 
 static enum obstacle inspect_linking(const struct elf_file *file)

@@ -179,6 +179,7 @@ UNTRACKABLE = {
     "static-asan": ("sanitizer", family_with("-fsanitize=address", "-static-libasan")),
     "lsan": ("sanitizer", family_with("-fsanitize=leak")),
     "static-lsan": ("sanitizer", family_with("-fsanitize=leak", "-static-liblsan")),
+    "static-tsan": ("sanitizer", family_with("-fsanitize=thread", "-static-libtsan")),
 }
 
 
