@@ -7,16 +7,17 @@
 static const struct allocator_forms {
     const char *function, *symbol;
     const char *forms[VALGRIND_STACK_FORMS][2];
+    const char *line; /* For the first frame, in a suppression that is to match every form. */
 } allocators[] = {
     /* The compiler turns some calls of realloc(NULL, n) into malloc; the others are recorded as the next row.
      */
-    { "malloc", "malloc", { { "malloc" }, { "malloc", "realloc" } } },
-    { "realloc", "malloc", { { "malloc" }, { "malloc", "realloc" }, { "realloc" } } },
-    { "realloc", "realloc", { { "realloc" }, { "realloc", "reallocarray" } } },
+    { "malloc", "malloc", { { "malloc" }, { "malloc", "realloc" } }, NULL },
+    { "realloc", "malloc", { { "malloc" }, { "malloc", "realloc" }, { "realloc" } }, NULL },
+    { "realloc", "realloc", { { "realloc" }, { "realloc", "reallocarray" } }, NULL },
 
-    { "posix_memalign", "posix_memalign", { { "memalign", "posix_memalign" }, { "posix_memalign" } } },
-    { "aligned_alloc", "aligned_alloc", { { "memalign" }, { "aligned_alloc" } } },
-    { "valloc", "valloc", { { "memalign" }, { "valloc" }, { "memalign", "valloc" } } },
+    { "posix_memalign", "posix_memalign", { { "memalign", "posix_memalign" }, { "posix_memalign" } }, "..." },
+    { "aligned_alloc", "aligned_alloc", { { "memalign" }, { "aligned_alloc" } }, "fun:*align*" },
+    { "valloc", "valloc", { { "memalign" }, { "valloc" }, { "memalign", "valloc" } }, "fun:*al*" },
 };
 
 /* Valgrind does not put back what tail calls have removed. */
@@ -131,8 +132,11 @@ static bool add_allocator(struct valgrind_stack *out, struct stack_walk *walk, u
         return form == 0;
     for (size_t i = 0; i < most && i < 2 && allocator->forms[form][i]; i++) {
         const char *name = allocator->forms[form][i];
-        VECTOR_PUSH(out, (struct valgrind_frame){
-                             .source = frame, .symbol = name, .function = name, .replaced = true });
+        VECTOR_PUSH(out, (struct valgrind_frame){ .source = frame,
+                                                  .symbol = name,
+                                                  .function = name,
+                                                  .line = i ? NULL : allocator->line,
+                                                  .replaced = true });
     }
     *walk = rest;
     return out->count > 0;

@@ -11,6 +11,7 @@ struct valgrind_frame {
     const struct stack_frame *source;
     const char *symbol; /* For suppressions; NULL if there is none. */
     const char *aliases;
+    const char *line;     /* What a generated suppression has for it, if not its symbol. */
     const char *function; /* For people. */
     bool below_main;      /* The C library's code that calls main. */
     bool replaced;        /* Under Valgrind, this would be its own allocation function. */

@@ -12,7 +12,9 @@ static void add_frames(struct entry *entry, struct recording *recording, uint32_
     /* What lies below main is named differently from one C library to the next. */
     for (size_t i = 0; i < frames.shown && !frames.items[i].below_main; i++) {
         const struct valgrind_frame *frame = &frames.items[i];
-        if (frame->may_be_array)
+        if (frame->line)
+            VECTOR_PUSH(&entry->frames, xstrdup(frame->line));
+        else if (frame->may_be_array)
             VECTOR_PUSH(&entry->frames,
                         xasprintf("fun:_Zn?m%.*s", (int)(strcspn(frame->symbol, "@") - strlen("_Znwm")),
                                   frame->symbol + strlen("_Znwm")));
@@ -22,7 +24,7 @@ static void add_frames(struct entry *entry, struct recording *recording, uint32_
             VECTOR_PUSH(&entry->frames,
                         xasprintf("obj:%s", frame->source->module ? frame->source->module : "*"));
     }
-    if (!entry->frames.count)
+    if (!entry->frames.count || strcmp(entry->frames.items[entry->frames.count - 1], "...") == 0)
         VECTOR_PUSH(&entry->frames, xstrdup("obj:*"));
 }
 

@@ -134,13 +134,18 @@ bool leak_is_shown(const struct valgrind_settings *settings, const struct leak *
            settings->shown_kinds & LEAK_BIT(leak->kind);
 }
 
+bool leak_stops_run(const struct valgrind_settings *settings, const struct leak *leak)
+{
+    return settings->first_error_only && leak_is_shown(settings, leak) && !leak->is_vendors &&
+           settings->policy.error_kinds & LEAK_BIT(leak->kind);
+}
+
 bool stops_at_first_error(const struct valgrind_settings *settings, const struct valgrind_verdict *verdict)
 {
     if (!settings->first_error_only)
         return false;
     for (size_t i = 0; i < verdict->leaks.rows.count; i++)
-        if (leak_is_shown(settings, &verdict->leaks.rows.items[i]) &&
-            !verdict->leaks.rows.items[i].is_vendors)
+        if (leak_stops_run(settings, &verdict->leaks.rows.items[i]))
             return true;
     return bad_calls_count(&verdict->calls) > 0;
 }

@@ -99,7 +99,7 @@ static size_t log_leaks(const struct valgrind_report *report, const struct leak_
             continue;
         log_error(report, describe_leak(report, leaks, i), true);
         printed++;
-        if (report->settings->first_error_only)
+        if (leak_stops_run(report->settings, leak))
             break;
     }
     return printed;

@@ -28,7 +28,8 @@ struct valgrind_report {
     const struct valgrind_settings *settings;
 };
 
-/* Whether --exit-on-first-error applies. As in Valgrind, any loss record that is shown counts. */
+/* Whether --exit-on-first-error applies. A loss record counts if it is both shown and an error. */
+bool leak_stops_run(const struct valgrind_settings *settings, const struct leak *leak);
 bool stops_at_first_error(const struct valgrind_settings *settings, const struct valgrind_verdict *verdict);
 
 /* `with_parent` is for a log that is not on standard error. */

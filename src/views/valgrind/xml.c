@@ -178,21 +178,23 @@ static void ending(const struct valgrind_report *report, const struct process_re
 void xml_errors(const struct valgrind_report *report, struct xml_document *document,
                 const struct valgrind_verdict *verdict, bool last)
 {
-    uint64_t limit = report->settings->first_error_only ? document->errors + 1 : UINT64_MAX;
-    for (size_t i = 0; i < verdict->calls.rows.count && document->errors < limit; i++) {
+    bool has_stopped = false;
+    for (size_t i = 0; i < verdict->calls.rows.count && !has_stopped; i++) {
         const struct bad_call_record *call = &verdict->calls.rows.items[i].record;
         if (verdict->calls.rows.items[i].suppression)
             continue;
         VECTOR_PUSH(&document->counts, document->errors);
         VECTOR_PUSH(&document->counts, call->count);
         error_element(report, document, describe_call(report, call), call->thread, NULL);
+        has_stopped = report->settings->first_error_only;
     }
     if (last)
         ending(report, verdict->process);
-    for (size_t i = 0; i < verdict->leaks.rows.count && document->errors < limit; i++) {
+    for (size_t i = 0; i < verdict->leaks.rows.count && !has_stopped; i++) {
         const struct leak *leak = &verdict->leaks.rows.items[i];
         if (leak_is_shown(report->settings, leak))
             error_element(report, document, describe_leak(report, &verdict->leaks, i), 0, leak);
+        has_stopped = leak_stops_run(report->settings, leak);
     }
 }
 
