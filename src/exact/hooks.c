@@ -53,9 +53,8 @@ HOOK(void, __cyg_profile_func_enter_bare, void)
 
 #if defined(__x86_64__)
 /* It runs before the function has saved its arguments. */
-__attribute__((no_caller_saved_registers, target("general-regs-only"), visibility("default"))) void
-__fentry__(void);
-__attribute__((no_caller_saved_registers, target("general-regs-only"))) void __fentry__(void)
+__attribute__((no_caller_saved_registers, visibility("default"))) void __fentry__(void);
+__attribute__((no_caller_saved_registers)) void __fentry__(void)
 #else
 HOOK(void, _mcount, void)
 #endif

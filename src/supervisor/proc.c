@@ -22,13 +22,15 @@ static char *find_after(int pid, const char *file_name, const char *marker)
     FILE *file = fopen(path, "re");
     if (!file)
         return NULL;
-    SCOPED(drop_memory) char *line = NULL;
+    char *line = NULL;
     const char *found = NULL;
     for (size_t size = 0; !found && getline(&line, &size, file) > 0;)
         found = strstr(line, marker);
     fclose(file);
+    char *rest = found ? xstrdup(found + strlen(marker)) : NULL;
+    free(line);
     errno = ENOENT;
-    return found ? xstrdup(found + strlen(marker)) : NULL;
+    return rest;
 }
 
 static uint64_t number_after(int pid, const char *file_name, const char *marker, int base)

@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -24,10 +25,11 @@ def built(source: str, *flags: str, compiler: str | None = None) -> Path:
 
 
 def library(name: str) -> str:
-    """The path of an installed shared library, such as "libjemalloc.so.2"."""
-    path = subprocess.check_output(["gcc", f"-print-file-name={name}"], text=True).strip()
-    assert Path(path).is_absolute(), f"{name} is not installed"
-    return path
+    """The path of an installed shared library, such as "libjemalloc.so.2". "libm.so." is any version."""
+    listing = subprocess.check_output(["/sbin/ldconfig", "--print-cache"], text=True)
+    paths = re.findall(rf"^\s*{re.escape(name)}\d* .*=> (.*)$", listing, re.M)
+    assert paths, f"{name} is not installed"
+    return str(paths[0])
 
 
 def query(work: Workspace, sql: str) -> list[Row]:

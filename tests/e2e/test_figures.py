@@ -5,7 +5,7 @@ from harness import functions_of
 from scenarios import built, definite, library, lost, notices, query, sites_in, verdicts
 
 ALLOCATORS = {"glibc": None, "jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
-              "mimalloc": "libmimalloc.so.2"}
+              "mimalloc": "libmimalloc.so."}
 
 
 def record(work, scenario):

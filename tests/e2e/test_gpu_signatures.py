@@ -9,7 +9,7 @@ from harness import ROOT
 # The members that are positions of arguments, and what the headers call such an argument.
 POSITIONS = {
     "size": r"\b(size|bytesize|ByteCount|N)$", "region": r"\bregion$", "image": r"^cl_mem \w*image$",
-    "descriptor": r"\bimage_desc$", "event": r"^cl_event \* ?event$", "blocking": r"\bblocking_",
+    "descriptor": r"\bimage_desc$", "event": r"^cl_event ?\* ?event$", "blocking": r"\bblocking_",
     "stream": r"^CUstream ", "host": r"\b(src|dst)Host$", "callback": r"\( ?\*|CUhostFn|CUstreamCallback",
 }
 NUMBERS = ["argument_count", "since", "until", *POSITIONS]

@@ -25,7 +25,7 @@ def test_a_root_holds_its_block_until_it_is_cleared(work, scenario):
     assert judge(work, scenario, DROP="1") == definite(7001)
 
 
-@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
+@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so."])
 def test_roots_over_other_allocators(work, allocator):
     preload = {"LD_PRELOAD": library(allocator)}
     for scenario in "in_anonymous_mapping", "in_own_break", "in_large_block", "in_other_stack", "in_slack":

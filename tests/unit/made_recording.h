@@ -93,18 +93,11 @@ static inline uint32_t make_stack(struct made *made, const struct made_frame *fr
 #define STACK(made, ...)                                   \
     make_stack(made, (struct made_frame[]){ __VA_ARGS__ }, \
                sizeof((struct made_frame[]){ __VA_ARGS__ }) / sizeof(struct made_frame))
-#define ALLOCATOR(name)  \
-    {                    \
-        .function = name \
-    }
-#define OWN(name, at)                                                          \
-    {                                                                          \
-        .function = name, .module = PROGRAM, .file = "/home/app.c", .line = at \
-    }
-#define IN(where, name)                   \
-    {                                     \
-        .function = name, .module = where \
-    }
+/* clang-format off */
+#define ALLOCATOR(name) { .function = name }
+#define OWN(name, at) { .function = name, .module = PROGRAM, .file = "/home/app.c", .line = at }
+#define IN(where, name) { .function = name, .module = where }
+/* clang-format on */
 
 static inline void make_leak(struct made *made, uint32_t stack, enum leak_kind kind, uint64_t bytes,
                              uint32_t holder)

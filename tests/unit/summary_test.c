@@ -35,6 +35,7 @@ static void every_notice_is_explained(void **state)
         [NOTICE_STACKS_CUT] = { "deeper than DETAIL", true },
         [NOTICE_THREADS_MERGED] = { "more than DETAIL threads", true },
         [NOTICE_GPU_UNSEEN] = { "initialised DETAIL", false },
+        [NOTICE_GRAPH_MEMORY] = { "into a CUDA graph", false },
         [NOTICE_MANAGED_UNREAD] = { "had managed memory", true },
         [NOTICE_NO_DECODER] = { "Install libcapstone", true },
         [NOTICE_LEDGER_DAMAGED] = { "cannot be trusted", false },

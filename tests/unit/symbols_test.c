@@ -38,9 +38,7 @@ static const char *first_line(const char *command)
 {
     static char line[256];
     FILE *output = popen(command, "r");
-    assert_non_null(output);
-    assert_non_null(fgets(line, sizeof line, output));
-    assert_int_equal(pclose(output), 0);
+    assert_true(output && fgets(line, sizeof line, output) && pclose(output) == 0);
     line[strcspn(line, "\n")] = '\0';
     return line;
 }

@@ -139,14 +139,10 @@ RESIZING_HOOK(mi_recalloc_aligned, product(b, c))
 RESIZING_HOOK(mi_new_realloc, b)
 RESIZING_HOOK(mi_new_reallocn, product(b, c))
 
-#define HOOKED(function)                                              \
-    {                                                                 \
-        .name = #function, .hook = function, .real = &real_##function \
-    }
-#define SAME(extension, standard)                \
-    {                                            \
-        .name = #extension, .same_as = #standard \
-    }
+/* clang-format off */
+#define HOOKED(function) { .name = #function, .hook = function, .real = &real_##function }
+#define SAME(extension, standard) { .name = #extension, .same_as = #standard }
+/* clang-format on */
 
 static void *copy_text(struct call call, const char *text, size_t length)
 {

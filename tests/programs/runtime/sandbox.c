@@ -15,7 +15,7 @@
 static struct sock_filter steps[] = {
     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
     ALLOW(write), ALLOW(brk), ALLOW(exit_group), ALLOW(rt_sigaction), ALLOW(clone), ALLOW(set_robust_list),
-    ALLOW(wait4),
+    ALLOW(wait4), ALLOW(rt_sigprocmask),
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 };
 
