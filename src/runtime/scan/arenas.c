@@ -38,13 +38,16 @@ bool arenas_own_break(void)
 
 void arenas_each(void (*visit)(struct range))
 {
+    uintptr_t end_of_break = (uintptr_t)syscall(SYS_brk, 0);
     if (arenas_own_break())
-        visit((struct range){ allocator.first_break, (uintptr_t)syscall(SYS_brk, 0) });
+        visit((struct range){ allocator.first_break, end_of_break });
     const struct mapping *mappings;
     for (size_t i = 0; i < mappings_all(&mappings); i++) {
-        if (mappings[i].kind == MAPPING_BREAK && arenas_own_break())
-            visit((struct range){ greater(mappings[i].range.start, linking_extent(_r_debug.r_map).end),
-                                  mappings[i].range.end });
+        /* Its neighbours on either side may be listed as part of it. */
+        struct range own = { greater(mappings[i].range.start, linking_extent(_r_debug.r_map).end),
+                             lesser(mappings[i].range.end, end_of_break) };
+        if (mappings[i].kind == MAPPING_BREAK && arenas_own_break() && own.start < own.end)
+            visit(own);
         if (mappings[i].kind == MAPPING_ANONYMOUS && mappings[i].writable)
             each_arena_heap(mappings[i].range, visit);
     }

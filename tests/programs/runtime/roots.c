@@ -67,6 +67,14 @@ SCENARIO(in_shared_file) { plant(map(MAP_SHARED, temporary_file())); }
 SCENARIO(in_own_break) { plant((void *)(((uintptr_t)sbrk(8192) + 4095) & ~(uintptr_t)4095)); }
 SCENARIO(in_large_block) { plant((char *)(global = malloc(64 * LENGTH)) + 33 * LENGTH); }
 
+SCENARIO(in_mapping_next_to_break)
+{
+    global = malloc(1);
+    char *end = (char *)(((uintptr_t)sbrk(0) + getpagesize() - 1) & -(uintptr_t)getpagesize());
+    CHECK(mmap(end, getpagesize(), ACCESS, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == end);
+    plant(end + 64);
+}
+
 SCENARIO(in_initialized_global)
 {
     static void *volatile data = &ready;
