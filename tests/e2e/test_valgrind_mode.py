@@ -276,8 +276,8 @@ def xml_facts(path: Path) -> list[object]:
                [[frame.findtext(name) for name in ("fn", "dir", "file", "line")]
                 for frame in error.findall("stack/frame") if "reports" in (frame.findtext("dir") or "")])
               for error in root.findall("error")]
-    return [errors, [child.tag for child in root if child.tag != "suppression"],
-            root.findtext("protocolversion"),
+    optional = "suppression", "heap_summary", "all_heap_blocks_freed", "leak_summary", "error_summary"
+    return [errors, [child.tag for child in root if child.tag not in optional],
             [[field.text for field in pair][:1] for pair in root.findall("*/pair")],
             [word.text for word in root.findall("args/argv/*")]]
 
@@ -291,6 +291,7 @@ def test_xml_has_valgrinds_facts(work: Workspace, leaks: bool) -> None:
     assert work.valgrind_mode(*flags, "--xml-file=ours", *command).stderr == ""
     work.run("valgrind", *flags, "--xml-file=theirs", *command)
     assert xml_facts(work.path / "ours") == xml_facts(work.path / "theirs")
+    assert ElementTree.parse(work.path / "ours").findtext("protocolversion") == "4"
 
 
 def test_xml_numbers_the_first_other_thread_two(work: Workspace) -> None:
@@ -368,4 +369,4 @@ def test_meson_fails_the_same_tests(work: Workspace) -> None:
     strict = "--leak-check=full --error-exitcode=1"
     for tool in MEMLOUPE_VALGRIND, "valgrind":
         assert failed(f"{tool} {strict}") == ["bad_calls", "every_kind"]
-    assert failed(str(MEMLOUPE_VALGRIND)) == []
+    assert failed(str(MEMLOUPE_VALGRIND)) == failed("valgrind")

@@ -25,6 +25,12 @@ static struct error *parse_no_yes_all(const char *text, void *field)
     return choose(text, (const char *const[]){ "no", "yes", "all", NULL }, field);
 }
 
+/* "bad" asks only for wrong uses of descriptors, which are not checked. */
+static struct error *parse_descriptors(const char *text, void *field)
+{
+    return parse_no_yes_all(strcmp(text, "bad") == 0 ? "no" : text, field);
+}
+
 static struct error *parse_any_but_no(const char *text, void *field)
 {
     int chosen;
@@ -182,7 +188,7 @@ const struct flag_spec flag_specs[] = {
       "Except those with such an argument" },
     { "--child-silent-after-fork", "no|yes", parse_yes_no, FIELD(silent_children),
       "A forked child prints nothing, but still gets the exit code [no]" },
-    { "--track-fds", "no|yes|all", parse_no_yes_all, FIELD(settings.descriptors),
+    { "--track-fds", "no|yes|all", parse_descriptors, FIELD(settings.descriptors),
       "List the descriptors left open [no]" },
     { "--run-libc-freeres", "no|yes", parse_yes_no, FIELD(release_libc),
       "Have libc free its buffers first [yes]" },
@@ -234,7 +240,8 @@ const char *const ignored_flags[] = {
     "--allow-mismatched-debuginfo", "--aspace-minaddr", "--avg-transtab-entry-size", "--command-line-only", "-d",
     "--debuginfo-server", "--dsymutil", "--enable-debuginfod", "--error-limit", "--extra-debuginfo-path",
     "--fair-sched", "--input-fd", "--keep-debuginfo", "--kernel-variant", "--leak-check-heuristics",
-    "--main-stacksize", "--max-stackframe", "--max-threads", "--merge-recursive-frames", "--num-transtab-sectors",
+    "--main-stacksize", "--max-guard-pages", "--max-stackframe", "--max-threads", "--merge-recursive-frames",
+    "--modify-fds", "--num-transtab-sectors",
     "--profile-heap", "--progress-interval", "--px-default", "--px-file-backed", "--read-inline-info",
     "--read-var-info", "--require-text-symbol", "--resync-filter", "--sanity-level", "--scheduling-quantum",
     "--show-emwarns", "--sigill-diagnostics", "--sim-hints", "--smc-check", "--soname-synonyms", "--stats",
