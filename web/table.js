@@ -49,7 +49,7 @@ function tableRows(plan, row, index) {
     line.prepend(el('td', { class: 'narrow' }, opener));
     line.classList.add('opens');
     line.addEventListener('click', () => {
-        show(extra.hidden);
+        show(Boolean(extra.hidden));
         keep({ [`${name}open`]: extra.hidden ? null : index });
     });
     show(setting(`${name}open`) === String(index));

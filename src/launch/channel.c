@@ -16,8 +16,9 @@ static int open_channel(long call, uint64_t address, int flags)
 {
     struct sockaddr_un name = { .sun_family = AF_UNIX };
     char *end = text_put_number(text_put(name.sun_path + 1, "memloupe-"), address, 16);
+    size_t size = offsetof(struct sockaddr_un, sun_path) + (size_t)(end - name.sun_path);
     int channel = (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0);
-    if (channel < 0 || TEMP_FAILURE_RETRY(syscall(call, channel, &name, end - (char *)&name)) == 0)
+    if (channel < 0 || TEMP_FAILURE_RETRY(syscall(call, channel, &name, size)) == 0)
         return channel;
     int cause = errno;
     kernel_close(channel);

@@ -12,7 +12,7 @@
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 
-enum { SCRIPT_DEPTH_LIMIT = 4, SEGMENT_LIMIT = 24, CHUNK = 2048, NAME_LIMIT = 40 };
+enum { SCRIPT_DEPTH_LIMIT = 4, SEGMENT_LIMIT = 24, CHUNK = 2048, NAME_LIMIT = 48 };
 
 static const struct sanitizer {
     char tag[8]; /* As in __asan_init and libasan.so. */
@@ -125,7 +125,8 @@ static enum obstacle search_strings(const struct elf_file *file, size_t strings,
                                  is_weak_reference(file, symbols, base + at);
             traces.leak_checker |=
                 strcmp(name, "__lsan_is_turned_off") == 0 && is_weak_reference(file, symbols, base + at);
-            traces.undefined_checker |= text_starts_with(name, "__ubsan_");
+            /* The second is resolved by the others, which intercept sigaction. */
+            traces.undefined_checker |= text_starts_with(name, "__ubsan_") || strstr(name, "real_sigaction");
             traces.profile |= strcmp(name, "__sanitizer_print_memory_profile") == 0;
         }
     }

@@ -7,6 +7,7 @@ import platform
 import re
 import shutil
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,9 @@ LARGE_PAGE = 65536
 
 # With pointer authentication. qemu's own algorithm is far cheaper to emulate than Arm's.
 SIGNING = ("-cpu", "max,pauth-impdef=on")
-LARGE_PAGES = ("-cpu", "cortex-a72", "-p", str(LARGE_PAGE))
+# Later releases of qemu have no way to choose the size of pages.
+CAN_CHOOSE_PAGES = "\n-p " in subprocess.getoutput("qemu-aarch64 -h")
+LARGE_PAGES = ("-cpu", "cortex-a72", *(("-p", str(LARGE_PAGE)) if CAN_CHOOSE_PAGES else ()))
 
 # Since Linux 6.7 a user namespace can have a binfmt_misc of its own, which leaves the machine's alone.
 WITH_OWN_BINFMT = ("unshare", "--user", "--map-root-user", "--mount", "sh", "-c", r"""

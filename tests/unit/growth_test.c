@@ -139,7 +139,7 @@ static void the_chain_follows_the_holder_of_most_bytes(void **state)
     assert_int_equal(site->holder_count, 2);
     assert_int_equal(site->holders[0], table);
     assert_int_equal(site->holders[1], buckets);
-    assert_in_range(site->bytes_per_second, 39000, 41000);
+    assert_true(site->bytes_per_second >= 39000 && site->bytes_per_second <= 41000);
 }
 
 int main(void)

@@ -109,7 +109,7 @@ static void a_large_tree_with_everything_wrong_fits_one_screen(void **state)
     size_t lines = 0;
     for (const char *next = summary; *next; next++)
         lines += *next == '\n';
-    assert_in_range(lines, 15, 23);
+    assert_true(lines >= 15 && lines <= 23);
     assert_contains(summary, "Only 1 of 500 processes were checked");
     assert_contains(summary, "Likewise for 498 other processes");
 }

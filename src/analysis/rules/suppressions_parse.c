@@ -51,7 +51,7 @@ static bool parse_pattern(char *line, struct frame_pattern *pattern)
         return strcmp(line, "...") == 0;
     pattern->type = type;
     pattern->text = line + strlen("fun:");
-    char *colon = strrchr(pattern->text, ':');
+    char *colon = strrchr(line + strlen("fun:"), ':');
     if (pattern->type == PATTERN_SOURCE && colon) {
         *colon = '\0';
         pattern->line = (uint32_t)strtoul(colon + 1, NULL, 10);

@@ -83,16 +83,24 @@ SCENARIO(made_together)
     OK(clBuildProgram(program, 1, &device, "", NULL, NULL));
     OK(clCreateKernelsInProgram(program, 4, kernels, NULL));
     OK(clReleaseKernel(kernels[1]) | clReleaseProgram(program));
-    OK(clCreateSubDevices(device, one_unit, 1, &part, NULL));
+    cl_uint most_parts;
+    OK(clGetDeviceInfo(device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES, sizeof most_parts, &most_parts, NULL));
+    if (most_parts > 1) {
+        OK(clCreateSubDevices(device, one_unit, 1, &part, NULL));
+        puts("clCreateSubDevices");
+    }
     OK(clRetainDevice(device) | clReleaseDevice(device));
     stop();
 }
+
+static sem_t released; /* A driver may run callbacks on a thread of its own. */
 
 static void CL_CALLBACK release_event(cl_event event, cl_int status, void *block)
 {
     (void)status;
     free(block);
     clReleaseEvent(event);
+    sem_post(&released);
 }
 
 static void CL_CALLBACK free_shared(cl_command_queue from, cl_uint count, void **pointers, void *unused)
@@ -109,9 +117,11 @@ SCENARIO(released_indirectly)
     OK(clEnqueueSVMFree(queue, 1, &shared[1], free_shared, NULL, 0, NULL, NULL));
     OK(clFinish(queue));
     cl_event event = clCreateUserEvent(context, NULL);
+    sem_init(&released, 0, 0);
     OK(clRetainEvent(event));
     OK(clSetEventCallback(event, CL_COMPLETE, release_event, malloc(50)));
     OK(clSetUserEventStatus(event, CL_COMPLETE));
+    CHECK(sem_wait(&released) == 0);
     OK(clReleaseEvent(event));
     stop();
 }
