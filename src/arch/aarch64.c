@@ -124,10 +124,10 @@ const ucontext_t *arch_trampoline_context(uintptr_t stack_pointer)
     return (const ucontext_t *)(stack_pointer + sizeof(siginfo_t));
 }
 
-void arch_restart_system_call(ucontext_t *context)
+void arch_restart_system_call(ucontext_t *context, frame_finder *find_frame)
 {
     /* The result has replaced the first argument, so the call cannot be made again. */
-    (void)context;
+    (void)context, (void)find_frame;
 }
 
 void arch_set_restorer(struct kernel_action *action)

@@ -34,8 +34,12 @@ bool arch_is_bare_trampoline(const void *code);
 /* The context that such a trampoline restores. */
 const ucontext_t *arch_trampoline_context(uintptr_t stack_pointer);
 
-/* Makes a system call that failed with EINTR run again, if there was one and its arguments are known. */
-void arch_restart_system_call(ucontext_t *context);
+/* The stack pointer that the interrupted code will have after so many returns, or 0. */
+typedef uintptr_t frame_finder(const ucontext_t *context, unsigned returns);
+/* Makes a system call that failed with EINTR run again, if there was one and its arguments are known. So many
+ * bytes before the program counter must be readable. */
+#define ARCH_RESTART_REACH 32
+void arch_restart_system_call(ucontext_t *context, frame_finder *find_frame);
 
 void arch_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
 

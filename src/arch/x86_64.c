@@ -150,27 +150,41 @@ static const uint8_t *argument_load_before(const uint8_t *end)
     return load - (is_high || load[-1] == WIDE);
 }
 
-/* The result has replaced the call's number, so it is known only if the code sets eax just before. -1 if not.
- */
-static int32_t number_of_system_call(const uint8_t *call)
+static bool ends_with(const uint8_t *end, const char *code, size_t size)
 {
-    static const uint8_t clear_eax[] = { 0x31, 0xc0 };
-    const uint8_t *end = call;
+    return memcmp(end - size, code, size) == 0;
+}
+
+/* The result has replaced the call's number, so it is known only from the code that set it. -1 if not. */
+static int32_t number_of_system_call(const ucontext_t *context, frame_finder *find_frame)
+{
+    static const char clear_eax[] = "\x31\xc0";
+    static const char load_rax[] = "\x48\x8b\x44\x24"; /* From the stack; a byte of offset follows. */
+    /* From glibc 2.41, threads wait in __syscall_cancel_arch, whose caller has the number as its seventh
+     * argument. */
+    static const char cancellable[] = "\x4c\x8b\x44\x24\x08\x4c\x8b\x4c\x24\x10\x4c\x89\x5c\x24\x08";
+    const uint8_t *end = (const uint8_t *)context->uc_mcontext.gregs[REG_RIP] - SYSCALL_SIZE;
+    if (ends_with(end, cancellable, sizeof cancellable - 1)) {
+        const int32_t *arguments = (const int32_t *)find_frame(context, 2);
+        return arguments ? *arguments : -1;
+    }
+    if (ends_with(end - 1, load_rax, sizeof load_rax - 1))
+        return *(const int32_t *)(context->uc_mcontext.gregs[REG_RSP] + (int8_t)end[-1]);
     for (const uint8_t *load; (load = argument_load_before(end));)
         end = load;
-    if (memcmp(end - sizeof clear_eax, clear_eax, sizeof clear_eax) == 0)
+    if (ends_with(end, clear_eax, sizeof clear_eax - 1))
         return 0;
     int32_t number;
     memcpy(&number, end - sizeof number, sizeof number);
     return end[-MOVE_SIZE] == MOVE_TO_EAX ? number : -1;
 }
 
-void arch_restart_system_call(ucontext_t *context)
+void arch_restart_system_call(ucontext_t *context, frame_finder *find_frame)
 {
     greg_t *registers = context->uc_mcontext.gregs;
     if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP])
         return;
-    int32_t number = number_of_system_call((const uint8_t *)registers[REG_RIP] - SYSCALL_SIZE);
+    int32_t number = number_of_system_call(context, find_frame);
     if (is_repeatable_wait(number)) {
         registers[REG_RAX] = number;
         registers[REG_RIP] -= SYSCALL_SIZE;

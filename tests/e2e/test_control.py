@@ -33,9 +33,22 @@ def test_a_threaded_server(work, recorder):
     output, errors = server.communicate(timeout=60)
     assert server.returncode == 0, errors
     assert verdicts(work) == definite(12012)
-    # Elsewhere, and from glibc 2.41, an interrupted poll cannot be made again.
-    if platform.machine() == "x86_64" and tuple(map(int, platform.libc_ver()[1].split("."))) < (2, 41):
+    # Elsewhere an interrupted poll cannot be made again.
+    if platform.machine() == "x86_64":
         assert output == "0 interruptions\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="this processor cannot restart a wait")
+def test_a_lone_thread_goes_on_waiting(work):
+    program = work.compile_text("""#include <poll.h>
+        #include <stdio.h>
+        int main(void) { puts("up"); fflush(stdout); return poll(&(struct pollfd){ 0, POLLIN }, 1, -1) < 0; }
+    """)
+    server = work.start(MEMLOUPE, "run", "-o", RECORDING, program)
+    server.stdout.readline()
+    assert [check(work, server.pid) for _ in range(3)] == [[], [], []]
+    server.communicate(timeout=60)
+    assert server.returncode == 0
 
 
 def test_the_pid_of_run_stands_for_its_program(work):

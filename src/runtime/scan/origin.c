@@ -81,3 +81,14 @@ bool origin_outside(const ucontext_t *context, const void *function, struct orig
     *origin = origin_at_call(&outside);
     return true;
 }
+
+uintptr_t origin_after_returns(const ucontext_t *context, unsigned returns)
+{
+    struct readable readable = { 0 };
+    struct cursor cursor = { .interrupted = true, .readable = &readable };
+    arch_context_registers(context, &cursor.registers);
+    while (returns--)
+        if (!cursor_step(&cursor))
+            return 0;
+    return cursor_stack_pointer(&cursor);
+}

@@ -28,3 +28,5 @@ static inline uintptr_t origin_stack_start(const struct origin *origin)
 {
     return origin->registers.value[ARCH_STACK_POINTER] - (origin->interrupted ? ARCH_RED_ZONE : 0);
 }
+
+frame_finder origin_after_returns;

@@ -6,6 +6,7 @@
 #include "runtime/core/journal.h"
 #include "runtime/core/list.h"
 #include "runtime/core/lock.h"
+#include "runtime/core/pages.h"
 #include "runtime/core/procfs.h"
 #include "runtime/heap/lane.h"
 #include "runtime/heat/sampler.h"
@@ -43,14 +44,18 @@ static void park(const ucontext_t *context)
 }
 
 /* The program should not notice us, unless a signal of its own is waiting to interrupt the same call. */
-static void hide_interruption(ucontext_t *context)
+static void hide_interruption(void *argument)
 {
+    ucontext_t *context = argument;
     uint64_t pending = 0;
     uint64_t blocked;
     memcpy(&blocked, &context->uc_sigmask, sizeof blocked);
     syscall(SYS_rt_sigpending, &pending, sizeof pending);
-    if (!(pending & ~blocked & ~signal_bit(LEDGER_CONTROL_SIGNAL)))
-        arch_restart_system_call(context);
+    struct registers registers;
+    arch_context_registers(context, &registers);
+    if (!(pending & ~blocked & ~signal_bit(LEDGER_CONTROL_SIGNAL)) &&
+        address_is_readable(registers.pc - ARCH_RESTART_REACH))
+        arch_restart_system_call(context, origin_after_returns);
 }
 
 static void serve_supervisor(void *context)
@@ -78,7 +83,7 @@ static void on_control_signal(int number, siginfo_t *info, void *context)
     threads_inside--;
     if (!parking)
         thread_call_with_room(serve_supervisor, context);
-    hide_interruption(context);
+    thread_call_with_room(hide_interruption, context);
 }
 
 void parking_listen(void)
