@@ -65,6 +65,16 @@ def test_bad_calls_are_logged_as_by_valgrind(work: Workspace, flags: str, calls:
     assert_same_as_valgrind(work, *flags.split(), bad_calls(work), calls)
 
 
+def test_a_plain_pointer_to_a_shared_object_holds_it(work: Workspace) -> None:
+    work.write("shared.cpp", """#include <memory>
+        struct Task { virtual ~Task() {} std::shared_ptr<Task> self; };
+        Task *task;
+        int main() { auto made = std::make_shared<Task>(); made->self = made; task = made.get(); }
+    """)
+    work.run("g++", "shared.cpp", "-o", "shared", check=True)
+    assert_same_as_valgrind(work, "-q", "--leak-check=full", "--error-exitcode=9", "./shared")
+
+
 def test_low_resolution_merges_records(work: Workspace) -> None:
     program = work.compile("reports/allocators.cpp", "-O0")
     for resolution, records in ("high", ["11", "21"]), ("low", ["32"]):

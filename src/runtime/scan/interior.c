@@ -35,18 +35,19 @@ static bool follows_string_header(const struct block *block, size_t offset)
 
 /* In the Itanium ABI, two words before where a vtable pointer points is the distance back to the whole
  * object. */
-static bool has_vtable_at(const struct block *block, size_t offset)
+static bool has_vtable_at(const struct block *block, size_t offset, size_t distance)
 {
     uintptr_t vtable = word_at(block->start + offset);
     const struct mapping *mapping = vtable % WORD ? NULL : mapping_at(vtable - 2 * WORD);
     return mapping && mapping->kind == MAPPING_FILE && mapping->readable &&
-           word_at(vtable - 2 * WORD) == -offset;
+           word_at(vtable - 2 * WORD) == -distance;
 }
 
-static bool is_base_class(const struct block *block, size_t offset)
+/* A second base class, or a whole object inside another, as make_shared puts one behind its counts. */
+static bool is_inner_object(const struct block *block, size_t offset)
 {
-    return offset % WORD == 0 && offset + WORD <= block->size && has_vtable_at(block, offset) &&
-           has_vtable_at(block, 0);
+    return offset % WORD == 0 && offset + WORD <= block->size && has_vtable_at(block, 0, 0) &&
+           (has_vtable_at(block, offset, offset) || has_vtable_at(block, offset, 0));
 }
 
 /* glibc's tsearch, which setenv uses too, keeps a node's colour in the lowest bit of its left pointer. */
@@ -62,7 +63,7 @@ enum hold interior_hold(const struct block *block, uintptr_t pointer, uintptr_t 
         return HOLD_NONE;
     /* The loader points into its vectors of thread-local storage, and aligns the storage itself by hand. */
     if ((*block->slot & SLOT_KEPT) || follows_count(block, offset) || follows_string_header(block, offset) ||
-        is_base_class(block, offset) || is_coloured_node(block, offset))
+        is_inner_object(block, offset) || is_coloured_node(block, offset))
         return HOLD_FIRM;
     return HOLD_POSSIBLE;
 }
