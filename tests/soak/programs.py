@@ -10,7 +10,6 @@ class Program:
     name: str
     line: str
     driver: str = ""  # Starts the command line, and stays outside memloupe.
-    under_valgrind: bool = True
     generated: str = ""  # Part of the name of a function that only the runtime's perf map has.
 
     def command(self, tool: list[str]) -> list[str]:
@@ -26,9 +25,9 @@ PREPARATIONS = [
 
 PROGRAMS = [
     Program("java", "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Orders.java",
-            under_valgrind=False, generated="Orders."),
-    Program("node", "node --perf-basic-prof orders.js", under_valgrind=False, generated="checksum"),
-    Program("cgo", "./cgo", under_valgrind=False),
+            generated="Orders."),
+    Program("node", "node --perf-basic-prof orders.js", generated="checksum"),
+    Program("cgo", "./cgo"),
     Program("ripgrep (Rust)", "rg --threads 2 --count 7.*7 numbers"),
     Program("gdb", "gdb -nx -q -batch -ex 'catch syscall write' -ex run -ex 'output $_exitcode' "
             "--args /bin/false", driver="sh -c '\"$@\" | sed s/process.[0-9]*//' sh"),

@@ -68,7 +68,7 @@ def soak(program: Program, compare: bool) -> bool:
     results = [judge(program, alone, []), judge(program, alone, ["--heat"])]
     calls = ask("SELECT sum(allocations) AS answer FROM processes")
     ours = lost_bytes(program, str(BINARIES / "memloupe-valgrind"))
-    theirs = lost_bytes(program, "valgrind") if compare and program.under_valgrind else "not run"
+    theirs = lost_bytes(program, "valgrind") if compare else "not run"
     print(f"| {program.name} | {' | '.join(results)} | {calls:,} | {ours} | "
           f"{'same' if theirs == ours else theirs} |", flush=True)
     return set(results) == {"same"} and ours != "failed"
