@@ -45,6 +45,10 @@ def test_realloc_keeps_what_is_in_the_slack(work):
     assert judge(work, "in_slack_before_realloc") == []
 
 
+def test_an_allocators_thread_local_data_is_no_root(work):
+    assert judge(work, "at_start_of_gigabyte", LD_PRELOAD=library("libjemalloc.so.2")) == definite(7001)
+
+
 @pytest.mark.parametrize("scenario", STALE)
 def test_a_stale_pointer_hides_no_leak(work, scenario):
     assert judge(work, scenario) == definite(7001)

@@ -5,6 +5,7 @@
 #include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
+#include "runtime/heap/allocator.h"
 #include "runtime/heap/lane.h"
 #include "runtime/heat/sampler.h"
 #include "runtime/scan/parking.h"
@@ -27,6 +28,7 @@ static struct thread *listed;
 static struct thread *spare;
 static pthread_key_t ending_key;
 static size_t storage_size;
+static struct range allocator_storage; /* As offsets from a descriptor. */
 
 static struct thread *add_thread(void)
 {
@@ -106,8 +108,29 @@ struct thread *thread_current(void)
     return current;
 }
 
+static int find_allocator_storage(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (module->dlpi_addr != allocator.known_library->l_addr || !module->dlpi_tls_data)
+        return 0;
+    uintptr_t offset = (uintptr_t)module->dlpi_tls_data - (uintptr_t)pthread_self();
+    for (size_t i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_TLS)
+            allocator_storage = (struct range){ offset, offset + module->dlpi_phdr[i].p_memsz };
+    return 1;
+}
+
+struct range thread_allocator_storage(const struct thread *thread)
+{
+    return (struct range){ thread->descriptor + allocator_storage.start,
+                           thread->descriptor + allocator_storage.end };
+}
+
 void threads_start(void)
 {
+    /* This takes the loader's lock, but there is no other thread yet. */
+    if (allocator.known_library)
+        dl_iterate_phdr(find_allocator_storage, NULL);
     void (*storage_info)(size_t *, size_t *) = linking_next("_dl_get_tls_static_info").address;
     size_t alignment;
     if (storage_info)

@@ -36,6 +36,8 @@ struct thread *threads_list(void);
 bool threads_are_several(void);
 /* The bytes of static thread-local storage in each thread. */
 size_t threads_storage_size(void);
+/* The thread-local variables of jemalloc, tcmalloc or mimalloc; empty for any other allocator. */
+struct range thread_allocator_storage(const struct thread *thread);
 
 /* Have the new thread run thread_main on the result, or call thread_discard if it could not be created. */
 struct thread *thread_prepare(void *(*start)(void *), void *argument, const pthread_attr_t *attributes);

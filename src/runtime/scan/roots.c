@@ -79,6 +79,10 @@ static void exclude_allocator(const struct mapping *mappings, size_t count)
             exclude_main_arena(mappings[i].range);
     if (allocator.known_library)
         exclude(allocator.extent);
+    /* jemalloc keeps the starts of its regions there, where a block may start too. */
+    for (const struct thread *thread = threads_list(); thread; thread = thread->next)
+        if (thread->descriptor && !thread->ended)
+            exclude(thread_allocator_storage(thread));
 }
 
 static const struct origin *origin_of(const struct thread *thread, const struct origin *own)

@@ -241,6 +241,15 @@ static void *free_holder_and_stay(void *unused)
 
 SCENARIO(stale_in_other_arena) { start_and_await(free_holder_and_stay); }
 
+/* jemalloc remembers the gigabytes that it has looked up, by their first address. */
+SCENARIO(at_start_of_gigabyte)
+{
+    global = memalign(1 << 30, SIZE);
+    CHECK(global);
+    global = NULL;
+    scrub();
+}
+
 /* With this size, the header of the next chunk starts inside the block. */
 SCENARIO(before_top) { lose(7000); }
 
