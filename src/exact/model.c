@@ -194,8 +194,8 @@ __attribute__((noinline)) void model_access_slowly(uintptr_t address, size_t siz
 
 void model_access_line(uintptr_t address)
 {
-    __builtin_prefetch(
-        (const void *)address); /* The program's own miss then overlaps with the model's work. */
+    /* The program's own miss then overlaps with the model's work. */
+    __builtin_prefetch((const void *)address);
     struct model *model = model_front.model;
     if (__builtin_expect(!model || is_busy || model->entries_done != model_front.entry_count, 0)) {
         model_access_slowly(address, 1);

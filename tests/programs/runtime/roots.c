@@ -67,12 +67,17 @@ SCENARIO(in_shared_file) { plant(map(MAP_SHARED, temporary_file())); }
 SCENARIO(in_own_break) { plant((void *)(((uintptr_t)sbrk(8192) + 4095) & ~(uintptr_t)4095)); }
 SCENARIO(in_large_block) { plant((char *)(global = malloc(64 * LENGTH)) + 33 * LENGTH); }
 
+static char *map_after_break(int access)
+{
+    char *end = (char *)(((uintptr_t)sbrk(0) + getpagesize() - 1) & -(uintptr_t)getpagesize());
+    CHECK(mmap(end, getpagesize(), access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == end);
+    return end;
+}
+
 SCENARIO(in_mapping_next_to_break)
 {
     global = malloc(1);
-    char *end = (char *)(((uintptr_t)sbrk(0) + getpagesize() - 1) & -(uintptr_t)getpagesize());
-    CHECK(mmap(end, getpagesize(), ACCESS, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == end);
-    plant(end + 64);
+    plant(map_after_break(ACCESS) + 64);
 }
 
 SCENARIO(in_initialized_global)
@@ -216,8 +221,7 @@ SCENARIO(stale_in_freed_block)
 
 SCENARIO(stale_beyond_blocked_break)
 {
-    char *end = (char *)(((uintptr_t)sbrk(0) + getpagesize() - 1) & -(uintptr_t)getpagesize());
-    CHECK(mmap(end, getpagesize(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == end);
+    map_after_break(PROT_NONE);
     static void *volatile fillers[4];
     for (int i = 0; i < 4; i++)
         fillers[i] = calloc(1, 100000);
