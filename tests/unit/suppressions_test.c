@@ -104,6 +104,7 @@ static void other_entries_and_untidy_files_are_read(void **state)
     const char *others =
         "\xef\xbb\xbf# top\r\n{\r\n a\r\n Memcheck:Param\r\n ioctl(TCSET{S,SW,SF})\r\n fun:malloc\r\n}\r\n"
         "{\nb\nHelgrind:Race\nanything\n}\n{\nc\nMemcheck:Cond\nfun:malloc\n}\n"
+        "{\nalignment\nMemcheck:AlignMismatch\nfun:malloc\n}\n"
         "{\nd\nMemcheck:Free\nfun:malloc\n}\n";
     uint32_t stack = usual_stack(&made);
     assert_false(hides(&made, others, stack, 0));

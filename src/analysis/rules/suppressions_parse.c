@@ -4,11 +4,12 @@
 #include "base/scoped.h"
 #include "base/text.h"
 
-/* Memcheck's kinds of error that memloupe does not look for, up to Valgrind 3.22. */
+/* Memcheck's kinds of error that memloupe does not look for. */
 static const char *const unchecked_kinds[] = {
-    "Cond",  "Value0",      "Value1",   "Value2",  "Value4",       "Value8", "Value16", "Value32", "Addr1",
-    "Addr2", "Addr4",       "Addr8",    "Addr16",  "Addr32",       "Jump",   "Overlap", "Mempool", "CoreMem",
-    "User",  "ReallocZero", "BadAlign", "BadSize", "SizeMismatch", "Param",  NULL,
+    "Cond",    "Value0",       "Value1",        "Value2",         "Value4", "Value8",      "Value16",
+    "Value32", "Addr1",        "Addr2",         "Addr4",          "Addr8",  "Addr16",      "Addr32",
+    "Jump",    "Overlap",      "Mempool",       "CoreMem",        "User",   "ReallocZero", "BadAlign",
+    "BadSize", "SizeMismatch", "AlignMismatch", "UnsafeZeroSize", "Param",  NULL,
 };
 
 /* glibc leaves a thread's storage for a loaded library behind when it reuses the thread's stack. */
