@@ -1,6 +1,8 @@
 #include "analysis/names.h"
 
+#include "base/map.h"
 #include "base/memory.h"
+#include "base/scoped.h"
 #include "base/text.h"
 #include "recording/reader.h"
 
@@ -35,7 +37,7 @@ static size_t whole_part(const char *next, const char *start)
     return length + (next[length] == ' ' ? strcspn(next + length, "(<") : strspn(next + length, "<>=-[]"));
 }
 
-char *function_short_name(const char *function)
+static char *shorten(const char *function)
 {
     static const char *const suffixes[] = { "@",     " [",         ".part.", ".isra.", ".constprop.",
                                             ".cold", ".lto_priv.", ".llvm.", NULL };
@@ -67,6 +69,24 @@ char *function_short_name(const char *function)
     if (!name.length)
         text_add(&name, function);
     return text_take(&name);
+}
+
+char *function_short_name(const char *function)
+{
+    static const char separator[] = " or "; /* Between the functions that share folded code. */
+    if (!strstr(function, separator))
+        return shorten(function);
+    struct text names = { 0 };
+    SCOPED(map_clear) struct map seen = { 0 };
+    for (const char *next = function; next;) {
+        const char *end = strstr(next, separator);
+        SCOPED(drop_memory) char *whole = xstrndup(next, end ? (size_t)(end - next) : strlen(next));
+        SCOPED(drop_memory) char *name = shorten(whole);
+        if (!(*map_slot(&seen, hash_text(0, name)))++)
+            text_format(&names, "%s%s", names.length ? separator : "", name);
+        next = end ? end + strlen(separator) : NULL;
+    }
+    return text_take(&names);
 }
 
 char *frame_address_name(const struct stack_frame *frame)

@@ -3,10 +3,11 @@
 #include "analysis/filter.h"
 #include "analysis/names.h"
 #include "analysis/vendor.h"
+#include "analysis/wrapper_names.h"
 #include "base/scoped.h"
 #include "base/text.h"
 
-#include <ctype.h>
+#include <limits.h>
 #include <string.h>
 
 static const char *const system_modules[] = {
@@ -36,57 +37,6 @@ static const char *const rust_functions[] = { "alloc::",       "core::",       "
                                               "<T as alloc::", "<T as core::", "<hashbrown::", NULL };
 static const char *const installed_folders[] = { "/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/", NULL };
 
-static const char *const allocating_words[] = { "malloc", "calloc",  "realloc", "zalloc",    "memalign",
-                                                "strdup", "strndup", "memdup",  "wcsdup",    "asprintf",
-                                                "xalloc", "emalloc", "palloc",  "xnrealloc", NULL };
-/* What may follow the word: g_malloc0_n, sqlite3MallocZero, ztrymalloc_usable_internal. */
-static const char *const variant_words[] = {
-    "usable",  "internal", "zeroed",  "zero",  "array",  "raw",    "nn",      "n",       "printf",
-    "vprintf", "impl",     "aligned", "ordie", "orfree", "orfail", "checked", "wrapper", "wrap",
-    "gently",  "finish",   "fn",      "func",  "ex",     "z",      NULL,
-};
-/* test_malloc and leak_strdup call an allocator for their own ends. */
-static const char *const callers_words[] = { "test", "leak", "lose", "lost", "bench", "use",  "call", "via",
-                                             "with", "from", "bad",  "case", "demo",  "fail", NULL };
-static const char *const known_wrappers[] = {
-    "g_slice_alloc", "g_slice_alloc0", "l_alloc",  "luaM_growaux_", "xpalloc", "xmemdup0",     "xstrvdup",
-    "ngx_alloc",     "vasnprintf",     "xfree",    "g_free",        "zfree",   "sqlite3_free", "PyMem_Free",
-    "mem_alloc",     "safe_alloc",     "my_alloc", "checked_alloc", NULL,
-};
-
-enum { MAX_WRAPPER_PREFIX = 14 };
-
-static bool only_variants(const char *rest)
-{
-    if (!*rest)
-        return true;
-    for (const char *const *word = variant_words; *word; word++)
-        if (text_starts_with(rest, *word))
-            return only_variants(rest + strlen(*word));
-    return false;
-}
-
-bool is_allocator_wrapper(const char *function)
-{
-    SCOPED(drop_memory) char *plain = function_short_name(function);
-    char *name = strrchr(plain, ':') ? strrchr(plain, ':') + 1 : plain;
-    if (text_index(name, strlen(name), known_wrappers) >= 0)
-        return true;
-    char *letters = name;
-    for (const char *next = name; *next; next++)
-        if (isalpha((unsigned char)*next))
-            *letters++ = (char)tolower((unsigned char)*next);
-    *letters = '\0';
-    if (text_starts_with_any(name, callers_words) || letters - name > 3 * (long)MAX_WRAPPER_PREFIX)
-        return false;
-    for (const char *const *word = allocating_words; *word; word++) {
-        const char *found = strstr(name, *word);
-        if (found && found - name <= MAX_WRAPPER_PREFIX && only_variants(found + strlen(*word)))
-            return true;
-    }
-    return false;
-}
-
 bool is_system_module(const char *path)
 {
     return path && text_starts_with_any(text_file_name(path), system_modules);
@@ -110,14 +60,46 @@ static bool is_named_wrapper(const struct own_code *code, const struct stack_fra
     return false;
 }
 
-static enum frame_role classify(const struct own_code *code, const struct stack_frame *frame)
+static struct conduct_record conduct_of(struct own_code *code, const struct stack_frame *frame)
+{
+    if (!code->conduct_read && !code->by_names_only) {
+        struct conduct_record record;
+        SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(code->recording, &record, EVERY_OWNER);
+        while (cursor_next(records)) {
+            VECTOR_PUSH(&code->conduct, record);
+            *map_slot(&code->conduct_numbers, record.frame) = code->conduct.count;
+        }
+    }
+    code->conduct_read = true;
+    uint64_t number = map_get(&code->conduct_numbers, frame->frame.id);
+    return number ? code->conduct.items[number - 1] : (struct conduct_record){ 0 };
+}
+
+bool own_code_keeps_block(struct own_code *code, const struct stack_frame *frame)
+{
+    return !frame->inlined_into && conduct_of(code, frame).keeps_block;
+}
+
+static bool is_wrapper(struct own_code *code, const struct stack_frame *frame)
+{
+    const struct location_record *location = &frame->location;
+    struct conduct_record conduct = conduct_of(code, frame);
+    uint32_t bit = location->depth < CHAR_BIT * sizeof conduct.judged ? UINT32_C(1) << location->depth : 0;
+    if (location->function && is_named_wrapper(code, frame))
+        return true;
+    if (conduct.judged & bit)
+        return conduct.wrappers & bit;
+    return location->function && is_named_like_wrapper(location->function);
+}
+
+static enum frame_role classify(struct own_code *code, const struct stack_frame *frame)
 {
     const struct location_record *location = &frame->location;
     if (frame->frame.is_allocator || is_system_module(frame->module) || vendor_has_frame(frame) ||
         (location->file && text_contains_any(location->file, system_sources)) ||
         (location->function && is_system_function(frame)))
         return ROLE_SYSTEM;
-    if (location->function && (is_allocator_wrapper(location->function) || is_named_wrapper(code, frame)))
+    if (is_wrapper(code, frame))
         return ROLE_WRAPPER;
     bool installed = frame->module && text_starts_with_any(frame->module, installed_folders) &&
                      !recording_module(code->recording, frame->frame.module)->is_program;
@@ -184,4 +166,6 @@ const struct stack_frame *own_code_module_frame(struct own_code *code, uint32_t 
 void drop_own_code(struct own_code *code)
 {
     map_clear(&code->roles);
+    map_clear(&code->conduct_numbers);
+    free(code->conduct.items);
 }

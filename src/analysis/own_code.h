@@ -3,13 +3,18 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "base/vector.h"
 #include "recording/reader.h"
 
 /* Set `recording`, and zero the rest. Works with SCOPED(drop_own_code). */
 struct own_code {
     struct recording *recording;
     const struct words *wrappers; /* Patterns of more functions to pass over; may be NULL. */
+    bool by_names_only;           /* Disregards what the code of a wrapper was found to do. */
     struct map roles;
+    bool conduct_read;
+    VECTOR(struct conduct_record) conduct;
+    struct map conduct_numbers; /* By frame; from 1. */
 };
 
 enum frame_role {
@@ -25,9 +30,9 @@ enum frame_role own_code_role(struct own_code *code, const struct stack_frame *f
 const struct stack_frame *own_code_frame(struct own_code *code, uint32_t stack);
 /* The same, but it stops in any library that is not the language's own. */
 const struct stack_frame *own_code_module_frame(struct own_code *code, uint32_t stack);
+/* Whether the function is known not to hand the block to its caller. */
+bool own_code_keeps_block(struct own_code *code, const struct stack_frame *frame);
 void drop_own_code(struct own_code *code);
 
-/* Whether a function's name says that it only passes a request on to the allocator. */
-bool is_allocator_wrapper(const char *function);
 /* Whether it is the loader, an allocator or a language's own library. The path may be NULL. */
 bool is_system_module(const char *path);

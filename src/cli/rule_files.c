@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/scoped.h"
+#include "cli/conduct.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -99,6 +100,11 @@ static struct error *extend(const char *path, struct recording *recording, const
 struct error *baseline_file_extend(const char *path, struct recording *recording,
                                    const struct leak_list *leaks, unsigned kinds)
 {
+    /* Valgrind mode reads no code while the program runs. */
+    SCOPED(drop_conduct_reader) struct conduct_reader reader = { .recording = recording };
+    VECTOR_EACH (leak, &leaks->rows)
+        if (kinds & leak_kinds(leak))
+            conduct_read_stack(&reader, leak->stack);
     struct error *error = extend(path, recording, leaks, kinds);
     return error ? error_wrap(error, "cannot write the baseline %s", path) : NULL;
 }

@@ -48,6 +48,21 @@ struct location_record {
     bool inlined;
 };
 
+/* What the code at a frame does with the block that it gets. The sets have a bit for each depth. */
+struct conduct_record {
+    uint32_t run;
+    uint32_t frame;
+    uint32_t judged, wrappers; /* A function that is not judged is known only by its name. */
+    bool keeps_block;          /* Its caller certainly does not get it. */
+};
+
+/* Why a module's debug information could not all be read. A later record replaces an earlier one. */
+struct debug_gap_record {
+    uint32_t run;
+    uint32_t module;
+    const char *cause; /* Sentences that follow the module's name, or NULL if the gap has been closed. */
+};
+
 /* A stack is its own frames, innermost first, followed by the outermost `shared` frames of the earlier
  * stack `base`. Equal stacks have one id in all threads and processes. */
 struct stack_record {

@@ -108,6 +108,8 @@ void schema_create_views(struct recording *recording)
         "INSERT INTO sqlite_master VALUES('view', ?1, ?1, 0, 'CREATE VIEW ' || ?1 || ' AS ' || ?2)");
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         const struct table *table = tables[id];
+        if (*table->name == '_')
+            continue;
         SCOPED(drop_memory) char *select = select_of(table);
         add_view(recording, insert, table->name, select);
     }

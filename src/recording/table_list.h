@@ -11,6 +11,8 @@
     X(MODULE, module)                             \
     X(FRAME, frame)                               \
     X(LOCATION, location)                         \
+    X(CONDUCT, conduct)                           \
+    X(DEBUG_GAP, debug_gap)                       \
     X(PROCESS, process)                           \
     X(RANK, rank)                                 \
     X(THREAD, thread)                             \

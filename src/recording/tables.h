@@ -24,7 +24,7 @@ struct field {
 };
 
 struct table {
-    const char *name; /* Of its view. */
+    const char *name; /* Of its view. One that starts with "_" has none, and is not part of the schema. */
     /* The primary key of its own SQL table, raw_NAME. Without one its records are packed into raw_batches,
      * which is many times quicker than a row each. */
     const char *key;

@@ -1,1 +1,1 @@
-memloupe_layer(symbols USES base dw elf iberty z ${CMAKE_DL_LIBS})
+memloupe_layer(symbols USES base dw elf iberty z zstd lzma ${CMAKE_DL_LIBS})

@@ -2,8 +2,8 @@
 
 #include "symbols/cursor.h"
 
-/* A location is a little-endian line, a byte for `inlined`, and four texts, of which unknown ones are
- * empty. */
+/* A location is a little-endian line, a byte each for `inlined` and `is_folded`, and four texts, of which
+ * unknown ones are empty. */
 
 void bytes_append(byte_list *list, const void *bytes, size_t size)
 {
@@ -33,6 +33,7 @@ void answer_pack(const location_list *locations, byte_list *answer)
         for (unsigned shift = 0; shift < 32; shift += 8)
             VECTOR_PUSH(answer, (unsigned char)(location->line >> shift));
         VECTOR_PUSH(answer, location->inlined);
+        VECTOR_PUSH(answer, location->is_folded);
         pack_text(answer, location->function);
         pack_text(answer, location->symbol);
         pack_text(answer, location->aliases);
@@ -48,6 +49,7 @@ bool answer_unpack(const byte_list *answer, location_list *locations)
         struct source_location location;
         location.line = (unsigned)cursor_integer(&in, 4);
         location.inlined = cursor_integer(&in, 1) != 0;
+        location.is_folded = cursor_integer(&in, 1) != 0;
         location.function = unpack_text(&in);
         location.symbol = unpack_text(&in);
         location.aliases = unpack_text(&in);

@@ -6,6 +6,8 @@
 #include "symbols/function_name.h"
 #include "symbols/line_table.h"
 #include "symbols/range_index.h"
+#include "symbols/split_units.h"
+#include "symbols/types/entries.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -34,9 +36,10 @@ enum search_depth {
 
 struct unit {
     Dwarf_Die entry; /* With split DWARF, the skeleton. */
+    Dwarf_Die full;  /* What has its functions and types, once `full_searched`; or none. */
+    bool full_searched;
     struct line_table *lines;
     enum search_depth searched;
-    bool split_file_missing;
     VECTOR(struct function) functions;
     struct range_index function_index;
 };
@@ -46,6 +49,7 @@ struct debug_info {
     Dwarf *dwarf;
     struct elf_image *shared_image;
     Dwarf *shared_dwarf;
+    struct split_units split_units;
     struct line_sections sections;
     VECTOR(struct unit) units;
     struct range_index unit_index;
@@ -72,9 +76,12 @@ static bool index_ranges(const struct debug_info *info, Dwarf_Die *entry, struct
 static void index_units(struct debug_info *info)
 {
     Dwarf_Die entry;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;)
-        if (entry.addr && index_ranges(info, &entry, &info->unit_index, info->units.count))
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;) {
+        if (entry.addr) {
+            index_ranges(info, &entry, &info->unit_index, info->units.count);
             VECTOR_PUSH(&info->units, (struct unit){ .entry = entry });
+        }
+    }
     range_index_sort(&info->unit_index);
 }
 
@@ -84,39 +91,37 @@ static bool attach_shared_file(struct debug_info *info, const char *sysroot)
     const char *name;
     const void *id;
     ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id);
-    if (id_size <= 0)
+    SCOPED(drop_memory)
+    char *build_id = id_size > 0 ? build_id_in_hex(id, (size_t)id_size) : supplement_link(info->image, &name);
+    if (!build_id)
         return id_size == 0;
-    SCOPED(drop_memory) char *build_id = build_id_in_hex(id, (size_t)id_size);
     info->shared_image = search_shared_debug_file(info->image, name, build_id, sysroot);
-    if (info->shared_image)
+    if (info->shared_image && elf_image_inflate(info->shared_image))
         info->shared_dwarf = dwarf_begin_elf(info->shared_image->elf, DWARF_C_READ, NULL);
     if (info->shared_dwarf)
         dwarf_setalt(info->dwarf, info->shared_dwarf);
     return info->shared_dwarf != NULL;
 }
 
-/* Call after dwarf_begin_elf(), which inflates compressed sections. */
-static struct cursor section_contents(const struct elf_image *image, const char *name)
-{
-    Elf_Data *data = elf_getdata(elf_image_debug_section(image, name), NULL);
-    if (!data || !data->d_buf)
-        return (struct cursor){ 0 };
-    return (struct cursor){ .next = data->d_buf, .left = data->d_size, .big_endian = image->big_endian };
-}
-
-struct debug_info *debug_info_open(const struct elf_image *image, const char *sysroot)
+struct debug_info *debug_info_open(struct elf_image *image, const struct elf_image *module,
+                                   const char *sysroot, enum debug_gap *gap)
 {
     struct debug_info *info = xcalloc(1, sizeof *info);
     info->image = image;
-    info->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-    if (!info->dwarf || !attach_shared_file(info, sysroot)) {
+    info->split_units = (struct split_units){ .skeletons = image, .module = module };
+    *gap = !elf_image_inflate(image)                                          ? GAP_COMPRESSION
+           : !(info->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL)) ? GAP_UNREADABLE
+           : !attach_shared_file(info, sysroot)                               ? GAP_SHARED_FILE
+                                                                              : GAP_NOTHING;
+    if (*gap) {
         debug_info_close(info);
         return NULL;
     }
-    info->sections = (struct line_sections){ .line = section_contents(image, "line"),
-                                             .line_str = section_contents(image, "line_str"),
-                                             .str = section_contents(image, "str") };
+    info->sections = (struct line_sections){ .line = elf_image_debug_contents(image, "line"),
+                                             .line_str = elf_image_debug_contents(image, "line_str"),
+                                             .str = elf_image_debug_contents(image, "str") };
     index_units(info);
+    *gap = info->units.count ? GAP_NOTHING : GAP_UNREADABLE;
     return info;
 }
 
@@ -143,6 +148,7 @@ void debug_info_close(struct debug_info *info)
         free(*name);
     free(info->names.items);
     map_clear(&info->names_by_entry);
+    split_units_clear(&info->split_units);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared_dwarf);
     elf_image_close(info->shared_image);
@@ -165,18 +171,24 @@ static void index_functions(const struct debug_info *info, struct unit *unit, Dw
     } while (dwarf_siblingof(&entry, &entry) == 0);
 }
 
+static Dwarf_Die full_entry(struct debug_info *info, struct unit *unit)
+{
+    if (!unit->full_searched) {
+        uint8_t type = 0;
+        dwarf_cu_info(unit->entry.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
+        unit->full = type == DW_UT_skeleton ? split_units_find(&info->split_units, unit->entry) : unit->entry;
+        unit->full_searched = true;
+        info->lacks_split_file |= !unit->full.addr;
+    }
+    return unit->full;
+}
+
 static void search_deeper(struct debug_info *info, struct unit *unit)
 {
     unit->searched++;
     forget_functions(unit);
-
-    uint8_t type = 0;
-    Dwarf_Die split = { 0 };
-    dwarf_cu_info(unit->entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-    bool is_split = type == DW_UT_skeleton;
-    unit->split_file_missing = is_split && !split.addr;
-    info->lacks_split_file |= unit->split_file_missing;
-    index_functions(info, unit, is_split && split.addr ? &split : &unit->entry, 0);
+    Dwarf_Die full = full_entry(info, unit);
+    index_functions(info, unit, full.addr ? &full : &unit->entry, 0);
     range_index_sort(&unit->function_index);
 }
 
@@ -230,9 +242,8 @@ static void read_lines(const struct debug_info *info, struct unit *unit)
 static void name_location(struct debug_info *info, Dwarf_Die *entry, struct source_location *location)
 {
     /* All inlined copies of a function share its abstract entry, and so one demangling. */
-    Dwarf_Attribute link;
-    Dwarf_Die origin;
-    if (!dwarf_formref_die(dwarf_attr(entry, DW_AT_abstract_origin, &link), &origin))
+    Dwarf_Die origin = entry_referent(*entry, DW_AT_abstract_origin);
+    if (!origin.addr)
         origin = *entry;
     uint64_t *known = map_slot(&info->names_by_entry, (uintptr_t)origin.addr);
     if (!*known) {
@@ -278,19 +289,25 @@ static void locate_inlined(struct debug_info *info, struct unit *unit, struct fu
     }
 }
 
-bool debug_info_locate(struct debug_info *info, uint64_t address, bool name_outermost,
-                       location_list *locations)
+static struct line_table *lines_of(const struct debug_info *info, struct unit *unit)
 {
-    const struct range *range = range_index_find(&info->unit_index, address);
-    if (!range)
-        return true;
-    struct unit *unit = &info->units.items[range->value];
     if (!unit->lines)
         read_lines(info, unit);
+    return unit->lines;
+}
 
+static unsigned declared_line(Dwarf_Die function)
+{
+    return (unsigned)entry_number(function, DW_AT_decl_line, 0);
+}
+
+/* `function` may be NULL. */
+static void locate_in(struct debug_info *info, struct unit *unit, struct function *function, uint64_t address,
+                      bool name_outermost, location_list *locations)
+{
     struct source_location place = { 0 };
-    line_table_find(unit->lines, address, &place.file, &place.line);
-    struct function *function = find_function(info, unit, address);
+    line_table_find(lines_of(info, unit), address, function ? declared_line(function->entry) : 0, &place.file,
+                    &place.line);
     if (function) {
         locate_inlined(info, unit, function, address, &place, locations);
         if (name_outermost)
@@ -298,12 +315,77 @@ bool debug_info_locate(struct debug_info *info, uint64_t address, bool name_oute
     }
     if (function || place.file)
         VECTOR_PUSH(locations, place);
-    return !unit->split_file_missing;
+}
+
+bool debug_info_locate(struct debug_info *info, uint64_t address, bool name_outermost,
+                       location_list *locations)
+{
+    const struct range *range = range_index_find(&info->unit_index, address);
+    if (!range)
+        return true;
+    struct unit *unit = &info->units.items[range->value];
+    locate_in(info, unit, find_function(info, unit, address), address, name_outermost, locations);
+    return unit->full.addr;
+}
+
+size_t debug_info_functions(struct debug_info *info, uint64_t address, size_t most_units,
+                            struct debug_function *found, size_t most)
+{
+    size_t count = 0;
+    size_t searched = 0;
+    const struct range *first = range_index_find(&info->unit_index, address);
+    for (const struct range *in = first; in && searched++ < most_units;
+         in = range_index_next_twin(&info->unit_index, in, address)) {
+        struct unit *unit = &info->units.items[in->value];
+        if (!find_function(info, unit, address))
+            continue;
+        for (const struct range *range = range_index_find(&unit->function_index, address);
+             range && count < most; range = range_index_next_twin(&unit->function_index, range, address))
+            found[count++] = (struct debug_function){ unit->functions.items[range->value].entry, in->value };
+    }
+    return count;
+}
+
+void debug_info_locate_as(struct debug_info *info, struct debug_function twin, uint64_t address,
+                          location_list *locations)
+{
+    struct unit *unit = &info->units.items[twin.unit];
+    if (dwarf_haspc(&twin.entry, address) > 0) {
+        struct function function = { .entry = twin.entry };
+        locate_in(info, unit, &function, address, false, locations);
+        free(function.calls.items);
+        return;
+    }
+    /* lld keeps the lines of a function that it folds away, but not what is inlined there. GCC keeps neither.
+     */
+    struct source_location place = { 0 };
+    Dwarf_Die inlined;
+    const struct range *kept = range_index_find(&info->unit_index, address);
+    size_t copies =
+        line_table_find(lines_of(info, unit), address, declared_line(twin.entry), &place.file, &place.line);
+    if (copies <= (kept && kept->value == twin.unit) || debug_info_inlined(info, address, &inlined, 1)) {
+        bool is_declared_here = entry_declaration(twin.entry).cu == twin.entry.cu;
+        place.file = is_declared_here
+                         ? line_table_file(unit->lines, entry_number(twin.entry, DW_AT_decl_file, UINT64_MAX))
+                         : NULL;
+        place.line = place.file ? declared_line(twin.entry) : 0;
+    }
+    VECTOR_PUSH(locations, place);
 }
 
 Dwarf *debug_info_dwarf(const struct debug_info *info)
 {
     return info->dwarf;
+}
+
+size_t debug_info_unit_count(const struct debug_info *info)
+{
+    return info->units.count;
+}
+
+Dwarf_Die debug_info_unit(struct debug_info *info, size_t number)
+{
+    return full_entry(info, &info->units.items[number]);
 }
 
 static struct function *function_at(struct debug_info *info, uint64_t address)

@@ -14,12 +14,28 @@
 struct search {
     const char *build_id; /* If NULL, the checksum decides. */
     GElf_Word checksum;
+    bool is_supplement; /* Its id is in .debug_sup. */
     struct elf_image *found;
     bool complete; /* It has DWARF. A file with symbols alone is kept only until a better one turns up. */
 };
 
+char *supplement_link(const struct elf_image *image, const char **name)
+{
+    enum { VERSION_AND_FLAG = 3 }; /* DWARF 5, section 7.3.6. */
+    struct cursor link = elf_image_debug_contents(image, "sup");
+    cursor_take(&link, VERSION_AND_FLAG);
+    *name = cursor_string(&link);
+    struct cursor id = cursor_take(&link, cursor_uleb128(&link));
+    return link.failed ? NULL : build_id_in_hex(id.next, id.left);
+}
+
 static bool is_wanted(const struct search *search, const struct elf_image *image)
 {
+    if (search->is_supplement) {
+        const char *name;
+        SCOPED(drop_memory) char *id = supplement_link(image, &name);
+        return id && search->build_id && !*name && strcmp(id, search->build_id) == 0;
+    }
     if (search->build_id)
         return elf_image_has_build_id(image, search->build_id);
     return crc32_z(0, image->mapping.bytes, image->mapping.size) == search->checksum;
@@ -136,7 +152,7 @@ struct elf_image *search_debug_file(const struct elf_image *module, const char *
 struct elf_image *search_shared_debug_file(const struct elf_image *debug, const char *name,
                                            const char *build_id, const char *sysroot)
 {
-    struct search search = { .build_id = build_id };
+    struct search search = { .build_id = build_id, .is_supplement = elf_image_debug_section(debug, "sup") };
     if (name[0] == '/') {
         if (sysroot)
             try_path(&search, "%s%s", sysroot, name);
@@ -148,4 +164,22 @@ struct elf_image *search_shared_debug_file(const struct elf_image *debug, const 
     try_build_id_folders(&search, sysroot);
     try_debuginfod(&search);
     return search.found;
+}
+
+struct elf_image *search_package(const struct elf_image *module, const struct elf_image *debug)
+{
+    const struct elf_image *neighbours[] = { module, debug };
+    for (size_t i = 0; i < COUNT_OF(neighbours); i++) {
+        if (!neighbours[i])
+            continue;
+        SCOPED(drop_memory) char *real = realpath(neighbours[i]->path, NULL);
+        SCOPED(drop_memory) char *folder = real_folder_of(neighbours[i]->path);
+        SCOPED(drop_memory) char *own = xasprintf("%s.dwp", real ? real : neighbours[i]->path);
+        SCOPED(drop_memory)
+        char *modules = xasprintf("%s/%s.dwp", folder, basename((module ? module : debug)->path));
+        struct elf_image *package = elf_image_open(own, -1);
+        if (package || (package = elf_image_open(modules, -1)))
+            return package;
+    }
+    return NULL;
 }

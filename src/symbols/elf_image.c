@@ -1,11 +1,15 @@
 #include "symbols/elf_image.h"
 
 #include "base/memory.h"
+#include "symbols/decompress.h"
 
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* ELFCOMPRESS_ZSTD, which older headers lack. */
+enum { COMPRESSED_WITH_ZSTD = 2 };
 
 char *build_id_in_hex(const unsigned char *bytes, size_t size)
 {
@@ -35,14 +39,9 @@ static void read_section_headers(struct elf_image *image)
     }
 }
 
-struct elf_image *elf_image_open(const char *path, int descriptor)
+/* Takes over an image that has only its `elf`, which may be NULL. */
+static struct elf_image *finish_opening(struct elf_image *image, const char *path)
 {
-    struct elf_image *image = xcalloc(1, sizeof *image);
-    elf_version(EV_CURRENT);
-    if (descriptor >= 0 ? mapping_from_descriptor(&image->mapping, descriptor)
-                        : mapping_from_path(&image->mapping, path))
-        image->elf = elf_memory((char *)image->mapping.bytes, image->mapping.size);
-
     GElf_Ehdr header;
     if (!image->elf || !gelf_getehdr(image->elf, &header)) {
         elf_image_close(image);
@@ -59,12 +58,38 @@ struct elf_image *elf_image_open(const char *path, int descriptor)
     return image;
 }
 
+struct elf_image *elf_image_open(const char *path, int descriptor)
+{
+    struct elf_image *image = xcalloc(1, sizeof *image);
+    elf_version(EV_CURRENT);
+    if (descriptor >= 0 ? mapping_from_descriptor(&image->mapping, descriptor)
+                        : mapping_from_path(&image->mapping, path))
+        image->elf = elf_memory((char *)image->mapping.bytes, image->mapping.size);
+    return finish_opening(image, path);
+}
+
+struct elf_image *elf_image_open_embedded(const struct elf_image *outer)
+{
+    Elf_Data *data = elf_getdata(elf_image_section(outer, ".gnu_debugdata"), NULL);
+    size_t size;
+    char *bytes = data && data->d_buf ? decompress_xz(data->d_buf, data->d_size, &size) : NULL;
+    if (!bytes)
+        return NULL;
+    struct elf_image *image = xcalloc(1, sizeof *image);
+    VECTOR_PUSH(&image->buffers, bytes);
+    image->elf = elf_memory(bytes, size);
+    return finish_opening(image, outer->path);
+}
+
 void elf_image_close(struct elf_image *image)
 {
     if (!image)
         return;
     elf_end(image->elf);
     mapping_close(&image->mapping);
+    VECTOR_EACH (buffer, &image->buffers)
+        free(*buffer);
+    free(image->buffers.items);
     free(image->path);
     free(image->build_id);
     free(image);
@@ -83,7 +108,13 @@ static bool is_debug_section(const char *found, const char *name)
     return strncmp(found, "debug_", strlen("debug_")) == 0 && strcmp(found + strlen("debug_"), name) == 0;
 }
 
-Elf_Scn *elf_image_debug_section(const struct elf_image *image, const char *name)
+static bool is_section(const char *found, const char *name)
+{
+    return strcmp(found, name) == 0;
+}
+
+static Elf_Scn *find_section(const struct elf_image *image, const char *name,
+                             bool (*matches)(const char *found, const char *name))
 {
     size_t names;
     if (elf_getshdrstrndx(image->elf, &names) != 0)
@@ -93,10 +124,68 @@ Elf_Scn *elf_image_debug_section(const struct elf_image *image, const char *name
         if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS || header.sh_size == 0)
             continue;
         const char *found = elf_strptr(image->elf, names, header.sh_name);
-        if (found && is_debug_section(found, name))
+        if (found && !(header.sh_flags & SHF_GROUP) && matches(found, name))
             return section;
     }
     return NULL;
+}
+
+Elf_Scn *elf_image_debug_section(const struct elf_image *image, const char *name)
+{
+    return find_section(image, name, is_debug_section);
+}
+
+Elf_Scn *elf_image_section(const struct elf_image *image, const char *name)
+{
+    return find_section(image, name, is_section);
+}
+
+/* libelf hands out the same Elf_Data each time, so libdw finds what is put there. */
+static bool inflate_zstd(struct elf_image *image, Elf_Scn *section, GElf_Shdr header, size_t inflated_size)
+{
+    size_t skipped = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    Elf_Data *raw = elf_rawdata(section, NULL);
+    Elf_Data *data = elf_getdata(section, NULL);
+    void *inflated = raw && data && raw->d_size > skipped
+                         ? decompress_zstd((char *)raw->d_buf + skipped, raw->d_size - skipped, inflated_size)
+                         : NULL;
+    if (!inflated)
+        return false;
+    VECTOR_PUSH(&image->buffers, inflated);
+    data->d_buf = inflated;
+    data->d_size = inflated_size;
+    data->d_type = ELF_T_BYTE;
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    return gelf_update_shdr(section, &header);
+}
+
+bool elf_image_inflate(struct elf_image *image)
+{
+    bool is_readable = true;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+        GElf_Shdr header;
+        GElf_Chdr format;
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED) ||
+            !gelf_getchdr(section, &format))
+            continue;
+        is_readable &= format.ch_type == COMPRESSED_WITH_ZSTD
+                           ? inflate_zstd(image, section, header, format.ch_size)
+                           : format.ch_type == ELFCOMPRESS_ZLIB;
+    }
+    return is_readable;
+}
+
+struct cursor elf_image_debug_contents(const struct elf_image *image, const char *name)
+{
+    Elf_Scn *section = elf_image_debug_section(image, name);
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header) ||
+        (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
+        return (struct cursor){ 0 };
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (!data || !data->d_buf)
+        return (struct cursor){ 0 };
+    return (struct cursor){ .next = data->d_buf, .left = data->d_size, .big_endian = image->big_endian };
 }
 
 bool elf_image_has_dwarf(const struct elf_image *image)

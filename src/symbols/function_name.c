@@ -3,45 +3,24 @@
 #include "base/memory.h"
 #include "base/scoped.h"
 #include "symbols/demangle.h"
+#include "symbols/types/entries.h"
 
 #include <dwarf.h>
 
-/* Bounds the chains of references and parents, which damaged DWARF can make endless. */
+/* Bounds the chains of parents, which damaged DWARF can make endless. */
 enum { LONGEST_CHAIN = 32 };
-
-static const char *inherited_text(Dwarf_Die *entry, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
-}
 
 const char *function_plain_name(Dwarf_Die *function)
 {
-    return inherited_text(function, DW_AT_name);
+    return entry_text(*function, DW_AT_name);
 }
 
 static const char *mangled_name(Dwarf_Die *function)
 {
-    const char *name = inherited_text(function, DW_AT_linkage_name);
+    const char *name = entry_text(*function, DW_AT_linkage_name);
     if (!name)
-        name = inherited_text(function, DW_AT_MIPS_linkage_name);
+        name = entry_text(*function, DW_AT_MIPS_linkage_name);
     return name && is_mangled(name) ? name : NULL;
-}
-
-/* Only the declaration sits inside its namespace or class. */
-static Dwarf_Die declaration_of(Dwarf_Die entry)
-{
-    for (int i = 0; i < LONGEST_CHAIN; i++) {
-        Dwarf_Attribute link;
-        Dwarf_Die target;
-        if (!dwarf_attr(&entry, DW_AT_abstract_origin, &link) &&
-            !dwarf_attr(&entry, DW_AT_specification, &link))
-            break;
-        if (!dwarf_formref_die(&link, &target))
-            break;
-        entry = target;
-    }
-    return entry;
 }
 
 /* Entries have no link to their parent, but lie in prefix order: an ancestor is the last child that does
@@ -104,7 +83,7 @@ char *function_qualified_name(Dwarf_Die *function)
 
     /* GCC gives no linkage name to what has no linkage: lambdas, static functions, local classes. */
     char *name = xstrdup(plain);
-    Dwarf_Die declaration = declaration_of(*function);
+    Dwarf_Die declaration = entry_declaration(*function); /* Only that sits inside its namespace or class. */
     Dwarf_Die ancestors[LONGEST_CHAIN];
     for (size_t i = is_written_in_c(&declaration) ? 0 : find_ancestors(&declaration, ancestors); i-- > 0;) {
         Dwarf_Die *scope = &ancestors[i];

@@ -4,16 +4,26 @@
 #include "base/text.h"
 #include "symbols/code/module_code.h"
 #include "symbols/symbol_file.h"
+#include "symbols/types/conduct.h"
 #include "symbols/types/flow.h"
 #include "symbols/types/library.h"
 #include "symbols/types/spelling.h"
 
-enum topic { TOPIC_CALL = 1, TOPIC_EXITS, TOPIC_LIBRARY, TOPIC_FLOW, TOPIC_NAMED, TOPIC_VTABLE };
+enum topic {
+    TOPIC_CALL = 1,
+    TOPIC_EXITS,
+    TOPIC_LIBRARY,
+    TOPIC_FLOW,
+    TOPIC_NAMED,
+    TOPIC_VTABLE,
+    TOPIC_CONDUCT
+};
 
 struct question {
     enum topic topic;
     uint64_t offset;
     struct handover arrival;
+    uint8_t size_arguments;
     const char *name;
 };
 
@@ -48,7 +58,7 @@ static void work_out(struct symbol_file *file, const struct question *question, 
     struct describer *describer = &file->inquiry->describer;
     if (!code->file) {
         module_code_open(code, file);
-        describer->index = code->info ? type_index_new(debug_info_dwarf(code->info)) : NULL;
+        describer->index = code->info ? type_index_new(code->info) : NULL;
     }
     const struct shape *shape = NULL;
     if (question->topic == TOPIC_LIBRARY)
@@ -63,6 +73,11 @@ static void work_out(struct symbol_file *file, const struct question *question, 
         calls_find_exits(code, question->offset, answer);
     else if (question->topic == TOPIC_FLOW)
         flow_examine(code, describer, question->offset, question->arrival, answer);
+    else if (question->topic == TOPIC_CONDUCT)
+        conduct_examine(
+            code, describer, question->offset,
+            (struct request){ .size_arguments = question->size_arguments, .handover = question->arrival },
+            answer);
     else
         shape = library_class_of_vtable(code, describer, question->offset);
     if (shape)
@@ -130,8 +145,8 @@ static const void *ask(struct symbol_file *file, struct question question, size_
 {
     struct inquiry *inquiry = inquiry_of(file);
     uint64_t key = hash_step(hash_step(hash_text(question.topic, question.name), question.offset),
-                             (uint64_t)question.arrival.offset << 16 | question.arrival.way << 8 |
-                                 question.arrival.argument);
+                             (uint64_t)question.arrival.offset << 24 | question.size_arguments << 16 |
+                                 question.arrival.way << 8 | question.arrival.argument);
     uint64_t known = map_get(&inquiry->answers, key);
     if (known)
         return (const void *)(uintptr_t)known;
@@ -168,6 +183,16 @@ const struct flow_facts *inquire_flow(struct symbol_file *file, uint64_t offset,
 {
     return ask(file, (struct question){ .topic = TOPIC_FLOW, .offset = offset, .arrival = arrival },
                sizeof(struct flow_facts));
+}
+
+const struct conduct_facts *inquire_conduct(struct symbol_file *file, uint64_t offset, struct request request)
+{
+    return ask(file,
+               (struct question){ .topic = TOPIC_CONDUCT,
+                                  .offset = offset,
+                                  .arrival = request.handover,
+                                  .size_arguments = request.size_arguments },
+               sizeof(struct conduct_facts));
 }
 
 const struct shape *inquire_shape(struct symbol_file *file, uint64_t key)

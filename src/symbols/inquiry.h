@@ -4,7 +4,7 @@
 #pragma once
 
 #include "symbols/code/calls.h"
-#include "symbols/types/facts.h"
+#include "symbols/types/request.h"
 
 struct inquiry;
 struct symbol_file;
@@ -15,6 +15,8 @@ void inquiry_free(struct inquiry *inquiry);
 const struct call_facts *inquire_call(struct symbol_file *file, uint64_t offset);
 const struct library_facts *inquire_library(struct symbol_file *file, uint64_t offset);
 const struct flow_facts *inquire_flow(struct symbol_file *file, uint64_t offset, struct handover arrival);
+const struct conduct_facts *inquire_conduct(struct symbol_file *file, uint64_t offset,
+                                            struct request request);
 
 const struct exit_facts *inquire_exits(struct symbol_file *file, uint64_t function);
 /* By a key from one of this file's answers; NULL for 0. */

@@ -274,12 +274,26 @@ const char *line_table_file(struct line_table *table, uint64_t number)
     return file->joined;
 }
 
-void line_table_find(struct line_table *table, uint64_t address, const char **file, unsigned *line)
+static unsigned distance(const struct line_table *table, const struct sequence *sequence, unsigned line)
 {
-    const struct range *range = range_index_find(&table->index, address);
-    if (!range)
-        return;
-    const struct sequence *sequence = &table->sequences.items[range->value];
+    unsigned first = table->rows.items[sequence->first_row].line;
+    return first > line ? first - line : line - first;
+}
+
+size_t line_table_find(struct line_table *table, uint64_t address, unsigned function_line, const char **file,
+                       unsigned *line)
+{
+    const struct sequence *sequence = NULL;
+    size_t copies = 0;
+    for (const struct range *range = range_index_find(&table->index, address); range;
+         range = range_index_next_twin(&table->index, range, address), copies++) {
+        const struct sequence *copy = &table->sequences.items[range->value];
+        if (!sequence || (function_line &&
+                          distance(table, copy, function_line) < distance(table, sequence, function_line)))
+            sequence = copy;
+    }
+    if (!sequence)
+        return 0;
     size_t last = sequence->first_row;
     for (size_t end = sequence->end_row; end - last > 1;) {
         size_t middle = last + (end - last) / 2;
@@ -290,4 +304,5 @@ void line_table_find(struct line_table *table, uint64_t address, const char **fi
     }
     *file = line_table_file(table, table->rows.items[last].file);
     *line = *file ? table->rows.items[last].line : 0;
+    return copies;
 }

@@ -17,7 +17,9 @@ struct line_sections {
 struct line_table *line_table_read(const struct line_sections *sections, uint64_t offset,
                                    const char *build_folder, const struct elf_image *image);
 void line_table_free(struct line_table *table);
-/* Leaves `file` and `line` alone if no row covers the address. */
-void line_table_find(struct line_table *table, uint64_t address, const char **file, unsigned *line);
+/* Leaves `file` and `line` alone if no row covers the address. Folded functions each have rows for it: this
+ * returns how many do, and takes those that start nearest to `function_line`, unless that is 0. */
+size_t line_table_find(struct line_table *table, uint64_t address, unsigned function_line, const char **file,
+                       unsigned *line);
 /* The path of a file number, such as DW_AT_call_file holds; or NULL. */
 const char *line_table_file(struct line_table *table, uint64_t number);

@@ -19,12 +19,15 @@ struct symbol_file {
 
     bool searched;
     struct elf_image *debug_file;
-    const struct elf_image *dwarf_image;  /* One of the two above, or NULL; */
+    struct elf_image *embedded;           /* MiniDebugInfo. */
+    struct elf_image *dwarf_image;        /* One of the three above, or NULL; */
     const struct elf_image *symtab_image; /* and so is this. */
+    enum debug_gap gap;
     struct symbol_tables functions, variables;
     struct debug_info *debug_info;
     struct cache *cache;
     struct inquiry *inquiry;
+    struct folding *folding;
     bool exports_read;
     struct map exports; /* Functions, by the hash of their symbol. */
 
@@ -41,3 +44,5 @@ bool symbol_file_end_reading(struct symbol_file *file);
 struct debug_info *symbol_file_debug_info(struct symbol_file *file);
 const struct symbol_names *symbol_file_symbol(struct symbol_file *file, enum symbol_kind kind,
                                               uint64_t offset);
+/* The loader, or the C or C++ library. */
+bool symbol_file_is_language_library(const struct symbol_file *file);

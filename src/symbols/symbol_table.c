@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "symbols/demangle.h"
 #include "symbols/range_index.h"
 
@@ -19,7 +20,7 @@ struct symbol_table {
 
 struct alias {
     const char *name;
-    bool local;
+    bool local, weak;
 };
 
 static bool is_kind(const struct elf_image *image, const GElf_Sym *symbol, enum symbol_kind kind)
@@ -67,6 +68,7 @@ void symbol_table_free(struct symbol_table *table)
         free(names->readable);
         free(names->symbol);
         free(names->aliases);
+        free(names->likely_twins);
     }
     free(table->names.items);
     map_clear(&table->names_by_symbol);
@@ -107,9 +109,20 @@ static size_t collect_aliases(const struct symbol_table *table, const struct ran
             continue;
         const char *name = elf_strptr(table->elf, table->string_section, symbol.st_name);
         if (name && *name)
-            aliases[count++] = (struct alias){ name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL };
+            aliases[count++] = (struct alias){ name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+                                               GELF_ST_BIND(symbol.st_info) == STB_WEAK };
     }
     return count;
+}
+
+/* A C function's aliases are weak or start with an underscore, by custom. */
+static char *list_likely_twins(const struct alias *aliases, size_t count)
+{
+    struct text list = { 0 };
+    for (size_t i = 0; count > 1 && i < count; i++)
+        if (is_mangled(aliases[i].name) || (!aliases[i].weak && *aliases[i].name != '_'))
+            text_format(&list, "%s%s", list.length ? " " : "", aliases[i].name);
+    return list.bytes;
 }
 
 static struct symbol_names choose_names(const struct alias *aliases, size_t count, const struct range *range)
@@ -130,8 +143,12 @@ static struct symbol_names choose_names(const struct alias *aliases, size_t coun
         SCOPED(drop_memory) char *before = others;
         others = before ? xasprintf("%s %s", before, aliases[i].name) : xstrdup(aliases[i].name);
     }
-    return (struct symbol_names){ range->start, range->end, readable_name(for_people->name),
-                                  xstrdup(for_valgrind->name), others };
+    return (struct symbol_names){ range->start,
+                                  range->end,
+                                  readable_name(for_people->name),
+                                  xstrdup(for_valgrind->name),
+                                  others,
+                                  list_likely_twins(aliases, count) };
 }
 
 const struct symbol_names *symbol_table_find(struct symbol_table *table, uint64_t address)

@@ -9,9 +9,10 @@ enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_VARIABLE };
 
 struct symbol_names {
     uint64_t start, end;
-    char *readable; /* From the alias that people know best. */
-    char *symbol;   /* The alias that Valgrind picks. */
-    char *aliases;  /* The others, separated by blanks; or NULL. */
+    char *readable;     /* From the alias that people know best. */
+    char *symbol;       /* The alias that Valgrind picks. */
+    char *aliases;      /* The others, separated by blanks; or NULL. */
+    char *likely_twins; /* Likewise those of all its symbols that do not look like mere aliases. */
 };
 
 /* `section` may be NULL, which gives an empty table. The image must outlive the table. */

@@ -2,7 +2,9 @@
 
 #include "base/map.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "symbols/debug_search.h"
+#include "symbols/folding.h"
 #include "symbols/inquiry.h"
 #include "symbols/symbol_file.h"
 
@@ -37,11 +39,13 @@ void symbol_file_close(struct symbol_file *file)
         cache_save(file->cache);
     cache_close(file->cache);
     inquiry_free(file->inquiry);
+    folding_free(file->folding);
     debug_info_close(file->debug_info);
     symbol_table_free(file->functions.full);
     symbol_table_free(file->functions.exported);
     symbol_table_free(file->variables.full);
     symbol_table_free(file->variables.exported);
+    elf_image_close(file->embedded);
     elf_image_close(file->debug_file);
     elf_image_close(file->module);
     mapping_guard_end();
@@ -73,13 +77,17 @@ static void find_sources(struct symbol_file *file)
     if (!file->module || !elf_image_has_dwarf(file->module))
         file->debug_file = search_debug_file(file->module, file->build_id, file->sysroot);
 
-    const struct elf_image *images[] = { file->module, file->debug_file };
+    struct elf_image *images[] = { file->module, file->debug_file };
     for (size_t i = 0; i < COUNT_OF(images); i++) {
         if (images[i] && images[i]->symtab)
             file->symtab_image = images[i];
         if (images[i] && elf_image_has_dwarf(images[i]))
             file->dwarf_image = images[i];
     }
+    if (file->module && !file->symtab_image)
+        file->embedded = elf_image_open_embedded(file->module);
+    if (file->embedded && file->embedded->symtab)
+        file->symtab_image = file->embedded;
 
     const struct elf_image *dwarf = file->dwarf_image;
     if (dwarf && dwarf->build_id && is_slow_to_read(dwarf)) {
@@ -127,6 +135,29 @@ enum symbol_quality symbol_file_quality(struct symbol_file *file)
     return file->changed ? SYMBOLS_FILE_CHANGED : SYMBOLS_FILE_MISSING;
 }
 
+const char *symbol_file_gap(const struct symbol_file *file)
+{
+    static const char *const causes[] = {
+        [GAP_COMPRESSION] = "is damaged, or compressed with neither zlib nor zstd, so there are no source "
+                            "lines. Build with -gz=none.",
+        [GAP_UNREADABLE] =
+            "is damaged, or in a format that the installed libdw cannot read, so there are no source lines.",
+        [GAP_SHARED_FILE] = "needs a file made by dwz, which was not found, so there are no source lines. "
+                            "Put that back and run `memloupe symbolize`.",
+        [GAP_SPLIT_FILE] = "is split, and a .dwo or .dwp file was not found, so inlined functions and types "
+                           "are missing. Put it beside the module and record again.",
+    };
+    return causes[file->debug_info && debug_info_lacks_split_file(file->debug_info) ? GAP_SPLIT_FILE
+                                                                                    : file->gap];
+}
+
+bool symbol_file_is_language_library(const struct symbol_file *file)
+{
+    static const char *const names[] = { "libc.so",   "libc-2.", "ld-linux", "ld-2.",
+                                         "libstdc++", "libc++",  NULL };
+    return file->module && text_starts_with_any(text_file_name(file->module->path), names);
+}
+
 const struct symbol_names *symbol_file_symbol(struct symbol_file *file, enum symbol_kind kind,
                                               uint64_t offset)
 {
@@ -144,7 +175,7 @@ const struct symbol_names *symbol_file_symbol(struct symbol_file *file, enum sym
 struct debug_info *symbol_file_debug_info(struct symbol_file *file)
 {
     if (file->dwarf_image && !file->debug_info) {
-        file->debug_info = debug_info_open(file->dwarf_image, file->sysroot);
+        file->debug_info = debug_info_open(file->dwarf_image, file->module, file->sysroot, &file->gap);
         if (!file->debug_info)
             file->dwarf_image = NULL;
     }
@@ -165,6 +196,7 @@ static void work_out_answer(struct symbol_file *file, uint64_t offset)
         outermost->symbol = names->symbol;
         outermost->aliases = names->aliases;
     }
+    folding_name_alternatives(file, offset, locations);
     answer_pack(locations, &file->answer);
     if (file->cache && is_final)
         cache_put(file->cache, offset, &file->answer);
@@ -174,6 +206,18 @@ size_t symbol_file_locate(struct symbol_file *file, uint64_t offset, const struc
 {
     if (symbol_file_begin_reading(file) && !(file->cache && cache_get(file->cache, offset, &file->answer)))
         work_out_answer(file, offset);
+    bool known = symbol_file_end_reading(file) && answer_unpack(&file->answer, &file->locations);
+    *locations = file->locations.items;
+    return known ? file->locations.count : 0;
+}
+
+size_t symbol_file_locate_twin(struct symbol_file *file, uint64_t offset, unsigned twin,
+                               const struct source_location **locations)
+{
+    file->locations.count = 0;
+    if (symbol_file_begin_reading(file))
+        folding_locate(file, offset, twin, &file->locations);
+    answer_pack(&file->locations, &file->answer);
     bool known = symbol_file_end_reading(file) && answer_unpack(&file->answer, &file->locations);
     *locations = file->locations.items;
     return known ? file->locations.count : 0;

@@ -15,7 +15,9 @@ struct source_location {
     const char *aliases; /* Other ELF symbols of the same function, separated by blanks. */
     const char *file;
     unsigned line;
-    bool inlined; /* Into the next location. */
+    bool inlined;   /* Into the next location. */
+    bool is_folded; /* Several functions share this code, and `function` lists them: "new_user or
+                       new_invoice". */
 };
 
 struct symbol_file_source {
@@ -38,11 +40,18 @@ enum symbol_quality {
 struct symbol_file *symbol_file_open(const struct symbol_file_source *source);
 void symbol_file_close(struct symbol_file *file);
 enum symbol_quality symbol_file_quality(struct symbol_file *file);
+/* Why what was asked so far found less than the debug information has, as text that follows "The debug
+ * information of FILE"; or NULL. */
+const char *symbol_file_gap(const struct symbol_file *file);
 
 /* The functions at a code offset, innermost first; 0 if nothing is known. For a return address, pass the
  * offset less one. The result lasts until the next call on this file. */
 size_t symbol_file_locate(struct symbol_file *file, uint64_t offset,
                           const struct source_location **locations);
+
+/* The same for one of the functions that share folded code, counting from 1; 0 after the last. */
+size_t symbol_file_locate_twin(struct symbol_file *file, uint64_t offset, unsigned twin,
+                               const struct source_location **locations);
 
 /* The demangled name of the variable that covers a data offset, and how far into it that is; or NULL.
  * The result lasts until the next call on this file. */

@@ -1,5 +1,6 @@
 #include "views/notices.h"
 
+#include "base/arena.h"
 #include "base/scoped.h"
 #include "views/scope.h"
 #include "views/units.h"
@@ -94,13 +95,43 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
     }
 }
 
-static char *describe_modules(struct view *view, enum module_names least, enum module_names most)
+/* Fills `causes`: by module, why its debug information could not all be read. */
+static void read_gaps(struct view *view, struct map *causes, struct arena *texts)
+{
+    struct debug_gap_record gap;
+    SCOPED(drop_cursor) struct cursor *gaps = RECORDING_READ(view->code.recording, &gap, EVERY_OWNER);
+    while (cursor_next(gaps))
+        *map_slot(causes, gap.module) = (uintptr_t)arena_text(texts, gap.cause ? gap.cause : "");
+}
+
+static const char *gap_of(const struct map *causes, uint64_t module)
+{
+    const char *cause = (const char *)(uintptr_t)map_get(causes, module);
+    return cause && *cause ? cause : NULL;
+}
+
+static char *describe_gaps(struct view *view, const struct map *causes)
+{
+    struct text text = { 0 };
+    for (size_t i = 0, count = 0; i < view->shown_modules.capacity && count < MAX_NAMED_MODULES; i++) {
+        const struct map_entry *entry = &view->shown_modules.entries[i];
+        const char *cause = entry->value ? gap_of(causes, entry->key) : NULL;
+        const char *path = cause ? recording_module(view->code.recording, (uint32_t)entry->key)->path : NULL;
+        if (path)
+            text_format(&text, "%sThe debug information of %s %s", count++ ? " " : "", text_file_name(path),
+                        cause);
+    }
+    return text.bytes;
+}
+
+static char *describe_modules(struct view *view, const struct map *causes, enum module_names least,
+                              enum module_names most)
 {
     SCOPED(drop_text) struct text names = { 0 };
     size_t count = 0;
     for (size_t i = 0; i < view->poor_names.capacity; i++) {
         const struct map_entry *entry = &view->poor_names.entries[i];
-        if (!entry->value)
+        if (!entry->value || gap_of(causes, entry->key))
             continue;
         const struct module_record *module = recording_module(view->code.recording, (uint32_t)entry->key);
         if (module->path && module->names >= least && module->names <= most && ++count <= MAX_NAMED_MODULES)
@@ -127,19 +158,23 @@ static char *describe_modules(struct view *view, enum module_names least, enum m
 
 bool print_notices(struct view *view, uint32_t process, bool spaced)
 {
-    char *texts[NOTICE_KINDS + 6] = { 0 };
-    size_t counts[NOTICE_KINDS + 6] = { 0 };
+    char *texts[NOTICE_KINDS + 7] = { 0 };
+    size_t counts[NOTICE_KINDS + 7] = { 0 };
     struct notice_record notice;
     SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(view->code.recording, &notice, process);
     while (cursor_next(notices))
         if (!recording_process(view->code.recording, notice.process)->is_vendors && !counts[notice.kind]++)
             texts[notice.kind] = notice_text(view->code.recording, &notice);
-    texts[NOTICE_KINDS] = describe_modules(view, MODULE_FILE_MISSING, MODULE_FILE_CHANGED);
-    texts[NOTICE_KINDS + 1] = describe_modules(view, MODULE_EXPORTED_NAMES, MODULE_FUNCTION_NAMES);
-    texts[NOTICE_KINDS + 2] = describe_modules(view, MODULE_SOURCE_LINES, MODULE_SOURCE_LINES);
+    SCOPED(map_clear) struct map causes = { 0 };
+    SCOPED(arena_clear) struct arena cause_texts = { 0 };
+    read_gaps(view, &causes, &cause_texts);
+    texts[NOTICE_KINDS] = describe_modules(view, &causes, MODULE_FILE_MISSING, MODULE_FILE_CHANGED);
+    texts[NOTICE_KINDS + 1] = describe_modules(view, &causes, MODULE_EXPORTED_NAMES, MODULE_FUNCTION_NAMES);
+    texts[NOTICE_KINDS + 2] = describe_modules(view, &causes, MODULE_SOURCE_LINES, MODULE_SOURCE_LINES);
     texts[NOTICE_KINDS + 3] = window_note(view->code.recording, process);
     texts[NOTICE_KINDS + 4] = filter_note(view->filter);
     texts[NOTICE_KINDS + 5] = sampling_note(view->code.recording);
+    texts[NOTICE_KINDS + 6] = describe_gaps(view, &causes);
 
     bool printed = false;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {

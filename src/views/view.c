@@ -6,11 +6,14 @@ void drop_view(struct view *view)
 {
     drop_own_code(&view->code);
     map_clear(&view->poor_names);
+    map_clear(&view->shown_modules);
 }
 
 const struct stack_frame *view_place(struct view *view, uint32_t stack)
 {
     const struct stack_frame *frame = own_code_frame(&view->code, stack);
+    if (frame->module)
+        *map_slot(&view->shown_modules, frame->frame.module) = true;
     if (!frame->module || frame_has_line(frame) || own_code_role(&view->code, frame) == ROLE_SYSTEM)
         return frame;
     /* Even with -g, compilers give some code no line, and rustc gives its generated main none. */

@@ -14,7 +14,8 @@ struct view {
     enum format format;
     size_t limit;  /* The most rows to show; 0 for all. */
     size_t errors; /* Found by view_leaks or view_summary: definite and possible leaks, and bad calls. */
-    struct map poor_names; /* Modules whose frames were shown without a source line. */
+    struct map poor_names;    /* Modules whose frames were shown without a source line. */
+    struct map shown_modules; /* Those of the places that were shown. */
 };
 
 /* Works with SCOPED. */

@@ -10,7 +10,7 @@ SOURCE = """#include <cstdlib>
 #include <vector>
 void *volatile sink;
 __attribute__((noinline)) void *xmalloc(size_t size) { return sink = malloc(size); }
-__attribute__((noinline)) void *inner(size_t size) { return sink = malloc(size); }
+__attribute__((noinline)) void *inner(size_t size) { char *p = (char *)malloc(size); *p = 1; return p; }
 __attribute__((noinline)) void *grab(size_t size) { return sink = inner(size); }
 __attribute__((noipa)) void descend(int depth) {
 \tsink = xmalloc(10);

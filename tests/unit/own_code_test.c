@@ -1,5 +1,6 @@
 #include "analysis/names.h"
 #include "analysis/own_code.h"
+#include "analysis/wrapper_names.h"
 #include "made_recording.h"
 
 static void names_are_shortened(void **state)
@@ -42,15 +43,13 @@ static void wrappers_are_known_by_name(void **state)
         "luaM_malloc_",   "llvm::safe_malloc(unsigned long)",
         "xcalloc.part.0",
     };
-    static const char *const others[] = {
-        "main",       "test_malloc", "leak_with_strdup", "malloc_many_nodes",
-        "alloc_node", "allocate",    "reallocate_table", "MallocTest::run()"
-    };
+    static const char *const others[] = { "main",     "my_alloc",         "malloc_many_nodes", "alloc_node",
+                                          "allocate", "reallocate_table", "MallocTest::run()" };
     for (size_t i = 0; i < COUNT_OF(wrappers); i++)
-        if (!is_allocator_wrapper(wrappers[i]))
+        if (!is_named_like_wrapper(wrappers[i]))
             fail_msg("%s is a wrapper", wrappers[i]);
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (is_allocator_wrapper(others[i]))
+        if (is_named_like_wrapper(others[i]))
             fail_msg("%s is no wrapper", others[i]);
 }
 

@@ -1,17 +1,13 @@
 #include "analysis/rules/baseline.h"
 
 #include "analysis/leaks.h"
-#include "analysis/names.h"
-#include "analysis/own_code.h"
+#include "analysis/rules/chains.h"
 #include "base/lines.h"
-#include "base/printable.h"
 #include "base/scoped.h"
 #include "base/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-
-enum { CHAIN_LENGTH = 4 };
 
 const char baseline_heading[] =
     "# Known leaks, for memloupe's --baseline. Each line has the size of a block and\n"
@@ -43,39 +39,6 @@ struct error *baseline_parse(struct baseline *baseline, const char *path, const 
     return NULL;
 }
 
-static void add_name(struct text *chain, const struct stack_frame *frame)
-{
-    SCOPED(drop_memory) char *name = NULL;
-    if (frame->location.function) {
-        name = function_short_name(frame->location.function);
-    } else {
-        const char *module = frame->module ? text_file_name(frame->module) : "";
-        const char *version = strstr(module, ".so.");
-        name = xasprintf("[%.*s]", (int)(version ? version - module + 3 : (long)strlen(module)), module);
-    }
-    text_add_printable(chain, name);
-}
-
-/* Returns what tells this place from others with the same chain, within one build. */
-static uint64_t describe(struct own_code *code, const struct leak *leak, struct text *chain)
-{
-    text_add(chain, leak->kind == LEAK_REACHABLE ? "(reachable) " : "");
-    uint64_t identity = 0;
-    const struct stack_frame *first = own_code_frame(code, leak->stack);
-    struct stack_walk walk = recording_walk(code->recording, leak->stack);
-    const struct stack_frame *frame;
-    for (int length = 0; length < CHAIN_LENGTH && (frame = stack_walk_next(&walk));) {
-        if (length ? own_code_role(code, frame) == ROLE_SYSTEM : frame != first)
-            continue;
-        text_add(chain, length++ ? " < " : "");
-        add_name(chain, frame);
-        identity = hash_step(identity, frame_has_line(frame) ? frame->location.line : frame->frame.offset);
-        if (frame_is_main(frame))
-            break;
-    }
-    return hash_text(identity, text_string(chain));
-}
-
 /* Entries of the same size go first, so that the place left over is most likely the new one. */
 static void pair_up(const struct baseline *baseline, struct places *places)
 {
@@ -96,13 +59,15 @@ static struct places find_places(const struct baseline *baseline, struct recordi
                                  const struct leak *leaks, size_t count)
 {
     struct places places = { .of_leak = xcalloc(count, sizeof *places.of_leak) };
-    SCOPED(drop_own_code) struct own_code code = { .recording = recording };
+    SCOPED(drop_chains) struct chains chains = chains_start(recording);
+    VECTOR_EACH (entry, &baseline->entries)
+        chains_add_listed(&chains, entry->chain);
     SCOPED(map_clear) struct map numbers = { 0 };
     for (size_t i = 0; i < count; i++) {
         if (leaks[i].suppression || leaks[i].kind == LEAK_UNSCANNED || !leaks[i].stack)
             continue;
         SCOPED(drop_text) struct text chain = { 0 };
-        uint64_t *number = map_slot(&numbers, describe(&code, &leaks[i], &chain));
+        uint64_t *number = map_slot(&numbers, chains_describe(&chains, &leaks[i], &chain));
         if (!*number) {
             VECTOR_PUSH(
                 &places.list,

@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "base/scoped.h"
+#include "cli/conduct.h"
 #include "cli/console.h"
 #include "cli/recording_files.h"
 #include "symbols/symbols.h"
@@ -23,11 +24,29 @@ static enum module_names names_of(struct symbol_file *file)
     return names[symbol_file_quality(file)];
 }
 
+/* A frame that repeats another's address stands for one of the functions that share folded code. */
+static size_t locate_twin(struct recording *recording, struct symbol_file *file,
+                          const struct frame_record *frame, const struct source_location **found)
+{
+    const struct stack_frame *outermost = recording_frame(recording, frame->id);
+    while (outermost->inlined_into)
+        outermost = outermost->inlined_into;
+    const char *name = outermost->location.function;
+    size_t count;
+    for (unsigned twin = 1; name && (count = symbol_file_locate_twin(file, frame->offset - 1, twin, found));
+         twin++)
+        if (strcmp((*found)[count - 1].function, name) == 0)
+            return count;
+    return 0;
+}
+
 static bool name_frame(struct recording *recording, struct symbol_file *file,
-                       const struct frame_record *frame)
+                       const struct frame_record *frame, struct map *addresses)
 {
     const struct source_location *found;
-    size_t count = symbol_file_locate(file, frame->offset - 1, &found);
+    bool is_repeat = (*map_slot(addresses, 2 * frame->offset + frame->restored))++;
+    size_t count = is_repeat ? locate_twin(recording, file, frame, &found) : 0;
+    count = count ? count : symbol_file_locate(file, frame->offset - 1, &found);
     if (count)
         recording_forget_locations(recording, frame->id);
     for (size_t i = 0; i < count; i++)
@@ -57,14 +76,19 @@ static void name_module(struct printer *printer, struct recording *recording, ui
     print(printer, names == MODULE_SOURCE_LINES ? STYLE_GOOD : STYLE_WARNING, "%s", outcomes[names]);
     if (names >= MODULE_EXPORTED_NAMES && (names >= module.names || module.names == MODULE_NOT_READ)) {
         size_t named = 0;
+        SCOPED(map_clear) struct map addresses = { 0 };
         for (size_t i = 0; i < frames->count; i++)
-            named += frames->items[i].module == id && name_frame(recording, file, &frames->items[i]);
+            named +=
+                frames->items[i].module == id && name_frame(recording, file, &frames->items[i], &addresses);
         module.names = names;
         RECORDING_ADD(recording, &module);
+        RECORDING_ADD(recording, &(struct debug_gap_record){ 1, id, symbol_file_gap(file) });
         print_line(printer, STYLE_PLAIN, "; named %s", format_counted(named, "frame").text);
     } else {
         print_line(printer, STYLE_PLAIN, "; left as it was");
     }
+    if (symbol_file_gap(file))
+        print_line(printer, STYLE_WARNING, "  Its debug information %s", symbol_file_gap(file));
     symbol_file_close(file);
 }
 
@@ -81,6 +105,18 @@ static void name_modules(struct recording *recording, const char *sysroot)
     VECTOR_EACH (each, &frames)
         if (each->module && !(*map_slot(&done, each->module))++)
             name_module(&printer, recording, each->module, &frames, sysroot);
+}
+
+static void find_wrappers(struct recording *recording, const char *sysroot)
+{
+    SCOPED(drop_conduct_reader) struct conduct_reader reader = { .recording = recording, .sysroot = sysroot };
+    SCOPED(drop_vector) VECTOR(uint32_t) stacks = { 0 };
+    struct site_record site;
+    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
+    while (cursor_next(sites))
+        VECTOR_PUSH(&stacks, site.stack);
+    VECTOR_EACH (stack, &stacks)
+        conduct_read_stack(&reader, *stack);
 }
 
 static struct error *check_sysroot(const char *sysroot)
@@ -107,6 +143,7 @@ int command_symbolize(const struct options *options)
         return console_fail(error, EXIT_USAGE);
     console_survive_failed_writes();
     name_modules(recording, options->sysroot);
+    find_wrappers(recording, options->sysroot);
     error = recording_save(recording, output, target);
     return error ? console_fail(error, EXIT_USAGE) : console_finish(0);
 }

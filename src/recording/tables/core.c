@@ -57,6 +57,16 @@ const struct table location_table = TABLE("locations", "frame, depth",
     FIELD(aliases, TEXT), FIELD(file, TEXT), FIELD(line, ID), FIELD(inlined, FLAG));
 #undef RECORD
 
+#define RECORD struct conduct_record
+const struct table conduct_table = TABLE("_conduct", NULL,
+    FIELD(run, ID), FIELD(frame, ID), FIELD(judged, NUMBER), FIELD(wrappers, NUMBER), FIELD(keeps_block, FLAG));
+#undef RECORD
+
+#define RECORD struct debug_gap_record
+const struct table debug_gap_table = TABLE("_debug_gaps", NULL,
+    FIELD(run, ID), FIELD(module, ID), FIELD(cause, TEXT));
+#undef RECORD
+
 #define RECORD struct process_record
 const struct table process_table = TABLE("processes", "id",
     FIELD(id, ID), FIELD(parent, ID), FIELD(forked, FLAG), FIELD(tracked, FLAG), FIELD(pid, SIGNED),

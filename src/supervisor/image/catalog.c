@@ -6,7 +6,9 @@
 #include "recording/writer.h"
 #include "supervisor/image/typing.h"
 #include "symbols/demangle.h"
+#include "symbols/folding.h"
 #include "symbols/inquiry.h"
+#include "symbols/relay.h"
 #include "symbols/symbols.h"
 
 #include <inttypes.h>
@@ -15,7 +17,8 @@
 struct module {
     struct module_record record;
     struct symbol_file *file;
-    uint64_t bias; /* Of its latest frame. */
+    uint64_t bias;   /* Of its latest frame. */
+    const char *gap; /* As last recorded. */
 };
 
 struct frame {
@@ -23,6 +26,12 @@ struct frame {
     const struct call_facts *call;
     uint32_t module;
     bool named, has_dwarf;
+    bool is_folded;
+    unsigned twin;        /* Which of the functions with this code it stands for; 0 for any. */
+    uint32_t depth_count; /* Of its locations. */
+    uint32_t lost_depths; /* How many inlined functions the code has that this twin does not show. */
+    bool is_relayed;
+    struct relay relay; /* After this frame, in the first stack whose block came this far. */
 };
 
 struct kept_stack {
@@ -44,6 +53,7 @@ struct catalog {
     struct typist *typist;
     VECTOR(struct tail_chain) tail_chains;
     struct map tail_chain_numbers; /* By outer and inner frame; from 1. */
+    struct map called_twins;       /* Frames, by outer and inner frame. */
     /* Only to name stacks later. */
     VECTOR(struct kept_stack) stacks;
     VECTOR(uint32_t) stack_frames;
@@ -71,6 +81,7 @@ void catalog_free(struct catalog *catalog)
     map_clear(&catalog->frame_ids);
     map_clear(&catalog->stack_ids);
     map_clear(&catalog->tail_chain_numbers);
+    map_clear(&catalog->called_twins);
     free(catalog->tail_chains.items);
     typist_free(catalog->typist);
     free(catalog->modules.items);
@@ -126,6 +137,14 @@ static void note_quality(struct catalog *catalog, struct module *module)
     RECORDING_ADD(catalog->recording, &module->record);
 }
 
+static void note_gap(struct catalog *catalog, struct module *module)
+{
+    const char *gap = symbol_file_gap(module->file);
+    if (gap != module->gap)
+        RECORDING_ADD(catalog->recording, &(struct debug_gap_record){ 1, module->record.id, gap });
+    module->gap = gap;
+}
+
 static void name_frame(struct catalog *catalog, uint32_t id)
 {
     struct frame *frame = &catalog->frames.items[id - 1];
@@ -136,7 +155,12 @@ static void name_frame(struct catalog *catalog, uint32_t id)
     note_quality(catalog, module);
     frame->has_dwarf = !catalog->name_on_request && module->record.names == MODULE_SOURCE_LINES;
     const struct source_location *locations;
-    size_t count = symbol_file_locate(module->file, frame->offset - 1, &locations);
+    size_t count = frame->twin
+                       ? symbol_file_locate_twin(module->file, frame->offset - 1, frame->twin, &locations)
+                       : symbol_file_locate(module->file, frame->offset - 1, &locations);
+    note_gap(catalog, module);
+    frame->is_folded = frame->twin || (count && locations[count - 1].is_folded);
+    frame->depth_count = (uint32_t)count;
     for (size_t depth = 0; depth < count; depth++) {
         const struct source_location *at = &locations[depth];
         RECORDING_ADD(catalog->recording, &(struct location_record){ .frame = id,
@@ -150,11 +174,10 @@ static void name_frame(struct catalog *catalog, uint32_t id)
     }
 }
 
-static uint32_t add_frame(struct catalog *catalog, struct frame_record record)
+static uint32_t add_frame(struct catalog *catalog, struct frame_record record, unsigned twin)
 {
-    VECTOR_PUSH(&catalog->frames, (struct frame){ .offset = record.offset,
-
-                                                  .module = record.module });
+    VECTOR_PUSH(&catalog->frames,
+                (struct frame){ .offset = record.offset, .twin = twin, .module = record.module });
     record.id = (uint32_t)catalog->frames.count;
     if (record.module)
         catalog->modules.items[record.module - 1].bias = record.address - record.offset;
@@ -169,7 +192,7 @@ static uint32_t frame_id(struct catalog *catalog, struct frame_record record)
     uint64_t *id = map_slot(&catalog->frame_ids,
                             hash_step(hash_step(0, 2 * record.module + record.restored), record.offset));
     if (!*id)
-        *id = add_frame(catalog, record);
+        *id = add_frame(catalog, record, 0);
     return (uint32_t)*id;
 }
 
@@ -178,13 +201,48 @@ uint32_t catalog_frame(struct catalog *catalog, uint32_t module, uint64_t offset
     return frame_id(catalog, (struct frame_record){ .module = module, .offset = offset, .address = address });
 }
 
+static uint32_t twin_frame(struct catalog *catalog, uint32_t id, unsigned twin)
+{
+    struct frame folded = catalog->frames.items[id - 1];
+    uint64_t *known = map_slot(&catalog->frame_ids, hash_step(hash_step(hash_step(0, id), twin), 0));
+    if (!*known) {
+        uint64_t address = catalog->modules.items[folded.module - 1].bias + folded.offset;
+        *known = add_frame(
+            catalog,
+            (struct frame_record){ .module = folded.module, .offset = folded.offset, .address = address },
+            twin);
+        struct frame *frame = &catalog->frames.items[*known - 1];
+        frame->lost_depths =
+            folded.depth_count > frame->depth_count ? folded.depth_count - frame->depth_count : 0;
+    }
+    return (uint32_t)*known;
+}
+
+uint32_t catalog_called_frame(struct catalog *catalog, uint32_t outer_id, uint32_t inner_id)
+{
+    const struct frame *inner = &catalog->frames.items[inner_id - 1];
+    const struct frame *outer = &catalog->frames.items[outer_id - 1];
+    if (!inner->is_folded || !outer->module || catalog->name_on_request)
+        return inner_id;
+    uint64_t *known = map_slot(&catalog->called_twins, (uint64_t)outer_id << 32 | inner_id);
+    if (!*known) {
+        struct folding_call call = { catalog_code_file(catalog, outer->module), outer->offset,
+                                     outer->is_folded, outer->twin };
+        unsigned twin =
+            folding_called_twin(catalog_code_file(catalog, inner->module), inner->offset - 1, call);
+        *known = twin ? twin_frame(catalog, inner_id, twin) : inner_id;
+    }
+    return (uint32_t)*known;
+}
+
 uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function function)
 {
     uint32_t *id = &catalog->allocator_frames[function];
     if (*id)
         return *id;
-    *id = add_frame(catalog, (struct frame_record){ .is_allocator = true });
+    *id = add_frame(catalog, (struct frame_record){ .is_allocator = true }, 0);
     const char *symbol = ledger_function_symbol(function);
+    catalog->frames.items[*id - 1].relay = relay_start(symbol);
     SCOPED(drop_memory) char *name = readable_name(symbol);
     bool is_malloc_to_valgrind = function == FUNCTION_REALLOC_NULL;
     RECORDING_ADD(catalog->recording,
@@ -238,6 +296,31 @@ uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack)
     return stack;
 }
 
+struct relay catalog_allocator_relay(struct catalog *catalog, enum ledger_function function)
+{
+    uint32_t id = catalog_allocator_frame(catalog, function);
+    return catalog->frames.items[id - 1].relay;
+}
+
+void catalog_relay(struct catalog *catalog, uint32_t id, struct relay *relay)
+{
+    struct frame *frame = &catalog->frames.items[id - 1];
+    if (frame->is_relayed) {
+        *relay = frame->relay;
+        return;
+    }
+    const struct conduct_facts *facts =
+        relay_step(relay, catalog_code_file(catalog, frame->module), frame->offset);
+    uint32_t lost = frame->lost_depths < MOST_JUDGED_FUNCTIONS ? frame->lost_depths : MOST_JUDGED_FUNCTIONS;
+    if (facts && (facts->judged || facts->keeps_block))
+        RECORDING_ADD(catalog->recording,
+                      &(struct conduct_record){ 1, id, (uint32_t)((uint64_t)facts->judged >> lost),
+                                                (uint32_t)((uint64_t)facts->wrappers >> lost),
+                                                facts->keeps_block });
+    frame->is_relayed = true;
+    frame->relay = *relay;
+}
+
 struct typist *catalog_typist(struct catalog *catalog)
 {
     return catalog->typist;
@@ -252,7 +335,8 @@ struct symbol_file *catalog_code_file(struct catalog *catalog, uint32_t module)
 struct clue_frame catalog_code_at(struct catalog *catalog, uint32_t id)
 {
     const struct frame *frame = &catalog->frames.items[id - 1];
-    return (struct clue_frame){ catalog_code_file(catalog, frame->module), frame->offset, frame->has_dwarf };
+    return (struct clue_frame){ catalog_code_file(catalog, frame->module), frame->offset, frame->has_dwarf,
+                                frame->is_folded && frame->twin != 1 };
 }
 
 static const struct call_facts *call_at(struct catalog *catalog, struct frame *frame)

@@ -4,6 +4,7 @@
 
 #include "ledger/functions.h"
 #include "recording/records.h"
+#include "symbols/relay.h"
 #include "symbols/tail_calls.h"
 #include "symbols/types/clue.h"
 
@@ -18,6 +19,8 @@ void catalog_free(struct catalog *catalog);
 uint32_t catalog_module(struct catalog *catalog, const char *path, const char *build_id, bool is_program,
                         int descriptor);
 uint32_t catalog_frame(struct catalog *catalog, uint32_t module, uint64_t offset, uint64_t address);
+/* `inner`; or, if several functions share its code, a frame for the one that `outer` called. */
+uint32_t catalog_called_frame(struct catalog *catalog, uint32_t outer, uint32_t inner);
 uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function function);
 /* `hash` covers all its frames. The record's id is ignored. Without `may_repeat` it is taken to be new. */
 uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, struct stack_record stack);
@@ -32,6 +35,10 @@ struct tail_chain {
 
 /* NULL or empty if there are none, or they are not certain. It lasts until the next call. */
 const struct tail_chain *catalog_tail_chain(struct catalog *catalog, uint32_t outer, uint32_t inner);
+
+/* As relay_step(), once for each frame, and records which of its functions are wrappers. */
+void catalog_relay(struct catalog *catalog, uint32_t frame, struct relay *relay);
+struct relay catalog_allocator_relay(struct catalog *catalog, enum ledger_function function);
 
 /* For typing.c. With `name_on_request` no code is examined, so there are no files. */
 struct typist *catalog_typist(struct catalog *catalog);

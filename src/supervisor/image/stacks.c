@@ -30,10 +30,35 @@ static uint32_t *extend(struct catalog *catalog, struct path_step *step, uint32_
         *--innermost = chain->frames[i];
         step->shown++;
     }
+    uint32_t caller = chain && chain->count ? *innermost : step->frame;
+    frame = caller ? catalog_called_frame(catalog, caller, frame) : frame;
     *--innermost = step->frame = frame;
     step->hash = hash_step(step->hash, frame);
     step->shown++;
     return innermost;
+}
+
+uint32_t path_next_frame(const struct path_step *path, size_t *left)
+{
+    if (!*left)
+        return 0;
+    const struct path_step *step = &path[--*left];
+    while (*left && path[*left - 1].shown == step->shown)
+        --*left;
+    return step->frame;
+}
+
+/* `relay` is as the allocator leaves it. */
+static void find_wrappers(struct catalog *catalog, struct relay relay, uint32_t inner,
+                          const struct path_step *path, size_t left)
+{
+    for (uint32_t frame; !relay.has_ended && (frame = path_next_frame(path, &left)); inner = frame) {
+        const struct tail_chain *chain = catalog_tail_chain(catalog, frame, inner);
+        for (size_t i = chain ? chain->count : 0; i-- > 0 && !relay.has_ended;)
+            catalog_relay(catalog, chain->frames[i], &relay);
+        if (!relay.has_ended)
+            catalog_relay(catalog, frame, &relay);
+    }
 }
 
 struct site_origin stacks_read(struct image *image, struct image_lane *lane, const struct ledger_site *record)
@@ -57,6 +82,8 @@ struct site_origin stacks_read(struct image *image, struct image_lane *lane, con
     uint32_t id = catalog_stack(catalog, step.hash, may_repeat, stack);
     for (size_t i = record->shared; i < lane->path.count; i++)
         lane->path.items[i].stack = id;
+    find_wrappers(catalog, catalog_allocator_relay(catalog, record->function), *innermost, lane->path.items,
+                  lane->path.count);
     return (struct site_origin){ id,
                                  typing_clue(catalog, record->function, lane->path.items, lane->path.count) };
 }

@@ -11,6 +11,9 @@ struct path_step {
     uint32_t stack; /* One that has them all. */
 };
 
+/* The next frame outwards that is shown, or 0. `left` counts the steps of the path that remain. */
+uint32_t path_next_frame(const struct path_step *path, size_t *left);
+
 struct site_origin {
     uint32_t stack;
     uint32_t clue; /* To the type of its blocks: see typing.h. */

@@ -54,43 +54,6 @@ void typist_free(struct typist *typist)
     free(typist);
 }
 
-/* With no size arguments for a function that gives no block. */
-static struct request request_of(enum ledger_function function)
-{
-    enum { FIRST = 1, SECOND = 2, THIRD = 4, FOURTH = 8 };
-    static const struct {
-        const char *symbol;
-        uint8_t size_arguments;
-        enum handover_way way;
-    } allocators[] = {
-        { "malloc", FIRST, HANDED_AS_RESULT },
-        { "calloc", FIRST | SECOND, HANDED_AS_RESULT },
-        { "realloc", SECOND, HANDED_AS_RESULT },
-        { "memalign", SECOND, HANDED_AS_RESULT },
-        { "aligned_alloc", SECOND, HANDED_AS_RESULT },
-        { "posix_memalign", THIRD, HANDED_THROUGH_ARGUMENT },
-        { "valloc", FIRST, HANDED_AS_RESULT },
-        { "mallocx", FIRST, HANDED_AS_RESULT },
-        { "rallocx", SECOND, HANDED_AS_RESULT },
-        { "_Zn", FIRST, HANDED_AS_RESULT },
-        { "cuMemAllocPitch", THIRD | FOURTH, HANDED_THROUGH_ARGUMENT },
-        { "cuMemAlloc", SECOND, HANDED_THROUGH_ARGUMENT },
-        { "cuMemHostAlloc", SECOND, HANDED_THROUGH_ARGUMENT },
-        { "clSVMAlloc", THIRD, HANDED_AS_RESULT },
-    };
-    const char *symbol = ledger_function_symbol(function);
-    struct request request = { .kind = text_starts_with(symbol, "_Znw")   ? REQUEST_OBJECT
-                                       : text_starts_with(symbol, "_Zna") ? REQUEST_ARRAY
-                                                                          : REQUEST_BYTES };
-    for (size_t i = 0; i < COUNT_OF(allocators) && !request.size_arguments; i++) {
-        if (text_starts_with(symbol, allocators[i].symbol)) {
-            request.size_arguments = allocators[i].size_arguments;
-            request.handover.way = allocators[i].way;
-        }
-    }
-    return request;
-}
-
 /* CUDA's runtime library calls the driver's allocators from functions that take the same first arguments.
  * Returns how many frames are the runtime's, after looking at no more than MOST_CUDA_FRAMES. */
 static size_t cuda_runtime_frames(const struct clue_frame *frames, size_t count)
@@ -106,17 +69,6 @@ static size_t cuda_runtime_frames(const struct clue_frame *frames, size_t count)
     return 0;
 }
 
-/* The next frame outwards that is shown, or 0. `left` counts the steps of the path that remain. */
-static uint32_t next_frame(const struct path_step *path, size_t *left)
-{
-    if (!*left)
-        return 0;
-    const struct path_step *step = &path[--*left];
-    while (*left && path[*left - 1].shown == step->shown)
-        --*left;
-    return step->frame;
-}
-
 /* Also gives how many frames of the path it depends on, counting its end as one. */
 static uint64_t gather(struct catalog *catalog, enum ledger_function function, const struct path_step *path,
                        size_t length, size_t *needed)
@@ -126,7 +78,7 @@ static uint64_t gather(struct catalog *catalog, enum ledger_function function, c
     size_t count = 0;
     size_t taken = 0;
     for (uint32_t inner = catalog_allocator_frame(catalog, function), frame;
-         count < MOST_FRAMES_EXAMINED && (frame = next_frame(path, &length)); inner = frame) {
+         count < MOST_FRAMES_EXAMINED && (frame = path_next_frame(path, &length)); inner = frame) {
         const struct tail_chain *chain = catalog_tail_chain(catalog, frame, inner);
         taken++;
         for (size_t i = chain ? chain->count : 0; i-- > 0; needs[count++] = taken)
@@ -137,7 +89,7 @@ static uint64_t gather(struct catalog *catalog, enum ledger_function function, c
     needs[count] = taken + 1;
 
     struct kept_clue kept = { 0 };
-    struct request request = request_of(function);
+    struct request request = request_of(ledger_function_symbol(function));
     bool is_cuda = request.size_arguments && text_starts_with(ledger_function_symbol(function), "cu");
     size_t skipped = is_cuda ? cuda_runtime_frames(frames, count) : 0;
     size_t used = request.size_arguments
@@ -162,7 +114,7 @@ uint32_t typing_clue(struct catalog *catalog, enum ledger_function function, con
     uint64_t key = hash_step(0, function);
     uint64_t number = NEEDS_MORE_FRAMES;
     for (size_t left = length; number == NEEDS_MORE_FRAMES;) {
-        key = hash_step(key, next_frame(path, &left));
+        key = hash_step(key, path_next_frame(path, &left));
         number = map_get(&typist->clue_numbers, key);
     }
     if (!number) {
@@ -170,7 +122,7 @@ uint32_t typing_clue(struct catalog *catalog, enum ledger_function function, con
         number = gather(catalog, function, path, length, &needed);
         key = hash_step(0, function);
         for (size_t left = length, i = 1; i == 1 || i <= needed; i++) {
-            key = hash_step(key, next_frame(path, &left));
+            key = hash_step(key, path_next_frame(path, &left));
             *map_slot(&typist->clue_numbers, key) = i < needed ? NEEDS_MORE_FRAMES : number;
         }
     }

@@ -211,7 +211,8 @@ size_t clue_gather(struct clue *clue, struct request request, const struct clue_
         restate(&size, facts);
         lead.file = frame->file;
         lead.size = size;
-        add_leads(clue, facts, lead, size_arguments);
+        if (!frame->has_twins_dwarf)
+            add_leads(clue, facts, lead, size_arguments);
         if (!facts->handover.way || is_plainly_typed(clue, size))
             break;
         lead.needs_exact |= facts->carves || (facts->keeps && !size.is_linear && facts->hands_over_untyped);

@@ -1,23 +1,15 @@
 /* What the frames of a stack say about the type of its blocks, before their sizes are known. */
 #pragma once
 
-#include "symbols/types/facts.h"
+#include "symbols/types/request.h"
 
 struct symbol_file;
-
-enum request_kind { REQUEST_BYTES, REQUEST_OBJECT, REQUEST_ARRAY }; /* malloc, new and new[] */
-
-/* How an allocation function is called. */
-struct request {
-    enum request_kind kind;
-    uint8_t size_arguments; /* A bit for each; the size is their product. */
-    struct handover handover;
-};
 
 struct clue_frame {
     struct symbol_file *file; /* NULL for generated code. */
     uint64_t offset;
     bool has_dwarf;
+    bool has_twins_dwarf; /* The code is folded, and its variables may be those of another function. */
 };
 
 /* A type that the block may have. */

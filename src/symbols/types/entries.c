@@ -17,24 +17,64 @@ int entry_tag(Dwarf_Die entry)
     return entry.addr ? dwarf_tag(&entry) : 0;
 }
 
-const char *entry_name(Dwarf_Die entry)
+Dwarf_Die entry_referent(Dwarf_Die entry, unsigned attribute)
 {
-    Dwarf_Attribute attribute;
-    return entry.addr ? dwarf_formstring(dwarf_attr_integrate(&entry, DW_AT_name, &attribute)) : NULL;
+    Dwarf_Attribute link;
+    Dwarf_Die target;
+    if (!entry.addr || !dwarf_attr(&entry, attribute, &link))
+        return (Dwarf_Die){ 0 };
+    /* libdw 0.188 looks for DWARF 5's form in the wrong file. GNU's older form has the same bytes. */
+    if (link.form == DW_FORM_ref_sup4)
+        link.form = DW_FORM_GNU_ref_alt;
+    return dwarf_formref_die(&link, &target) ? target : (Dwarf_Die){ 0 };
 }
 
-static Dwarf_Die referent(Dwarf_Attribute *link)
+static Dwarf_Die origin_of(Dwarf_Die entry)
 {
-    Dwarf_Die target;
-    return dwarf_formref_die(link, &target) ? target : (Dwarf_Die){ 0 };
+    return entry_referent(entry, entry_has(entry, DW_AT_abstract_origin) ? DW_AT_abstract_origin
+                                                                         : DW_AT_specification);
+}
+
+/* The entry itself or the nearest of its origins that has an attribute, or none. */
+static Dwarf_Die holder_of(Dwarf_Die entry, unsigned attribute)
+{
+    for (int i = 0; entry.addr && i < LONGEST_TYPE_CHAIN; i++, entry = origin_of(entry))
+        if (entry_has(entry, attribute))
+            return entry;
+    return (Dwarf_Die){ 0 };
+}
+
+static Dwarf_Attribute *inherited(Dwarf_Die entry, unsigned attribute, Dwarf_Attribute *found)
+{
+    if (entry.addr && dwarf_attr(&entry, attribute, found))
+        return found;
+    Dwarf_Die holder = holder_of(origin_of(entry), attribute);
+    return holder.addr ? dwarf_attr(&holder, attribute, found) : NULL;
+}
+
+bool entry_inherits(Dwarf_Die entry, unsigned attribute)
+{
+    return holder_of(entry, attribute).addr;
+}
+
+const char *entry_text(Dwarf_Die entry, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    return dwarf_formstring(inherited(entry, attribute, &found));
+}
+
+const char *entry_name(Dwarf_Die entry)
+{
+    return entry_text(entry, DW_AT_name);
 }
 
 Dwarf_Die entry_linked_type(Dwarf_Die entry, unsigned attribute)
 {
-    Dwarf_Attribute link;
-    Dwarf_Die type = referent(entry.addr ? dwarf_attr_integrate(&entry, attribute, &link) : NULL);
+    Dwarf_Die type = entry_referent(entry, attribute);
+    if (!type.addr)
+        type = entry_referent(holder_of(origin_of(entry), attribute), attribute);
     /* A stand-in for a type that has a unit of its own. */
-    return entry_has(type, DW_AT_signature) ? referent(dwarf_attr(&type, DW_AT_signature, &link)) : type;
+    return entry_has(type, DW_AT_signature) ? entry_referent(type, DW_AT_signature) : type;
 }
 
 Dwarf_Die entry_type(Dwarf_Die entry)
@@ -46,8 +86,7 @@ uint64_t entry_number(Dwarf_Die entry, unsigned attribute, uint64_t otherwise)
 {
     Dwarf_Attribute found;
     Dwarf_Word number;
-    bool known = entry.addr && dwarf_formudata(dwarf_attr_integrate(&entry, attribute, &found), &number) == 0;
-    return known ? number : otherwise;
+    return dwarf_formudata(inherited(entry, attribute, &found), &number) == 0 ? number : otherwise;
 }
 
 bool entry_has(Dwarf_Die entry, unsigned attribute)
@@ -58,11 +97,7 @@ bool entry_has(Dwarf_Die entry, unsigned attribute)
 Dwarf_Die entry_declaration(Dwarf_Die entry)
 {
     for (int i = 0; entry.addr && i < LONGEST_TYPE_CHAIN; i++) {
-        Dwarf_Attribute link;
-        if (!dwarf_attr(&entry, DW_AT_abstract_origin, &link) &&
-            !dwarf_attr(&entry, DW_AT_specification, &link))
-            break;
-        Dwarf_Die target = referent(&link);
+        Dwarf_Die target = origin_of(entry);
         if (!target.addr)
             break;
         entry = target;

@@ -15,7 +15,11 @@ enum { LONGEST_TYPE_CHAIN = 24 };
 Dwarf_Die entry_first_child(Dwarf_Die entry);
 Dwarf_Die entry_next_sibling(Dwarf_Die entry);
 int entry_tag(Dwarf_Die entry);
-/* These four also look in the entry's abstract origin and its declaration. */
+/* What one of the entry's own attributes refers to. */
+Dwarf_Die entry_referent(Dwarf_Die entry, unsigned attribute);
+/* These six also look in the entry's abstract origin and its declaration. */
+bool entry_inherits(Dwarf_Die entry, unsigned attribute);
+const char *entry_text(Dwarf_Die entry, unsigned attribute);
 const char *entry_name(Dwarf_Die entry);
 Dwarf_Die entry_linked_type(Dwarf_Die entry, unsigned attribute);
 Dwarf_Die entry_type(Dwarf_Die entry);

@@ -4,7 +4,7 @@
 #include "symbols/code/instruction.h"
 #include "symbols/types/shape.h"
 
-enum { MOST_CANDIDATES = 16, MOST_INNER_POINTERS = 4, MOST_LIBRARY_ROLES = 8 };
+enum { MOST_CANDIDATES = 16, MOST_INNER_POINTERS = 4, MOST_LIBRARY_ROLES = 8, MOST_FILLS = 6 };
 
 /* Where a type was found. */
 enum source {
@@ -32,6 +32,7 @@ struct size_form {
     uint64_t addend;
     uint32_t scale;
     uint8_t parameters; /* A bit for each of the function's own arguments that it depends on. */
+    uint8_t origins;    /* The same, but also through calls such as strlen. */
     bool is_linear;     /* The multiple is that of its one parameter, or of the product of its two. */
 };
 
@@ -45,7 +46,16 @@ struct candidate {
     bool in_wrapper;     /* Seen inside an inlined function that returns void *. */
 };
 
+/* An instruction that writes the function's own data into the block, as a constructor does. */
+struct fill {
+    uint64_t address; /* 0 after the last. */
+    uint64_t offset;  /* UINT64_MAX for a call such as read or sprintf. */
+};
+
 struct flow_facts {
+    bool is_read;              /* The call was found in the function's code. */
+    bool is_cut_short;         /* Not every path was followed to its end. */
+    bool returns_through_call; /* It returns the result of a call that got the block. */
     struct handover handover;
     bool hands_over_untyped; /* As void * or char *. */
     bool hands_over_bytes;   /* As char *. */
@@ -53,7 +63,19 @@ struct flow_facts {
     bool keeps;              /* It stores a pointer into the block somewhere that outlasts it. */
     uint32_t inner_pointers[MOST_INNER_POINTERS]; /* Offsets in the block whose addresses it passes on. */
     struct size_form arguments[MOST_ARGUMENTS];
+    struct fill fills[MOST_FILLS];
     struct candidate candidates[MOST_CANDIDATES];
+};
+
+enum { MOST_JUDGED_FUNCTIONS = 32 };
+
+/* Whether the functions at a frame are wrappers. The sets have a bit for each, from the innermost. */
+struct conduct_facts {
+    uint32_t judged, wrappers;
+    bool keeps_block; /* The caller certainly does not get it. */
+    /* If it certainly does: how, and which of the caller's arguments decide the size. */
+    uint8_t size_arguments;
+    struct handover handover;
 };
 
 enum role {

@@ -209,9 +209,21 @@ static void hand_over(struct walk *walk, struct handover handover, const struct 
     walk->facts->hands_over_untyped = !shape || walk->facts->hands_over_bytes;
 }
 
+static void note_fill(struct walk *walk, uint64_t address, uint64_t offset)
+{
+    struct fill *fills = walk->facts->fills;
+    size_t i = 0;
+    while (i < MOST_FILLS - 1 && fills[i].address && fills[i].address != address)
+        i++;
+    if (!fills[i].address || fills[i].offset < offset)
+        fills[i] = (struct fill){ address, offset };
+}
+
 static void see_store(struct walk *walk, const struct state *state, uint64_t at, struct value address,
                       struct value value)
 {
+    if (is_block(address))
+        note_fill(walk, at, address.offset);
     if (is_block(address) && !address.offset && !value.symbol && value.offset) {
         SCOPED(drop_memory) char *name = rtti_class_name(walk->code->linkage, value.offset);
         if (name)
@@ -252,6 +264,7 @@ static void see_store(struct walk *walk, const struct state *state, uint64_t at,
 static void see_result(struct walk *walk, struct value result)
 {
     Dwarf_Die type = entry_type(walk->routine->entry);
+    walk->facts->returns_through_call |= walk->machine.symbols.items[result.symbol].was_given_block;
     /* A function that returns nothing may leave anything in the register. */
     bool is_inside =
         !is_block(result) && result.scale == 1 && walk->machine.symbols.items[result.symbol].is_in_block;
@@ -343,10 +356,33 @@ static bool never_returns(const char *symbol, Dwarf_Die callee)
                                          "__cxa_rethrow",  "__stack_chk_fail",
                                          "_Unwind_Resume", "_ZSt9terminatev",
                                          "pthread_exit",   NULL };
-    Dwarf_Attribute attribute;
     return is_one_of(symbol, names) ||
            (symbol && text_starts_with(symbol, "_ZSt") && strstr(symbol, "__throw_")) ||
-           (callee.addr && dwarf_attr_integrate(&callee, DW_AT_noreturn, &attribute));
+           entry_inherits(callee, DW_AT_noreturn);
+}
+
+/* What a call's result may owe to its arguments. Only the first counts, since a register that the callee does
+ * not read may still hold one of the function's own. vsnprintf measures what its later arguments give. */
+static struct symbol traits_of_result(const struct walk *walk, const struct state *state, const char *symbol)
+{
+    unsigned count = symbol && strstr(symbol, "vsnprintf") ? walk->code->convention->argument_count : 1;
+    struct symbol traits = { 0 };
+    for (unsigned i = 0; i < count; i++)
+        traits.origins |=
+            walk->machine.symbols.items[machine_argument(&walk->machine, state, i).symbol].origins;
+    for (unsigned i = 0; i < walk->code->convention->argument_count; i++)
+        traits.was_given_block |= is_block(machine_argument(&walk->machine, state, i));
+    return traits;
+}
+
+static bool fills_buffer(const char *symbol)
+{
+    static const char *const names[] = { "read",          "pread",          "pread64",      "fread",
+                                         "fgets",         "recv",           "recvfrom",     "readlink",
+                                         "getcwd",        "sprintf",        "snprintf",     "strcat",
+                                         "strftime",      "__read_chk",     "__fread_chk",  "__fgets_chk",
+                                         "__sprintf_chk", "__snprintf_chk", "__strcat_chk", NULL };
+    return is_one_of(symbol, names);
 }
 
 /* Returns whether the callee returns. */
@@ -368,7 +404,13 @@ static bool make_call(struct walk *walk, struct state *state, const struct instr
             return false;
         see_arguments(walk, state, destination, symbol, callee);
     }
+    struct symbol traits = traits_of_result(walk, state, symbol);
+    if (traits.was_given_block && fills_buffer(symbol))
+        note_fill(walk, call->address, UINT64_MAX);
     machine_call(&walk->machine, state, call->address);
+    struct symbol *result = &walk->machine.symbols.items[state->registers[convention->result].symbol];
+    result->origins = traits.origins;
+    result->was_given_block = traits.was_given_block;
     if (is_one_of(symbol, returning_first))
         state->registers[convention->result] = first;
     if (symbol && strcmp(symbol, "_ZnwmPv") == 0) /* Placement new. */
@@ -432,6 +474,7 @@ static void receive_block(struct walk *walk, struct state *state, const struct i
         form->addend = value.offset;
         form->scale = (uint32_t)abs(value.scale);
         form->parameters = symbol->parameters;
+        form->origins = symbol->origins;
         form->is_linear = (symbol->is_parameter || symbol->is_product) && value.scale > 0;
     }
     struct value block = { SYMBOL_BLOCK, 1, 0 };
@@ -493,6 +536,7 @@ static void follow_block(struct walk *walk, const struct state *start, const str
             at = next ? next : target;
         }
     }
+    walk->facts->is_cut_short = visited.count >= LONGEST_WALK;
 }
 
 void flow_examine(struct module_code *code, struct describer *describer, uint64_t offset,
@@ -505,7 +549,7 @@ void flow_examine(struct module_code *code, struct describer *describer, uint64_
         return;
     if (!routine->variables_read)
         variables_read(routine->entry, &routine->variables);
-    routine->variables_read = true;
+    routine->variables_read = facts->is_read = true;
 
     struct walk walk = { .code = code,
                          .describer = describer,

@@ -28,7 +28,9 @@ void machine_start(struct machine *machine, struct state *state)
         state->registers[i] = machine_fresh(machine);
     for (unsigned i = 0; i < convention->argument_count; i++)
         state->registers[convention->arguments[i]] =
-            fresh_from(machine, (struct symbol){ .parameters = (uint8_t)(1 << i), .is_parameter = true });
+            fresh_from(machine, (struct symbol){ .parameters = (uint8_t)(1 << i),
+                                                 .origins = (uint8_t)(1 << i),
+                                                 .is_parameter = true });
     state->registers[convention->stack_pointer] =
         (struct value){ SYMBOL_STACK, 1, -(uint64_t)convention->pushed_size };
 }
@@ -54,7 +56,8 @@ static struct value depending_on(struct machine *machine, struct value a, struct
 {
     const struct symbol *all = machine->symbols.items;
     return fresh_from(machine,
-                      (struct symbol){ .parameters = all[a.symbol].parameters | all[b.symbol].parameters });
+                      (struct symbol){ .parameters = all[a.symbol].parameters | all[b.symbol].parameters,
+                                       .origins = all[a.symbol].origins | all[b.symbol].origins });
 }
 
 static struct value times(struct machine *machine, struct value value, int64_t factor)

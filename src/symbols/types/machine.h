@@ -23,8 +23,10 @@ struct binding {
 };
 
 struct symbol {
-    uint32_t terms[2];             /* If it is a sum, those of its terms that could be pointers. */
-    uint8_t parameters;            /* A bit for each of the function's arguments that it depends on. */
+    uint32_t terms[2];    /* If it is a sum, those of its terms that could be pointers. */
+    uint8_t parameters;   /* A bit for each of the function's arguments that it depends on. */
+    uint8_t origins;      /* The same, but also through calls such as strlen. */
+    bool was_given_block; /* It is the result of a call that got the block, and may be the block again. */
     bool is_parameter, is_product; /* Of two parameters. */
     bool is_in_block;              /* It points to some place in the block. */
     bool has_home;                 /* It was loaded from `home`, or stored there. */

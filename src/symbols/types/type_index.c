@@ -20,8 +20,8 @@ struct global {
 };
 
 struct type_index {
-    Dwarf *dwarf;
-    Dwarf_CU *last_searched;
+    struct debug_info *info;
+    size_t units_searched;
     bool searched_all;
     size_t entries_seen;
     struct map indexed_units;
@@ -34,10 +34,10 @@ struct type_index {
     struct map extensions_by_base;
 };
 
-struct type_index *type_index_new(Dwarf *dwarf)
+struct type_index *type_index_new(struct debug_info *info)
 {
     struct type_index *index = xcalloc(1, sizeof *index);
-    index->dwarf = dwarf;
+    index->info = info;
     return index;
 }
 
@@ -141,14 +141,11 @@ static void index_scope(struct type_index *index, Dwarf_Die parent, uint32_t sco
         if (++index->entries_seen > 2 * MOST_SEARCHED_ENTRIES)
             return;
         int tag = entry_tag(entry);
-        Dwarf_Attribute link;
-        Dwarf_Die imported;
         if (tag == DW_TAG_variable) {
             add_global(index, entry);
         } else if (tag == DW_TAG_imported_unit) {
-            if (depth < LONGEST_TYPE_CHAIN &&
-                dwarf_formref_die(dwarf_attr(&entry, DW_AT_import, &link), &imported))
-                index_unit(index, imported, depth + 1);
+            if (depth < LONGEST_TYPE_CHAIN)
+                index_unit(index, entry_referent(entry, DW_AT_import), depth + 1);
         } else if (tag == DW_TAG_subprogram && (is_rust || (!scope && entry_has(entry, DW_AT_declaration)))) {
             uint32_t item = add_item(index, entry, scope, false);
             if (!scope && !entry_has(entry, DW_AT_linkage_name))
@@ -176,14 +173,10 @@ static void index_unit(struct type_index *index, Dwarf_Die member, unsigned dept
 
 static bool index_another_unit(struct type_index *index)
 {
-    Dwarf_Die unit;
-    Dwarf_Die split;
-    uint8_t type;
     index->searched_all = index->searched_all || index->entries_seen > MOST_SEARCHED_ENTRIES ||
-                          dwarf_get_units(index->dwarf, index->last_searched, &index->last_searched, NULL,
-                                          &type, &unit, &split) != 0;
+                          index->units_searched == debug_info_unit_count(index->info);
     if (!index->searched_all)
-        index_unit(index, type == DW_UT_skeleton ? split : unit, 0);
+        index_unit(index, debug_info_unit(index->info, index->units_searched++), 0);
     return !index->searched_all;
 }
 

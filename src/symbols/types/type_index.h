@@ -2,11 +2,12 @@
  * Units are indexed one by one, only as far as a question needs. Use it under mapping_guard_begin(). */
 #pragma once
 
+#include "symbols/debug_info.h"
 #include "symbols/types/entries.h"
 
 struct type_index;
 
-struct type_index *type_index_new(Dwarf *dwarf);
+struct type_index *type_index_new(struct debug_info *info);
 void type_index_free(struct type_index *index);
 
 /* The namespace or record that an entry is declared in, or none. */

@@ -1,0 +1,18 @@
+/* Follows a block from the allocator outwards, through the frames that hand it to their callers. */
+#pragma once
+
+#include "symbols/types/request.h"
+
+struct symbol_file;
+
+/* Where the block stands after some frames. */
+struct relay {
+    struct request request;   /* How the next frame gets it. It has no handover if that is not known. */
+    bool in_language_library; /* The last frame was one of the C or C++ library's, whose code is not read. */
+    bool has_ended;
+    uint8_t unread_frames;
+};
+
+struct relay relay_start(const char *allocator_symbol);
+/* Takes the next frame outwards, and says what its functions do; or NULL. `file` may be NULL. */
+const struct conduct_facts *relay_step(struct relay *relay, struct symbol_file *file, uint64_t offset);
