@@ -24,7 +24,8 @@ void conduct_read_stack(struct conduct_reader *reader, uint32_t stack)
         return;
     for (struct relay relay = relay_start(allocator); !relay.has_ended && (id = stack_walk_next_id(&walk));) {
         struct frame_record frame = recording_frame(reader->recording, id)->frame;
-        const struct conduct_facts *facts = relay_step(&relay, file_of(reader, frame.module), frame.offset);
+        const struct conduct_facts *facts =
+            relay_step(&relay, file_of(reader, frame.module), frame.offset, frame.restored);
         if (facts && (facts->judged || facts->keeps_block) && !(*map_slot(&reader->recorded, id))++)
             RECORDING_ADD(reader->recording, &(struct conduct_record){ 1, id, facts->judged, facts->wrappers,
                                                                        facts->keeps_block });

@@ -24,6 +24,7 @@ struct question {
     uint64_t offset;
     struct handover arrival;
     uint8_t size_arguments;
+    bool is_doubtful;
     const char *name;
 };
 
@@ -74,10 +75,11 @@ static void work_out(struct symbol_file *file, const struct question *question, 
     else if (question->topic == TOPIC_FLOW)
         flow_examine(code, describer, question->offset, question->arrival, answer);
     else if (question->topic == TOPIC_CONDUCT)
-        conduct_examine(
-            code, describer, question->offset,
-            (struct request){ .size_arguments = question->size_arguments, .handover = question->arrival },
-            answer);
+        conduct_examine(code, describer, question->offset,
+                        (struct request){ .size_arguments = question->size_arguments,
+                                          .handover = question->arrival,
+                                          .is_doubtful = question->is_doubtful },
+                        answer);
     else
         shape = library_class_of_vtable(code, describer, question->offset);
     if (shape)
@@ -144,9 +146,10 @@ static void store(struct symbol_file *file, uint64_t key, enum topic topic, unsi
 static const void *ask(struct symbol_file *file, struct question question, size_t size)
 {
     struct inquiry *inquiry = inquiry_of(file);
-    uint64_t key = hash_step(hash_step(hash_text(question.topic, question.name), question.offset),
-                             (uint64_t)question.arrival.offset << 24 | question.size_arguments << 16 |
-                                 question.arrival.way << 8 | question.arrival.argument);
+    uint64_t key =
+        hash_step(hash_step(hash_text(question.topic, question.name), question.offset),
+                  (uint64_t)question.arrival.offset << 25 | question.is_doubtful << 24 |
+                      question.size_arguments << 16 | question.arrival.way << 8 | question.arrival.argument);
     uint64_t known = map_get(&inquiry->answers, key);
     if (known)
         return (const void *)(uintptr_t)known;
@@ -191,7 +194,8 @@ const struct conduct_facts *inquire_conduct(struct symbol_file *file, uint64_t o
                (struct question){ .topic = TOPIC_CONDUCT,
                                   .offset = offset,
                                   .arrival = request.handover,
-                                  .size_arguments = request.size_arguments },
+                                  .size_arguments = request.size_arguments,
+                                  .is_doubtful = request.is_doubtful },
                sizeof(struct conduct_facts));
 }
 

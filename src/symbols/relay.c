@@ -8,10 +8,20 @@ enum { MOST_UNREAD_FRAMES = 4 };
 struct relay relay_start(const char *allocator_symbol)
 {
     struct request request = request_of(allocator_symbol);
-    return (struct relay){ .request = request, .has_ended = !request.size_arguments };
+    return (struct relay){ .request = request,
+                           .symbol = hash_text(0, allocator_symbol),
+                           .has_ended = !request.size_arguments };
 }
 
-const struct conduct_facts *relay_step(struct relay *relay, struct symbol_file *file, uint64_t offset)
+static bool calls_last_frame(const struct relay *relay, const struct symbol_file *file,
+                             struct call_target callee)
+{
+    return file == relay->file && callee.function ? callee.function == relay->function
+                                                  : callee.symbol && callee.symbol == relay->symbol;
+}
+
+const struct conduct_facts *relay_step(struct relay *relay, struct symbol_file *file, uint64_t offset,
+                                       bool is_restored)
 {
     static const struct conduct_facts user_of_library = { .judged = UINT32_MAX, .keeps_block = true };
     bool follows_library = relay->in_language_library;
@@ -19,8 +29,10 @@ const struct conduct_facts *relay_step(struct relay *relay, struct symbol_file *
     relay->has_ended = !file;
     if (!file || relay->in_language_library)
         return NULL;
+    const struct call_facts *call = inquire_call(file, offset);
+    uint64_t callee = call->callee.symbol;
+    relay->request.is_doubtful = !is_restored && !calls_last_frame(relay, file, call->callee);
     if (follows_library) {
-        uint64_t callee = inquire_call(file, offset)->callee.symbol;
         relay->request = request_of_helper(callee);
         /* What fopen or printf allocates is the library's own affair. */
         relay->has_ended = callee && !relay->request.size_arguments;
@@ -29,6 +41,9 @@ const struct conduct_facts *relay_step(struct relay *relay, struct symbol_file *
     }
     const struct conduct_facts *facts = inquire_conduct(file, offset, relay->request);
     relay->request = (struct request){ .size_arguments = facts->size_arguments, .handover = facts->handover };
+    relay->file = file;
+    relay->function = call->caller;
+    relay->symbol = call->caller_symbols[0];
     relay->has_ended =
         facts->keeps_block || (!facts->handover.way && ++relay->unread_frames == MOST_UNREAD_FRAMES);
     return facts;

@@ -7,7 +7,9 @@ struct symbol_file;
 
 /* Where the block stands after some frames. */
 struct relay {
-    struct request request;   /* How the next frame gets it. It has no handover if that is not known. */
+    struct request request;         /* How the next frame gets it. It has no handover if that is not known. */
+    const struct symbol_file *file; /* Of the last frame, or NULL for the allocator. */
+    uint64_t function, symbol;      /* Its function, as in a call_target. */
     bool in_language_library; /* The last frame was one of the C or C++ library's, whose code is not read. */
     bool has_ended;
     uint8_t unread_frames;
@@ -15,4 +17,5 @@ struct relay {
 
 struct relay relay_start(const char *allocator_symbol);
 /* Takes the next frame outwards, and says what its functions do; or NULL. `file` may be NULL. */
-const struct conduct_facts *relay_step(struct relay *relay, struct symbol_file *file, uint64_t offset);
+const struct conduct_facts *relay_step(struct relay *relay, struct symbol_file *file, uint64_t offset,
+                                       bool is_restored);

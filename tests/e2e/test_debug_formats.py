@@ -1,7 +1,9 @@
-"""Each way of storing debug information gives names, inlined frames and types, or a note that says why not."""
+"""Each way of storing debug information gives names, inlined frames and types, or a note on why not."""
 import pytest
 
 from harness import Workspace, functions_of
+
+pytestmark = pytest.mark.sanitized
 
 # Two units, so that the second has a place of its own in a package.
 MAIN = """

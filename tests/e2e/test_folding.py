@@ -3,6 +3,8 @@ import pytest
 
 from harness import RECORDING, Workspace
 
+pytestmark = pytest.mark.sanitized
+
 TWINS = """#include <stdlib.h>
 struct user { long id, rest[11]; };
 struct invoice { long number, rest[11]; };
@@ -30,11 +32,12 @@ def places(work: Workspace) -> set[tuple[str, int, int]]:
             for row in work.rows("top", "--by", "function,line") if row["live"] < 1000}
 
 
-@pytest.mark.parametrize("compiler, flags", [("gcc", LLD), ("gcc", GOLD), ("clang", LLD), ("clang", GOLD), ("g++", LLD),
-                                             ("gcc", [*LLD, "-gdwarf-4"])])
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", LLD), ("gcc", GOLD), ("clang", LLD), ("clang", GOLD), ("g++", LLD), ("gcc", [*LLD, "-gdwarf-4"])])
 @pytest.mark.parametrize("linkage", ["static", "extern"])
-def test_the_call_site_names_the_twin(work: Workspace, compiler: str, flags: list[str], linkage: str) -> None:
-    work.record(work.compile_text(TWINS + MAIN, f"-DLINKAGE={linkage}", *flags, compiler=compiler), check=True)
+def test_call_sites_name_twins(work: Workspace, compiler: str, flags: list[str], linkage: str) -> None:
+    program = work.compile_text(TWINS + MAIN, f"-DLINKAGE={linkage}", *flags, compiler=compiler)
+    work.record(program, check=True)
     expected = {("new_user", 6, 96), ("new_invoice", 10, 192)}
     assert places(work) == expected
     assert all(row["live"] == 96 for row in work.rows("top", "--by", "type") if row["type"] == "user")
@@ -52,7 +55,8 @@ def test_twins_in_another_file(work: Workspace, flags: list[str]) -> None:
 
 
 def test_a_twin_that_gcc_folded_has_the_line_of_its_definition(work: Workspace) -> None:
-    source = (TWINS + MAIN).replace("struct invoice {", "struct unused {").replace("struct invoice", "struct user")
+    source = (TWINS + MAIN).replace("struct invoice {", "struct unused {")
+    source = source.replace("struct invoice", "struct user")
     work.record(work.compile_text(source.replace("->number", "->id"), "-DLINKAGE=static", "-O2"), check=True)
     assert places(work) == {("new_user", 6, 96), ("new_invoice", 8, 192)}
 

@@ -5,6 +5,8 @@ import pytest
 
 from harness import PROGRAMS, RECORDING, Workspace
 
+pytestmark = pytest.mark.sanitized
+
 OWNERS = set(re.findall(r"\bowner_\w+(?=\()", (PROGRAMS / "reports" / "wrappers.c").read_text()))
 
 LAYERS = """
@@ -25,7 +27,8 @@ int main(int argc, char **argv) { if (argc != 2) start(); if (argc > 1) serve();
 
 
 def charged(work: Workspace, recording: str = RECORDING) -> set[str]:
-    return {row["function"] for row in work.rows("top", "--by", "function", recording=recording) if row["live"]}
+    rows = work.rows("top", "--by", "function", recording=recording)
+    return {row["function"] for row in rows if row["live"]}
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -60,8 +63,9 @@ def test_a_baseline_tells_callers_apart_behind_wrappers(work: Workspace, level: 
     program = work.compile_text(LAYERS, level)
     work.record(program, flags=["--write-baseline=known"], check=True)
     work.valgrind_mode("--leak-check=full", "--write-baseline=also", program, check=True)
-    assert (work.path / "known").read_text().endswith("\n8 raw < buffer < text < word < name < title < start\n")
-    assert (work.path / "also").read_text() == (work.path / "known").read_text()
+    written = (work.path / "known").read_text()
+    assert written.endswith("\n8 raw < buffer < text < word < name < title < start\n")
+    assert (work.path / "also").read_text() == written
     flags = ["--baseline=known", "--error-exitcode=9"]
     for arguments, status in ([], 0), (["serve"], 9):
         assert work.record(program, *arguments, flags=flags).returncode == status

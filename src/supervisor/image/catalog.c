@@ -26,7 +26,7 @@ struct frame {
     const struct call_facts *call;
     uint32_t module;
     bool named, has_dwarf;
-    bool is_folded;
+    bool is_restored, is_folded;
     unsigned twin;        /* Which of the functions with this code it stands for; 0 for any. */
     uint32_t depth_count; /* Of its locations. */
     uint32_t lost_depths; /* How many inlined functions the code has that this twin does not show. */
@@ -176,8 +176,10 @@ static void name_frame(struct catalog *catalog, uint32_t id)
 
 static uint32_t add_frame(struct catalog *catalog, struct frame_record record, unsigned twin)
 {
-    VECTOR_PUSH(&catalog->frames,
-                (struct frame){ .offset = record.offset, .twin = twin, .module = record.module });
+    VECTOR_PUSH(&catalog->frames, (struct frame){ .offset = record.offset,
+                                                  .twin = twin,
+                                                  .is_restored = record.restored,
+                                                  .module = record.module });
     record.id = (uint32_t)catalog->frames.count;
     if (record.module)
         catalog->modules.items[record.module - 1].bias = record.address - record.offset;
@@ -310,7 +312,7 @@ void catalog_relay(struct catalog *catalog, uint32_t id, struct relay *relay)
         return;
     }
     const struct conduct_facts *facts =
-        relay_step(relay, catalog_code_file(catalog, frame->module), frame->offset);
+        relay_step(relay, catalog_code_file(catalog, frame->module), frame->offset, frame->is_restored);
     uint32_t lost = frame->lost_depths < MOST_JUDGED_FUNCTIONS ? frame->lost_depths : MOST_JUDGED_FUNCTIONS;
     if (facts && (facts->judged || facts->keeps_block))
         RECORDING_ADD(catalog->recording,

@@ -12,6 +12,7 @@ enum verdict { UNDECIDED, NO_WRAPPER, WRAPPER };
 struct examination {
     uint64_t call; /* An address within the instruction. */
     uint8_t size_arguments;
+    bool is_doubtful; /* As in a request. */
     struct flow_facts flow;
 };
 
@@ -143,6 +144,20 @@ static uint8_t origins_of_size(const struct examination *exam, bool *is_linear)
     return origins;
 }
 
+/* A bit for each of the function's size_t parameters that reaches the call in any argument. */
+static uint8_t passed_sizes(const struct examination *exam, Dwarf_Die function)
+{
+    uint8_t passed = 0;
+    for (size_t i = 0; i < MOST_ARGUMENTS; i++)
+        passed |= exam->flow.arguments[i].origins;
+    uint8_t sizes = 0;
+    unsigned position = 0;
+    EACH_CHILD (parameter, function)
+        if (entry_tag(parameter) == DW_TAG_formal_parameter && position < MOST_ARGUMENTS)
+            sizes |= (uint8_t)(is_size_type(entry_type(parameter)) << position++);
+    return passed & sizes;
+}
+
 /* `function` is none without DWARF. */
 static enum verdict judge_outermost(const struct examination *exam, Dwarf_Die function,
                                     struct conduct_facts *facts)
@@ -163,6 +178,8 @@ static enum verdict judge_outermost(const struct examination *exam, Dwarf_Die fu
     }
     bool is_linear;
     facts->size_arguments = origins_of_size(exam, &is_linear);
+    if (exam->is_doubtful && passed_sizes(exam, function))
+        facts->size_arguments = passed_sizes(exam, function);
     facts->handover = (struct handover){ .way = handover.way, .argument = handover.argument };
     if (!is_untyped || flow->carves ||
         fills(exam, (Dwarf_Die){ 0 }, handover.offset_varies ? UINT64_MAX : handover.offset))
@@ -177,7 +194,9 @@ static enum verdict judge_outermost(const struct examination *exam, Dwarf_Die fu
     uint64_t added;
     if (facts->size_arguments)
         return !function.addr || has_parameter(function, may_give_size) ? WRAPPER : NO_WRAPPER;
-    return has_callers_size(exam, function, &added) ? WRAPPER : NO_WRAPPER;
+    if (has_callers_size(exam, function, &added))
+        return WRAPPER;
+    return exam->is_doubtful ? UNDECIDED : NO_WRAPPER;
 }
 
 /* Following the block costs far more than this, and most functions return no pointer at all. */
@@ -208,6 +227,7 @@ void conduct_examine(struct module_code *code, struct describer *describer, uint
     if (count == COUNT_OF(inlined) || facts->keeps_block || (!function.addr && !request.handover.way))
         return;
     struct examination exam = { .call = offset - 1,
+                                .is_doubtful = request.is_doubtful,
                                 .size_arguments =
                                     request.size_arguments ? request.size_arguments : LIKELY_SIZE_ARGUMENTS };
     bool hands_over = may_hand_over(function);

@@ -10,6 +10,7 @@ struct request {
     enum request_kind kind;
     uint8_t size_arguments; /* A bit for each; the size is their product. */
     struct handover handover;
+    bool is_doubtful; /* The call was to some other function, which jumped on and may have moved the size. */
 };
 
 /* For a function that memloupe hooks. It has no size arguments if it gives no block. */

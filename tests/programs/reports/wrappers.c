@@ -31,6 +31,9 @@ STEP void *aligned(size_t size) { void *block; if (posix_memalign(&block, 64, si
 STEP void *must(void *block) { if (!block) abort(); calls++; return block; }
 STEP void *checked(size_t size) { return must(malloc(size)); }
 STEP int into(void **block, size_t size) { *block = malloc(size); return !*block; }
+STEP void *resize(void *state, void *old, size_t size) { return realloc(old, size); }
+void *(*volatile hook)(void *, void *, size_t) = resize;
+STEP void *hooked(void *state, size_t size) { void *block = hook(state, NULL, size); if (!block) abort(); return block; }
 STEP char *format(const char *pattern, ...)
 {
     va_list arguments;
@@ -52,6 +55,7 @@ STEP void owner_of_counted(void) { kept[6] = counted(wanted); }
 STEP void owner_of_aligned(void) { kept[7] = aligned(wanted); }
 STEP void owner_of_checked(void) { kept[8] = checked(wanted); }
 STEP void owner_of_result(void) { void *block; into(&block, wanted); kept[9] = block; }
+STEP void owner_of_hooked(void) { kept[16] = hooked(NULL, wanted); }
 STEP void owner_of_text(const char *text) { kept[10] = format(text); }
 
 /* These return their block too, but they make something; the last only has the name of a wrapper. */
@@ -73,6 +77,7 @@ int main(int argc, char **argv)
     owner_of_aligned();
     owner_of_checked();
     owner_of_result();
+    owner_of_hooked();
     owner_of_text(argv[0]);
     kept[12] = owner_typed(wanted);
     kept[13] = owner_filling(wanted);
