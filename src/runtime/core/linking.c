@@ -23,13 +23,22 @@ struct symbol_table {
  * scope or may be unloaded under us. */
 static const struct link_map *last_at_start;
 
+static uintptr_t distance(uintptr_t address, const void *other)
+{
+    return lesser(address - (uintptr_t)other, (uintptr_t)other - address);
+}
+
 static struct symbol_table read_table(const struct link_map *object)
 {
     struct symbol_table table = { 0 };
     for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader relocates these entries, unless they are read-only, as the vDSO's are. */
+        /* The loader relocates these entries, unless they are read-only, as the vDSO's are. The bias may be
+         * negative: gVisor links its vDSO at the top of the address space. So the right reading is the one
+         * that is nearer to the entry itself. */
         uintptr_t address = entry->d_un.d_ptr;
-        void *pointer = (void *)(address < object->l_addr ? address + object->l_addr : address);
+        if (distance(address + object->l_addr, entry) < distance(address, entry))
+            address += object->l_addr;
+        void *pointer = (void *)address;
         if (entry->d_tag == DT_SYMTAB)
             table.symbols = pointer;
         else if (entry->d_tag == DT_STRTAB)
