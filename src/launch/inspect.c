@@ -187,7 +187,7 @@ static bool is_regular_file(const char *path, struct stat *status)
     return syscall(SYS_newfstatat, AT_FDCWD, path, status, 0) == 0 && S_ISREG(status->st_mode);
 }
 
-enum obstacle inspect_program(const char *path, char *const *environment)
+static enum obstacle inspect_file(const char *path, char *const *environment)
 {
     char **preload = environment_find(environment, PRELOAD_PREFIX);
     enum obstacle obstacle = preload ? sanitizer_library_in(*preload) : OBSTACLE_NONE;
@@ -208,6 +208,45 @@ enum obstacle inspect_program(const char *path, char *const *environment)
         path = interpreter;
     }
     return obstacle;
+}
+
+static bool is_one_of(const char *word, const char (*list)[24])
+{
+    while (**list && strcmp(word, *list) != 0)
+        list++;
+    return **list;
+}
+
+/* Whether this is the loader, with an option that makes it run no program. See ld.so(8). */
+static bool is_question_to_loader(const char *path, char *const *arguments)
+{
+    static const char questions[][24] = {
+        "--list", "--verify", "--list-tunables", "--list-diagnostics", "--help", "--version", ""
+    };
+    static const char with_value[][24] = {
+        "--library-path",         "--inhibit-rpath",     "--audit", "--preload", "--argv0",
+        "--glibc-hwcaps-prepend", "--glibc-hwcaps-mask", ""
+    };
+    const char *name = text_file_name(path);
+    if (!text_starts_with(name, "ld") || !strstr(name, ".so") || !arguments || !*arguments)
+        return false;
+    for (char *const *next = arguments + 1; *next && text_starts_with(*next, "--"); next++) {
+        if (is_one_of(*next, questions))
+            return true;
+        next += is_one_of(*next, with_value) && next[1];
+    }
+    return false;
+}
+
+enum obstacle inspect_program(const char *path, char *const *arguments, char *const *environment)
+{
+    if (is_question_to_loader(path, arguments))
+        return OBSTACLE_ONLY_LISTED;
+    enum obstacle obstacle = inspect_file(path, environment);
+    bool has_glibcs_loader = obstacle != OBSTACLE_STATIC && obstacle != OBSTACLE_OTHER_LIBC;
+    return has_glibcs_loader && environment_find(environment, "LD_TRACE_LOADED_OBJECTS=")
+               ? OBSTACLE_ONLY_LISTED
+               : obstacle;
 }
 
 static int check_runnable(const char *path)

@@ -15,12 +15,14 @@ enum obstacle {
     OBSTACLE_THREAD_SANITIZER,
     OBSTACLE_MEMORY_SANITIZER,
     OBSTACLE_LEAK_SANITIZER,
-    OBSTACLE_UNWANTED, /* --no-heap */
+    OBSTACLE_NO_RUNTIME,  /* Its file cannot be read, as after a chroot. */
+    OBSTACLE_ONLY_LISTED, /* The loader only lists its libraries, as for ldd, and would list ours. */
+    OBSTACLE_UNWANTED,    /* --no-heap */
     OBSTACLE_COUNT,
 };
 
 /* A script is judged by its interpreter. What cannot be read has no obstacle. */
-enum obstacle inspect_program(const char *path, char *const *environment);
+enum obstacle inspect_program(const char *path, char *const *arguments, char *const *environment);
 
 /* A static program ignores the preload but passes it on to its children. The others would complain or fail.
  */

@@ -1,13 +1,27 @@
 #include "launch/session.h"
 
+#include "launch/kernel.h"
 #include "launch/text.h"
 #include "launch/wildcard.h"
 
+#include <sys/stat.h>
+
 enum { NUMBER_ROOM = 17 };
+
+uint64_t session_file_view(void)
+{
+    struct stat status = { 0 };
+    syscall(SYS_newfstatat, AT_FDCWD, "/", &status, 0);
+    uint64_t root = (uint64_t)status.st_dev << 48 ^ status.st_ino << 16;
+    char mounts[32] = "";
+    kernel_read_link("/proc/self/ns/mnt", mounts, sizeof mounts);
+    const char *number = mounts + strcspn(mounts, "0123456789");
+    return root ^ text_take_number(&number, 10);
+}
 
 size_t session_entry_size(const struct session *session)
 {
-    return sizeof SESSION_PREFIX + (size_t)12 * NUMBER_ROOM + session->heat.length +
+    return sizeof SESSION_PREFIX + (size_t)13 * NUMBER_ROOM + session->heat.length +
            session->libraries.length + session->skip_programs.length + session->skip_arguments.length +
            session->vendors.length;
 }
@@ -33,6 +47,7 @@ void session_write_entry(const struct session *session, char *entry)
     at = put_number(at, session->opening);
     at = put_number(at, session->sample_interval);
     at = put_number(at, session->heap_limit);
+    at = put_number(at, session->file_view);
     at = put_excerpt(at, session->libraries);
     at = put_excerpt(at, session->skip_programs);
     at = put_excerpt(at, session->vendors);
@@ -60,6 +75,7 @@ bool session_read_entry(const char *entry, struct session *session)
     session->opening = text_take_number(&cursor, 16);
     session->sample_interval = text_take_number(&cursor, 16);
     session->heap_limit = text_take_number(&cursor, 16);
+    session->file_view = text_take_number(&cursor, 16);
     return take_excerpt(&cursor, &session->libraries) && take_excerpt(&cursor, &session->skip_programs) &&
            take_excerpt(&cursor, &session->vendors) && take_excerpt(&cursor, &session->heat) &&
            take_excerpt(&cursor, &session->skip_arguments) && session->libraries.length;

@@ -36,6 +36,7 @@ struct session {
     uint64_t opening;         /* Nothing is counted before this time. */
     uint64_t sample_interval; /* The mean number of bytes between samples, or 0 to count everything. */
     uint64_t heap_limit;
+    uint64_t file_view;       /* The supervisor's session_file_view. */
     struct excerpt libraries; /* As in LD_PRELOAD. */
     struct excerpt skip_programs;
     struct excerpt skip_arguments;
@@ -47,6 +48,9 @@ static inline uint64_t session_keeper_address(const struct session *session)
 {
     return session->address + 1;
 }
+
+/* The same for two processes if a path means the same file to both. */
+uint64_t session_file_view(void);
 
 size_t session_entry_size(const struct session *session);
 /* Writes "MEMLOUPE_SESSION=...". */

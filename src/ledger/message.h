@@ -7,17 +7,30 @@
 
 enum message_type {
     MESSAGE_LEDGER,   /* With the ledger's descriptor and, after exec, the executable's. */
+    MESSAGE_LIBRARY,  /* With the descriptor of a library that the sender has loaded. */
     MESSAGE_DOORBELL, /* The sender has a question in its ledger. */
     MESSAGE_SCAN,     /* From `memloupe ctl`, which waits for a scan_reply. */
     MESSAGE_ORDER,    /* The same, but the reply has no recording. */
 };
 
+/* Where and when a library was loaded. Module records that name this bias later on are about it. */
+struct library_load {
+    uint64_t image;
+    uint64_t bias;
+    uint64_t position; /* Where the image's log ended. */
+    uint64_t time;
+};
+
 struct message {
     uint64_t token;
     uint32_t type;
+    int32_t sender;  /* Its pid, for systems that do not say. */
     int32_t pid;     /* The process to scan or to give the order. */
     uint32_t action; /* enum ledger_action */
-    char phase[LEDGER_PHASE_SIZE];
+    union {
+        char phase[LEDGER_PHASE_SIZE];
+        struct library_load library;
+    };
 };
 
 /* On success it comes with the descriptor of a recording. */

@@ -104,9 +104,8 @@ static void deliver(const struct scan_request *request, struct tree *tree)
  * our handler, as after an exec, it would kill the process. */
 static void nudge(const struct watch *watch)
 {
-    uint64_t bit = (uint64_t)1 << (LEDGER_CONTROL_SIGNAL - 1);
-    if (!watch->expected.path && (proc_signal_set(watch->pid, "SigCgt") & bit) &&
-        !(proc_signal_set(watch->pid, "ShdPnd") & bit))
+    if (!watch->expected.path && proc_handles_control_signal(watch->pid, watch->image->view.header) &&
+        !proc_has_control_signal_pending(watch->pid))
         sigqueue(watch->pid, LEDGER_CONTROL_SIGNAL, (union sigval){ 0 });
 }
 
@@ -162,9 +161,10 @@ static struct error *ask_supervisor(const struct message *message, struct scan_r
     if (channel < 0)
         return error_errno(errno, "cannot reach the memloupe that was recording process %d", pid);
 
+    channel_pass_identity(channel);
     int descriptors[CHANNEL_DESCRIPTOR_LIMIT];
     if (!channel_send(channel, message, sizeof *message, NULL, 0) ||
-        !channel_receive(channel, reply, sizeof *reply, descriptors))
+        !channel_receive(channel, reply, sizeof *reply, descriptors, NULL))
         return error_new("the memloupe that records process %d did not answer; it may be another user's",
                          pid);
     *descriptor = descriptors[0];

@@ -11,21 +11,34 @@ struct caller {
     uint64_t since;
 };
 
+enum { LISTENER_SOCKETS = 2 };
+
 struct listener {
-    int socket;
-    uint64_t token;
-    VECTOR(struct caller) callers; /* Connected, with their message yet to come. */
+    bool is_open;
+    int sockets[LISTENER_SOCKETS]; /* The abstract one, and its twin or -1. */
+    enum channel_place twins_place;
+    uint64_t address, token;
+    VECTOR(struct caller) callers; /* Connected, with their message yet to be read. */
 };
 
 /* Fills in the session's address, token and user. */
 struct error *listener_open(struct listener *listener, struct session *session);
+struct error *listener_open_at(struct listener *listener, uint64_t address, uint64_t token);
 void listener_close(struct listener *listener);
+/* Closes this process's copy of a listener that another goes on with. */
+void listener_leave(struct listener *listener);
+
+/* One to wait on, or -1. */
+static inline int listener_socket(const struct listener *listener, size_t index)
+{
+    return listener->is_open ? listener->sockets[index] : -1;
+}
 
 /* Whoever keeps one of its descriptors leaves -1 in the place; the others are closed. */
 struct delivery {
     struct message message;
     struct ucred peer;
-    bool is_ledger; /* From a process of this run. */
+    bool has_token; /* From a process of this run. */
     int channel;
     int descriptors[CHANNEL_DESCRIPTOR_LIMIT];
 };
@@ -34,6 +47,9 @@ typedef void delivery_handler(void *context, struct delivery *delivery);
 
 /* Lets in at most `most` new callers, and hands on each message that has come. It never blocks. */
 void listener_receive(struct listener *listener, size_t most, delivery_handler *handle, void *context);
+
+/* The same for libraries alone, which jump the queue. A handler of other messages may call it. */
+void listener_receive_libraries(struct listener *listener, delivery_handler *handle, void *context);
 
 /* Deals with all that is waiting, and never blocks. */
 void listener_serve(struct listener *listener, struct tree *tree, struct control *control);

@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "supervisor/proc.h"
+#include "supervisor/standard_error.h"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -27,6 +28,8 @@ struct loop {
     uint64_t next_sampling;
     uint64_t root_ended_at;
     bool has_said_waiting;
+    int root_stop; /* The signal that has stopped the root, or 0. */
+    struct standard_error standard_error;
 };
 
 static void listen_to(struct loop *loop, int descriptor)
@@ -58,7 +61,8 @@ static void await_events(struct loop *loop, int pause)
         listen_to(loop, (*watch)->exit_descriptor);
     VECTOR_EACH (caller, &loop->listener->callers)
         listen_to(loop, caller->channel);
-    listen_to(loop, loop->listener->socket);
+    for (size_t i = 0; i < LISTENER_SOCKETS; i++)
+        listen_to(loop, listener_socket(loop->listener, i));
     listen_to(loop, loop->relay ? loop->relay->signals : -1);
     listen_to(loop, loop->keeper && !loop->keeper->is_done ? loop->keeper->channel : -1);
     poll(loop->events.items, loop->events.count, pause);
@@ -126,9 +130,39 @@ static void report_progress(struct loop *loop)
     run_report_progress(&tree->run, "scanning for leaks");
 }
 
+static int take_root_stop(struct loop *loop)
+{
+    siginfo_t stop = { 0 };
+    if (loop->keeper) {
+        stop.si_status = loop->keeper->root_stop;
+        loop->keeper->root_stop = 0;
+    } else {
+        waitid(P_PID, (id_t)loop->tree->root_pid, &stop, WSTOPPED | WNOHANG);
+    }
+    return stop.si_status;
+}
+
+static void stop_with_root(struct loop *loop)
+{
+    int root = loop->tree->root_pid;
+    int number = take_root_stop(loop);
+    if (number)
+        loop->root_stop = number;
+    if (loop->root_stop && !proc_is_stopped(root))
+        loop->root_stop = 0;
+    /* Whoever has called would wait for as long as we are stopped. */
+    bool is_needed = loop->control.requests.count;
+    VECTOR_EACH (caller, &loop->listener->callers)
+        is_needed |= ledger_now() < caller->since + QUIET_WAIT;
+    if (loop->root_stop && !is_needed)
+        relay_stop_with(loop->relay, root, loop->root_stop, loop->listener);
+}
+
 void loop_run(struct tree *tree, struct listener *listener, struct relay *relay, struct keeper *keeper)
 {
     struct loop loop = { .tree = tree, .listener = listener, .relay = relay, .keeper = keeper };
+    if (relay)
+        standard_error_watch(&loop.standard_error);
     for (bool had_news = false, finish = false; !finish;) {
         await_events(&loop, choose_pause(&loop, had_news));
         /* The root may have been reaped just now, and its pid is then anybody's. */
@@ -140,12 +174,16 @@ void loop_run(struct tree *tree, struct listener *listener, struct relay *relay,
         control_advance(&loop.control, tree);
         sample_if_due(&loop);
         tree_collect_ended(tree);
+        standard_error_look(&loop.standard_error, tree);
+        if (relay && !tree->root_has_ended)
+            stop_with_root(&loop);
         if (tree_is_over(tree) && (!keeper || keeper->is_done)) {
             /* A child reports before its parent's ledger shows that it has. */
             listener_serve(listener, tree, &loop.control);
             finish |= tree_is_over(tree);
         }
     }
+    standard_error_regain(&loop.standard_error);
     control_close(&loop.control);
     free(loop.events.items);
 }

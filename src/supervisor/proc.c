@@ -2,7 +2,8 @@
 
 #include "base/memory.h"
 #include "base/scoped.h"
-#include "ledger/ledger.h"
+#include "base/vector.h"
+#include "ledger/message.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -37,6 +38,19 @@ static uint64_t number_after(int pid, const char *file_name, const char *marker,
 {
     SCOPED(drop_memory) char *text = find_after(pid, file_name, marker);
     return text ? strtoull(text, NULL, base) : 0;
+}
+
+struct number_list proc_list_descriptors(const char *process)
+{
+    struct number_list numbers = { 0 };
+    SCOPED(drop_memory) char *path = xasprintf("/proc/%s/fd", process);
+    DIR *folder = opendir(path);
+    for (struct dirent *entry; folder && (entry = readdir(folder));)
+        if (*entry->d_name != '.')
+            VECTOR_PUSH(&numbers, (int)strtol(entry->d_name, NULL, 10));
+    if (folder)
+        closedir(folder);
+    return numbers;
 }
 
 uint64_t proc_resident(int pid)
@@ -75,10 +89,48 @@ int proc_open_exit_descriptor(int pid)
     return proc_keep_if_spare((int)syscall(SYS_pidfd_open, pid, 0));
 }
 
-uint64_t proc_signal_set(int pid, const char *name)
+static bool is_in_state(int tid, char state)
 {
-    SCOPED(drop_memory) char *marker = xasprintf("%s:\t", name);
-    return number_after(pid, "status", marker, 16);
+    SCOPED(drop_memory) char *text = find_after(tid, "status", "State:\t");
+    return text && *text == state;
+}
+
+bool proc_is_stopped(int pid)
+{
+    if (!is_in_state(pid, 'Z'))
+        return is_in_state(pid, 'T');
+    /* The main thread has ended, and the others may not have. */
+    SCOPED(drop_memory) char *path = xasprintf("/proc/%d/task", pid);
+    DIR *threads = opendir(path);
+    bool is_stopped = false;
+    for (struct dirent *entry; threads && !is_stopped && (entry = readdir(threads));)
+        is_stopped = is_in_state((int)strtol(entry->d_name, NULL, 10), 'T');
+    if (threads)
+        closedir(threads);
+    return is_stopped;
+}
+
+static bool has_control_signal(const char *set)
+{
+    return set && strtoull(set, NULL, 16) >> (LEDGER_CONTROL_SIGNAL - 1) & 1;
+}
+
+bool proc_handles_control_signal(int pid, const struct ledger_header *ledger)
+{
+    SCOPED(drop_memory) char *caught = find_after(pid, "status", "SigCgt:\t");
+    if (caught)
+        return has_control_signal(caught);
+    /* gVisor does not say. The handler is installed just after the ledger is mapped, and an exec drops both.
+     */
+    const uint64_t start_up_time = 250000000;
+    uint64_t address;
+    return ledger_now() > ledger->started + start_up_time && proc_find_supervisor(pid, &address) == 0;
+}
+
+bool proc_has_control_signal_pending(int pid)
+{
+    SCOPED(drop_memory) char *pending = find_after(pid, "status", "ShdPnd:\t");
+    return has_control_signal(pending);
 }
 
 int proc_find_supervisor(int pid, uint64_t *address)

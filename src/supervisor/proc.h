@@ -2,16 +2,29 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
+struct ledger_header;
+
+struct number_list {
+    int *items;
+    size_t count, capacity;
+};
+
+/* `process` is a pid or "self". The list is empty if it cannot be read; the caller frees it. */
+struct number_list proc_list_descriptors(const char *process);
 /* In bytes; 0 if it is not known. */
 uint64_t proc_resident(int pid);
 /* False once all its threads have ended, reaped or not. */
 bool proc_is_alive(int pid);
 /* A descriptor that is readable once it has ended, or -1: before Linux 5.3, or if it is gone already. */
 int proc_open_exit_descriptor(int pid);
-/* A set of signals from its status, such as "SigCgt". */
-uint64_t proc_signal_set(int pid, const char *name);
+/* Whether it is stopped by a signal, and not by a debugger. */
+bool proc_is_stopped(int pid);
+/* Whether the runtime's handler is in place, so that the signal will not kill the process. */
+bool proc_handles_control_signal(int pid, const struct ledger_header *ledger);
+bool proc_has_control_signal_pending(int pid);
 /* The address of the supervisor that records it. Returns 0, ENOENT if there is none, or another errno. */
 int proc_find_supervisor(int pid, uint64_t *address);
 

@@ -5,52 +5,29 @@
 #include "base/scoped.h"
 
 #include <errno.h>
-#include <sys/prctl.h>
+#include <fcntl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 
-/* It ends with the channel, and so with us. */
-_Noreturn static void be_witness(int channel)
+static void set_blocked(int number, bool is_blocked)
 {
-    /* Under our own name, `pkill memloupe` would look like a signal to the group. */
-    prctl(PR_SET_NAME, "signal-witness");
-    for (int number; read(channel, &number, sizeof number) == sizeof number;) {
-        sigset_t wanted;
-        sigemptyset(&wanted);
-        sigaddset(&wanted, number);
-        bool had_it = sigtimedwait(&wanted, NULL, &(struct timespec){ 0 }) == number;
-        send(channel, &had_it, sizeof had_it, MSG_NOSIGNAL);
-    }
-    _exit(0);
-}
-
-static void start_witness(struct relay *relay)
-{
-    int channel[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel) != 0)
-        return;
-    relay->witness = fork();
-    if (relay->witness == 0) {
-        close(channel[0]);
-        be_witness(channel[1]);
-    }
-    close(channel[1]);
-    relay->witness_channel = channel[0];
-    setsockopt(channel[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = 1 }, sizeof(struct timeval));
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    sigprocmask(is_blocked ? SIG_BLOCK : SIG_UNBLOCK, &only, NULL);
 }
 
 struct error *relay_open(struct relay *relay)
 {
-    static const int relayed[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,  SIGUSR1, SIGUSR2, SIGPIPE,  SIGALRM,
-                                   SIGTERM, SIGCHLD, SIGXFSZ, SIGWINCH, SIGPWR,  SIGPROF, SIGVTALRM };
+    static const int relayed[] = { SIGHUP,    SIGINT,  SIGQUIT, SIGABRT, SIGUSR1,  SIGUSR2, SIGPIPE,
+                                   SIGALRM,   SIGTERM, SIGCHLD, SIGXFSZ, SIGWINCH, SIGPWR,  SIGPROF,
+                                   SIGVTALRM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT };
     sigset_t set;
     sigemptyset(&set);
     for (size_t i = 0; i < COUNT_OF(relayed); i++)
         sigaddset(&set, relayed[i]);
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
         sigaddset(&set, number);
-    *relay = (struct relay){ .witness = -1, .witness_channel = -1 };
+    *relay = (struct relay){ 0 };
     sigprocmask(SIG_BLOCK, &set, &relay->callers_mask);
     /* If it were ignored, the kernel would discard the program's status. */
     sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &relay->callers_child_action);
@@ -59,7 +36,7 @@ struct error *relay_open(struct relay *relay)
         relay_restore(relay);
         return error_errno(errno, "cannot watch for signals");
     }
-    start_witness(relay);
+    witness_start(&relay->witness);
     return NULL;
 }
 
@@ -72,32 +49,75 @@ void relay_restore(const struct relay *relay)
 void relay_close(struct relay *relay)
 {
     relay_pass_on(relay, 0);
-    if (relay->witness > 0) {
-        kill(relay->witness, SIGKILL);
-        waitpid(relay->witness, NULL, 0);
-    }
-    close_descriptor(&relay->witness_channel);
+    witness_dismiss(&relay->witness);
     close_descriptor(&relay->signals);
-    /* The mask stays, so that an impatient second Ctrl-C cannot cost the recording that is about to be saved.
-     */
+    /* The rest of the mask stays, so that an impatient second Ctrl-C cannot cost the recording that is about
+     * to be saved. */
+    if (!sigismember(&relay->callers_mask, SIGTSTP))
+        set_blocked(SIGTSTP, false);
     sigaction(SIGCHLD, &relay->callers_child_action, NULL);
 }
 
-/* The kernel signals a group's newest members first, so the witness has it before we do. */
-static bool went_to_group(const struct relay *relay, int number)
+/* Unlike SIGSTOP, the other stop signals tell the shell why, and do nothing if there is no shell. */
+static void stop_by(int number)
 {
-    bool had_it = false;
-    return send(relay->witness_channel, &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
-           recv(relay->witness_channel, &had_it, sizeof had_it, 0) == sizeof had_it && had_it;
+    struct sigaction before;
+    bool has_action = sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, &before) == 0;
+    kill(getpid(), number);
+    set_blocked(number, false);
+    set_blocked(number, true);
+    if (has_action)
+        sigaction(number, &before, NULL);
 }
 
-static void pass_on(const struct relay *relay, const struct signalfd_siginfo *info, int program)
+static int open_terminal(void)
+{
+    return open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+}
+
+void relay_stop_with(struct relay *relay, int program, int number, const struct listener *listener)
+{
+    SCOPED(close_descriptor) int terminal = open_terminal();
+    relay->program_had_terminal |= program == tcgetpgrp(terminal);
+    witness_keep_watch(&relay->witness, program, listener);
+    stop_by(number);
+    witness_end_watch(&relay->witness);
+}
+
+/* A program that made a group of its own, as shells do, would alone have led the job's group. */
+static void continue_program(struct relay *relay, int program, bool whole_group)
+{
+    SCOPED(close_descriptor) int terminal = relay->program_had_terminal ? open_terminal() : -1;
+    if (tcgetpgrp(terminal) == getpgrp() && tcsetpgrp(terminal, program) == 0)
+        relay->program_had_terminal = false;
+    kill(whole_group && getpgid(program) == program ? -program : program, SIGCONT);
+}
+
+/* A stop signal discards a pending SIGCONT and the other way round. The witness has then lost its copy, and
+ * the later signal is the one that counts. */
+static bool is_overtaken(int number)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    if (number == SIGCONT)
+        return sigismember(&pending, SIGTSTP) || sigismember(&pending, SIGTTIN) ||
+               sigismember(&pending, SIGTTOU);
+    return (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) && sigismember(&pending, SIGCONT);
+}
+
+static void pass_on(struct relay *relay, const struct signalfd_siginfo *info, int program)
 {
     int number = (int)info->ssi_signo;
     bool is_from_program = (int)info->ssi_pid == program;
-    if (went_to_group(relay, number) &&
-        (getpgid(program) == getpgrp() || info->ssi_code == SI_KERNEL || is_from_program))
+    bool went_to_group = witness_had_signal(&relay->witness, number);
+    bool reached_program =
+        went_to_group && (getpgid(program) == getpgrp() || info->ssi_code == SI_KERNEL || is_from_program);
+    if (reached_program || is_overtaken(number))
         return;
+    if (number == SIGCONT && !is_from_program) {
+        continue_program(relay, program, went_to_group);
+        return;
+    }
     /* The program meant its parent, which without us is ours. */
     int target = is_from_program ? getppid() : program;
     if (info->ssi_code == SI_QUEUE)
@@ -112,12 +132,15 @@ bool relay_pass_on(struct relay *relay, int program)
     struct signalfd_siginfo info;
     while (read(relay->signals, &info, sizeof info) == sizeof info) {
         int number = (int)info.ssi_signo;
-        if (number == SIGCHLD || (int)info.ssi_pid == getpid())
+        if (number == SIGCHLD || (int)info.ssi_pid == getpid() || (int)info.ssi_pid == relay->witness.pid)
             continue;
         if (program)
             pass_on(relay, &info, program);
+        else if (number == SIGTSTP && relay->program_is_gone)
+            stop_by(number);
         else
             finish |= number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
     }
+    relay->program_is_gone = !program;
     return finish;
 }

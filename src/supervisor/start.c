@@ -5,10 +5,12 @@
 #include "launch/inspect.h"
 #include "ledger/message.h"
 #include "recording/writer.h"
+#include "supervisor/descriptors.h"
+#include "supervisor/detach.h"
 #include "supervisor/heat/settings.h"
+#include "supervisor/library_files.h"
 #include "supervisor/loop.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -97,7 +99,7 @@ static struct excerpt whole(const char *text)
 static struct error *prepare(struct launch *launch, const struct supervisor_config *config,
                              struct run_outcome *outcome)
 {
-    *launch = (struct launch){ .runtime_descriptor = -1, .listener.socket = -1, .failure_pipe = { -1, -1 } };
+    *launch = (struct launch){ .runtime_descriptor = -1, .failure_pipe = { -1, -1 } };
     *outcome = (struct run_outcome){ 0 };
     struct error *error = supervisor_find_program(config->command[0], &launch->path);
     if (error) {
@@ -116,7 +118,9 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
         return error_errno(errno, "cannot make a pipe");
     if (launch->runtime && strpbrk(launch->runtime, " :"))
         launch->runtime_descriptor = open(launch->runtime, O_RDONLY | O_CLOEXEC);
-    launch->obstacle = config->no_heap ? OBSTACLE_UNWANTED : inspect_program(launch->path, environ);
+    launch->obstacle =
+        config->no_heap ? OBSTACLE_UNWANTED : inspect_program(launch->path, config->command, environ);
+    launch->session.file_view = session_file_view();
     launch->session.heap_limit = config->limits.heap;
     launch->session.skip_programs = whole(config->skip_programs);
     launch->session.skip_arguments = whole(config->skip_arguments);
@@ -184,6 +188,7 @@ static struct error *supervise(struct launch *launch, struct tree *tree, int roo
     outcome->started = true;
     if (!tree->root_pid)
         tree_expect_root(tree, root, launch->path, launch->obstacle);
+    library_files_expect_from(tree->run.libraries, &launch->listener);
     loop_run(tree, &launch->listener, relay, launch->keeper);
     outcome->wait_status = tree->root_status;
     listener_close(&launch->listener);
@@ -208,7 +213,7 @@ static int start_child(struct launch *launch, char *const *command, const struct
     launch->relay = relay;
     launch->supervisor = getpid();
     if (launch->keeper)
-        return keeper_start(launch->keeper, relay->signals, be_child, launch);
+        return keeper_start(launch->keeper, be_child, launch);
     int child = fork();
     if (child == 0)
         be_child(launch);
@@ -239,54 +244,11 @@ struct error *supervisor_run(const struct supervisor_config *config, struct reco
             waitpid(child, NULL, 0);
         tree_finish(&tree);
     } else {
+        descriptors_drop_inherited(config->outputs, COUNT_OF(config->outputs));
         error = supervise(&launch, &tree, child, &relay, outcome);
     }
     relay_close(&relay);
     return error;
-}
-
-/* Whoever waits for the program's output to end must not wait for us. */
-static void drop_programs_descriptors(void)
-{
-    DIR *folder = opendir("/proc/self/fd");
-    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        int number = (int)strtol(entry->d_name, NULL, 10);
-        if (*entry->d_name == '.' || number == STDERR_FILENO || fcntl(number, F_GETFD) != 0)
-            continue;
-        if (number < STDERR_FILENO)
-            dup2(null, number);
-        else
-            close(number);
-    }
-    if (folder)
-        closedir(folder);
-    close_descriptor(&null);
-}
-
-/* Returns 0 in a grandchild, which is no child for the program to wait for and is out of reach of signals to
- * its group; and that one's pid, or -1, in the caller. */
-static int fork_detached(void)
-{
-    int report[2];
-    if (pipe2(report, O_CLOEXEC) != 0)
-        return -1;
-    int child = fork();
-    int grandchild = -1;
-    if (child == 0) {
-        setsid();
-        grandchild = fork();
-        if (grandchild != 0)
-            _exit(write(report[1], &grandchild, sizeof grandchild) < 0);
-    }
-    close(report[1]);
-    if (child > 0) {
-        if (TEMP_FAILURE_RETRY(read(report[0], &grandchild, sizeof grandchild)) != sizeof grandchild)
-            grandchild = -1;
-        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-    }
-    close(report[0]);
-    return grandchild;
 }
 
 struct error *supervisor_exec(const struct supervisor_config *config, struct recording *recording,
@@ -302,7 +264,7 @@ struct error *supervisor_exec(const struct supervisor_config *config, struct rec
     int logged[2] = { -1, -1 };
     if (launch.obstacle && pipe2(logged, O_CLOEXEC) != 0)
         return error_errno(errno, "cannot make a pipe");
-    int supervisor = fork_detached();
+    int supervisor = detach_copy();
     if (supervisor != 0) {
         close_descriptor(&logged[1]);
         if (launch.obstacle)
@@ -315,14 +277,16 @@ struct error *supervisor_exec(const struct supervisor_config *config, struct rec
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    drop_programs_descriptors();
+    descriptors_drop_inherited(config->outputs, COUNT_OF(config->outputs));
     struct tree tree;
     tree_start(&tree, config, recording, started);
     if (launch.obstacle)
         tree_report_untracked_root(&tree, root, launch.path, launch.obstacle);
     close_descriptor(&logged[0]);
     close_descriptor(&logged[1]);
-    if (await_exec(&launch))
+    if (await_exec(&launch)) {
+        listener_close(&launch.listener);
         _exit(0);
+    }
     return supervise(&launch, &tree, root, NULL, outcome);
 }

@@ -61,6 +61,8 @@ struct supervisor_config {
     const char *vendors;     /* Patterns, as for skip_programs, of libraries that count as a GPU vendor's. */
     uint64_t after;          /* Nanoseconds from the start in which nothing is counted. */
     bool name_only_findings; /* Symbolize only the stacks of leak, bad call and descriptor records. */
+    /* Files that the caller opens only at the end. If one is an inherited descriptor, that is kept. */
+    const char *outputs[2];
     struct supervisor_callbacks callbacks;
 };
 
@@ -80,7 +82,8 @@ struct run_outcome {
 };
 
 /* Runs the command as a child, and returns when the whole tree has ended, or when a signal such as Ctrl-C
- * arrives after the program itself has. Signals sent to memloupe alone are passed on to the program. */
+ * arrives after the program itself has. Signals sent to memloupe alone are passed on to the program, and
+ * memloupe stops when it does. Of the descriptors that the program inherits, only 2 stays open here. */
 struct error *supervisor_run(const struct supervisor_config *config, struct recording *recording,
                              struct run_outcome *outcome);
 

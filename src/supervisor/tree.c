@@ -10,6 +10,7 @@
 #include "supervisor/image/lifetime.h"
 #include "supervisor/image/periods.h"
 #include "supervisor/image/timeline.h"
+#include "supervisor/library_files.h"
 #include "supervisor/proc.h"
 #include "supervisor/sources.h"
 
@@ -32,6 +33,7 @@ void tree_start(struct tree *tree, const struct supervisor_config *config, struc
                                     .recording = recording,
                                     .heat = config->heat,
                                     .catalog = catalog_new(recording, config->name_only_findings),
+                                    .libraries = library_files_new(),
                                     .started = started,
                                     .process_count = ROOT_PROCESS } };
     if (config->after)
@@ -108,8 +110,10 @@ static void take_announcement(struct tree *tree, struct image *announcer, struct
     int pid = is_own ? announcer->record.pid : announcement.pid;
     const struct image *latest = latest_image(tree, pid);
     bool has_reported = latest && latest != announcer && latest->record.started >= announcement.time;
-    if (pid <= 0 || (!is_own && announcer->own_pid != announcer->record.pid) ||
-        (announcement.path && has_reported)) {
+    bool is_out_of_sight = pid <= 0 || (!is_own && announcer->own_pid != announcer->record.pid);
+    if (is_out_of_sight && announcement.followed && announcement.obstacle != OBSTACLE_NONE)
+        lifetime_note_untracked_child(announcer, &announcement);
+    if (is_out_of_sight || (announcement.path && has_reported)) {
         free(announcement.path);
         return;
     }
@@ -312,6 +316,7 @@ void tree_finish(struct tree *tree)
     map_clear(&tree->noted_sources);
     VECTOR_EACH (image, &tree->images)
         image_free(*image);
+    library_files_free(tree->run.libraries);
     catalog_free(tree->run.catalog);
     free(tree->run.inherited_leaks.items);
     free(tree->images.items);

@@ -256,6 +256,7 @@ static int run_program(const struct options *options)
         .no_heap = options->enforced.no_heap,
         .gpu_timing = options->gpu_timing,
         .vendors = vendors,
+        .outputs = { options->report.page, options->rules.write_baseline },
         .callbacks = { .context = &run,
                        .waiting = progress_waiting,
                        .checked = report_requested_check,

@@ -264,6 +264,7 @@ static int supervise(struct session *session)
         .skip_arguments = flags->skip_arguments,
         .track_descriptors = flags->settings.descriptors,
         .vendors = vendors,
+        .outputs = { flags->rules.write_baseline },
         .name_only_findings = !flags->output,
         .callbacks = { .context = session,
                        .started = on_started,

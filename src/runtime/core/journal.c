@@ -7,6 +7,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 #include "runtime/core/runtime.h"
+#include "runtime/core/spare_descriptors.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -47,15 +48,16 @@ static int call_supervisor(uint64_t address)
     return -1;
 }
 
-static bool tell(uint64_t address, enum message_type type, const int *descriptors, size_t count)
+static bool tell(uint64_t address, struct message *message, const int *descriptors, size_t count)
 {
     int channel = call_supervisor(address);
     if (channel < 0)
         return false;
-    struct message message = { .token = session.token, .type = type };
+    message->token = session.token;
+    message->sender = kernel_pid();
     bool sent = false;
     for (int attempt = 0; attempt < SEND_ATTEMPTS; attempt++) {
-        sent = channel_send(channel, &message, sizeof message, descriptors, count);
+        sent = channel_send(channel, message, sizeof *message, descriptors, count);
         /* The kernel limits the descriptors in flight; the supervisor will soon have taken some. */
         if (sent || errno != ETOOMANYREFS)
             break;
@@ -67,7 +69,7 @@ static bool tell(uint64_t address, enum message_type type, const int *descriptor
 
 static bool tell_supervisor(enum message_type type, const int *descriptors, size_t count)
 {
-    return tell(session.address, type, descriptors, count);
+    return tell(session.address, &(struct message){ .type = type }, descriptors, count);
 }
 
 static int create_file(void)
@@ -90,7 +92,7 @@ static int create_file(void)
     return -1;
 }
 
-static bool open_ledger(uint64_t forked_from, bool among_threads, void (*log_first)(void))
+static bool try_to_open_ledger(uint64_t forked_from, bool among_threads, void (*log_first)(void))
 {
     journal.pid = kernel_pid();
     int descriptors[] = { create_file(), -1 };
@@ -130,20 +132,41 @@ static bool open_ledger(uint64_t forked_from, bool among_threads, void (*log_fir
         descriptors[1] = -1;
         sent = tell_supervisor(MESSAGE_LEDGER, descriptors, 1);
     }
+    int cause = errno;
     kernel_close(descriptors[1]);
     if (sent && session_has(SESSION_KEPT))
-        tell(session_keeper_address(&session), MESSAGE_LEDGER, descriptors, 1);
+        tell(session_keeper_address(&session), &(struct message){ .type = MESSAGE_LEDGER }, descriptors, 1);
     kernel_close(descriptors[0]);
     if (!sent) {
         journal_close();
         syscall(SYS_munmap, start, LEDGER_SEGMENT_SIZE + page_size);
     }
+    errno = cause;
     return sent;
+}
+
+struct opening {
+    uint64_t forked_from;
+    bool among_threads;
+    void (*log_first)(void);
+};
+
+static int open_as_asked(void *argument)
+{
+    const struct opening *opening = argument;
+    return try_to_open_ledger(opening->forked_from, opening->among_threads, opening->log_first);
+}
+
+static bool open_ledger(struct opening opening)
+{
+    if (!open_as_asked(&opening) && errno == EMFILE)
+        spare_descriptors_call(open_as_asked, &opening);
+    return journal_is_open();
 }
 
 bool journal_open(void (*log_first)(void))
 {
-    return open_ledger(0, false, log_first);
+    return open_ledger((struct opening){ .log_first = log_first });
 }
 
 bool journal_open_in_child(bool among_threads, bool keep_mapped)
@@ -153,7 +176,7 @@ bool journal_open_in_child(bool among_threads, bool keep_mapped)
     size_t inherited_count = mapped_count;
     journal.header = &stand_in;
     journal.first_context += (uint32_t)(inherited_count * ROWS_PER_SEGMENT);
-    bool opened = open_ledger(image, among_threads, NULL);
+    bool opened = open_ledger((struct opening){ image, among_threads, NULL });
     /* The supervisor would take this child for one that died at birth; now it misses one. */
     if (!opened)
         parent->forks_begun++;
@@ -241,6 +264,13 @@ uint32_t journal_add_rows(uint32_t count)
         return 0;
     journal_commit(record, RECORD_SPACE);
     return journal.first_context + (uint32_t)(offset / sizeof(struct ledger_row)) + 1;
+}
+
+void journal_send_library(int file, uintptr_t bias)
+{
+    struct message message = { .type = MESSAGE_LIBRARY,
+                               .library = { image, bias, journal.header->used, ledger_now() } };
+    tell(session.address, &message, &file, 1);
 }
 
 bool journal_ring_bell(void)

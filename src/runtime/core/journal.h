@@ -42,6 +42,9 @@ static inline struct ledger_row *journal_row(uint32_t context)
     return &journal.segments[context / ROWS_PER_SEGMENT][context % ROWS_PER_SEGMENT];
 }
 
+/* Hands the supervisor the file of a library that is loaded at `bias`. The descriptor stays the caller's. */
+void journal_send_library(int file, uintptr_t bias);
+
 /* Has the supervisor read the ledger now, and waits for its answer. -1 if it is gone. */
 int journal_ask(void);
 /* The same without waiting. False if it is gone. */

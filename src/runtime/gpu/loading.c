@@ -4,6 +4,7 @@
 #include "runtime/gpu/drivers.h"
 #include "runtime/gpu/vendor.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/process/libraries.h"
 
 static const struct link_map *_Atomic last_seen;
 
@@ -11,6 +12,7 @@ void loading_start(void)
 {
     if (session_has(SESSION_VENDOR))
         vendor_claim_process();
+    libraries_offer_all();
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
         vendor_notice_library(object, NULL);
         drivers_notice_library(object, true);
@@ -30,6 +32,7 @@ void loading_notice_allocation(const struct walker *walker)
         vendor_notice_library(object, walker);
         drivers_notice_library(object, false);
         hooks_notice_library(object);
+        libraries_offer(object);
     }
 }
 

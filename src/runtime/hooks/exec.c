@@ -1,11 +1,14 @@
 /* Every way to start a program. libc's forms call one another directly, so each needs a hook. */
 #include "launch/kernel.h"
-#include "launch/text.h"
 #include "ledger/message.h"
+#include "runtime/core/journal.h"
 #include "runtime/core/linking.h"
+#include "runtime/core/runtime.h"
 #include "runtime/gpu/vendor.h"
 #include "runtime/process/children.h"
 
+#include <paths.h>
+#include <sched.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,6 +16,7 @@
 
 #if !__GLIBC_PREREQ(2, 34)
 int execveat(int folder, const char *name, char *const arguments[], char *const environment[], int flags);
+pid_t _Fork(void);
 #endif
 
 /* The handler that runs before a fork has the supervisor wait for a child, which may never report. */
@@ -23,18 +27,50 @@ EXPORT pid_t fork(void)
     pid_t child = NEXT(fork)();
     if (!child && is_vendors)
         vendor_claim_process();
-    if (child)
+    if (child > 0)
+        child_announce_fork(child, time);
+    else if (child < 0)
+        journal.header->forks_arrived++;
+    return child;
+}
+
+/* A child that was made without the fork handlers reports at its first hook, which may be long after its
+ * parent has ended. */
+static pid_t announce_quiet_child(pid_t child, uint64_t time)
+{
+    if (child > 0 && runtime_owns_ledger())
         child_announce_fork(child, time);
     return child;
 }
 
+EXPORT pid_t _Fork(void)
+{
+    uint64_t time = ledger_now();
+    return announce_quiet_child(NEXT(_Fork)(), time);
+}
+
+EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
+{
+    va_list list;
+    va_start(list, argument);
+    pid_t *parent_tid = va_arg(list, pid_t *);
+    void *storage = va_arg(list, void *);
+    pid_t *child_tid = va_arg(list, pid_t *);
+    va_end(list);
+    uint64_t time = ledger_now();
+    pid_t child = NEXT(clone)(function, stack, flags, argument, parent_tid, storage, child_tid);
+    return flags & (CLONE_VM | CLONE_VFORK) ? child : announce_quiet_child(child, time);
+}
+
+#define CHILD(...) \
+    __attribute__((cleanup(child_release))) struct child child = { .call = THIS_CALL, __VA_ARGS__ }
+
 static int exec_named(const char *name, bool search, char *const *arguments, char *const *environment)
 {
-    struct child child;
-    child_plan(&child, name, search, arguments, environment);
-    environment = CHILD_ENVIRONMENT(&child);
+    CHILD(.name = name, .search = search, .arguments = arguments, .environment = environment);
+    child_plan(&child);
     child_announce(&child, kernel_pid());
-    int result = (search ? NEXT(execvpe) : NEXT(execve))(name, arguments, environment);
+    int result = (search ? NEXT(execvpe) : NEXT(execve))(name, arguments, child.environment);
     child_withdraw(&child, kernel_pid());
     return result;
 }
@@ -90,17 +126,10 @@ EXPORT int execvpe(const char *name, char *const arguments[], char *const enviro
 
 static int exec_at(int folder, const char *name, char *const *arguments, char *const *environment, int flags)
 {
-    char path[PATH_MAX];
-    bool is_direct = folder == AT_FDCWD || *name == '/' || strlen(name) > sizeof path / 2;
-    if (!is_direct)
-        text_put(text_put(text_put_number(text_put(path, "/proc/self/fd/"), (unsigned)folder, 10),
-                          *name ? "/" : ""),
-                 name);
-    struct child child;
-    child_plan(&child, is_direct ? name : path, false, arguments, environment);
-    environment = CHILD_ENVIRONMENT(&child);
+    CHILD(.name = name, .folder = &folder, .arguments = arguments, .environment = environment);
+    child_plan(&child);
     child_announce(&child, kernel_pid());
-    int result = (int)syscall(SYS_execveat, folder, name, arguments, environment, flags);
+    int result = (int)syscall(SYS_execveat, folder, name, arguments, child.environment, flags);
     child_withdraw(&child, kernel_pid());
     return result;
 }
@@ -120,13 +149,12 @@ EXPORT int fexecve(int file, char *const arguments[], char *const environment[])
 static int spawn(bool search, pid_t *result, const char *name, const posix_spawn_file_actions_t *actions,
                  const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
 {
-    struct child child;
-    child_plan(&child, name, search, arguments, environment);
-    environment = CHILD_ENVIRONMENT(&child);
+    CHILD(.name = name, .search = search, .arguments = arguments, .environment = environment);
+    child_plan(&child);
     pid_t own_result = 0;
     pid_t *pid = result ? result : &own_result;
     int failure = (search ? NEXT(posix_spawnp) : NEXT(posix_spawn))(pid, name, actions, attributes, arguments,
-                                                                    environment);
+                                                                    child.environment);
     if (!failure)
         child_announce(&child, *pid);
     return failure;
@@ -148,16 +176,26 @@ EXPORT int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_act
 
 EXPORT int system(const char *command)
 {
-    char *wrapped = child_wrap_command(command);
-    int status = NEXT(system)(wrapped ? wrapped : command);
-    child_free_command(wrapped);
-    return status;
+    CHILD(.name = command ? _PATH_BSHELL : NULL, .command = command, .environment = environ);
+    child_plan(&child);
+    if (child.obstacle)
+        child_announce(&child, 0);
+    return NEXT(system)(child.command);
 }
+
+/* The start of what glibc's popen returns: struct _IO_proc_file in libio/iopopen.c. */
+struct process_stream {
+    char file[sizeof(FILE)];
+    const void *methods;
+    pid_t pid;
+};
 
 EXPORT FILE *popen(const char *command, const char *mode)
 {
-    char *wrapped = child_wrap_command(command);
-    FILE *stream = NEXT(popen)(wrapped ? wrapped : command, mode);
-    child_free_command(wrapped);
+    CHILD(.name = command ? _PATH_BSHELL : NULL, .command = command, .environment = environ);
+    child_plan(&child);
+    FILE *stream = NEXT(popen)(child.command, mode);
+    if (stream)
+        child_announce(&child, ((const struct process_stream *)stream)->pid);
     return stream;
 }

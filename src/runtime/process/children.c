@@ -5,104 +5,49 @@
 #include "launch/text.h"
 #include "ledger/message.h"
 #include "runtime/core/journal.h"
-#include "runtime/core/pages.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/runtime.h"
 #include "runtime/gpu/vendor.h"
+#include "runtime/process/loans.h"
 
 #include <paths.h>
 
-/* The kernel's limit for one argument. */
-enum { COMMAND_LIMIT = 128 << 10 };
+enum {
+    COMMAND_LIMIT = 128 << 10, /* The kernel's limit for one argument. */
+    PLANNING_STACK = 60 << 10,
+};
 
 /* After a chroot or a change of user, the loader would print a complaint among the program's output. */
 static bool runtime_is_readable(void)
 {
     char path[PATH_MAX];
-    if (session.libraries.length >= sizeof path)
-        return false;
-    *(char *)mempcpy(path, session.libraries.start, session.libraries.length) = '\0';
-    return syscall(SYS_faccessat, AT_FDCWD, path, R_OK) == 0;
-}
-
-void child_plan(struct child *child, const char *name, bool search, char *const *arguments,
-                char *const *environment)
-{
-    KEEP_ERRNO;
-    runtime_is_tracking();
-    child->environment = environment;
-    child->time = ledger_now();
-    child->obstacle = OBSTACLE_NONE;
-    child->followed = child->preloaded = child->is_vendors = false;
-    child->path[0] = '\0';
-    if (!session.libraries.length || !name || strlen(name) >= sizeof child->path)
-        return;
-    if (!search || inspect_search_path(name, environ, child->path) != 0)
-        text_put(child->path, name);
-    /* A program that brings a session is a memloupe of its own, starting what it records. */
-    char **other = environment_find(environment, SESSION_PREFIX);
-    struct session its;
-    if (other && (!session_read_entry(*other, &its) || its.address != session.address))
-        return;
-    child->followed = session_follows(&session, child->path, arguments);
-    if (child->followed)
-        child->obstacle = inspect_program(child->path, environment);
-    child->is_vendors = vendor_is_calling(THIS_CALL);
-    child->preloaded =
-        child->followed && !other && obstacle_allows_preload(child->obstacle) && runtime_is_readable();
-}
-
-size_t child_room(const struct child *child)
-{
-    return child->preloaded ? environment_room(child->environment, &session) : 1;
-}
-
-char *const *child_environment(const struct child *child, void *room)
-{
-    struct session its = session;
-    its.flags |= child->is_vendors ? SESSION_VENDOR : 0;
-    return child->preloaded ? environment_inject(child->environment, &its, room) : child->environment;
-}
-
-void child_announce(const struct child *child, int pid)
-{
-    KEEP_ERRNO;
-    struct ledger_exec *record =
-        child->path[0] ? journal_begin(sizeof *record + strlen(child->path) + 1) : NULL;
-    if (!record)
-        return;
-    record->time = child->time;
-    record->pid = pid;
-    /* Nobody needs to hear that a vendor's tool could not be tracked. */
-    record->followed = child->followed && (child->preloaded || !child->is_vendors);
-    record->obstacle = (uint16_t)child->obstacle;
-    text_put(record->path, child->path);
-    journal_commit(record, RECORD_EXEC);
-}
-
-void child_announce_fork(int pid, uint64_t time)
-{
-    KEEP_ERRNO;
-    if (pid < 0) {
-        journal.header->forks_arrived++;
-        return;
+    const char *end = session.libraries.start + session.libraries.length;
+    for (const char *next = session.libraries.start; next < end;) {
+        const char *colon = memchr(next, ':', (size_t)(end - next));
+        size_t length = (size_t)((colon ? colon : end) - next);
+        if (length >= sizeof path)
+            return false;
+        *(char *)mempcpy(path, next, length) = '\0';
+        if (syscall(SYS_faccessat, AT_FDCWD, path, R_OK) != 0)
+            return false;
+        next += length + 1;
     }
-    /* Without a path, the record is about a copy of this program. */
-    struct ledger_exec *record = journal_begin(sizeof *record + 1);
-    if (!record)
-        return;
-    record->time = time;
-    record->pid = pid;
-    journal_commit(record, RECORD_EXEC);
+    return true;
 }
 
-void child_withdraw(const struct child *child, int pid)
+/* False if it is too long. */
+static bool find_path(const struct child *child, char path[PATH_MAX])
 {
-    KEEP_ERRNO;
-    struct ledger_exec_failed *record = child->path[0] ? journal_begin(sizeof *record) : NULL;
-    if (!record)
-        return;
-    record->pid = pid;
-    journal_commit(record, RECORD_EXEC_FAILED);
+    const char *name = child->name;
+    if (strlen(name) >= PATH_MAX)
+        return false;
+    if (child->folder && *child->folder != AT_FDCWD && *name != '/' && strlen(name) < PATH_MAX / 2) {
+        char *end = text_put_number(text_put(path, "/proc/self/fd/"), (unsigned)*child->folder, 10);
+        text_put(text_put(end, *name ? "/" : ""), name);
+    } else if (!child->search || inspect_search_path(name, environ, path) != 0) {
+        text_put(path, name);
+    }
+    return true;
 }
 
 /* NULL once the text would pass `end`. */
@@ -119,30 +64,128 @@ static char *put_quoted(char *at, const char *end, const char *before, const cha
     return text_put(at, "'");
 }
 
-char *child_wrap_command(const char *command)
+/* False if there is no room. */
+static bool wrap_command(struct child *child)
 {
-    KEEP_ERRNO;
-    if (!command)
-        return NULL;
-    struct child child;
-    child_plan(&child, _PATH_BSHELL, false, (char *[]){ "sh", "-c", (char *)command, NULL }, environ);
-    char *wrapped = child.preloaded ? pages_take(COMMAND_LIMIT) : NULL;
+    const char *preload = *environment_find(child->environment, PRELOAD_PREFIX);
+    const char *entry = *environment_find(child->environment, SESSION_PREFIX);
+    /* A quote becomes four characters, and our own words are short. */
+    size_t size = lesser(4 * (strlen(preload) + strlen(entry) + strlen(child->command)) + 128, COMMAND_LIMIT);
+    char *wrapped = child->wrapped_command = loan_take(size);
     if (!wrapped)
-        return NULL;
-    char *const *environment = CHILD_ENVIRONMENT(&child);
-    const char *end = wrapped + COMMAND_LIMIT - sizeof " sh";
-    char *at = put_quoted(wrapped, end, "export ", *environment_find(environment, PRELOAD_PREFIX));
-    at = put_quoted(at, end, " ", *environment_find(environment, SESSION_PREFIX));
-    at = put_quoted(at, end, "; exec " _PATH_BSHELL " -c -- ", command);
-    if (!at) {
-        child_free_command(wrapped);
-        return NULL;
-    }
+        return false;
+    const char *end = wrapped + size - sizeof " sh";
+    char *at = put_quoted(wrapped, end, "export ", preload);
+    at = put_quoted(at, end, " ", entry);
+    at = put_quoted(at, end, "; exec " _PATH_BSHELL " -c -- ", child->command);
+    if (!at)
+        return false;
     text_put(at, " sh");
-    return wrapped;
+    child->command = wrapped;
+    return true;
 }
 
-void child_free_command(char *wrapped)
+/* The supervisor then waits for a child in vain, and says that it has missed one. */
+static void report_without_memory(void)
 {
-    pages_give(wrapped, COMMAND_LIMIT);
+    journal.header->forks_begun++;
+}
+
+static void plan(void *argument)
+{
+    struct child *child = argument;
+    char path[PATH_MAX];
+    /* A program that brings a session is a memloupe of its own, starting what it records. */
+    char **other = environment_find(child->environment, SESSION_PREFIX);
+    struct session its;
+    if (!find_path(child, path) ||
+        (other && (!session_read_entry(*other, &its) || its.address != session.address)))
+        return;
+    char *shell_arguments[] = { "sh", "-c", (char *)child->command, NULL };
+    char *const *arguments = child->command ? shell_arguments : child->arguments;
+    child->followed = session_follows(&session, path, arguments);
+    if (child->followed)
+        child->obstacle = inspect_program(path, arguments, child->environment);
+    bool preloaded = child->followed && !other && obstacle_allows_preload(child->obstacle);
+    if (preloaded && !runtime_is_readable()) {
+        preloaded = false;
+        child->obstacle = child->obstacle ? child->obstacle : OBSTACLE_NO_RUNTIME;
+    }
+    bool is_vendors = vendor_is_calling(child->call);
+    /* Nobody needs to hear that a vendor's tool could not be tracked, or a program that does not run. */
+    child->followed &= (preloaded || !is_vendors) && child->obstacle != OBSTACLE_ONLY_LISTED;
+
+    its = session;
+    its.flags |= is_vendors ? SESSION_VENDOR : 0;
+    size_t path_room = align_up(strlen(path) + 1, sizeof(char *));
+    child->path = loan_take(path_room + (preloaded ? environment_room(child->environment, &its) : 0));
+    if (!child->path) {
+        report_without_memory();
+        return;
+    }
+    text_put(child->path, path);
+    if (preloaded)
+        child->environment = environment_inject(child->environment, &its, child->path + path_room);
+    if (preloaded && child->command && !wrap_command(child))
+        child->obstacle = OBSTACLE_NO_RUNTIME;
+}
+
+void child_plan(struct child *child)
+{
+    KEEP_ERRNO;
+    runtime_is_tracking();
+    child->time = ledger_now();
+    if (!session.libraries.length || !child->name)
+        return;
+    /* The kernel would take a signal stack that we have left for free, and run a handler over its frames. */
+    uint64_t mask = signal_mask_set(UINT64_MAX);
+    char *stack = loan_take(PLANNING_STACK);
+    if (stack)
+        arch_call_on_stack(child, plan, stack + PLANNING_STACK);
+    else
+        report_without_memory();
+    loan_return(stack);
+    signal_mask_set(mask);
+}
+
+void child_release(struct child *child)
+{
+    loan_return(child->path);
+    loan_return(child->wrapped_command);
+}
+
+void child_announce(const struct child *child, int pid)
+{
+    KEEP_ERRNO;
+    struct ledger_exec *record = child->path ? journal_begin(sizeof *record + strlen(child->path) + 1) : NULL;
+    if (!record)
+        return;
+    record->time = child->time;
+    record->pid = pid;
+    record->followed = child->followed;
+    record->obstacle = (uint16_t)child->obstacle;
+    text_put(record->path, child->path);
+    journal_commit(record, RECORD_EXEC);
+}
+
+void child_announce_fork(int pid, uint64_t time)
+{
+    KEEP_ERRNO;
+    /* Without a path, the record is about a copy of this program. */
+    struct ledger_exec *record = journal_begin(sizeof *record + 1);
+    if (!record)
+        return;
+    record->time = time;
+    record->pid = pid;
+    journal_commit(record, RECORD_EXEC);
+}
+
+void child_withdraw(const struct child *child, int pid)
+{
+    KEEP_ERRNO;
+    struct ledger_exec_failed *record = child->path ? journal_begin(sizeof *record) : NULL;
+    if (!record)
+        return;
+    record->pid = pid;
+    journal_commit(record, RECORD_EXEC_FAILED);
 }

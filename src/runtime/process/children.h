@@ -1,42 +1,33 @@
-/* Carries the runtime into the programs that this one starts. Safe in a vfork child. */
+/* Carries the runtime into the programs that this one starts. Safe in a vfork child, and on a tiny stack. */
 #pragma once
 
 #include "launch/inspect.h"
-#include "runtime/core/support.h"
-
-#include <alloca.h>
+#include "runtime/unwind/walker.h"
 
 struct child {
-    char path[PATH_MAX];
-    char *const *environment;
+    /* What the hook was called with. */
+    struct call call;
+    const char *name;
+    char *const *arguments;
+    char *const *environment; /* child_plan leaves the one to start it with. */
+    const int *folder;        /* A descriptor that the name is relative to, or NULL. */
+    bool search;              /* The name is looked up in PATH. */
+    /* libc starts the shell of system and popen by itself, with an environment that we cannot reach. So
+     * child_plan changes the command, to have that shell replace itself with one that has the runtime. */
+    const char *command;
+
+    char *path; /* NULL if the supervisor need not hear of it. A loan, which also holds the environment. */
+    char *wrapped_command;
     uint64_t time;
     enum obstacle obstacle;
     bool followed;
-    bool preloaded;
-    bool is_vendors;
 };
 
-/* `search` says whether the name is looked up in PATH. */
-void child_plan(struct child *child, const char *name, bool search, char *const *arguments,
-                char *const *environment);
-size_t child_room(const struct child *child);
-char *const *child_environment(const struct child *child, void *room);
+void child_plan(struct child *child);
+void child_release(struct child *child);
 
-/* The environment to start it with, which lasts until the calling function returns. */
-#define CHILD_ENVIRONMENT(child)                \
-    ({                                          \
-        void *room = alloca(child_room(child)); \
-        child_environment(child, room);         \
-    })
-
-/* Tells the supervisor whom to expect, or why not to. */
+/* Tells the supervisor whom to expect, or why not to. `pid` is 0 if it is not known. */
 void child_announce(const struct child *child, int pid);
 void child_withdraw(const struct child *child, int pid);
-/* `pid` is what fork returned, and `time` a moment before it was called. */
+/* `pid` is a copy of this process, and `time` a moment before it was made. */
 void child_announce_fork(int pid, uint64_t time);
-
-/* libc starts the shell of system and popen by itself, with an environment that we cannot reach. So that
- * shell is told to replace itself with one that has the runtime. Returns NULL if the command is to stay as it
- * is; otherwise give the result back with child_free_command. */
-char *child_wrap_command(const char *command);
-void child_free_command(char *wrapped);

@@ -11,6 +11,7 @@
 #include "supervisor/image/regions.h"
 #include "supervisor/image/timeline.h"
 #include "supervisor/image/verdicts.h"
+#include "supervisor/library_files.h"
 
 #define CLEAR(vector) (free((vector)->items), memset(vector, 0, sizeof *(vector)))
 
@@ -53,6 +54,8 @@ static void release_stacks(struct image *image)
 
 void image_release(struct image *image)
 {
+    if (image->view.header)
+        library_files_release(image->run->libraries, image);
     close_descriptor(&image->executable);
     image->executable = -1;
     ledger_view_close(&image->view);

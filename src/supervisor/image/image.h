@@ -12,6 +12,7 @@ struct run {
     const struct supervisor_config *config;
     struct recording *recording;
     struct catalog *catalog;
+    struct library_files *libraries;
     const struct heat_setup *heat; /* NULL unless it is measured. */
     uint64_t started;
     uint64_t waiting_since; /* When the program began to end, and the user to wait for us. */

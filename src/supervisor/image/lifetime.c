@@ -130,15 +130,14 @@ void lifetime_end(struct image *image, enum process_ending ending, const int *wa
     give_answer(image, header->answers + 1, verdict);
 }
 
-void lifetime_record_untracked(struct run *run, uint32_t id, const struct image *parent,
-                               const struct announcement *program, enum process_ending ending,
-                               const int *wait_status, uint64_t now)
+static void add_obstacle_notice(struct run *run, uint32_t process, const struct announcement *program)
 {
     static const struct {
         enum notice_kind kind;
         const char *detail;
     } notices[OBSTACLE_COUNT] = {
         [OBSTACLE_NONE] = { NOTICE_NOT_FOLLOWED, NULL },
+        [OBSTACLE_NO_RUNTIME] = { NOTICE_NOT_FOLLOWED, NULL },
         [OBSTACLE_STATIC] = { NOTICE_STATIC, NULL },
         [OBSTACLE_SETUID] = { NOTICE_SETUID, NULL },
         [OBSTACLE_FOREIGN] = { NOTICE_FOREIGN, NULL },
@@ -149,6 +148,22 @@ void lifetime_record_untracked(struct run *run, uint32_t id, const struct image 
         [OBSTACLE_MEMORY_SANITIZER] = { NOTICE_SANITIZER, "MemorySanitizer" },
         [OBSTACLE_LEAK_SANITIZER] = { NOTICE_SANITIZER, "LeakSanitizer" },
     };
+    const char *detail = notices[program->obstacle].detail;
+    if (program->obstacle != OBSTACLE_UNWANTED && program->obstacle != OBSTACLE_ONLY_LISTED)
+        RECORDING_ADD(run->recording, &(struct notice_record){ process, notices[program->obstacle].kind,
+                                                               detail ? detail : program->path });
+}
+
+void lifetime_note_untracked_child(struct image *parent, const struct announcement *program)
+{
+    parent->is_parent = true;
+    add_obstacle_notice(parent->run, parent->record.id, program);
+}
+
+void lifetime_record_untracked(struct run *run, uint32_t id, const struct image *parent,
+                               const struct announcement *program, enum process_ending ending,
+                               const int *wait_status, uint64_t now)
+{
     struct process_record record = { .id = id,
                                      .parent = parent ? recorded_id(parent) : 0,
                                      .pid = program->pid,
@@ -157,10 +172,7 @@ void lifetime_record_untracked(struct run *run, uint32_t id, const struct image 
                                      .arguments_size = strlen(program->path) + 1,
                                      .started = program->time };
     set_ending(&record, ending, wait_status, now);
-    const char *detail = notices[program->obstacle].detail;
-    if (program->obstacle != OBSTACLE_UNWANTED)
-        RECORDING_ADD(run->recording, &(struct notice_record){ id, notices[program->obstacle].kind,
-                                                               detail ? detail : program->path });
+    add_obstacle_notice(run, id, program);
     report_start(run, &record);
     report_end(run, id);
 }

@@ -17,3 +17,5 @@ void lifetime_end(struct image *image, enum process_ending ending, const int *wa
 void lifetime_record_untracked(struct run *run, uint32_t id, const struct image *parent,
                                const struct announcement *program, enum process_ending ending,
                                const int *wait_status, uint64_t now);
+/* The same for a child whose pid we do not know. The notice goes to its parent. */
+void lifetime_note_untracked_child(struct image *parent, const struct announcement *program);

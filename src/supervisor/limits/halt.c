@@ -2,6 +2,7 @@
 
 #include "ledger/message.h"
 #include "supervisor/limits/ledgers.h"
+#include "supervisor/proc.h"
 
 static const uint64_t second = 1000000000;
 /* A process gets this much CPU time, and then this much wall time, to begin its scan. */
@@ -15,14 +16,11 @@ static const uint64_t kill_patience = 10 * second;
  * the process cannot take it. */
 static bool ask_to_halt(struct member *member)
 {
-    char status[8192];
-    uint64_t bit = (uint64_t)1 << (LEDGER_CONTROL_SIGNAL - 1);
-    if (!read_proc_file(member->folder, "status", status, sizeof status) ||
-        !(number_labelled(status, "\nSigCgt:", 16) & bit))
+    if (!proc_handles_control_signal(member->pid, member->ledger))
         return false;
     member->ledger->must_halt = true;
     siginfo_t info = { .si_signo = LEDGER_CONTROL_SIGNAL, .si_code = SI_QUEUE };
-    if (!(number_labelled(status, "\nShdPnd:", 16) & bit) && !member_signal(member, info.si_signo, &info))
+    if (!proc_has_control_signal_pending(member->pid) && !member_signal(member, info.si_signo, &info))
         return false;
     if (member->state == 'T')
         member_signal(member, SIGCONT, NULL);

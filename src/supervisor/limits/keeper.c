@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/scoped.h"
-#include "launch/channel.h"
 #include "recording/writer.h"
 
 #include <errno.h>
@@ -21,14 +20,13 @@ struct error *keeper_new(const struct limits *limits, const struct session *sess
 {
     if (!proc_is_ours())
         return error_new("cannot measure the program, since /proc is not mounted for this pid namespace");
-    int socket = session ? channel_listen(session_keeper_address(session)) : -1;
-    if (session && socket < 0)
-        return error_errno(errno, "cannot open a socket for the program to report to");
+    struct listener inbox = { 0 };
+    struct error *error =
+        session ? listener_open_at(&inbox, session_keeper_address(session), session->token) : NULL;
+    if (error)
+        return error;
     *out = xmalloc(sizeof **out);
-    **out = (struct keeper){
-        .channel = -1,
-        .setup = { .limits = *limits, .ledger_socket = socket, .token = session ? session->token : 0 },
-    };
+    **out = (struct keeper){ .channel = -1, .setup = { .limits = *limits, .inbox = inbox } };
     return NULL;
 }
 
@@ -36,28 +34,27 @@ void keeper_free(struct keeper *keeper)
 {
     if (!keeper)
         return;
-    close_descriptor(&keeper->setup.ledger_socket);
+    listener_close(&keeper->setup.inbox);
     close_descriptor(&keeper->channel);
     if (keeper->pid > 0)
         TEMP_FAILURE_RETRY(waitpid(keeper->pid, NULL, 0));
     free(keeper);
 }
 
-int keeper_start(struct keeper *keeper, int signals, void (*be_program)(void *), void *context)
+int keeper_start(struct keeper *keeper, void (*be_program)(void *), void *context)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return -1;
     keeper->channel = ends[0];
     keeper->setup.channel = ends[1];
-    keeper->setup.signals = signals;
     keeper->pid = fork();
     if (keeper->pid == 0)
         watchdog_run(&keeper->setup, be_program, context);
     struct keeper_news news = { .number = keeper->pid < 0 ? -errno : -ECHILD };
     close(ends[1]);
-    close_descriptor(&keeper->setup.ledger_socket);
-    keeper->setup.ledger_socket = -1;
+    if (keeper->pid > 0)
+        listener_leave(&keeper->setup.inbox);
     (void)!TEMP_FAILURE_RETRY(recv(keeper->channel, &news, sizeof news, 0));
     errno = -news.number;
     return news.number < 0 ? -1 : news.number;
@@ -75,6 +72,8 @@ static bool hear(struct keeper *keeper, int flags)
     if (news.kind == NEWS_ROOT_ENDED) {
         keeper->root_has_ended = true;
         keeper->root_status = news.number;
+    } else if (news.kind == NEWS_ROOT_STOPPED) {
+        keeper->root_stop = news.number;
     } else if (news.kind == NEWS_STRAGGLER) {
         keeper->straggler = news.number;
     } else if (news.kind == NEWS_SIGNAL && getppid() > 1) {

@@ -16,6 +16,7 @@ struct keeper {
     bool has_usage;
     bool root_has_ended;
     int root_status;
+    int root_stop; /* The signal that last stopped it, until that is taken. */
     int straggler;
     struct usage_record usage;
     struct watchdog_setup setup;
@@ -27,8 +28,8 @@ struct error *keeper_new(const struct limits *limits, const struct session *sess
 void keeper_free(struct keeper *keeper);
 
 /* Has the keeper fork a child that calls `be_program`. Returns that one's pid, or -1 with errno set.
- * `signals` is a signalfd of the signals that are blocked, SIGCHLD among them. */
-int keeper_start(struct keeper *keeper, int signals, void (*be_program)(void *), void *context);
+ * SIGCHLD must be blocked, like any signal that the program may send to its parent. */
+int keeper_start(struct keeper *keeper, void (*be_program)(void *), void *context);
 
 void keeper_listen(struct keeper *keeper);
 /* Whether the root has ended. If the caller knows that it has, this waits for its status. */

@@ -92,7 +92,7 @@ static void attach(struct members *members, int pid, int file)
 
 static void take_ledger(void *members, struct delivery *delivery)
 {
-    if (delivery->is_ledger)
+    if (delivery->has_token && delivery->message.type == MESSAGE_LEDGER)
         attach(members, delivery->peer.pid, delivery->descriptors[0]);
 }
 

@@ -127,8 +127,11 @@ static struct member *admit(struct members *members, int pid, unsigned generatio
         return members_find(members, pid);
     if (generations && !is_descendant(members, &member))
         admit(members, member.parent, generations - 1);
+    member.will_be_adopted = members->adopts_orphans;
+    bool is_stray = !members->adopts_orphans && generations == DEEPEST_ANCESTRY;
     /* Read again, since its parent may have ended meanwhile. */
-    if (!is_descendant(members, &member) && !(read_member(&member) && is_descendant(members, &member))) {
+    if (!is_stray && !is_descendant(members, &member) &&
+        !(read_member(&member) && is_descendant(members, &member))) {
         close(member.folder);
         return NULL;
     }
@@ -300,6 +303,8 @@ bool members_reap(struct members *members)
                                                          WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
             collect(members, *pid);
         }
+        VECTOR_EACH (member, &members->list)
+            has_child |= !member->will_be_adopted && member_is_alive(member);
         if (!has_child)
             return true;
         /* Once more only if that may have been the last, so that a stream of them cannot hold us here. */
@@ -312,8 +317,10 @@ bool member_signal(const struct member *member, int number, siginfo_t *info)
 {
     if (syscall(SYS_pidfd_send_signal, member->folder, number, info, 0) == 0)
         return true;
-    /* Before Linux 5.1 only our own children's numbers are safe. The others become ours as those die. */
-    if (errno == ESRCH || member->parent != getpid())
+    /* Before Linux 5.1 only our own children's numbers are safe. The others become ours as those die.
+     * Where they do not, a last look must do. */
+    struct member now = *member;
+    if (errno == ESRCH || (member->parent != getpid() && (member->will_be_adopted || !read_member(&now))))
         return false;
     return (info ? syscall(SYS_rt_sigqueueinfo, member->pid, number, info) : kill(member->pid, number)) == 0;
 }

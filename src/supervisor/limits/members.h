@@ -32,7 +32,8 @@ struct member {
     struct ledger_header *ledger; /* Only the header is mapped. NULL unless the runtime is in it. */
     uint64_t ledger_stack_start;
     uint64_t cpu_at_halt;
-    bool is_frozen; /* By us. */
+    bool is_frozen;       /* By us. */
+    bool will_be_adopted; /* If its parent ends. */
 };
 
 struct members {
@@ -42,6 +43,8 @@ struct members {
     int root;
     bool root_has_ended;
     int root_status;
+    /* If not, an orphan is a member only if it was found before its parent ended, or has a ledger. */
+    bool adopts_orphans;
 
     uint32_t ever_seen;
     uint32_t changes;         /* Arrivals and departures. */
@@ -62,7 +65,7 @@ void members_read(struct members *members);
 bool members_reap(struct members *members);
 
 struct member *members_find(const struct members *members, int pid);
-/* Finds a descendant that has yet to be discovered too. */
+/* For a process that has sent its ledger. Finds one that has yet to be discovered too. */
 struct member *members_admit(struct members *members, int pid);
 
 static inline bool member_is_alive(const struct member *member)

@@ -83,6 +83,9 @@ static struct share count_exactly(const struct members *members)
             continue;
         uint64_t own_files = size_labelled(text, "\nRssFile:");
         uint64_t whole = size_labelled(text, "\nRssAnon:") + size_labelled(text, "\nRssShmem:");
+        /* gVisor, and Linux before 4.5, give only the total. */
+        if (!strstr(text, "\nRssAnon:"))
+            whole = size_labelled(text, "\nVmRSS:");
         uint64_t part = whole; /* A process that is not dumpable hides what it shares. */
         if (read_memory_file(member, "smaps_rollup", text))
             part = strstr(text, "\nPss_Anon:")
@@ -146,7 +149,10 @@ void memory_meter_update(struct memory_meter *meter, const struct members *membe
         uint64_t own = member_own_memory(member);
         bool has_scanned = member_scan_time(member);
         if (!is_unknown || !members->has_had_ledger)
-            note_peak(meter, divide(size_labelled(text, has_scanned ? "\nVmRSS:" : "\nVmHWM:"), own));
+            note_peak(meter,
+                      divide(size_labelled(text, has_scanned || !strstr(text, "\nVmHWM:") ? "\nVmRSS:"
+                                                                                          : "\nVmHWM:"),
+                             own));
         meter->at_most += divide(size_labelled(text, "\nVmRSS:"), own).program;
         counted++;
     }

@@ -1,36 +1,28 @@
 #include "supervisor/limits/setup.h"
 
+#include "supervisor/descriptors.h"
 #include "supervisor/limits/members.h"
 
-#include <dirent.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+bool setup_adopt_orphans(void)
+{
+    return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
 int setup_start_program(bool dies_with_us, void (*be_program)(void *), void *context)
 {
-    int child = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 ? fork() : -1;
+    int child = fork();
     if (child == 0) {
         if (dies_with_us)
             prctl(PR_SET_PDEATHSIG, SIGKILL);
         be_program(context);
     }
     return child;
-}
-
-static void close_other_descriptors(const struct watchdog_setup *setup)
-{
-    DIR *folder = opendir("/proc/self/fd");
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        int number = (int)strtol(entry->d_name, NULL, 10);
-        if (number != STDERR_FILENO && number != dirfd(folder) && number != setup->channel &&
-            number != setup->signals && number != setup->ledger_socket && *entry->d_name != '.')
-            close(number);
-    }
-    if (folder)
-        closedir(folder);
 }
 
 /* From Linux 6.12, a task that asks for a short slice displaces a running one as it wakes. */
@@ -55,7 +47,9 @@ uint64_t setup_become_keeper(const struct watchdog_setup *setup)
     /* Neither `pkill memloupe` nor a signal to the job is meant for us: we clean up after those. */
     prctl(PR_SET_NAME, "limit-keeper");
     setpgid(0, 0);
-    close_other_descriptors(setup);
+    const int own[] = { setup->channel, listener_socket(&setup->inbox, 0),
+                        listener_socket(&setup->inbox, 1) };
+    descriptors_close_all_but(own, COUNT_OF(own));
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });

@@ -7,7 +7,6 @@
 #include "supervisor/limits/ledgers.h"
 #include "supervisor/limits/memory_meter.h"
 #include "supervisor/limits/setup.h"
-#include "supervisor/listener.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -44,7 +43,7 @@ enum stage { STAGE_RUNNING, STAGE_GRACE, STAGE_HALTING };
 
 struct watchdog {
     struct watchdog_setup setup;
-    struct listener inbox;
+    int signals;
     struct members members;
     struct cpu_meter cpu;
     struct memory_meter memory;
@@ -241,21 +240,26 @@ static uint64_t choose_pause(const struct watchdog *dog, uint64_t round_cost)
 static bool await_events(struct watchdog *dog, uint64_t pause)
 {
     struct pollfd events[] = { { .fd = dog->is_dismissed ? -1 : dog->setup.channel, .events = POLLIN },
-                               { .fd = dog->setup.signals, .events = POLLIN },
-                               { .fd = dog->inbox.socket, .events = POLLIN } };
+                               { .fd = dog->signals, .events = POLLIN },
+                               { .fd = listener_socket(&dog->setup.inbox, 0), .events = POLLIN },
+                               { .fd = listener_socket(&dog->setup.inbox, 1), .events = POLLIN } };
     ppoll(events, COUNT_OF(events), &(struct timespec){ (time_t)(pause / SECOND), (long)(pause % SECOND) },
           NULL);
     dog->is_dismissed |= events[0].revents != 0;
     struct signalfd_siginfo signals[16];
-    ssize_t size = events[1].revents ? read(dog->setup.signals, signals, sizeof signals) : 0;
+    ssize_t size = events[1].revents ? read(dog->signals, signals, sizeof signals) : 0;
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++)
         if (signals[i].ssi_signo != SIGCHLD && (int)signals[i].ssi_pid == dog->members.root)
             tell(dog, NEWS_SIGNAL, (int)signals[i].ssi_signo);
     return size > 0;
 }
 
+/* Call it while no member is frozen, so that a stop is not our own. */
 static void report_root(struct watchdog *dog)
 {
+    siginfo_t stop = { 0 };
+    if (waitid(P_PID, (id_t)dog->members.root, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
+        tell(dog, NEWS_ROOT_STOPPED, stop.si_status);
     if (dog->members.root_has_ended && !dog->root_ended_at) {
         dog->root_ended_at = dog->now;
         tell(dog, NEWS_ROOT_ENDED, dog->members.root_status);
@@ -273,7 +277,7 @@ static bool take_round(struct watchdog *dog, bool child_may_have_ended)
     const struct limits *limits = &dog->setup.limits;
     uint32_t changes = dog->members.changes;
     dog->now = ledger_now();
-    ledgers_receive(&dog->inbox, &dog->members);
+    ledgers_receive(&dog->setup.inbox, &dog->members);
     bool is_over = (child_may_have_ended || dog->members.root_has_ended) && members_reap(&dog->members);
     if (!is_over)
         discover_if_due(dog);
@@ -330,16 +334,22 @@ static void conclude(struct watchdog *dog)
 void watchdog_run(const struct watchdog_setup *setup, void (*be_program)(void *), void *context)
 {
     struct watchdog dog = { .setup = *setup,
-                            .inbox = { .socket = setup->ledger_socket, .token = setup->token },
                             .processors = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN),
                             .tick = tick_length(),
                             .stolen_before = stolen_time() };
+    dog.members.adopts_orphans = setup_adopt_orphans();
     dog.started = dog.earlier_at = ledger_now();
     dog.members.root = setup_start_program(limits_stop_program(&setup->limits), be_program, context);
     tell(&dog, NEWS_STARTED, dog.members.root < 0 ? -errno : dog.members.root);
-    if (dog.members.root < 0)
+    if (dog.members.root < 0) {
+        listener_close(&dog.setup.inbox);
         _exit(0);
+    }
     dog.memory.before_exec = setup_become_keeper(setup);
+    /* Not the supervisor's descriptor, which in gVisor would go on giving the supervisor's signals. */
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    dog.signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
 
     bool child_may_have_ended = await_events(&dog, SHORTEST_PAUSE);
     for (;;) {
@@ -350,7 +360,7 @@ void watchdog_run(const struct watchdog_setup *setup, void (*be_program)(void *)
         child_may_have_ended = await_events(&dog, choose_pause(&dog, cost));
     }
     conclude(&dog);
-    listener_close(&dog.inbox);
+    listener_close(&dog.setup.inbox);
     for (char byte; TEMP_FAILURE_RETRY(read(setup->channel, &byte, 1)) > 0;)
         continue;
     waitpid(dog.members.root, NULL, WNOHANG);

@@ -1,0 +1,7 @@
+/* Runs code that needs a few descriptors in a process that has none left. */
+#pragma once
+
+/* Calls the function, which returns nonzero on success, with the soft limit raised. If that does not help,
+ * calls it on a short-lived thread that has a table of descriptors to itself, so the program's stay as they
+ * are. Only for a process that has one thread, as after a fork or an exec. */
+void spare_descriptors_call(int (*function)(void *), void *argument);
