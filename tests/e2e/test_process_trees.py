@@ -65,14 +65,13 @@ def test_the_environment_is_unchanged(work, preload):
     assert len(query(work, "SELECT id FROM processes WHERE tracked")) == 3
 
 
-@pytest.mark.parametrize("namespace, expected", [("--pid", (definite(1001, 2002), [])),
-                                                 ("--net", ([], ["not_followed"]))], ids=["pid", "net"])
-def test_a_child_in_a_namespace(work, family, namespace, expected):
+@pytest.mark.parametrize("namespace", ["--pid", "--net"])
+def test_a_child_in_a_namespace(work, family, namespace):
     enter = ("unshare", "--map-root-user", "--fork", namespace)
     if work.run(*enter, "true").returncode:
         pytest.skip("needs the privilege to make namespaces")
     work.record_unchanged(*enter, family, "leak", "by_fork")
-    assert (own_leaks(work), sorted(set(notices(work)))) == expected
+    assert (own_leaks(work), notices(work)) == (definite(1001, 2002), [])
 
 
 def test_memloupe_can_record_memloupe(work, family):
