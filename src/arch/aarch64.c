@@ -112,6 +112,15 @@ size_t arch_context_vectors(const ucontext_t *context, const void **start)
     return (waiting ? 8 : 32) * sizeof *vectors->vregs;
 }
 
+bool arch_follows_call(const void *return_address)
+{
+    uint32_t code;
+    memcpy(&code, (const char *)return_address - sizeof code, sizeof code);
+    /* bl; or blr, in any of its authenticating forms. */
+    return (uintptr_t)return_address % sizeof code == 0 &&
+           ((code & 0xfc000000) == 0x94000000 || (code & 0xfefff000) == call_register);
+}
+
 bool arch_is_bare_trampoline(const void *code)
 {
     uint32_t words[2];
@@ -122,6 +131,12 @@ bool arch_is_bare_trampoline(const void *code)
 const ucontext_t *arch_trampoline_context(uintptr_t stack_pointer)
 {
     return (const ucontext_t *)(stack_pointer + sizeof(siginfo_t));
+}
+
+bool arch_system_call_result(const ucontext_t *context, long *result)
+{
+    *result = (long)context->uc_mcontext.regs[0];
+    return ((const uint32_t *)context->uc_mcontext.pc)[-1] == system_call;
 }
 
 void arch_restart_system_call(ucontext_t *context, frame_finder *find_frame)

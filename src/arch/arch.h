@@ -29,10 +29,16 @@ uintptr_t arch_context_return_address(const ucontext_t *context);
 /* The vector registers that may hold live pointers in an interrupted thread. Returns their size. */
 size_t arch_context_vectors(const ucontext_t *context, const void **start);
 
+/* Whether the code that ends here is a call. ARCH_LONGEST_CALL bytes before it are read. */
+bool arch_follows_call(const void *return_address);
+
 /* Whether this is a signal trampoline that lacks unwind information. ARCH_TRAMPOLINE_SIZE bytes are read. */
 bool arch_is_bare_trampoline(const void *code);
 /* The context that such a trampoline restores. */
 const ucontext_t *arch_trampoline_context(uintptr_t stack_pointer);
+
+/* Whether a system call has just returned. The four bytes before the program counter must be readable. */
+bool arch_system_call_result(const ucontext_t *context, long *result);
 
 /* The stack pointer that the interrupted code will have after so many returns, or 0. */
 typedef uintptr_t frame_finder(const ucontext_t *context, unsigned returns);

@@ -107,6 +107,33 @@ size_t arch_context_vectors(const ucontext_t *context, const void **start)
     return sizeof context->uc_mcontext.fpregs->_xmm;
 }
 
+/* The length of an indirect call, without prefixes, from its ModRM byte and the one after. 0 if it is none.
+ */
+static size_t indirect_call_size(const uint8_t *code)
+{
+    enum { OPCODE = 0xff, EXTENSION = 2, HAS_SIB = 4, NO_BASE = 5 };
+    unsigned mode = code[1] >> 6;
+    unsigned base = code[1] & 7;
+    if (code[0] != OPCODE || (code[1] >> 3 & 7) != EXTENSION)
+        return 0;
+    if (mode == 3)
+        return 2;
+    size_t size = base == HAS_SIB ? 3 : 2;
+    base = base == HAS_SIB ? code[2] & 7 : base;
+    return size + (mode == 1 ? 1 : mode == 2 || base == NO_BASE ? 4 : 0);
+}
+
+bool arch_follows_call(const void *return_address)
+{
+    enum { DIRECT_CALL = 0xe8, DIRECT_SIZE = 5 };
+    uint8_t code[ARCH_LONGEST_CALL + 1] = { 0 };
+    memcpy(code, (const uint8_t *)return_address - ARCH_LONGEST_CALL, ARCH_LONGEST_CALL);
+    for (size_t size = 2; size <= ARCH_LONGEST_CALL; size++)
+        if (indirect_call_size(code + ARCH_LONGEST_CALL - size) == size)
+            return true;
+    return code[ARCH_LONGEST_CALL - DIRECT_SIZE] == DIRECT_CALL;
+}
+
 bool arch_is_bare_trampoline(const void *code)
 {
     (void)code;
@@ -177,6 +204,13 @@ static int32_t number_of_system_call(const ucontext_t *context, frame_finder *fi
     int32_t number;
     memcpy(&number, end - sizeof number, sizeof number);
     return end[-MOVE_SIZE] == MOVE_TO_EAX ? number : -1;
+}
+
+bool arch_system_call_result(const ucontext_t *context, long *result)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    *result = registers[REG_RAX];
+    return registers[REG_RCX] == registers[REG_RIP];
 }
 
 void arch_restart_system_call(ucontext_t *context, frame_finder *find_frame)

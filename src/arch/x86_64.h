@@ -9,6 +9,8 @@ enum {
     ARCH_STACK_POINTER = 7,
     ARCH_CALLEE_SAVED = 1 << 3 | 1 << 6 | 0xf << 12,
     ARCH_ARGUMENT_REGISTERS = 6,
+    ARCH_LONGEST_CALL = 7,
+    ARCH_RECORD_ENDS_FRAME = 1, /* So a frame pointer also gives the caller's stack pointer. */
     ARCH_RED_ZONE = 128,
     ARCH_LARGEST_PAGE = 4096,
     ARCH_TRAMPOLINE_SIZE = 0, /* libc's trampoline has unwind information. */

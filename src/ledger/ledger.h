@@ -41,6 +41,8 @@ enum ledger_trouble {
     TROUBLE_FORKED_IN_HOOK,
     TROUBLE_FAULT,
     TROUBLE_SANDBOXED,
+    TROUBLE_GAVE_WAY,
+    TROUBLE_ABANDONED_LOCK,
 };
 
 /* What `memloupe ctl` has asked for. The process compares the counts with its own before its next allocation,
@@ -83,6 +85,7 @@ struct ledger_header {
 
     _Atomic uint64_t peak_epoch;
     int64_t rough_heap; /* Less what each thread has pending: see runtime/heap/peak.h. */
+    int64_t peak;       /* The rows say whose it was, but threads change them while an epoch starts. */
     uint64_t peak_time;
     uint64_t peak_error;
     uint64_t peak_resident;
@@ -230,7 +233,8 @@ struct ledger_site {
     uint32_t lane;
     uint32_t period;
     uint8_t function; /* enum ledger_function */
-    uint8_t is_vendors;
+    uint8_t is_vendors : 1;
+    uint8_t is_cut : 1; /* There were more frames, which could not be found or kept. */
     uint16_t shared;
     uint32_t frame_count;
     uint32_t frames[];
@@ -318,7 +322,8 @@ enum ledger_place_kind {
     PLACE_STACK,
     PLACE_THREAD_DATA,
     PLACE_REGISTER,
-    PLACE_MAPPING
+    PLACE_MAPPING,
+    PLACE_KERNEL,
 };
 
 /* An address outside the heap. `owner` is a module, or for a thread's places its tid. */

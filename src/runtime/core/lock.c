@@ -2,16 +2,18 @@
 
 #include "arch/arch.h"
 #include "launch/kernel.h"
-#include "ledger/message.h"
+#include "runtime/core/runtime.h"
 
 #include <limits.h>
 #include <linux/futex.h>
 
 enum { SPINS = 200, YIELDS = 50, NAP = 50 * 1000 };
 
-/* A holder that a handler's longjmp took away never lets go. No live one is this slow. */
-static const uint64_t abandoned_after = 2000000000;
+/* A holder that a handler's longjmp took away never lets go. Waiters count their own naps and not the time,
+ * which goes on while the whole process is stopped. */
+enum { NAPS_UNTIL_ABANDONED = 20000 };
 
+static _Atomic uint32_t signs_of_life;
 static _Atomic bool tables_held;
 static THREAD_LOCAL unsigned tables_depth;
 static THREAD_LOCAL uint64_t mask_before_tables;
@@ -76,26 +78,57 @@ void unlock_tables(void)
     signal_mask_set(mask_before_tables);
 }
 
+void call_with_tables(void (*function)(void *), void *argument)
+{
+    static _Alignas(16) char stack[64 << 10];
+    LOCK_TABLES;
+    if ((uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack < sizeof stack)
+        function(argument);
+    else
+        arch_call_on_stack(argument, function, stack + sizeof stack);
+}
+
 void lock_tables_reset(void)
 {
     atomic_store(&tables_held, false);
 }
 
-bool quick_lock_take(struct quick_lock *lock)
+void quick_lock_show_life(void)
+{
+    signs_of_life++;
+}
+
+static bool acquire(struct quick_lock *lock, bool may_steal)
 {
     uintptr_t self = (uintptr_t)&tables_depth;
-    uint64_t deadline = 0;
-    for (unsigned attempt = 0;; attempt++) {
+    uintptr_t awaited = 0;
+    uint32_t signs = 0;
+    for (unsigned attempt = 0, patience = 0;; attempt++) {
         uintptr_t holder = 0;
         if (atomic_compare_exchange_strong(&lock->holder, &holder, self))
             return true;
-        if (holder == self)
+        if (holder == self || (!may_steal && gate.generation == GATE_CLOSED))
             return false;
-        if (attempt == SPINS)
-            deadline = ledger_now() + abandoned_after;
-        if (deadline && ledger_now() > deadline &&
-            atomic_compare_exchange_strong(&lock->holder, &holder, self))
+        if (holder != awaited || signs != signs_of_life)
+            patience = NAPS_UNTIL_ABANDONED;
+        awaited = holder;
+        signs = signs_of_life;
+        if (patience)
+            patience--;
+        else if (!may_steal)
+            runtime_stop(TROUBLE_ABANDONED_LOCK);
+        else if (atomic_compare_exchange_strong(&lock->holder, &holder, self))
             return true;
         back_off(attempt);
     }
+}
+
+bool quick_lock_take(struct quick_lock *lock)
+{
+    return acquire(lock, false);
+}
+
+bool quick_lock_seize(struct quick_lock *lock)
+{
+    return acquire(lock, true);
 }

@@ -20,13 +20,22 @@ static inline void unlock_tables_at_exit(const int *unused)
 #define LOCK_TABLES \
     __attribute__((cleanup(unlock_tables_at_exit), unused)) const int tables_locked = (lock_tables(), 0)
 
+/* Calls a function with that lock held, on a stack of the runtime's own. A hook may have been called on a
+ * coroutine's or a signal stack with little to spare, so whatever needs more than a few frames comes here. */
+void call_with_tables(void (*function)(void *), void *argument);
+
 /* For frequent, short sections, where blocking signals would cost too much. */
 struct quick_lock {
     _Atomic uintptr_t holder;
 };
 
-/* False if this thread holds it already, which means that a signal handler interrupted the section. */
+/* False if this thread holds it already, which means that a signal handler interrupted the section. Also
+ * false, and tracking ends, if the holder seems gone for good: it may only be slow, so two must not go in. */
 bool quick_lock_take(struct quick_lock *lock);
+/* For counters, which survive two writers: takes it from a holder that seems gone. */
+bool quick_lock_seize(struct quick_lock *lock);
+/* For a thread that waits for something, perhaps with such a lock held. */
+void quick_lock_show_life(void);
 
 static inline void quick_lock_release(struct quick_lock *lock)
 {

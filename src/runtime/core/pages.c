@@ -14,6 +14,38 @@ static struct range owned[OWNED_LIMIT];
 static size_t owned_count;
 static void *free_lists[64];
 static struct range chunk;
+static bool avoids_locking;
+
+void pages_avoid_locking(void)
+{
+    avoids_locking = true;
+}
+
+/* A mapping that grows keeps its flags, so it is made small, unlocked, and then grown. */
+static long map_unlocked(size_t size)
+{
+    long start = syscall(SYS_mmap, NULL, avoids_locking ? page_size : size, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, (off_t)0);
+    if (start == -1 || !avoids_locking)
+        return start;
+    syscall(SYS_munlock, start, page_size);
+    long grown = syscall(SYS_mremap, start, page_size, size, MREMAP_MAYMOVE, NULL);
+    if (grown == -1)
+        syscall(SYS_munmap, start, page_size);
+    return grown;
+}
+
+void pages_unmap(void *memory)
+{
+    LOCK_TABLES;
+    for (size_t i = 0; i < owned_count; i++) {
+        if (owned[i].start == (uintptr_t)memory) {
+            syscall(SYS_munmap, memory, owned[i].end - owned[i].start);
+            owned[i] = owned[--owned_count];
+            return;
+        }
+    }
+}
 
 void *pages_map(size_t size)
 {
@@ -22,8 +54,7 @@ void *pages_map(size_t size)
     if (owned_count == OWNED_LIMIT)
         return NULL;
     size = align_up(size, page_size);
-    long start = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, (off_t)0);
+    long start = map_unlocked(size);
     if (start == -1)
         return NULL;
     /* Our tables are sparse: where huge pages are the default, one touch would cost megabytes. */
@@ -69,7 +100,7 @@ void pages_give(void *memory, size_t size)
     KEEP_ERRNO;
     unsigned class = size_class(size);
     size = (size_t)1 << class;
-    /* Dropping pages fails once the program has locked its memory. */
+    /* Dropping pages fails if the program has locked them by a direct system call. */
     if (size <= page_size || syscall(SYS_madvise, memory, size, MADV_DONTNEED) != 0)
         memset(memory, 0, size);
     LOCK_TABLES;

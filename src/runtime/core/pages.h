@@ -10,12 +10,16 @@ INTERNAL size_t page_size;
 
 /* For what lasts as long as the process. Whole pages. */
 void *pages_map(size_t size);
+void pages_unmap(void *memory);
 /* For what is given back. Sizes are rounded up to a power of two. */
 void *pages_take(size_t size);
 void pages_give(void *memory, size_t size);
 
 /* For a large table that is about to be used all over: huge pages save faults and TLB misses. */
 void pages_will_fill(void *memory, size_t size);
+
+/* The program has had the kernel lock all new mappings, which ours are not to be. */
+void pages_avoid_locking(void);
 
 size_t pages_owned(const struct range **ranges);
 /* For a forked child: a vanished thread may have left the free lists half changed. */

@@ -8,7 +8,7 @@
 
 int procfs_each_line(const char *path, void (*visit)(const char *line, void *context), void *context)
 {
-    static char buffer[4 * PATH_MAX];
+    char buffer[4 * PATH_MAX];
     int file = kernel_open(path, O_RDONLY);
     if (file < 0)
         return errno;

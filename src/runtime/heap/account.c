@@ -3,6 +3,7 @@
 #include "runtime/gpu/loading.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/bad_calls.h"
+#include "runtime/heap/dangling.h"
 #include "runtime/heap/quarantine.h"
 #include "runtime/heap/quota.h"
 #include "runtime/heap/sampling.h"
@@ -11,6 +12,7 @@
 
 void account_attentively(struct lane *lane, struct site site, uintptr_t address, size_t size)
 {
+    PROBE(alloc, address, size);
     if (unlikely(session.sample_interval) && !sampling_admit(address, size, site.label))
         return;
     uint64_t born = 0;
@@ -37,6 +39,8 @@ HOT_INLINE struct taken_block take(struct lane *lane, struct call call, enum led
     uint64_t *slot = block_map_slot(address);
     uint64_t value = slot ? *slot : 0;
     if (unlikely(!slot_is_live(value) || !block_map_starts_at(value, address))) {
+        if (block_map_was_block(address))
+            dangling_release(address);
         if (!allocator.sees_every_block)
             return (struct taken_block){ 0 };
         bad_call_unknown_block(lane, call, function, address);
@@ -68,7 +72,7 @@ struct taken_block account_take(struct lane *lane, struct call call, enum ledger
 
 void account_put_back(struct lane *lane, struct taken_block block, uintptr_t address)
 {
-    *block_map_slot(address) = block.slot;
+    block_map_store(address, block.slot);
     if (session.heap_limit)
         quota_count_block(block.size);
     watch_revive(lane, &(struct block){ address, block.size, &block.slot });
@@ -112,7 +116,8 @@ __attribute__((noinline)) static bool release_any(struct lane *lane, struct call
     account_free(lane, block, address);
     if (unlikely(block.slot && session_has(SESSION_VALGRIND_MODE)))
         return !quarantine_hold(address, block.size, slot_context(site_of_call(lane, call, function).label));
-    return !block.skip;
+    const struct ledger_row *row = account_row_for_free(lane, block.slot);
+    return !block.skip && !(row && row->frees <= DANGLING_FIRST_CALLS && dangling_hold(address, block.size));
 }
 
 bool account_release_slowly(struct lane *lane, struct call call, enum ledger_function function,
@@ -133,5 +138,5 @@ bool account_release_slowly(struct lane *lane, struct call call, enum ledger_fun
     if (likely(window_counts(value)))
         peak_free(&lane->peak, size);
     row_count_free(debit.row, size);
-    return true;
+    return debit.row->frees > DANGLING_FIRST_CALLS || !dangling_hold(address, size);
 }

@@ -40,15 +40,24 @@ HOT_INLINE void account_put(struct lane *lane, struct site site, uintptr_t addre
 
 void account_attentively(struct lane *lane, struct site site, uintptr_t address, size_t size);
 
-HOT_INLINE void account_allocation(struct lane *lane, struct site site, uintptr_t address, size_t size)
+HOT_INLINE bool account_needs_attention(const struct lane *lane, struct site site)
+{
+    return unlikely(site.row->allocations < lane->attention);
+}
+
+HOT_INLINE void account_plainly(struct lane *lane, struct site site, uintptr_t address, size_t size)
 {
     PROBE(alloc, address, size);
-    if (unlikely(site.row->allocations < lane->attention)) {
-        account_attentively(lane, site, address, size);
-        return;
-    }
     account_put(lane, site, address, size);
     peak_allocate(&lane->peak, size);
+}
+
+HOT_INLINE void account_allocation(struct lane *lane, struct site site, uintptr_t address, size_t size)
+{
+    if (account_needs_attention(lane, site))
+        account_attentively(lane, site, address, size);
+    else
+        account_plainly(lane, site, address, size);
 }
 
 /* Whether the slot holds a live block of this lane, at this address, that `function` may free with no more

@@ -4,11 +4,14 @@
 #include "launch/text.h"
 #include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
+#include "runtime/core/namespaces.h"
 
 struct allocator allocator;
 
 static struct list mappings;
 static struct list program_breaks;
+static struct range glibc_copies[NAMESPACE_LIMIT];
+static size_t copies_end;
 
 void allocator_find(void)
 {
@@ -51,6 +54,20 @@ void allocator_find(void)
 const char *allocator_name(void)
 {
     return allocator.is_glibc ? "glibc" : text_file_name(allocator.library->l_name);
+}
+
+void allocator_note_glibc_copy(size_t namespace, struct range extent)
+{
+    glibc_copies[namespace] = extent;
+    copies_end = greater(copies_end, namespace + 1);
+}
+
+bool allocator_is_glibcs_data(uintptr_t address)
+{
+    for (size_t i = 0; i < copies_end; i++)
+        if (range_has(glibc_copies[i], address))
+            return true;
+    return allocator.is_glibc && range_has(allocator.extent, address);
 }
 
 static void add_range(struct list *list, struct range range)

@@ -37,11 +37,10 @@ INTERNAL struct allocator allocator;
 void allocator_find(void);
 const char *allocator_name(void);
 
-static inline void allocator_note_slack_use(void)
-{
-    if (unlikely(!allocator.slack_is_used) && allocator.usable_size)
-        allocator.slack_is_used = true;
-}
+/* Each namespace that dlmopen makes has a copy of glibc, with a heap of its own. */
+void allocator_note_glibc_copy(size_t namespace, struct range extent);
+/* Whether the address is in glibc or a copy of it, as an allocator. */
+bool allocator_is_glibcs_data(uintptr_t address);
 
 /* How much of a live block the program may have written. */
 static inline size_t allocator_size_in_use(uintptr_t block, size_t requested)

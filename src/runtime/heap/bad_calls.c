@@ -61,11 +61,9 @@ static void describe_freed_block(struct ledger_bad_call *record, uintptr_t start
 void bad_call_unknown_block(struct lane *lane, struct call call, enum ledger_function function,
                             uintptr_t address)
 {
-    uint64_t *slot = block_map_slot(address);
-    bool was_block = slot && *slot && slot_state(*slot) == SLOT_FREE && block_map_starts_at(*slot, address);
     struct block block;
     /* The allocator may since have made the place part of a larger block. */
-    bool is_double = was_block && !find_enclosing(address, &block);
+    bool is_double = block_map_was_block(address) && !find_enclosing(address, &block);
     struct ledger_bad_call *record =
         begin(lane, call, function, is_double ? CALL_DOUBLE_FREE : CALL_INVALID_FREE, address);
     if (!record)

@@ -13,11 +13,41 @@ struct block_map block_map;
 static uintptr_t lowest_possible;
 static uintptr_t region_starts[REGION_LIMIT]; /* In order. */
 static size_t region_count;
+static bool is_closed;
 static _Atomic uintptr_t covered_end;
 
 static size_t plane_count(void)
 {
     return block_map.plane_bits / PLANE_STEP + 1;
+}
+
+static size_t shadow_size(void)
+{
+    return sizeof(struct shadow) + HUGE_PAGE +
+           (plane_count() * PLANE_SLOTS + block_map.births) * sizeof(uint64_t);
+}
+
+size_t block_map_reserved(void)
+{
+    return region_count * shadow_size();
+}
+
+void block_map_close(void)
+{
+    LOCK_TABLES;
+    is_closed = true;
+    for (struct region *region = block_map.regions; region < block_map.regions + REGION_LIMIT; region++)
+        if (region->last_address)
+            region->last_address = 0;
+}
+
+void block_map_unmap(void)
+{
+    LOCK_TABLES;
+    region_count = 0;
+    for (struct region *region = block_map.regions; region < block_map.regions + REGION_LIMIT; region++)
+        if (region->shadow)
+            pages_unmap(region->shadow->mapping);
 }
 
 void block_map_start(bool glibc_spacing, bool with_births, uintptr_t first_break)
@@ -51,14 +81,14 @@ COLD static struct shadow *add_region(uintptr_t address)
     struct region *region = probe(address);
     if (region->last_address)
         return region->shadow;
-    if (region_count == REGION_LIMIT - 1)
+    if (is_closed || region_count == REGION_LIMIT - 1)
         return NULL;
-    char *memory = pages_map(sizeof(struct shadow) + HUGE_PAGE +
-                             (plane_count() * PLANE_SLOTS + block_map.births) * sizeof(uint64_t));
+    char *memory = pages_map(shadow_size());
     if (!memory)
         return NULL;
     /* The slots start on a huge page. */
     region->shadow = (struct shadow *)align_up((uintptr_t)memory + sizeof(struct shadow), HUGE_PAGE) - 1;
+    region->shadow->mapping = memory;
 
     uintptr_t start = align_down(address, REGION_SIZE);
     size_t rank = region_count++;

@@ -19,6 +19,7 @@ enum {
 };
 
 struct shadow {
+    void *mapping; /* That it lies in. */
     /* With `indexes_huge`, for each stretch: the last huge block that reached over its start. */
     uintptr_t huge_starts[REGION_SIZE / STRETCH];
     uint8_t used[USED_FLAGS]; /* For each page of slots, so that the scan reads no others. */
@@ -51,6 +52,13 @@ struct block {
 
 void block_map_start(bool glibc_spacing, bool with_births, uintptr_t first_break);
 
+/* The address space that the map takes. */
+size_t block_map_reserved(void);
+/* From now on the map seems empty, and takes no block. */
+void block_map_close(void);
+/* After that, once no thread can still be using a slot. */
+void block_map_unmap(void);
+
 /* NULL if there is none, or no memory for one. */
 struct shadow *block_map_search(uintptr_t address, bool create);
 
@@ -80,6 +88,13 @@ HOT_INLINE uint64_t *block_map_slot(uintptr_t address)
 static inline bool block_map_starts_at(uint64_t slot, uintptr_t address)
 {
     return !((slot ^ address) & SLOT_ADDRESS_BIT) && !(address & block_map.misplaced_bits);
+}
+
+/* Whether a block that has been freed started at this address. */
+static inline bool block_map_was_block(uintptr_t address)
+{
+    const uint64_t *slot = block_map_slot(address);
+    return slot && *slot && slot_state(*slot) == SLOT_FREE && block_map_starts_at(*slot, address);
 }
 
 COLD void block_map_use_page(struct shadow *shadow, size_t page);

@@ -36,9 +36,9 @@ static void set_labels(struct lane *lane)
         session_has(SESSION_DETAIL | SESSION_TRACE) || session.sample_interval || session.heap_limit;
     lane->birth = (lane->paused ? (uint64_t)SLOT_UNCOUNTED_LANE << SLOT_LANE_SHIFT : tag) |
                   (ignoring > 0 ? SLOT_IGNORED : SLOT_LIVE);
-    /* No slot has the state SLOT_MAYBE outside a scan, so with that every free takes the slow way. */
-    lane->ownership =
-        tag | (lane->tag && !is_watched && !session_has(SESSION_VALGRIND_MODE) ? SLOT_LIVE : SLOT_MAYBE);
+    /* No block is of the family FAMILY_NONE, so with that every free takes the slow way. */
+    bool frees_quickly = lane->tag && !is_watched && !session_has(SESSION_VALGRIND_MODE);
+    lane->ownership = tag | SLOT_LIVE | (frees_quickly ? 0 : FAMILY_NONE << SLOT_FAMILY_SHIFT);
     lane->attention = is_watched || lane->paused ? UINT64_MAX : SIZES_SAMPLED;
 }
 
@@ -199,6 +199,12 @@ void lane_ignore_new_blocks(int change)
         set_labels(lane);
 }
 
+void lane_await_memory(bool awaits)
+{
+    for (struct lane *lane = has_lane() ? this_lane : NULL; lane; lane = lane->nested)
+        lane->awaits_memory = awaits;
+}
+
 void lane_settle(void)
 {
     if (has_lane() && !this_lane->entered)
@@ -217,6 +223,8 @@ void lane_retire(struct lane *lane)
     LOCK_TABLES;
     while (lane) {
         struct lane *nested = lane->nested;
+        if (lane->peak.rank)
+            peak_leave(&lane->peak);
         routes_clear(&lane->routes);
         trace_release(lane);
         if (lane->shared_by_threads) {

@@ -4,6 +4,7 @@
 
 #include "runtime/core/runtime.h"
 #include "runtime/heap/peak.h"
+#include "runtime/heap/scrub.h"
 #include "runtime/unwind/routes.h"
 
 /* Maps a stack's key to its context, and another lane's context to the row that counts our frees of it. There
@@ -47,6 +48,7 @@ struct lane {
     uint32_t id;
     uint32_t period, resets;
     bool paused;
+    _Atomic bool awaits_memory; /* It is entered, but uses no slot meanwhile. */
     struct ledger_events *events;
     uint32_t tag; /* In its blocks' slots; 0 when those have run out. */
     bool shared_by_threads;
@@ -55,6 +57,7 @@ struct lane {
 
     size_t logged_depth;
     struct lane_debit debits[LANE_DEBITS];
+    struct scrub_history scrub;
     struct walker walker;
     uint32_t logged[LEDGER_DEPTH_LIMIT]; /* The frames of the last site, outermost first. */
 };
@@ -97,6 +100,9 @@ bool lane_is_interrupted(uintptr_t stack_pointer);
 
 /* While the count that this changes is above 0, the thread's new blocks are no leaks. */
 void lane_ignore_new_blocks(int change);
+
+/* The calling thread begins or ends a wait for the block map to be given back. */
+void lane_await_memory(bool awaits);
 
 /* Logs the calling thread's name, which it may have set since its lane began. */
 void lane_log_own_name(void);

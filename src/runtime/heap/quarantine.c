@@ -1,6 +1,7 @@
 #include "runtime/heap/quarantine.h"
 
 #include "runtime/heap/allocator.h"
+#include "runtime/heap/scrub.h"
 
 /* Larger blocks wait among fewer, which bounds the memory. The largest may be mappings of their own, which
  * the scan would take for roots, so they are only remembered. */
@@ -49,6 +50,8 @@ bool quarantine_hold(uintptr_t address, size_t size, uint32_t freed_by)
     struct place *place = place_at(ring, atomic_fetch_add_explicit(&ring->turn, 1, memory_order_relaxed));
     place->freed_by = freed_by;
     place->size = (uint32_t)size;
+    if (scrub_perturbation() && size <= LARGE)
+        memset((void *)address, scrub_perturbation(), size);
     uintptr_t oldest = atomic_exchange(&place->address, address);
     if (size > LARGE)
         return false;

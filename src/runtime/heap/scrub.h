@@ -1,25 +1,61 @@
-/* Recycled memory still holds the pointers of its last use, and those would hide leaks. They are cleared when
- * a block is handed out. Only words that could be heap addresses are changed, and those differ from run to
- * run anyway, so a program that reads what it never wrote, or a MALLOC_PERTURB_ pattern, sees nothing new. */
+/* Recycled memory still holds the pointers of its last use, and those would hide leaks. So every block is
+ * scrubbed when it is handed out, in one of two ways.
+ *
+ * Zeroing is the fast way, since it need not wait for cold memory. Sifting reads the block and clears only
+ * the words that could be heap addresses, which differ from run to run anyway. It is for large blocks, whose
+ * untouched pages must stay so, and for runs in which the old contents matter: under MALLOC_PERTURB_, over an
+ * allocator that may fill blocks itself, and in Valgrind mode, where a read of unwritten memory should go
+ * wrong as it does alone. */
 #pragma once
 
 #include "ledger/ledger.h"
-#include "runtime/heap/allocator.h"
+#include "runtime/core/support.h"
 
-/* How many bytes a site may allocate before its blocks are left as they are. Reading a cold block stalls the
- * program, and the few sites that allocate this much are the ones that would pay. No limit in Valgrind mode.
- */
-INTERNAL uint64_t scrub_allowance;
+#include <string.h>
 
-void scrub_start(void);
-void scrub_words(uintptr_t start, size_t size);
+enum { SCRUB_BUFFERS = 8 };
 
-/* `start` is aligned to a word. */
-HOT_INLINE void scrub(const struct ledger_row *site_row, uintptr_t start, size_t size)
+/* The large blocks that one thread was last given, and how often in a row each held no pointer. */
+struct scrub_history {
+    struct scrub_buffer {
+        uintptr_t start;
+        uint64_t clean_uses;
+    } buffers[SCRUB_BUFFERS];
+};
+
+/* Blocks below this size are zeroed. It is 0 when none are. */
+INTERNAL size_t scrub_zeroes_below;
+
+void scrub_start(char **environment);
+/* The program has set glibc's M_PERTURB. */
+void scrub_set_perturbation(int byte);
+/* The byte that glibc fills freed blocks with, or 0. */
+int scrub_perturbation(void);
+/* From now on blocks are scrubbed up to their usable size, as the scan will read them. */
+void scrub_cover_slack(void);
+
+/* Sifts any readable, aligned range. Returns whether it cleared anything. */
+bool scrub_sift(struct range range);
+/* Scrubs a block but for its first `kept` bytes. */
+void scrub_rest(struct scrub_history *history, const struct ledger_row *site_row, struct range block,
+                size_t kept);
+
+HOT_INLINE void scrub_block(struct scrub_history *history, const struct ledger_row *site_row, char *block,
+                            size_t size)
 {
-    if (unlikely(site_row->allocated <= scrub_allowance))
-        scrub_words(start, size);
-    else if (unlikely(
-                 allocator.known_library)) /* Their free lists leave a plain pointer in the first word. */
-        scrub_words(start, lesser(size, sizeof(uintptr_t)));
+    enum { STORE = 16 };
+    if (unlikely(size >= scrub_zeroes_below)) {
+        scrub_rest(history, site_row, (struct range){ (uintptr_t)block, (uintptr_t)block + size }, 0);
+    } else if (likely(size - STORE <= (size_t)3 * STORE)) {
+        /* Four stores that may overlap serve the most common sizes without a branch. */
+        size_t last = size - STORE;
+        memset(block, 0, STORE);
+        memset(block + lesser(STORE, last), 0, STORE);
+        memset(block + lesser((size_t)2 * STORE, last), 0, STORE);
+        memset(block + last, 0, STORE);
+    } else if (size > STORE) {
+        memset(block, 0, size);
+    } else if (size >= sizeof(uintptr_t)) {
+        *(program_word *)block = 0;
+    }
 }

@@ -5,6 +5,7 @@
 #include "runtime/gpu/loading.h"
 #include "runtime/gpu/vendor.h"
 #include "runtime/heap/allocator.h"
+#include "runtime/hooks/hooks.h"
 #include "runtime/unwind/crosscheck.h"
 #include "runtime/unwind/frames.h"
 #include "runtime/unwind/modules.h"
@@ -105,6 +106,7 @@ static bool log_site(struct lane *lane, uint32_t context, enum ledger_function f
     record->function = (uint8_t)function;
     record->is_vendors =
         unlikely(vendor_is_present) && vendor_claims_site(walker, context, ledger_function_is_gpu(function));
+    record->is_cut = walker->is_cut;
     record->shared = (uint16_t)shared;
     record->frame_count = (uint32_t)(walker->depth - shared);
     lane->logged_depth = shared;
@@ -156,6 +158,12 @@ struct site site_after_wrong_guess(struct lane *lane, struct call call, enum led
     return (struct site){ .label = key };
 }
 
+static void notice_loading(void *walker)
+{
+    loading_notice_allocation(walker);
+    hooks_notice_namespaces();
+}
+
 struct site site_look_up(struct lane *lane, struct call call, enum ledger_function function, uint64_t key)
 {
     struct lane_entry *entry = find_entry(lane, key);
@@ -166,7 +174,7 @@ struct site site_look_up(struct lane *lane, struct call call, enum ledger_functi
                                                           (entry->kept ? SLOT_KEPT : 0) };
     /* The loader's stacks get no route, so that each of its allocations comes by here. */
     if (unlikely(entry->kept))
-        loading_notice_allocation(&lane->walker);
+        call_with_tables(notice_loading, &lane->walker);
     else if (entry->walks < WALKS_PER_ROUTE)
         entry->walks++;
     else
@@ -178,8 +186,9 @@ struct site site_look_up(struct lane *lane, struct call call, enum ledger_functi
 void site_crosscheck(const struct lane *lane, struct call call, enum ledger_function function,
                      struct site site)
 {
-    if (MEMLOUPE_CHECKED && site.label)
-        crosscheck_report(call, site.row->key == (uint32_t)site_key(lane, crosscheck_hash(call), function));
+    uint64_t hash;
+    if (MEMLOUPE_CHECKED && site.label && crosscheck_hash(call, &hash))
+        crosscheck_report(call, site.row->key == (uint32_t)site_key(lane, hash, function));
 }
 
 static inline uint64_t side_key(uint32_t context, unsigned use)

@@ -22,7 +22,7 @@ enum slot_state {
     SLOT_SIZE,
 };
 
-enum slot_family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY };
+enum slot_family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_NONE };
 
 enum {
     SLOT_STATE_BITS = 7,

@@ -27,6 +27,7 @@ COLD static void await_room(struct ledger_events *events, uint32_t written)
 {
     KEEP_ERRNO;
     for (uint32_t taken; written - (taken = events->taken) == LEDGER_RING_EVENTS && !supervisor_is_gone;) {
+        quick_lock_show_life();
         if (journal_is_open() && journal_ring_bell())
             wait_for_change(&events->taken, taken, PATIENCE);
         else

@@ -20,8 +20,7 @@ static void *mallocx(size_t size, int flags)
 {
     struct call call = THIS_CALL;
     struct lane *lane = lane_enter(call);
-    return track_allocation(lane, call, FUNCTION_MALLOCX, real_mallocx(quota_size(size), flags), size,
-                            CONTENTS_RECYCLED);
+    return track_allocation(lane, call, FUNCTION_MALLOCX, real_mallocx(quota_size(size), flags), size);
 }
 
 static void *rallocx(void *block, size_t size, int flags)
@@ -38,7 +37,7 @@ static size_t xallocx(void *block, size_t size, size_t extra, int flags)
 {
     struct call call = THIS_CALL;
     struct lane *lane = lane_enter(call);
-    allocator_note_slack_use();
+    scrub_cover_slack();
     struct move move = track_move_begin(lane, call, FUNCTION_XALLOCX, block);
     size_t reached = move.old.skip ? 0 : real_xallocx(block, quota_size(size), extra, flags);
     bool failed = reached < size;
@@ -56,14 +55,6 @@ static void sdallocx(void *block, size_t size, int flags)
     TRACK_FREE(THIS_CALL, FUNCTION_SDALLOCX, block, real_sdallocx(block, size, flags));
 }
 
-/* Exported, unlike the rest, since every allocator has it. */
-EXPORT size_t malloc_usable_size(void *block)
-{
-    runtime_is_tracking();
-    allocator_note_slack_use();
-    return NEXT(malloc_usable_size)(block);
-}
-
 /* The others take at most five integers or pointers, so one signature serves. */
 typedef void *any_call(size_t a, size_t b, size_t c, size_t d, size_t e);
 
@@ -74,31 +65,31 @@ typedef void *any_call(size_t a, size_t b, size_t c, size_t d, size_t e);
 #define MEASURING_HOOK(name)               \
     BEGIN_HOOK(name)                       \
     {                                      \
-        allocator_note_slack_use();        \
+        scrub_cover_slack();               \
         return real_##name(a, b, c, d, e); \
     }
 
-#define ALLOCATING_HOOK(name, function, size)                                                                \
-    BEGIN_HOOK(name)                                                                                         \
-    {                                                                                                        \
-        struct call call = THIS_CALL;                                                                        \
-        struct lane *lane = lane_enter(call);                                                                \
-        size_t bytes = size;                                                                                 \
-        a = quota_size(bytes) == bytes ? a : PTRDIFF_MAX;                                                    \
-        return track_allocation(lane, call, function, real_##name(a, b, c, d, e), bytes, CONTENTS_RECYCLED); \
+#define ALLOCATING_HOOK(name, function, size)                                             \
+    BEGIN_HOOK(name)                                                                      \
+    {                                                                                     \
+        struct call call = THIS_CALL;                                                     \
+        struct lane *lane = lane_enter(call);                                             \
+        size_t bytes = size;                                                              \
+        a = quota_size(bytes) == bytes ? a : PTRDIFF_MAX;                                 \
+        return track_allocation(lane, call, function, real_##name(a, b, c, d, e), bytes); \
     }
 
-#define RESIZING_HOOK(name, size)                                                                        \
-    BEGIN_HOOK(name)                                                                                     \
-    {                                                                                                    \
-        struct call call = THIS_CALL;                                                                    \
-        struct lane *lane = lane_enter(call);                                                            \
-        size_t bytes = size;                                                                             \
-        struct move move =                                                                               \
-            a ? track_move_begin(lane, call, FUNCTION_REALLOC, (void *)a) : (struct move){ 0 };          \
-        void *block = real_##name(a, quota_size(bytes) == bytes ? b : PTRDIFF_MAX, c, d, e);             \
-        return a ? track_move_end(lane, call, FUNCTION_REALLOC, move, block, bytes)                      \
-                 : track_allocation(lane, call, FUNCTION_REALLOC_NULL, block, bytes, CONTENTS_RECYCLED); \
+#define RESIZING_HOOK(name, size)                                                               \
+    BEGIN_HOOK(name)                                                                            \
+    {                                                                                           \
+        struct call call = THIS_CALL;                                                           \
+        struct lane *lane = lane_enter(call);                                                   \
+        size_t bytes = size;                                                                    \
+        struct move move =                                                                      \
+            a ? track_move_begin(lane, call, FUNCTION_REALLOC, (void *)a) : (struct move){ 0 }; \
+        void *block = real_##name(a, quota_size(bytes) == bytes ? b : PTRDIFF_MAX, c, d, e);    \
+        return a ? track_move_end(lane, call, FUNCTION_REALLOC, move, block, bytes)             \
+                 : track_allocation(lane, call, FUNCTION_REALLOC_NULL, block, bytes);           \
     }
 
 /* Never 0 by overflow, which would make a failed resize look like a free. */
@@ -147,8 +138,7 @@ RESIZING_HOOK(mi_new_reallocn, product(b, c))
 static void *copy_text(struct call call, const char *text, size_t length)
 {
     struct lane *lane = lane_enter(call);
-    char *copy = track_allocation(lane, call, FUNCTION_MALLOC, allocator.malloc(length + 1), length + 1,
-                                  CONTENTS_RECYCLED);
+    char *copy = track_allocation(lane, call, FUNCTION_MALLOC, allocator.malloc(length + 1), length + 1);
     if (copy)
         *(char *)mempcpy(copy, text, length) = '\0';
     return copy;
@@ -229,6 +219,10 @@ static const struct extension {
     SAME(tc_malloc_skip_new_handler, malloc),
     SAME(tc_cfree, free),
     SAME(tc_free_sized, free),
+    SAME(tc_free_aligned_sized, free),
+    SAME(free_sized, free),
+    SAME(free_aligned_sized, free),
+    SAME(cfree, free),
     SAME(mi_malloc_small, malloc),
     SAME(mi_aligned_alloc, aligned_alloc),
     SAME(mi_reallocarray, reallocarray),

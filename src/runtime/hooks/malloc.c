@@ -14,7 +14,7 @@ FRONTED_EXPORT __typeof__(realloc) hook_realloc FRONTED("realloc");
 
 void *hook_malloc(size_t size)
 {
-    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_MALLOC, size, CONTENTS_RECYCLED, allocator.malloc(size));
+    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_MALLOC, size, FROM_MALLOC, allocator.malloc(size));
 }
 
 void hook_free(void *block)
@@ -29,8 +29,7 @@ void *hook_calloc(size_t count, size_t size)
     /* The call fails, as it is meant to. Only an argument that is itself negative is a bad size. */
     if (unlikely(__builtin_mul_overflow(count, size, &total) || total > PTRDIFF_MAX))
         total = count > PTRDIFF_MAX ? count : size > PTRDIFF_MAX ? size : 0;
-    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_CALLOC, total, CONTENTS_WRITTEN,
-                            allocator.calloc(count, size));
+    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_CALLOC, total, FROM_CALLOC, allocator.calloc(count, size));
 }
 
 /* Out of line, so that realloc from NULL, which is all that some programs call, stays as lean as malloc. */
@@ -46,8 +45,7 @@ HOT_INLINE void *resize(struct call call, void *block, size_t size)
 {
     if (block)
         return move_block(call, block, size);
-    return TRACK_ALLOCATION(call, FUNCTION_REALLOC_NULL, size, CONTENTS_RECYCLED,
-                            allocator.realloc(NULL, size));
+    return TRACK_ALLOCATION(call, FUNCTION_REALLOC_NULL, size, FROM_MALLOC, allocator.realloc(NULL, size));
 }
 
 void *hook_realloc(void *block, size_t size)
@@ -69,7 +67,7 @@ EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
     struct call call = THIS_CALL;
     struct lane *lane = lane_enter(call);
     int failure = allocator.posix_memalign(result, alignment, size);
-    track_allocation(lane, call, FUNCTION_POSIX_MEMALIGN, failure ? NULL : *result, size, CONTENTS_RECYCLED);
+    track_allocation(lane, call, FUNCTION_POSIX_MEMALIGN, failure ? NULL : *result, size);
     return failure;
 }
 
@@ -78,22 +76,21 @@ EXPORT void *aligned_alloc(size_t alignment, size_t size)
     struct call call = THIS_CALL;
     struct lane *lane = lane_enter(call);
     return track_allocation(lane, call, FUNCTION_ALIGNED_ALLOC, allocator.aligned_alloc(alignment, size),
-                            size, CONTENTS_RECYCLED);
+                            size);
 }
 
 EXPORT void *memalign(size_t alignment, size_t size)
 {
     struct call call = THIS_CALL;
     struct lane *lane = lane_enter(call);
-    return track_allocation(lane, call, FUNCTION_MEMALIGN, allocator.memalign(alignment, size), size,
-                            CONTENTS_RECYCLED);
+    return track_allocation(lane, call, FUNCTION_MEMALIGN, allocator.memalign(alignment, size), size);
 }
 
 EXPORT void *valloc(size_t size)
 {
     struct call call = THIS_CALL;
     struct lane *lane = lane_enter(call);
-    return track_allocation(lane, call, FUNCTION_VALLOC, allocator.valloc(size), size, CONTENTS_RECYCLED);
+    return track_allocation(lane, call, FUNCTION_VALLOC, allocator.valloc(size), size);
 }
 
 EXPORT void *pvalloc(size_t size)
@@ -102,8 +99,7 @@ EXPORT void *pvalloc(size_t size)
     struct lane *lane = lane_enter(call);
     void *block = allocator.pvalloc(size);
     /* The whole of the last page is the caller's. */
-    return track_allocation(lane, call, FUNCTION_PVALLOC, block, block ? align_up(size, page_size) : size,
-                            CONTENTS_RECYCLED);
+    return track_allocation(lane, call, FUNCTION_PVALLOC, block, block ? align_up(size, page_size) : size);
 }
 
 void hooks_capture_libc(void)

@@ -3,6 +3,7 @@
 #include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
+#include "runtime/heap/address_space.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/resident/regions.h"
 #include "runtime/scan/roots.h"
@@ -30,10 +31,18 @@ static void note_mapping(void *start, size_t size, bool allocators)
         allocator_note_mapping(pages_of(start, size), allocators);
 }
 
+/* An allocator may hold locks here, so its failures are dealt with once they reach malloc. */
+static bool deserves_retry(struct call call, const void *result, size_t size)
+{
+    return result == MAP_FAILED && errno == ENOMEM && !is_allocators(call) && address_space_give_way(size);
+}
+
 EXPORT void *mmap(void *wish, size_t size, int protection, int flags, int file, off_t offset)
 {
     runtime_is_tracking();
     void *start = NEXT(mmap)(wish, size, protection, flags, file, offset);
+    if (deserves_retry(THIS_CALL, start, size))
+        start = NEXT(mmap)(wish, size, protection, flags, file, offset);
     if (!(flags & MAP_FIXED) || !range_has(allocator.placement, arch_code_address(THIS_CALL.record[1])))
         note_mapping(start, size, is_allocators(THIS_CALL));
     else if (start != MAP_FAILED && runtime_is_tracking() && module_at((uintptr_t)start))
@@ -75,6 +84,8 @@ EXPORT void *mremap(void *start, size_t size, size_t new_size, int flags, ...)
     if (moved != MAP_FAILED && !(flags & KEEPS_OLD_RANGE))
         regions_remove(pages_of(start, size));
     unlock_tables();
+    if (new_size > size && deserves_retry(THIS_CALL, moved, new_size - size))
+        return remap(start, size, new_size, flags, wish);
     if (moved != MAP_FAILED)
         regions_add(THIS_CALL, FUNCTION_MREMAP, pages_of(moved, new_size));
     return moved;
@@ -103,6 +114,8 @@ EXPORT void *sbrk(intptr_t change)
 {
     runtime_is_tracking();
     void *old = NEXT(sbrk)(change);
+    if (change > 0 && deserves_retry(THIS_CALL, old, (size_t)change))
+        old = NEXT(sbrk)(change);
     if ((intptr_t)old != -1)
         note_break(THIS_CALL, FUNCTION_SBRK, (uintptr_t)old, (uintptr_t)old + (uintptr_t)change);
     return old;

@@ -91,6 +91,7 @@ static bool brings_allocator(const struct link_map *object)
 
 void hooks_notice_library(const struct link_map *object)
 {
+    hooks_notice_unwinder(object);
     if (!follows_plugins)
         return;
     if (!late_library && linking_is_named(object, "libstdc++.")) {
@@ -109,6 +110,8 @@ void hooks_notice_library(const struct link_map *object)
 
 void hooks_forget_library(uintptr_t object)
 {
+    hooks_forget_unwinder(object);
+    hooks_forget_namespace(object);
     if ((uintptr_t)late_library == object)
         late_library = NULL;
 }
@@ -123,7 +126,7 @@ __attribute__((noinline)) static void *new_otherwise(struct call call, enum ledg
     if (asked != size)
         quota_note_failure(lane, call, function);
     void *block = form->next ? ((new_function *)form->next)(asked, second, third) : NULL;
-    return track_allocation(lane, call, function, block, size, CONTENTS_RECYCLED);
+    return track_allocation(lane, call, function, block, size);
 }
 
 static bool is_aligned_form(enum ledger_function function)
@@ -154,9 +157,11 @@ HOT_INLINE void *serve_new(struct call call, enum ledger_function function, size
 {
     if (likely(service_of(function) == SERVE_BY_MALLOC)) {
         /* A size that is out of range is reported when the library's form tries it. */
-        void *block = size > PTRDIFF_MAX ? NULL
-                                         : TRACK_ALLOCATION(call, function, size, CONTENTS_RECYCLED,
-                                                            allocate(function, size, second));
+        void *block =
+            size > PTRDIFF_MAX
+                ? NULL
+                : TRACK_ALLOCATION(call, function, size, is_aligned_form(function) ? FROM_OTHER : FROM_MALLOC,
+                                   allocate(function, size, second));
         if (likely(block))
             return block;
     }

@@ -3,6 +3,7 @@
 #include "runtime/process/sandbox.h"
 #include "runtime/core/linking.h"
 #include "runtime/core/runtime.h"
+#include "runtime/hooks/hooks.h"
 
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
@@ -12,13 +13,6 @@ typedef long any_call(long, long, long, long, long, long, long);
 
 EXPORT any_call hook_prctl __asm__("prctl");
 EXPORT any_call hook_syscall __asm__("syscall");
-
-static any_call *next_of(any_call *_Atomic *found, const char *name)
-{
-    if (unlikely(!*found))
-        *found = (any_call *)linking_next(name).address;
-    return *found;
-}
 
 COLD static void before_seccomp(bool is_strict, long filter)
 {
@@ -35,19 +29,21 @@ static void before_prctl(long option, long mode, long filter)
 
 long hook_prctl(long option, long a, long b, long c, long d, long e, long f)
 {
-    static any_call *_Atomic next;
+    any_call *next = NEXT_NAMED("prctl");
     before_prctl(option, a, b);
-    return next_of(&next, "prctl")(option, a, b, c, d, e, f);
+    return next(option, a, b, c, d, e, f);
 }
 
 long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    static any_call *_Atomic next;
     /* Strict mode with flags is invalid, and is how libseccomp learns that the call exists. */
     bool is_strict = (int)a == SECCOMP_SET_MODE_STRICT && !(int)b;
     if (unlikely(number == SYS_seccomp) && (is_strict || (int)a == SECCOMP_SET_MODE_FILTER))
         before_seccomp(is_strict, c);
     else if (unlikely(number == SYS_prctl))
         before_prctl(a, b, c);
-    return next_of(&next, "syscall")(number, a, b, c, d, e, f);
+    any_call *next = NEXT_NAMED("syscall");
+    if (hooks_system_call_may_wait(number))
+        return hooks_wait_in_system_call(next, number, a, b, c, d, e, f);
+    return next(number, a, b, c, d, e, f);
 }

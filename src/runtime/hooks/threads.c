@@ -1,6 +1,7 @@
-/* Starts each thread through us, so that its stack is known. */
+/* Starts and joins each thread through us, so that its stack is known. */
 #include "runtime/process/threads.h"
 #include "runtime/core/linking.h"
+#include "runtime/heap/address_space.h"
 #include "runtime/heap/lane.h"
 #include "runtime/scan/parking.h"
 
@@ -27,9 +28,11 @@ EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
                           void *argument)
 {
     struct thread *thread = prepare(start, argument, attributes);
-    if (!thread)
+    int failure = thread ? conclude(thread, NEXT(pthread_create)(id, attributes, thread_main, thread))
+                         : NEXT(pthread_create)(id, attributes, start, argument);
+    if (failure == EAGAIN && address_space_give_way(thread_stack_size(attributes)))
         return NEXT(pthread_create)(id, attributes, start, argument);
-    return conclude(thread, NEXT(pthread_create)(id, attributes, thread_main, thread));
+    return failure;
 }
 
 /* The int that such a thread returns passes through thread_main in the same register as a pointer. */
@@ -40,3 +43,32 @@ EXPORT int thrd_create(thrd_t *id, thrd_start_t start, void *argument)
         return NEXT(thrd_create)(id, start, argument);
     return conclude(thread, NEXT(thrd_create)(id, (thrd_start_t)(void *)thread_main, thread));
 }
+
+static int after_join(pthread_t id, int failure)
+{
+    if (!failure)
+        thread_was_joined(id);
+    return failure;
+}
+
+EXPORT int pthread_join(pthread_t id, void **result)
+{
+    return after_join(id, NEXT(pthread_join)(id, result));
+}
+
+EXPORT int pthread_tryjoin_np(pthread_t id, void **result)
+{
+    return after_join(id, NEXT(pthread_tryjoin_np)(id, result));
+}
+
+EXPORT int pthread_timedjoin_np(pthread_t id, void **result, const struct timespec *deadline)
+{
+    return after_join(id, NEXT(pthread_timedjoin_np)(id, result, deadline));
+}
+
+#if __GLIBC_PREREQ(2, 31)
+EXPORT int pthread_clockjoin_np(pthread_t id, void **result, clockid_t clock, const struct timespec *deadline)
+{
+    return after_join(id, NEXT(pthread_clockjoin_np)(id, result, clock, deadline));
+}
+#endif

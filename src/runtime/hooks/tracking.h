@@ -5,22 +5,34 @@
 #include "runtime/heap/account.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/bad_calls.h"
+#include "runtime/heap/dangling.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/process/signals.h"
 #include "runtime/resident/untouched.h"
 
-enum contents { CONTENTS_RECYCLED, CONTENTS_WRITTEN };
+enum block_source {
+    /* The plain functions of the program's allocator, which can be asked for another block like it. */
+    FROM_MALLOC,
+    FROM_CALLOC,
+    FROM_OTHER,
+};
+
+/* For a stack's first blocks, and all of them in the modes that watch each. Returns the block to use. */
+void *track_attentively(struct lane *lane, struct site site, void *block, size_t size,
+                        enum block_source source);
 
 HOT_INLINE void *track_allocation_at(struct lane *lane, struct call call, enum ledger_function function,
-                                     struct site site, void *block, size_t size, enum contents contents)
+                                     struct site site, void *block, size_t size, enum block_source source)
 {
     site = site_finish(lane, call, function, site);
-    if (likely(block)) {
-        if (contents == CONTENTS_RECYCLED)
-            scrub(site.row, (uintptr_t)block, size);
-        account_allocation(lane, site, (uintptr_t)block, size);
-    } else {
+    if (unlikely(!block)) {
         bad_call_check_size(lane, call, function, size);
+    } else if (account_needs_attention(lane, site)) {
+        block = track_attentively(lane, site, block, size, source);
+    } else {
+        if (source != FROM_CALLOC)
+            scrub_block(&lane->scrub, site.row, block, size);
+        account_plainly(lane, site, (uintptr_t)block, size);
     }
     lane_leave(lane);
     return block;
@@ -28,21 +40,26 @@ HOT_INLINE void *track_allocation_at(struct lane *lane, struct call call, enum l
 
 /* For the rarer functions. `lane` may be NULL. */
 static inline void *track_allocation(struct lane *lane, struct call call, enum ledger_function function,
-                                     void *block, size_t size, enum contents contents)
+                                     void *block, size_t size)
 {
     return lane ? track_allocation_at(lane, call, function, site_begin(lane, call, function), block, size,
-                                      contents)
+                                      FROM_OTHER)
                 : block;
 }
 
 /* `allocate` is the expression that allocates the block. It runs while the site's entry is fetched. */
-#define TRACK_ALLOCATION(call, function, size, contents, allocate)                               \
-    ({                                                                                           \
-        struct lane *lane = lane_enter(call);                                                    \
-        struct site site = likely(lane) ? site_begin(lane, call, function) : (struct site){ 0 }; \
-        likely(lane) ? track_allocation_at(lane, call, function, site, allocate, size, contents) \
-                     : (allocate);                                                               \
+#define TRACK_ALLOCATION(call, function, size, source, allocate)                                             \
+    ({                                                                                                       \
+        struct lane *lane = lane_enter(call);                                                                \
+        struct site site = likely(lane) ? site_begin(lane, call, function) : (struct site){ 0 };             \
+        likely(lane) ? track_allocation_at(lane, call, function, site, allocate, size, source) : (allocate); \
     })
+
+HOT_INLINE bool track_holds_back(uint64_t slot, uintptr_t address, size_t size)
+{
+    return unlikely(journal_row(slot_context(slot))->frees < DANGLING_FIRST_CALLS) &&
+           dangling_hold(address, size);
+}
 
 /* `release` is the statement that frees the block. */
 #define TRACK_FREE(call, function, block, release)                                      \
@@ -52,7 +69,8 @@ static inline void *track_allocation(struct lane *lane, struct call call, enum l
         uint64_t slot = likely(lane) ? account_take_plain(lane, function, address) : 0; \
         if (likely(slot)) {                                                             \
             size_t freed = size_of_freed(address, slot);                                \
-            release;                                                                    \
+            if (!track_holds_back(slot, address, freed))                                \
+                release;                                                                \
             account_own_free(lane, slot, address, freed);                               \
         } else if (!lane || account_release_slowly(lane, call, function, address)) {    \
             release;                                                                    \
@@ -104,9 +122,9 @@ HOT_INLINE void *track_move_end(struct lane *lane, struct call call, enum ledger
 
     if (likely(result)) {
         account_allocation(lane, move.site, (uintptr_t)result, size);
-        size_t kept = align_up(move.in_use, sizeof(uintptr_t));
-        if (move.old.slot && size > kept)
-            scrub(move.site.row, (uintptr_t)result + kept, size - kept);
+        if (move.old.slot && size > move.in_use)
+            scrub_rest(&lane->scrub, move.site.row,
+                       (struct range){ (uintptr_t)result, (uintptr_t)result + size }, move.in_use);
     } else {
         bad_call_check_size(lane, call, function, size);
     }

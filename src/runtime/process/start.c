@@ -8,7 +8,9 @@
 #include "runtime/core/runtime.h"
 #include "runtime/gpu/loading.h"
 #include "runtime/gpu/tables.h"
+#include "runtime/heap/address_space.h"
 #include "runtime/heap/allocator.h"
+#include "runtime/heap/dangling.h"
 #include "runtime/heap/pools.h"
 #include "runtime/heap/quota.h"
 #include "runtime/heap/sampling.h"
@@ -21,6 +23,7 @@
 #include "runtime/process/ending.h"
 #include "runtime/process/signals.h"
 #include "runtime/process/threads.h"
+#include "runtime/process/waits.h"
 #include "runtime/scan/parking.h"
 #include "runtime/unwind/frames.h"
 
@@ -167,22 +170,27 @@ static void start_in_new_image(void)
     page_size = getauxval(AT_PAGESZ);
     allocator_find();
     hooks_start_operators();
+    hooks_start_generated_code();
     if (!read_session() || !journal_open(log_program))
         return;
     syscall(SYS_madvise, &gate, sizeof gate, MADV_WIPEONFORK);
     block_map_start(allocator.is_glibc, session_has(SESSION_DETAIL) || session.sample_interval,
                     allocator.first_break);
     allocator.sees_every_block &= !session.sample_interval;
+    address_space_notice_limits();
     quota_start();
-    scrub_start();
+    scrub_start(initial_environment());
+    dangling_start();
     peak_reset();
     window_start();
     hooks_capture_libc();
     hooks_capture_extensions();
+    hooks_start_namespaces();
     if (!session.sample_interval)
         loading_start();
     threads_start();
     signals_start();
+    waits_start();
     parking_start();
     ending_start();
     sampler_start();

@@ -5,6 +5,7 @@
 #include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
+#include "runtime/heap/address_space.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/lane.h"
 #include "runtime/heat/sampler.h"
@@ -19,6 +20,7 @@ enum {
     /* The kernel leaves at least this much free below the main stack. */
     MAIN_STACK_GAP = 128 << 20,
     DESCRIPTOR_SEARCH = 1024,
+    KEY_USES = 64,
 };
 
 extern void *main_stack_end __asm__("__libc_stack_end");
@@ -28,6 +30,8 @@ static struct thread *listed;
 static struct thread *spare;
 static pthread_key_t ending_key;
 static size_t storage_size;
+static size_t main_signal_stack_size;
+static _Atomic bool has_supplied_stacks;
 static struct range allocator_storage; /* As offsets from a descriptor. */
 
 static struct thread *add_thread(void)
@@ -50,14 +54,55 @@ static void unlist(struct thread **link)
     spare = thread;
 }
 
-static void note_ending(void *thread)
+static void scrub_stack(void *argument)
 {
-    (void)thread;
+    const struct range *range = argument;
+    /* The program may have made guard pages of its lowest ones. */
+    uintptr_t start = align_up(range->start, sizeof(uintptr_t));
+    while (start < range->end && !address_is_readable(start))
+        start = align_down(start, page_size) + page_size;
+    if (start < range->end)
+        scrub_sift((struct range){ start, range->end });
+}
+
+static void scrub_dead_frames(struct thread *thread)
+{
+    enum { OWN_FRAMES = 512 };
+    uintptr_t end = (uintptr_t)__builtin_frame_address(0) - OWN_FRAMES;
+    if (!range_has(thread->stack, end))
+        return;
+    call_with_tables(scrub_stack, &(struct range){ thread->stack.start, end });
+    thread->unscrubbed = (struct range){ end, thread->stack.end };
+}
+
+static void note_ending(void *argument)
+{
+    struct thread *thread = argument;
     KEEP_ERRNO;
-    if (runtime_is_tracking() && current) {
-        sampler_stop_thread();
-        lane_wind_down();
-        current->ended = true;
+    if (!runtime_is_tracking() || !current)
+        return;
+    if (thread->ended) {
+        scrub_dead_frames(thread);
+        return;
+    }
+    sampler_stop_thread();
+    lane_wind_down();
+    thread->ended = true;
+    /* Asks for a second call, after the program's destructors. */
+    if (!thread->owns_stack && thread->stack.end)
+        pthread_setspecific(ending_key, thread);
+}
+
+void thread_was_joined(pthread_t id)
+{
+    if (!has_supplied_stacks || !runtime_is_tracking())
+        return;
+    LOCK_TABLES;
+    for (struct thread *thread = listed; thread; thread = thread->next) {
+        if (thread->descriptor == (uintptr_t)id && thread->unscrubbed.end) {
+            scrub_stack(&thread->unscrubbed);
+            thread->unscrubbed = (struct range){ 0 };
+        }
     }
 }
 
@@ -135,6 +180,10 @@ void threads_start(void)
     size_t alignment;
     if (storage_info)
         storage_info(&storage_size, &alignment);
+    /* A copy of glibc from dlmopen hands out the same keys again, and tells its values from ours only by how
+     * often a key has been used. */
+    for (int use = 0; use < KEY_USES && pthread_key_create(&ending_key, NULL) == 0; use++)
+        pthread_key_delete(ending_key);
     /* One of the first keys, whose values glibc stores without allocating. */
     if (pthread_key_create(&ending_key, note_ending) != 0 || !thread_current())
         return;
@@ -142,6 +191,7 @@ void threads_start(void)
     getrlimit(RLIMIT_STACK, &limit);
     uintptr_t end = (uintptr_t)main_stack_end;
     current->stack = (struct range){ end - lesser(limit.rlim_cur, MAIN_STACK_GAP), end };
+    main_signal_stack_size = address_space_is_limited() ? SIGNAL_STACK_SIZE : MAIN_SIGNAL_STACK_SIZE;
     current->is_main = current->owns_stack = true;
     thread_use_signal_stack();
 }
@@ -177,15 +227,23 @@ size_t threads_storage_size(void)
     return storage_size;
 }
 
-struct thread *thread_prepare(void *(*start)(void *), void *argument, const pthread_attr_t *attributes)
+size_t thread_stack_size(const pthread_attr_t *attributes)
 {
     pthread_attr_t defaults;
     pthread_attr_init(&defaults);
+    size_t size = 0;
+    pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
+    return size;
+}
+
+struct thread *thread_prepare(void *(*start)(void *), void *argument, const pthread_attr_t *attributes)
+{
     void *given = NULL;
     size_t size = 0;
-    pthread_attr_getstack(attributes ? attributes : &defaults, &given, &size);
+    if (attributes)
+        pthread_attr_getstack(attributes, &given, &size);
     bool owns_stack = (uintptr_t)given + size == 0;
-    pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
+    size = thread_stack_size(attributes);
 
     LOCK_TABLES;
     struct thread *thread = add_thread();
@@ -193,6 +251,7 @@ struct thread *thread_prepare(void *(*start)(void *), void *argument, const pthr
         thread->start = start;
         thread->argument = argument;
         thread->owns_stack = owns_stack;
+        has_supplied_stacks |= !owns_stack;
         thread->stack.start = owns_stack ? 0 : (uintptr_t)given;
         thread->stack.end = thread->stack.start + size;
     }
@@ -237,7 +296,7 @@ void thread_discard(struct thread *prepared)
 
 static size_t signal_stack_size(const struct thread *thread)
 {
-    return thread->is_main ? MAIN_SIGNAL_STACK_SIZE : SIGNAL_STACK_SIZE;
+    return thread->is_main ? main_signal_stack_size : SIGNAL_STACK_SIZE;
 }
 
 static void install_signal_stack(void)
@@ -278,14 +337,17 @@ void thread_call_with_room(void (*function)(void *), void *argument)
 {
     struct range own = thread_signal_stack(current);
     stack_t programs;
-    if (!own.start || syscall(SYS_sigaltstack, NULL, &programs) != 0 || !(programs.ss_flags & SS_ONSTACK) ||
-        thread_is_own_signal_stack(&programs)) {
+    if (!own.start || range_has(own, (uintptr_t)__builtin_frame_address(0)) ||
+        syscall(SYS_sigaltstack, NULL, &programs) != 0 ||
+        (thread_is_own_signal_stack(&programs) && (programs.ss_flags & SS_ONSTACK))) {
         function(argument);
         return;
     }
     struct moved_call call = { function, argument, signal_mask_set(UINT64_MAX) };
+    current->displaced_signal_stack = programs.ss_sp;
     arch_call_on_stack(&call, make_moved_call, (void *)own.end);
-    programs.ss_flags = 0;
+    current->displaced_signal_stack = NULL;
+    programs.ss_flags &= ~SS_ONSTACK;
     syscall(SYS_sigaltstack, &programs, NULL);
     signal_mask_set(call.mask);
 }

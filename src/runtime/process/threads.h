@@ -1,5 +1,6 @@
 /* The program's threads and where their stacks are. An ended thread stays listed while glibc may be keeping
- * its stack for reuse, since the pointers left there must not hide leaks. */
+ * its stack for reuse, since the pointers left there must not hide leaks. A stack that the program supplied
+ * is scrubbed instead, since the program may put it to another use. */
 #pragma once
 
 #include "runtime/heat/clocks.h"
@@ -21,7 +22,9 @@ struct thread {
         *witness; /* In its thread-local storage; points back here until the stack is used again. */
     void *(*start)(void *);
     void *argument;
-    void *signal_stack;
+    void *signal_stack;           /* Ours. */
+    void *displaced_signal_stack; /* The program's, while ours is in its place. */
+    struct range unscrubbed;      /* What is left to scrub of a supplied stack, once the thread has ended. */
     struct lane *lane;
     struct thread_clock clock;
 };
@@ -39,14 +42,17 @@ size_t threads_storage_size(void);
 /* The thread-local variables of jemalloc, tcmalloc or mimalloc; empty for any other allocator. */
 struct range thread_allocator_storage(const struct thread *thread);
 
+/* `attributes` may be NULL. */
+size_t thread_stack_size(const pthread_attr_t *attributes);
 /* Have the new thread run thread_main on the result, or call thread_discard if it could not be created. */
 struct thread *thread_prepare(void *(*start)(void *), void *argument, const pthread_attr_t *attributes);
 void *thread_main(void *prepared);
 void thread_discard(struct thread *prepared);
+void thread_was_joined(pthread_t id);
 
 /* A thread without a signal stack gets one of ours, or a stack overflow could not be reported. */
 void thread_use_signal_stack(void);
-/* Calls the function on that stack if the caller is on one of the program's, which is often only 8 KiB. */
+/* Calls the function on that stack, since the program's may have little to spare. */
 void thread_call_with_room(void (*function)(void *), void *argument);
 struct range thread_signal_stack(const struct thread *thread);
 bool thread_is_own_signal_stack(const stack_t *stack);

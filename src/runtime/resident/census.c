@@ -82,12 +82,9 @@ static void gather_claims(void)
         else if (thread->owns_stack)
             claim(RANK_MODULE, (struct claim){ thread->stack, .share = SHARE_STACK });
     }
-    const struct list *regions = regions_all();
-    for (size_t i = regions->count; i--;) {
-        const struct mapped_region *region = (const struct mapped_region *)regions->items + i;
+    for (const struct mapped_region *region = NULL; (region = regions_below(region));)
         claim(RANK_PROGRAM, (struct claim){ region->range, region->is_break ? SHARE_BRK : SHARE_MMAP,
                                             region->context, region->totals_row, 0 });
-    }
     arenas_each(claim_arena);
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
         claim(RANK_MODULE, (struct claim){ linking_extent(object), .share = SHARE_FILE });

@@ -3,75 +3,117 @@
 #include "runtime/core/lock.h"
 #include "runtime/heap/sites.h"
 
-#include <string.h>
+/* The regions are apart, and form a treap: a search tree by address, which random priorities keep about
+ * log n deep. */
+struct node {
+    struct mapped_region region;
+    struct node *lower, *higher;
+};
 
-/* The kernel hands out addresses from the top down, so in this order most new regions go at the end. */
-static struct list regions;
+static struct node *root;
 
-static struct mapped_region *region_at(size_t index)
+static uint64_t priority(const struct node *node)
 {
-    return (struct mapped_region *)regions.items + index;
+    return hash_mix(hash_mix(0, (uintptr_t)node), 0);
 }
 
-/* How many regions lie wholly at or above the address. */
-static size_t count_above(uintptr_t address)
+/* `below` gets the regions that start below the address. */
+static void split(struct node *tree, uintptr_t address, struct node **below, struct node **rest)
 {
-    size_t low = 0;
-    for (size_t high = regions.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (region_at(middle)->range.start >= address)
-            low = middle + 1;
-        else
-            high = middle;
+    while (tree) {
+        if (tree->region.range.start < address) {
+            *below = tree;
+            below = &tree->higher;
+            tree = *below;
+        } else {
+            *rest = tree;
+            rest = &tree->lower;
+            tree = *rest;
+        }
     }
-    return low;
+    *below = *rest = NULL;
 }
 
-static void insert(size_t index, struct mapped_region region)
+static struct node *join(struct node *below, struct node *above)
 {
-    if (!list_add(&regions, sizeof region))
+    struct node *tree;
+    struct node **link = &tree;
+    while (below && above) {
+        if (priority(below) > priority(above)) {
+            *link = below;
+            link = &below->higher;
+            below = *link;
+        } else {
+            *link = above;
+            link = &above->lower;
+            above = *link;
+        }
+    }
+    *link = below ? below : above;
+    return tree;
+}
+
+/* The region that starts last at or below the address. */
+static struct mapped_region *preceding(uintptr_t address)
+{
+    struct mapped_region *found = NULL;
+    for (struct node *node = root; node;) {
+        bool is_candidate = node->region.range.start <= address;
+        found = is_candidate ? &node->region : found;
+        node = is_candidate ? node->higher : node->lower;
+    }
+    return found;
+}
+
+static void insert(struct mapped_region region)
+{
+    struct node *node = pages_take(sizeof *node);
+    if (!node)
         return;
-    memmove(region_at(index + 1), region_at(index), (regions.count - 1 - index) * sizeof region);
-    *region_at(index) = region;
+    node->region = region;
+    struct node *below;
+    struct node *above;
+    split(root, region.range.start, &below, &above);
+    root = join(join(below, node), above);
 }
 
-static void erase(size_t first, size_t end)
+static void erase(uintptr_t start)
 {
-    if (first < end)
-        memmove(region_at(first), region_at(end), (regions.count - end) * sizeof(struct mapped_region));
-    regions.count -= end - first;
+    struct node **link = &root;
+    while ((*link)->region.range.start != start)
+        link = start < (*link)->region.range.start ? &(*link)->lower : &(*link)->higher;
+    struct node *node = *link;
+    *link = join(node->lower, node->higher);
+    pages_give(node, sizeof *node);
 }
 
-/* Returns the index that a region in the range would have. */
-static size_t cut_out(struct range range)
+static void cut_out(struct range range)
 {
-    size_t first = count_above(range.end);
-    if (first < regions.count && region_at(first)->range.end > range.end) {
-        struct mapped_region lower = *region_at(first);
-        region_at(first++)->range.start = range.end;
-        lower.range.end = range.start;
-        if (lower.range.start < lower.range.end)
-            insert(first, lower);
+    for (struct mapped_region *region;
+         (region = preceding(range.end - 1)) && region->range.end > range.start;) {
+        struct mapped_region upper = *region;
+        upper.range.start = range.end;
+        if (region->range.start < range.start)
+            region->range.end = range.start;
+        else
+            erase(region->range.start);
+        if (upper.range.start < upper.range.end)
+            insert(upper);
     }
-    size_t end = greater(count_above(range.start), first);
-    erase(first, end);
-    if (first < regions.count && region_at(first)->range.end > range.start)
-        region_at(first)->range.end = range.start;
-    return first;
 }
 
 static void put(struct mapped_region region)
 {
     LOCK_TABLES;
-    size_t index = cut_out(region.range);
-    struct mapped_region *above = index ? region_at(index - 1) : NULL;
-    struct mapped_region *below = index < regions.count ? region_at(index) : NULL;
+    cut_out(region.range);
+    struct mapped_region *above = preceding(region.range.end);
+    struct mapped_region *below = preceding(region.range.start);
     if (above && above->context == region.context && above->range.start == region.range.end)
         above->range.start = region.range.start;
     else if (below && below->context == region.context && below->range.end == region.range.start)
         below->range.end = region.range.end;
     else
-        insert(index, region);
+        insert(region);
 }
 
 void regions_add(struct call call, enum ledger_function function, struct range range)
@@ -95,27 +137,26 @@ void regions_add(struct call call, enum ledger_function function, struct range r
 
 void regions_remove(struct range range)
 {
-    if (!regions.count || range.start >= range.end || gate.generation == GATE_CLOSED)
+    if (!root || range.start >= range.end || gate.generation == GATE_CLOSED)
         return;
     KEEP_ERRNO;
     LOCK_TABLES;
     cut_out(range);
 }
 
-uint32_t regions_context_at(uintptr_t address)
-{
-    size_t index = count_above(address + 1);
-    return index < regions.count && range_has(region_at(index)->range, address) ? region_at(index)->context
-                                                                                : 0;
-}
-
 const struct mapped_region *regions_find(uintptr_t address)
 {
-    size_t index = count_above(address + 1);
-    return index < regions.count && range_has(region_at(index)->range, address) ? region_at(index) : NULL;
+    const struct mapped_region *region = preceding(address);
+    return region && range_has(region->range, address) ? region : NULL;
 }
 
-const struct list *regions_all(void)
+uint32_t regions_context_at(uintptr_t address)
 {
-    return &regions;
+    const struct mapped_region *region = regions_find(address);
+    return region ? region->context : 0;
+}
+
+const struct mapped_region *regions_below(const struct mapped_region *region)
+{
+    return !region ? preceding(UINTPTR_MAX) : region->range.start ? preceding(region->range.start - 1) : NULL;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "ledger/functions.h"
-#include "runtime/core/list.h"
 #include "runtime/heap/lane.h"
 
 struct mapped_region {
@@ -20,5 +19,5 @@ void regions_remove(struct range range);
 uint32_t regions_context_at(uintptr_t address);
 /* NULL if there is none. Hold the tables' lock. */
 const struct mapped_region *regions_find(uintptr_t address);
-/* From the highest address down. Hold the tables' lock. */
-const struct list *regions_all(void);
+/* The next region down, or with NULL the highest. Hold the tables' lock. */
+const struct mapped_region *regions_below(const struct mapped_region *region);

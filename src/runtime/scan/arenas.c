@@ -8,9 +8,11 @@
 #include "runtime/scan/guard.h"
 #include "runtime/scan/mappings.h"
 
-/* glibc's arenas other than the first grow in heaps of this size and alignment, which start with this. */
-enum { ARENA_HEAP_SIZE = 64 << 20, ARENA_OFFSET_LIMIT = 128 };
+/* glibc's arenas other than the first grow in heaps, each aligned to the most that it can grow to. That is
+ * 64 MiB, or four huge pages under glibc.malloc.hugetlb=2. */
+enum { LEAST_HEAP_ALIGNMENT = 4 * HUGE_PAGE, ARENA_OFFSET_LIMIT = 128 };
 
+/* What a heap starts with. The first heap of an arena has the arena itself next. */
 struct arena_heap {
     uintptr_t arena;
     uintptr_t previous;
@@ -18,15 +20,21 @@ struct arena_heap {
     size_t accessible_size;
 };
 
+static bool is_heap(uintptr_t start, const struct arena_heap *heap)
+{
+    uintptr_t first_heap = align_down(heap->arena, LEAST_HEAP_ALIGNMENT);
+    bool is_first = first_heap == start;
+    return first_heap && heap->arena - first_heap - sizeof *heap < ARENA_OFFSET_LIMIT &&
+           heap->previous % LEAST_HEAP_ALIGNMENT == 0 && is_first == !heap->previous && heap->size &&
+           heap->size <= heap->accessible_size && heap->accessible_size <= (start & -start);
+}
+
 static void each_arena_heap(struct range range, void (*visit)(struct range))
 {
-    for (uintptr_t start = align_up(range.start, ARENA_HEAP_SIZE); start < range.end;
-         start += ARENA_HEAP_SIZE) {
+    for (uintptr_t start = align_up(range.start, LEAST_HEAP_ALIGNMENT); start < range.end;
+         start += LEAST_HEAP_ALIGNMENT) {
         struct arena_heap heap;
-        if (block_map_shadow(start, false) && guard_copy(&heap, start, sizeof heap) &&
-            heap.arena > ARENA_HEAP_SIZE && heap.arena % ARENA_HEAP_SIZE - sizeof heap < ARENA_OFFSET_LIMIT &&
-            heap.previous % ARENA_HEAP_SIZE == 0 && heap.size && heap.size <= heap.accessible_size &&
-            heap.accessible_size <= ARENA_HEAP_SIZE)
+        if (block_map_shadow(start, false) && guard_copy(&heap, start, sizeof heap) && is_heap(start, &heap))
             visit((struct range){ start, start + heap.accessible_size });
     }
 }

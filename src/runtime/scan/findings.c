@@ -133,7 +133,9 @@ static void log_finding(const struct finding *finding, bool with_inherited)
     record->blocks = finding->blocks;
     record->root = root;
     record->first_word = first_word;
-    copy_if_text(record->preview, finding->sample);
+    /* What is still in use may be a secret, and says nothing about a leak. */
+    if (verdict == VERDICT_DEFINITE || verdict == VERDICT_INDIRECT)
+        copy_if_text(record->preview, finding->sample);
     journal_commit(record, RECORD_FINDING);
 }
 

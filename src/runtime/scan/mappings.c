@@ -27,13 +27,17 @@ static enum mapping_kind classify(const char *name, bool shared, bool writable)
     /* A dma-buf is a device's memory, under a name that looks like a file's. */
     if (text_starts_with(name, "/memfd:" LEDGER_FILE_PREFIX) || text_starts_with(name, "/dmabuf"))
         return MAPPING_OTHER;
+    if (text_starts_with(name, "anon_inode:[io_uring]"))
+        return MAPPING_RING;
     bool is_memory = text_starts_with(name, "/dev/zero") || text_starts_with(name, "/memfd:") ||
                      text_starts_with(name, "/SYSV") || text_starts_with(name, "/anon_hugepage") ||
                      text_starts_with(name, "[anon") || !*name;
     if (text_starts_with(name, "[heap]"))
         return MAPPING_BREAK;
     if (is_memory || text_starts_with(name, "[stack"))
-        return shared ? MAPPING_SHARED : *name == '/' ? MAPPING_FILE : MAPPING_ANONYMOUS;
+        return shared                                                      ? MAPPING_SHARED
+               : *name == '/' && !text_starts_with(name, "/anon_hugepage") ? MAPPING_FILE
+                                                                           : MAPPING_ANONYMOUS;
     if (*name != '/' || (text_starts_with(name, "/dev/") && !text_starts_with(name, "/dev/shm/")))
         return MAPPING_OTHER;
     return !shared ? MAPPING_FILE : writable ? MAPPING_SHARED : MAPPING_OTHER;

@@ -8,6 +8,7 @@ enum mapping_kind {
     MAPPING_FILE,   /* Private. */
     MAPPING_SHARED, /* Memory, or a file that is written through the mapping. */
     MAPPING_BREAK,
+    MAPPING_RING,  /* Of io_uring. */
     MAPPING_OTHER, /* Devices, the kernel's pages, our ledger, files that are only read. */
 };
 

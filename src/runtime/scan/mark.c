@@ -4,13 +4,15 @@
 #include "runtime/heap/allocator.h"
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/devices.h"
+#include "runtime/scan/disguised.h"
 #include "runtime/scan/findings.h"
 #include "runtime/scan/guard.h"
 #include "runtime/scan/interior.h"
 #include "runtime/scan/mappings.h"
+#include "runtime/scan/places.h"
 
 /* A long range is read in slices, and what each points to is followed first, so the frontier stays small. */
-enum { SLICE = 2048, SPARSE_BLOCK = 256 << 10 };
+enum { SLICE = 2048, SPARSE_BLOCK = 256 << 10, BLOCKS_AT_ONCE = 256 };
 
 enum phase {
     PHASE_REACHABLE,
@@ -24,6 +26,7 @@ struct work {
     struct range range;
     uintptr_t root;
     uint32_t holder;
+    bool was_read; /* For plain pointers, so that only disguised ones are left to find. */
 };
 
 struct suspect {
@@ -34,12 +37,16 @@ struct suspect {
 static struct marker {
     enum phase phase;
     struct list frontier; /* Of struct work. */
+    struct list roots;    /* Of struct work, for a second look. */
+    struct list doubtful; /* Of ranges: roots that may be stale. */
+    struct list holes;    /* Of ranges, sorted: parts of blocks whose pointers do not count. */
     struct list suspects; /* Blocks that an interior pointer reached. */
     struct list special;  /* Of struct block: those that are ignored, or the system's own. */
     struct work current;  /* In memory, so that a fault leaves it behind. */
     const uint64_t *leader;
     size_t unjudged;
     uint64_t bytes_read;
+    bool looks_closely; /* Also for disguised pointers. */
     bool has_pools;
     bool has_devices;
     bool reads_slack;
@@ -71,7 +78,7 @@ HOT_INLINE void push(struct range range, const struct work *like)
         (struct range){ align_up(range.start, sizeof(uintptr_t)), align_down(range.end, sizeof(uintptr_t)) };
     struct work *work = range.start < range.end ? add_to(&marker.frontier, sizeof *work) : NULL;
     if (work)
-        *work = (struct work){ range, like->root, like->holder };
+        *work = (struct work){ range, like->root, like->holder, like->was_read };
 }
 
 /* A pool's blocks are judged one by one, not as part of the memory that they lie in. */
@@ -115,11 +122,9 @@ static uintptr_t end_with_slack(const struct block *block)
     return block->start + measured.size;
 }
 
-HOT_INLINE void push_block(const struct block *block, uintptr_t root, uint32_t holder)
+HOT_INLINE void push_contents(const struct block *block, struct work like)
 {
-    struct work like = { .range = { block->start, block->start + block->size },
-                         .root = root,
-                         .holder = holder };
+    like.range = (struct range){ block->start, block->start + block->size };
     if (unlikely(!block->start))
         like.range = devices_contents(block);
     else if (unlikely(marker.reads_slack))
@@ -130,6 +135,11 @@ HOT_INLINE void push_block(const struct block *block, uintptr_t root, uint32_t h
         mappings_each_written(NULL, like.range, push_written, &like);
     else
         push(like.range, &like);
+}
+
+HOT_INLINE void push_block(const struct block *block, uintptr_t root, uint32_t holder)
+{
+    push_contents(block, (struct work){ .root = root, .holder = holder });
 }
 
 HOT_INLINE void judge(const struct block *block, enum ledger_verdict verdict, uint32_t holder, uintptr_t root)
@@ -168,8 +178,16 @@ HOT_INLINE void follow_to_lost(const struct block *block, enum slot_state state)
     }
 }
 
+static bool is_in_hole(uintptr_t address)
+{
+    size_t rank = list_rank(&marker.holes, sizeof(struct range), address);
+    return rank && range_has(((const struct range *)marker.holes.items)[rank - 1], address);
+}
+
 HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t source)
 {
+    if (unlikely(marker.holes.count) && is_in_hole(source))
+        return;
     enum slot_state state = slot_state(*block->slot);
     if (marker.phase >= PHASE_GROUPING) {
         follow_to_lost(block, state);
@@ -211,7 +229,7 @@ static void follow_to_device(const struct block *block, uintptr_t source)
     follow(block, block->start, source);
 }
 
-HOT_INLINE void read_current(void)
+HOT_INLINE void read_plain_pointers(void)
 {
     uintptr_t lowest = block_map.lowest;
     uintptr_t span = block_map.span;
@@ -237,6 +255,56 @@ HOT_INLINE void read_current(void)
     }
 }
 
+static void follow_disguised(uintptr_t pointer, uintptr_t source)
+{
+    struct block block;
+    if (marker.has_pools && blocks_find_in_pool(pointer, &block) && block.start == pointer)
+        follow_into_pool(pointer, source);
+    else if (blocks_find_at(pointer, &block))
+        follow(&block, pointer, source);
+}
+
+/* An unaligned pointer may reach past the last whole word of a range. */
+static uintptr_t word_after(uintptr_t end)
+{
+    const struct mapping *mapping = end % page_size ? NULL : mapping_at(end);
+    bool is_memory = mapping && mapping->readable && mapping->kind != MAPPING_OTHER;
+    return end % page_size || is_memory ? word_at(end) : 0;
+}
+
+static void read_disguised_pointers(void)
+{
+    uintptr_t lowest = marker.has_pools ? 1 : block_map.lowest;
+    uintptr_t span = marker.has_pools ? UINTPTR_MAX : block_map.span;
+    for (uintptr_t at = marker.current.range.start, end = marker.current.range.end; at < end;
+         at += sizeof at) {
+        marker.current.range.start = at;
+        atomic_signal_fence(memory_order_seq_cst);
+        uintptr_t word = word_at(at);
+        if (!word)
+            continue;
+        uintptr_t readings[DISGUISES];
+        disguised_readings(word, at + sizeof at < end ? word_at(at + sizeof at) : word_after(end), readings);
+#pragma GCC unroll 16
+        for (size_t i = 0; i < DISGUISES; i++)
+            if (unlikely(readings[i] - lowest < span))
+                follow_disguised(readings[i], at);
+    }
+}
+
+HOT_INLINE void read_current(void)
+{
+    if (unlikely(marker.current.was_read)) {
+        read_disguised_pointers();
+        return;
+    }
+    if (unlikely(marker.looks_closely))
+        push(
+            marker.current.range,
+            &(struct work){ .root = marker.current.root, .holder = marker.current.holder, .was_read = true });
+    read_plain_pointers();
+}
+
 static void read_frontier(void *unused)
 {
     (void)unused;
@@ -247,7 +315,8 @@ static void read_frontier(void *unused)
             marker.current.range.end = top->range.start += SLICE;
         else
             marker.frontier.count--;
-        marker.bytes_read += marker.current.range.end - marker.current.range.start;
+        marker.bytes_read +=
+            marker.current.was_read ? 0 : marker.current.range.end - marker.current.range.start;
         atomic_signal_fence(memory_order_seq_cst);
     }
     marker.current.range = (struct range){ 0 };
@@ -285,16 +354,45 @@ void mark_begin(bool others_run)
 void mark_add_root(struct range range, uintptr_t root)
 {
     push_around_pools(range, NULL, &(struct work){ .root = root });
+    struct work *kept = add_to(&marker.roots, sizeof *kept);
+    if (kept)
+        *kept = (struct work){ range, root, .was_read = true };
+}
+
+static void add_range(struct list *list, struct range range)
+{
+    struct range *item = add_to(list, sizeof *item);
+    if (item)
+        *item = range;
+}
+
+void mark_add_doubtful_root(struct range range)
+{
+    add_range(&marker.doubtful, range);
+}
+
+void mark_add_hole(struct range range)
+{
+    add_range(&marker.holes, range);
 }
 
 void mark_follow_roots(void)
 {
+    list_sort(&marker.holes, sizeof(struct range));
     drain();
 }
 
 static bool is_unjudged(const struct block *block)
 {
     return slot_state(*block->slot) == SLOT_LIVE || slot_state(*block->slot) == SLOT_MAYBE;
+}
+
+bool mark_has_reached_all(void)
+{
+    size_t expected = 0;
+    for (size_t i = 0; i < marker.special.count; i++)
+        expected += is_unjudged((const struct block *)marker.special.items + i);
+    return marker.unjudged <= expected;
 }
 
 static void judge_special(void)
@@ -322,6 +420,41 @@ static void judge_suspects(void)
         push_block(block, 0, slot_context(*block->slot));
         drain();
     }
+    marker.suspects.count = 0;
+}
+
+static void follow_doubtful_roots(void)
+{
+    for (size_t i = 0; i < marker.doubtful.count; i++)
+        push(((const struct range *)marker.doubtful.items)[i], &(struct work){ 0 });
+    drain();
+}
+
+static void look_again_at(const struct block *block, void *unused)
+{
+    (void)unused;
+    bool was_read = slot_state(*block->slot) == SLOT_JUDGED || slot_state(*block->slot) == SLOT_IGNORED;
+    if (!was_read || !marker.unjudged)
+        return;
+    push_contents(block, (struct work){
+                             .root = PLACE_UNKNOWN, .holder = slot_context(*block->slot), .was_read = true });
+    if (marker.frontier.count >= BLOCKS_AT_ONCE)
+        drain();
+}
+
+/* Reads all that is in use once more, for disguised pointers to the blocks that seem lost. */
+static void look_again(void)
+{
+    marker.phase = PHASE_REACHABLE;
+    marker.looks_closely = true;
+    const struct work *roots = marker.roots.items;
+    for (size_t i = 0; i < marker.roots.count; i++)
+        push_around_pools(roots[i].range, NULL, &roots[i]);
+    drain();
+    blocks_each(look_again_at);
+    drain();
+    judge_suspects();
+    marker.looks_closely = false;
 }
 
 static void group_lost(const struct block *block, void *unused)
@@ -351,6 +484,9 @@ bool mark_judge_rest(void)
 {
     judge_special();
     judge_suspects();
+    follow_doubtful_roots();
+    if (marker.unjudged)
+        look_again();
     if (marker.unjudged || marker.others_run) {
         marker.phase = PHASE_GROUPING;
         blocks_each(group_lost);
@@ -378,6 +514,9 @@ void mark_end(bool restore)
         blocks_each(restore_block);
     blocks_close();
     list_clear(&marker.frontier);
+    list_clear(&marker.roots);
+    list_clear(&marker.doubtful);
+    list_clear(&marker.holes);
     list_clear(&marker.suspects);
     list_clear(&marker.special);
 }

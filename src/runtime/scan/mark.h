@@ -15,7 +15,13 @@ void mark_begin(bool others_run);
 
 /* `root` stands for the range in reports; with 0, the address of each word does. */
 void mark_add_root(struct range range, uintptr_t root);
+/* What only such a root reaches is possibly lost. */
+void mark_add_doubtful_root(struct range range);
+/* Memory whose pointers do not count, even where it is part of a block. Holes must be apart. */
+void mark_add_hole(struct range range);
 void mark_follow_roots(void);
+/* Whether further roots could change nothing. */
+bool mark_has_reached_all(void);
 
 /* Judges what the roots did not reach. False if memory ran out at any point. */
 bool mark_judge_rest(void);

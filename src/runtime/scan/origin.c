@@ -1,5 +1,6 @@
 #include "runtime/scan/origin.h"
 
+#include "launch/kernel.h"
 #include "ledger/ledger.h"
 #include "runtime/unwind/cursor.h"
 
@@ -7,7 +8,7 @@
 
 struct origin origin_of_context(const ucontext_t *context)
 {
-    struct origin origin = { .interrupted = true };
+    struct origin origin = { .signal_stack = context->uc_stack.ss_sp, .interrupted = true };
     arch_context_registers(context, &origin.registers);
     const void *vectors = NULL;
     size_t size = arch_context_vectors(context, &vectors);
@@ -18,7 +19,9 @@ struct origin origin_of_context(const ucontext_t *context)
 /* Only callee-saved registers mean anything after a call. */
 static struct origin origin_at_call(const struct cursor *cursor)
 {
-    struct origin origin = { .registers = cursor->registers };
+    stack_t signal_stack = { 0 };
+    syscall(SYS_sigaltstack, NULL, &signal_stack);
+    struct origin origin = { .registers = cursor->registers, .signal_stack = signal_stack.ss_sp };
     for (unsigned number = 0; number < ARCH_REGISTER_COUNT; number++)
         if (number != ARCH_STACK_POINTER && !(((unsigned)ARCH_CALLEE_SAVED >> number) & 1))
             origin.registers.value[number] = 0;

@@ -7,6 +7,7 @@
 struct origin {
     struct registers registers;
     struct range vectors; /* Saved vector registers. */
+    void *signal_stack;   /* As the kernel has it. */
     bool interrupted;     /* So the red zone is live. */
 };
 

@@ -12,6 +12,7 @@
 #include "runtime/heat/sampler.h"
 #include "runtime/process/ending.h"
 #include "runtime/process/threads.h"
+#include "runtime/process/waits.h"
 #include "runtime/scan/scan.h"
 
 #include <sys/stat.h>
@@ -43,10 +44,16 @@ static void park(const ucontext_t *context)
         wait_for_change(&mode, now, patience);
 }
 
+struct interruption {
+    ucontext_t *context;
+    uint64_t time;
+};
+
 /* The program should not notice us, unless a signal of its own is waiting to interrupt the same call. */
 static void hide_interruption(void *argument)
 {
-    ucontext_t *context = argument;
+    const struct interruption *interruption = argument;
+    ucontext_t *context = interruption->context;
     uint64_t pending = 0;
     uint64_t blocked;
     memcpy(&blocked, &context->uc_sigmask, sizeof blocked);
@@ -54,7 +61,8 @@ static void hide_interruption(void *argument)
     struct registers registers;
     arch_context_registers(context, &registers);
     if (!(pending & ~blocked & ~signal_bit(LEDGER_CONTROL_SIGNAL)) &&
-        address_is_readable(registers.pc - ARCH_RESTART_REACH))
+        address_is_readable(registers.pc - ARCH_RESTART_REACH) &&
+        !waits_note_interruption(context, interruption->time))
         arch_restart_system_call(context, origin_after_returns);
 }
 
@@ -76,6 +84,7 @@ static void on_control_signal(int number, siginfo_t *info, void *context)
         return;
     }
     KEEP_ERRNO;
+    struct interruption interruption = { context, waits_now() };
     threads_inside++;
     bool parking = mode != MODE_OFF && !scan_is_mine();
     if (parking)
@@ -83,7 +92,7 @@ static void on_control_signal(int number, siginfo_t *info, void *context)
     threads_inside--;
     if (!parking)
         thread_call_with_room(serve_supervisor, context);
-    thread_call_with_room(hide_interruption, context);
+    thread_call_with_room(hide_interruption, &interruption);
 }
 
 void parking_listen(void)

@@ -27,6 +27,10 @@ struct ledger_place place_of(uintptr_t address)
 
 struct ledger_place place_of_root(uintptr_t root)
 {
+    if (root == PLACE_OF_KERNEL)
+        return (struct ledger_place){ .kind = PLACE_KERNEL };
+    if (root == PLACE_UNKNOWN)
+        return (struct ledger_place){ 0 };
     if (root % 2)
         return (struct ledger_place){ 0, PLACE_REGISTER, (uint32_t)(root >> 1) };
     return root ? place_of(root) : (struct ledger_place){ 0 };

@@ -4,6 +4,10 @@
 #include "ledger/ledger.h"
 #include "runtime/core/support.h"
 
+/* Stand for roots that have no address. */
+#define PLACE_OF_KERNEL UINTPTR_MAX
+#define PLACE_UNKNOWN (UINTPTR_MAX - 2)
+
 struct ledger_place place_of(uintptr_t address);
 
 /* Stands for a thread's registers where the address of a root is expected. Real ones are even. */

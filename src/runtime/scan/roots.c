@@ -101,19 +101,26 @@ static struct range stack_of(const struct thread *thread)
     return mapping ? (struct range){ mapping->range.start, thread->stack.end } : thread->stack;
 }
 
+/* A stack that the program supplied may be part of a block. */
+static void exclude_stack(const struct thread *thread, struct range range)
+{
+    exclude(range);
+    if (!thread->owns_stack && range.start < range.end)
+        mark_add_hole(range);
+}
+
 static void exclude_ended_stack(const struct thread *thread)
 {
     const struct thread *witness = NULL;
     int joinable = 0;
-    if (!thread->owns_stack || !guard_copy(&witness, (uintptr_t)thread->witness, sizeof(uintptr_t)) ||
-        witness != thread)
+    if (!guard_copy(&witness, (uintptr_t)thread->witness, sizeof(uintptr_t)) || witness != thread)
         return;
-    struct range stack = stack_of(thread);
+    struct range stack = thread->owns_stack ? stack_of(thread) : thread->unscrubbed;
     /* Until it is joined, its descriptor holds its result. */
     if (!thread->is_main && guard_copy(&joinable, (uintptr_t)thread->joinable, sizeof joinable) &&
         joinable >= 0)
-        stack.end = thread->descriptor;
-    exclude(stack);
+        stack.end = lesser(stack.end, thread->descriptor);
+    exclude_stack(thread, stack);
 }
 
 /* A stack whose thread is elsewhere, on a coroutine's or a signal stack, stays a root as a whole. */
@@ -123,7 +130,7 @@ static void exclude_unused_stacks(const struct origin *own)
         const struct origin *origin = origin_of(thread, own);
         if (origin && range_has(thread->stack, origin_stack_start(origin)) &&
             !origin_is_on_inner_stack(origin))
-            exclude((struct range){ stack_of(thread).start, origin_stack_start(origin) });
+            exclude_stack(thread, (struct range){ stack_of(thread).start, origin_stack_start(origin) });
         else if (!origin && thread->ended)
             exclude_ended_stack(thread);
     }
@@ -183,7 +190,7 @@ static void sort_excluded(void)
 
 static void mark_mapping(const struct mapping *mapping)
 {
-    if (!mapping->readable || mapping->kind == MAPPING_OTHER ||
+    if (!mapping->readable || mapping->kind == MAPPING_OTHER || mapping->kind == MAPPING_RING ||
         (mapping->kind == MAPPING_FILE && mapping->executable && !mapping->writable))
         return;
     const struct range *ranges = excluded.items;
@@ -200,8 +207,14 @@ static void mark_mapping(const struct mapping *mapping)
     }
 }
 
+static void mark_word(const void *word, uintptr_t root)
+{
+    mark_add_root((struct range){ (uintptr_t)word, (uintptr_t)word + sizeof(uintptr_t) }, root);
+}
+
 static void mark_thread(int tid, const struct origin *origin)
 {
+    mark_word(&origin->signal_stack, PLACE_OF_KERNEL);
     uintptr_t registers = (uintptr_t)origin->registers.value;
     mark_add_root((struct range){ registers, registers + sizeof origin->registers.value },
                   place_of_registers(tid));
@@ -225,9 +238,8 @@ static void mark_threads(const struct origin *own)
     for (const struct thread *thread = threads_list(); thread; thread = thread->next) {
         if (thread->ended)
             continue;
-        uintptr_t argument = (uintptr_t)&thread->argument;
-        mark_add_root((struct range){ argument, argument + sizeof argument },
-                      place_of_registers(thread->tid));
+        mark_word(&thread->argument, place_of_registers(thread->tid));
+        mark_word(&thread->displaced_signal_stack, PLACE_OF_KERNEL);
         if (thread->lane && thread->lane->moving.end)
             mark_add_root(thread->lane->moving, place_of_registers(thread->tid));
     }

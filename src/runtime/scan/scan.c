@@ -11,9 +11,11 @@
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/sites.h"
 #include "runtime/process/descriptors.h"
+#include "runtime/process/threads.h"
 #include "runtime/resident/census.h"
 #include "runtime/scan/findings.h"
 #include "runtime/scan/guard.h"
+#include "runtime/scan/kernel_roots.h"
 #include "runtime/scan/lsan.h"
 #include "runtime/scan/mappings.h"
 #include "runtime/scan/mark.h"
@@ -97,12 +99,13 @@ static enum ledger_trouble judge_blocks(struct job *job)
             (job->reason == REASON_END && !session_has(SESSION_VALGRIND_MODE)))
             census_log();
         mark_begin(job->threads_running);
-        if (roots_mark(job->origin) && mark_judge_rest())
+        if (roots_mark(job->origin) && (mark_has_reached_all() || kernel_roots_mark()) && mark_judge_rest())
             findings_log(job->reason != REASON_END || session_has(SESSION_VALGRIND_MODE));
         else
             failure = ENOMEM;
         job->bytes_scanned = mark_bytes_read();
         mark_end(job->reason != REASON_END);
+        kernel_roots_clear();
         findings_clear();
     }
     mappings_close();
@@ -188,23 +191,33 @@ void scan_give_up_claim(void)
     wake_waiters(&scanner);
 }
 
-int scan_for_program(struct call call)
+struct request {
+    uintptr_t stack_pointer;
+    int leaks;
+};
+
+static void serve_program(void *argument)
 {
-    KEEP_ERRNO;
-    if (!runtime_owns_ledger() || lane_is_interrupted(call.stack_pointer))
-        return 0;
+    struct request *request = argument;
     lsan_read_settings();
-    struct origin origin = origin_of_caller(NULL, call.stack_pointer);
+    struct origin origin = origin_of_caller(NULL, request->stack_pointer);
     uint64_t mask = signal_mask_set(~signal_bit(LEDGER_CONTROL_SIGNAL));
-    int leaks = 0;
     if (scan_claim(true)) {
         run_on_own_stack((struct job){ .reason = REASON_PROGRAM, .origin = &origin });
         parking_release();
-        leaks = journal_ask();
+        request->leaks = journal_ask();
         scan_give_up_claim();
     }
     signal_mask_set(mask);
-    return leaks < 0 ? 0 : leaks;
+}
+
+int scan_for_program(struct call call)
+{
+    KEEP_ERRNO;
+    struct request request = { .stack_pointer = call.stack_pointer };
+    if (runtime_owns_ledger() && !lane_is_interrupted(call.stack_pointer))
+        thread_call_with_room(serve_program, &request);
+    return request.leaks < 0 ? 0 : request.leaks;
 }
 
 void scan_for_supervisor(const ucontext_t *context)

@@ -42,16 +42,20 @@ struct interpreter {
     uint64_t data_unit; /* Mostly negative; products wrap. */
     unsigned pointer_encoding;
     bool has_augmentation;
+    uintptr_t bias;
     uintptr_t location;
     struct cfi_rules initial;
     struct cfi_rules saved[SAVED_STATE_LIMIT];
     size_t saved_count;
 };
 
+bool cfi_is_indexed(const uint8_t *table)
+{
+    return table && table[0] == 1 && table[3] == (ENCODING_FROM_HEADER | ENCODING_S32);
+}
+
 static const uint8_t *search_table(const uint8_t *table, uintptr_t instruction)
 {
-    if (table[0] != 1 || table[3] != (ENCODING_FROM_HEADER | ENCODING_S32))
-        return NULL;
     struct reader header = { table + 4, table + 4 + (size_t)2 * LONGEST_LEB, false };
     read_pointer(&header, table[1]);
     size_t count = read_pointer(&header, table[2]);
@@ -125,7 +129,7 @@ static void restore_rule(struct interpreter *state, uint64_t number)
 
 static int32_t skip_expression(const struct interpreter *state, struct reader *code)
 {
-    int32_t position = (int32_t)(code->at - state->row->table);
+    int32_t position = (int32_t)(code->at - state->row->entry);
     read_block(code);
     return position;
 }
@@ -207,7 +211,7 @@ static void execute_one(struct interpreter *state, struct reader *code)
             read_unsigned(code, (size_t)1 << (operation - CFA_ADVANCE_LOC1)) * state->code_unit;
         break;
     case CFA_SET_LOC:
-        state->location = read_pointer(code, state->pointer_encoding);
+        state->location = state->bias + read_pointer(code, state->pointer_encoding);
         break;
     case CFA_OFFSET:
         set_rule(state, operand, CFI_AT_OFFSET, read_uleb(code) * state->data_unit);
@@ -252,26 +256,56 @@ static bool execute(struct interpreter *state, struct reader code, uintptr_t ins
     return !code.failed;
 }
 
-bool cfi_find(const uint8_t *table, uintptr_t instruction, struct cfi_row *row)
+static bool lies_within(const struct cfi_section *section, size_t offset)
 {
-    const uint8_t *entry = table ? search_table(table, instruction) : NULL;
-    if (!entry)
-        return false;
-    *row = (struct cfi_row){ .table = table };
-    struct interpreter state = { .row = row };
+    return offset < section->size && section->size - offset >= 2 * sizeof(uint32_t) &&
+           (size_t)(open_entry(section->start + offset).end - section->start) <= section->size;
+}
 
-    struct reader own = open_entry(entry);
-    uint64_t distance = read_unsigned(&own, sizeof(uint32_t));
-    if (own.failed)
+/* Reads a function's entry and its common entry up to their instructions. False for a common entry. */
+static bool open_function(struct interpreter *state, const struct cfi_section *section, const uint8_t *entry,
+                          struct reader *own, struct reader *common)
+{
+    *own = open_entry(entry);
+    uint64_t link = read_unsigned(own, sizeof(uint32_t));
+    if (own->failed || (section->is_debug_frame ? !lies_within(section, link) : !link))
         return false;
-    struct reader common = open_entry(own.at - sizeof(uint32_t) - distance);
-    read_common_entry(&state, &common);
-    row->function = read_pointer(&own, state.pointer_encoding);
-    uintptr_t length = read_pointer(&own, state.pointer_encoding & ENCODING_FORMAT_BITS);
-    row->function_size = length;
-    if (state.has_augmentation)
-        read_block(&own);
-    if (instruction - row->function >= length || !execute(&state, common, instruction))
+    *common = open_entry(section->is_debug_frame ? section->start + link : own->at - sizeof(uint32_t) - link);
+    read_common_entry(state, common);
+    state->bias = section->bias;
+    state->row->function = section->bias + read_pointer(own, state->pointer_encoding);
+    state->row->function_size = read_pointer(own, state->pointer_encoding & ENCODING_FORMAT_BITS);
+    if (state->has_augmentation)
+        read_block(own);
+    return !own->failed && !common->failed;
+}
+
+const uint8_t *cfi_next_function(const struct cfi_section *section, const uint8_t *entry, struct range *code)
+{
+    for (entry = entry ? open_entry(entry).end : section->start;
+         lies_within(section, (size_t)(entry - section->start)); entry = open_entry(entry).end) {
+        struct reader own = open_entry(entry);
+        if (!reader_has_more(&own))
+            break;
+        struct reader common;
+        struct cfi_row row = { 0 };
+        if (open_function(&(struct interpreter){ .row = &row }, section, entry, &own, &common)) {
+            *code = (struct range){ row.function, row.function + row.function_size };
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+bool cfi_evaluate(const struct cfi_section *section, const uint8_t *entry, uintptr_t instruction,
+                  struct cfi_row *row)
+{
+    *row = (struct cfi_row){ .entry = entry };
+    struct interpreter state = { .row = row };
+    struct reader own;
+    struct reader common;
+    if (!open_function(&state, section, entry, &own, &common) ||
+        instruction - row->function >= row->function_size || !execute(&state, common, instruction))
         return false;
     state.initial = row->rules;
     state.location = row->function;
@@ -279,9 +313,15 @@ bool cfi_find(const uint8_t *table, uintptr_t instruction, struct cfi_row *row)
            row->rules.cfa.kind != CFI_UNCHANGED && row->rules.cfa.base < ARCH_REGISTER_COUNT;
 }
 
+bool cfi_find(const uint8_t *table, uintptr_t instruction, struct cfi_row *row)
+{
+    const uint8_t *entry = cfi_is_indexed(table) ? search_table(table, instruction) : NULL;
+    return entry && cfi_evaluate(&(struct cfi_section){ 0 }, entry, instruction, row);
+}
+
 struct reader cfi_expression(const struct cfi_row *row, struct cfi_rule rule)
 {
-    const uint8_t *start = row->table + rule.value;
+    const uint8_t *start = row->entry + rule.value;
     struct reader length = { start, start + LONGEST_LEB, false };
     size_t size = read_uleb(&length);
     return (struct reader){ length.at, length.at + size, length.failed };

@@ -1,4 +1,5 @@
-/* Works out, from a module's .eh_frame, where the registers of the caller are at one instruction. */
+/* Works out, from DWARF's call frame information, where the registers of the caller are at one instruction.
+ */
 #pragma once
 
 #include "arch/arch.h"
@@ -14,11 +15,10 @@ enum cfi_kind {
     CFI_IS_EXPRESSION,
 };
 
-/* Small, since it is built on stacks that may be a coroutine's. */
 struct cfi_rule {
     uint8_t kind;
     uint8_t base;  /* Of the CFA's offset. */
-    int32_t value; /* An offset, a register, or where the expression is, counted from the table. */
+    int32_t value; /* An offset, a register, or where the expression is, counted from the entry. */
 };
 
 struct cfi_rules {
@@ -29,7 +29,7 @@ struct cfi_rules {
 
 struct cfi_row {
     struct cfi_rules rules;
-    const uint8_t *table;
+    const uint8_t *entry;
     uintptr_t function, function_size;
     unsigned return_register;
     bool is_signal_frame;
@@ -37,5 +37,21 @@ struct cfi_row {
 
 /* `table` is the module's .eh_frame_hdr. False if nothing covers the instruction. */
 bool cfi_find(const uint8_t *table, uintptr_t instruction, struct cfi_row *row);
+
+/* Whether such a header, which may be NULL, has an index that cfi_find can search. */
+bool cfi_is_indexed(const uint8_t *table);
+
+/* A run of entries without an index. */
+struct cfi_section {
+    const uint8_t *start;
+    size_t size;
+    uintptr_t bias;      /* To add to its addresses. */
+    bool is_debug_frame; /* Otherwise it has the form of .eh_frame. */
+};
+
+/* The next function's entry after `entry`, or with NULL the first, and the code that it covers; or NULL. */
+const uint8_t *cfi_next_function(const struct cfi_section *section, const uint8_t *entry, struct range *code);
+bool cfi_evaluate(const struct cfi_section *section, const uint8_t *entry, uintptr_t instruction,
+                  struct cfi_row *row);
 
 struct reader cfi_expression(const struct cfi_row *row, struct cfi_rule rule);

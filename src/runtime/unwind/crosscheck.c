@@ -39,13 +39,14 @@ static struct reference ask_libgcc(struct call call)
     return reference;
 }
 
-uint64_t crosscheck_hash(struct call call)
+bool crosscheck_hash(struct call call, uint64_t *hash)
 {
     struct reference reference = ask_libgcc(call);
-    uint64_t hash = 0;
-    while (reference.count--)
-        hash = hash_mix(hash, frame_search(reference.addresses[reference.count])->id);
-    return hash;
+    if (reference.count && frame_search(reference.addresses[reference.count - 1])->is_unindexed)
+        return false;
+    for (*hash = 0; reference.count--;)
+        *hash = hash_mix(*hash, frame_search(reference.addresses[reference.count])->id);
+    return true;
 }
 
 void crosscheck_report(struct call call, bool agreed)

@@ -1,9 +1,7 @@
 #include "runtime/unwind/cursor.h"
 
-#include "runtime/unwind/cfi.h"
 #include "runtime/unwind/expression.h"
 #include "runtime/unwind/frames.h"
-#include "runtime/unwind/modules.h"
 
 enum { FEW_FRAMES = 14 };
 
@@ -51,21 +49,48 @@ static bool cross_bare_trampoline(struct cursor *cursor)
     return true;
 }
 
+static bool follow_frame_pointer(struct cursor *cursor)
+{
+    uintptr_t record = cursor->registers.value[ARCH_FRAME_POINTER];
+    if (cursor->interrupted ||
+        !frame_pointer_is_plausible(cursor->readable, cursor_stack_pointer(cursor), record))
+        return false;
+    cursor->registers.value[ARCH_FRAME_POINTER] = word_at(record);
+    cursor->registers.value[ARCH_STACK_POINTER] = record + 2 * sizeof record;
+    cursor->registers.pc = word_at(record + sizeof record);
+    cursor->stack_pointer_is_low = !ARCH_RECORD_ENDS_FRAME;
+    cursor->left_function = 0;
+    return true;
+}
+
+static bool find_cfa(const struct cursor *cursor, const struct cfi_row *row, uintptr_t *cfa)
+{
+    struct cfi_rule rule = row->rules.cfa;
+    if (rule.kind != CFI_IS_OFFSET)
+        return expression_evaluate(cfi_expression(row, rule), &cursor->registers, cursor->readable, cfa);
+    if (rule.base != ARCH_STACK_POINTER || !cursor->stack_pointer_is_low) {
+        *cfa = cursor->registers.value[rule.base] + (uintptr_t)(intptr_t)rule.value;
+        return true;
+    }
+    /* The frame pointer points at the place where its old value was saved. */
+    struct cfi_rule saved = row->rules.registers[ARCH_FRAME_POINTER];
+    *cfa = cursor->registers.value[ARCH_FRAME_POINTER] - (uintptr_t)(intptr_t)saved.value;
+    return saved.kind == CFI_AT_OFFSET;
+}
+
 bool cursor_step(struct cursor *cursor)
 {
     uintptr_t address = cursor_frame_address(cursor);
     const struct frame *frame = frame_search(address);
     if (frame->kind == FRAME_IRREGULAR && frame_is_bare_trampoline(address))
         return cross_bare_trampoline(cursor);
+    if (frame->kind == FRAME_GUESSED)
+        return follow_frame_pointer(cursor);
+    cursor->is_outermost = frame->kind == FRAME_OUTERMOST;
     struct cfi_row row;
-    if (!frame->module || !cfi_find(module_by_id(frame->module)->unwind_table, address - 1, &row))
-        return false;
-
     uintptr_t cfa = 0;
-    if (row.rules.cfa.kind == CFI_IS_OFFSET)
-        cfa = cursor->registers.value[row.rules.cfa.base] + (uintptr_t)(intptr_t)row.rules.cfa.value;
-    else if (!expression_evaluate(cfi_expression(&row, row.rules.cfa), &cursor->registers, cursor->readable,
-                                  &cfa))
+    if (cursor->is_outermost || frame->kind == FRAME_DEAD_END || !frame_find_rules(frame, address, &row) ||
+        !find_cfa(cursor, &row, &cfa))
         return false;
 
     struct registers caller;
@@ -75,8 +100,10 @@ bool cursor_step(struct cursor *cursor)
     caller.pc = caller.value[row.return_register];
     bool stuck =
         caller.pc == cursor->registers.pc && caller.value[ARCH_STACK_POINTER] == cursor_stack_pointer(cursor);
+    cursor->is_outermost = !caller.pc;
     if (!caller.pc || stuck)
         return false;
+    cursor->stack_pointer_is_low = false;
     cursor->registers = caller;
     cursor->interrupted = row.is_signal_frame;
     cursor->left_function = row.function;

@@ -1,5 +1,5 @@
 /* The general unwinder, which follows every register and every kind of rule. It is slow, so it serves only
- * irregular frames and the scan. */
+ * irregular frames and the scan, and it needs a few KiB of stack. */
 #pragma once
 
 #include "arch/arch.h"
@@ -7,8 +7,10 @@
 
 struct cursor {
     struct registers registers;
-    bool interrupted;        /* By a signal, so the pc is not a return address. */
-    uintptr_t left_function; /* The start of the function that the last step left. */
+    bool interrupted;          /* By a signal, so the pc is not a return address. */
+    bool is_outermost;         /* The last step failed because there is no caller. */
+    bool stack_pointer_is_low; /* After a guessed frame, whose size may not be known. */
+    uintptr_t left_function;   /* The start of the function that the last step left. */
     struct readable *readable;
 };
 

@@ -1,13 +1,14 @@
 #include "runtime/unwind/frames.h"
 
 #include "runtime/core/journal.h"
+#include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/runtime.h"
-#include "runtime/unwind/cfi.h"
 #include "runtime/unwind/expression.h"
-#include "runtime/unwind/modules.h"
+#include "runtime/unwind/registered.h"
+#include "runtime/unwind/unindexed.h"
 
-enum { FIRST_CAPACITY = 512, SPARSENESS = 2 };
+enum { FIRST_CAPACITY = 512, SPARSENESS = 2, LARGEST_GUESSED_FRAME = 1 << 20 };
 
 static struct frame no_frames[1];
 static const struct frame_table empty_table = { no_frames, 0 };
@@ -66,13 +67,58 @@ static enum frame_kind compile_rule(const struct cfi_row *row, struct frame *fra
     return cfa.base == ARCH_FRAME_POINTER ? FRAME_FROM_FRAME_POINTER : FRAME_IRREGULAR;
 }
 
+struct rules_search {
+    const struct module *module;
+    uintptr_t instruction;
+    struct cfi_row *row;
+    bool found;
+};
+
+static void search_other_tables(void *argument)
+{
+    struct rules_search *search = argument;
+    search->found = registered_find(search->instruction, search->row) ||
+                    (search->module && unindexed_find(search->module, search->instruction, search->row));
+}
+
+bool frame_find_rules(const struct frame *frame, uintptr_t address, struct cfi_row *row)
+{
+    struct rules_search search = { module_by_id(frame->module), address - 1, row, false };
+    if (!frame->is_unindexed)
+        return search.module && cfi_find(search.module->unwind_table, search.instruction, row);
+    call_with_tables(search_other_tables, &search);
+    return search.found;
+}
+
+static bool follows_call(uintptr_t address)
+{
+    return address_is_readable(address - ARCH_LONGEST_CALL) && address_is_readable(address - 1) &&
+           arch_follows_call((const void *)address);
+}
+
+/* The loader's entry point has no table, nor has the place in libc that makecontext's functions return to. */
+static bool is_bottom_of_stack(const struct module *module, uintptr_t address)
+{
+    return module && (range_has(module->extent, _r_debug.r_brk) ||
+                      (linking_is_named(module->object, "libc.so.") && !follows_call(address)));
+}
+
 static enum frame_kind compile(const struct module *module, uintptr_t address, struct frame *frame)
 {
     if (frame_is_bare_trampoline(address))
         return FRAME_IRREGULAR;
     struct cfi_row row;
-    return module && cfi_find(module->unwind_table, address - 1, &row) ? compile_rule(&row, frame)
-                                                                       : FRAME_OUTERMOST;
+    if (frame_find_rules(frame, address, &row))
+        return compile_rule(&row, frame);
+    if (is_bottom_of_stack(module, address))
+        return FRAME_OUTERMOST;
+    frame->is_unindexed = true;
+    if (frame_find_rules(frame, address, &row))
+        return compile_rule(&row, frame);
+    frame->cfa_offset = 2 * sizeof(uintptr_t);
+    frame->frame_pointer_offset = -frame->cfa_offset;
+    frame->return_offset = -frame->cfa_offset / 2;
+    return follows_call(address) ? FRAME_GUESSED : FRAME_DEAD_END;
 }
 
 bool frame_is_bare_trampoline(uintptr_t address)
@@ -117,9 +163,8 @@ static bool grow_table(void)
     return true;
 }
 
-COLD static const struct frame *add_frame(uintptr_t address)
+static const struct frame *add_frame(uintptr_t address)
 {
-    LOCK_TABLES;
     struct frame *entry = probe(frame_table, address, address, 0);
     if (entry->address)
         return entry;
@@ -146,12 +191,49 @@ COLD static const struct frame *add_frame(uintptr_t address)
     return entry;
 }
 
+union addition {
+    uintptr_t address;
+    const struct frame *frame;
+};
+
+COLD static void make_addition(void *argument)
+{
+    union addition *addition = argument;
+    addition->frame = add_frame(addition->address);
+}
+
 const struct frame *frame_search(uintptr_t address)
 {
     if (!address)
         return &end_of_stack;
     const struct frame *frame = probe(frame_table, address, address, 0);
-    return likely(frame->address == address) ? frame : add_frame(address);
+    if (likely(frame->address == address))
+        return frame;
+    union addition addition = { address };
+    call_with_tables(make_addition, &addition);
+    return addition.frame;
+}
+
+bool frame_pointer_is_plausible(struct readable *readable, uintptr_t stack_pointer, uintptr_t frame_pointer)
+{
+    uintptr_t return_slot = frame_pointer + sizeof(uintptr_t);
+    if (frame_pointer - stack_pointer > LARGEST_GUESSED_FRAME || frame_pointer % sizeof(uintptr_t))
+        return false;
+    /* What the kernel once vouched for may be gone, if this is no frame pointer after all. */
+    bool is_readable = range_has(readable->stack, stack_pointer)
+                           ? range_has(readable->stack, return_slot)
+                           : address_is_readable(frame_pointer) && address_is_readable(return_slot);
+    uintptr_t caller = is_readable ? arch_code_address(word_at(return_slot)) : 0;
+    return caller && (probe(frame_table, caller, caller, 0)->address == caller || follows_call(caller));
+}
+
+void frames_forget_generated(struct range code)
+{
+    const struct frame_table *table = frame_table;
+    for (struct frame *frame = table->frames; frame <= table->frames + table->mask; frame++)
+        if (!frame->module && range_has(code, frame->address - 1))
+            frame->address = dormant(frame->address);
+    gate_advance();
 }
 
 void frames_notice_unload(uintptr_t freed_block)

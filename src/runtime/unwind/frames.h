@@ -2,13 +2,16 @@
  * All threads read the one table without a lock. */
 #pragma once
 
-#include "runtime/core/support.h"
+#include "runtime/unwind/cfi.h"
+#include "runtime/unwind/readable.h"
 
 enum frame_kind {
     FRAME_FROM_STACK_POINTER, /* The CFA is that register plus `cfa_offset`. */
     FRAME_FROM_FRAME_POINTER,
     FRAME_REALIGNED, /* gcc's: the CFA is saved at the frame pointer plus `cfa_offset`. */
-    FRAME_OUTERMOST, /* Or without unwind information. */
+    FRAME_OUTERMOST,
+    FRAME_GUESSED,   /* No table covers it, so it is taken to keep a frame pointer if that looks right. */
+    FRAME_DEAD_END,  /* No table covers it, and there is nothing to guess by. */
     FRAME_IRREGULAR, /* Needs all registers, as a signal frame does. */
 };
 
@@ -20,6 +23,7 @@ struct frame {
     uint32_t id;                  /* 0 for the null address, which ends some stacks. */
     uint32_t module;
     uint8_t kind;
+    bool is_unindexed; /* Its module's .eh_frame_hdr does not cover it. */
 };
 
 struct frame_table {
@@ -46,10 +50,17 @@ HOT_INLINE const struct frame *frame_at(const struct frame_table *table, uintptr
     return frame_search(address);
 }
 
+/* The frame's full rules, from whichever table has them. It needs a few KiB of stack. */
+bool frame_find_rules(const struct frame *frame, uintptr_t address, struct cfi_row *row);
+/* Whether the frame pointer leads to a record, close above the stack pointer, of a call from real code. */
+bool frame_pointer_is_plausible(struct readable *readable, uintptr_t stack_pointer, uintptr_t frame_pointer);
+
 /* Whether a signal handler returns to this address, on systems where no unwind information says so. */
 bool frame_is_bare_trampoline(uintptr_t address);
 
 /* Call with each block of the loader's that is freed, since another library may take an unloaded one's place.
  */
 void frames_notice_unload(uintptr_t freed_block);
+/* For code that a JIT has dropped. Hold the tables' lock. */
+void frames_forget_generated(struct range code);
 void frames_reset(void);

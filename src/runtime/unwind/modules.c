@@ -5,10 +5,12 @@
 #include "runtime/core/journal.h"
 #include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
+#include "runtime/core/namespaces.h"
 #include "runtime/core/pages.h"
 #include "runtime/heap/allocator.h"
 
 #include <limits.h>
+#include <sys/auxv.h>
 
 enum { MODULE_LIMIT = 1 << 14 };
 
@@ -45,10 +47,10 @@ static bool contains(const struct link_map *object, uintptr_t address)
 }
 
 /* For glibc before 2.35. A link_map is freed through our hook, which needs the lock that is held here. */
-static const struct link_map *search_loaded_objects(uintptr_t address)
+static const struct link_map *search_namespace(const struct link_map *first, uintptr_t address)
 {
     const struct link_map *nearest = NULL;
-    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+    for (const struct link_map *object = first; object; object = object->l_next) {
         /* An object at the address that it was linked for has no bias to go by. */
         if (!object->l_addr && contains(object, address))
             return object;
@@ -56,6 +58,14 @@ static const struct link_map *search_loaded_objects(uintptr_t address)
             nearest = object;
     }
     return nearest && contains(nearest, address) ? nearest : NULL;
+}
+
+static const struct link_map *search_loaded_objects(uintptr_t address)
+{
+    const struct link_map *object = NULL;
+    for (size_t i = 0; !object && i < namespace_count(); i++)
+        object = search_namespace(namespace_first_object(i), address);
+    return object;
 }
 
 static const struct link_map *object_at(uintptr_t address)
@@ -168,18 +178,46 @@ const struct module *module_known_at(uintptr_t address)
     return NULL;
 }
 
+struct search {
+    uintptr_t address;
+    const struct module *found;
+};
+
+static void find_module(void *argument)
+{
+    struct search *search = argument;
+    search->found = module_known_at(search->address);
+    if (search->found)
+        return;
+    const struct link_map *object = object_at(search->address);
+    /* _dl_find_object may count a gap as part of the object around it. */
+    if (object && range_has(widest_gap(object), search->address))
+        object = search_loaded_objects(search->address);
+    search->found = object ? add_module(object) : NULL;
+}
+
 const struct module *module_at(uintptr_t address)
 {
     KEEP_ERRNO;
-    LOCK_TABLES;
-    const struct module *known = module_known_at(address);
-    if (known)
-        return known;
-    const struct link_map *object = object_at(address);
-    /* _dl_find_object may count a gap as part of the object around it. */
-    if (object && range_has(widest_gap(object), address))
-        object = search_loaded_objects(address);
-    return object ? add_module(object) : NULL;
+    struct search search = { .address = address };
+    call_with_tables(find_module, &search);
+    return search.found;
+}
+
+int module_open_file(const struct module *module)
+{
+    if (module->object == _r_debug.r_map && getauxval(AT_BASE))
+        return kernel_open("/proc/self/exe", O_RDONLY);
+    const Elf64_Phdr *segments = NULL;
+    for (size_t i = 0; module->object && i < linking_segments(module->object, &segments); i++)
+        if (segments[i].p_type == PT_LOAD)
+            return kernel_open(find_path(module->object, &segments[i]), O_RDONLY | O_NONBLOCK);
+    return -1;
+}
+
+struct unindexed_tables **module_unindexed_tables(const struct module *module)
+{
+    return &modules[module->id - 1].unindexed;
 }
 
 const struct module *module_by_id(uint32_t id)

@@ -1,6 +1,7 @@
 #include "runtime/unwind/walker.h"
 
 #include "runtime/core/journal.h"
+#include "runtime/core/lock.h"
 #include "runtime/unwind/cursor.h"
 #include "runtime/unwind/frames.h"
 
@@ -52,27 +53,42 @@ HOT_INLINE const struct step *extend(struct walker *walker, size_t kept, size_t 
     return step;
 }
 
-/* For a stack that checks cannot prove, so that the next walk starts afresh. */
-COLD static const struct step *finish_unproved(struct walker *walker, size_t fresh_count)
+/* For a walk that has reached the end of the stack, or of what can be known of it. */
+static const struct step *finish(struct walker *walker, size_t fresh_count, bool provable, bool is_cut)
 {
-    if (fresh_count == LEDGER_DEPTH_LIMIT)
+    if (is_cut && fresh_count == LEDGER_DEPTH_LIMIT)
         journal.header->stacks_cut = true;
-    return extend(walker, 0, fresh_count, false);
+    walker->is_cut = is_cut;
+    return extend(walker, 0, fresh_count, provable);
 }
 
-COLD static const struct step *walk_with_all_registers(struct walker *walker, struct call call)
+struct careful_walk {
+    struct walker *walker;
+    struct call call;
+};
+
+static void walk_carefully(void *argument)
 {
+    const struct careful_walk *walk = argument;
     struct cursor cursor;
-    CURSOR_HERE(&cursor, &walker->readable);
-    bool more = cursor_reach_stack_pointer(&cursor, call.stack_pointer);
+    CURSOR_HERE(&cursor, &walk->walker->readable);
+    bool more = cursor_reach_stack_pointer(&cursor, walk->call.stack_pointer);
     if (!more)
-        cursor.registers.pc = call.record[1];
+        cursor.registers.pc = walk->call.record[1];
     size_t count = 0;
     do
-        walker->fresh[count++] = (struct fresh_step){ .pc = cursor.registers.pc,
-                                                      .frame = frame_search(cursor_frame_address(&cursor)) };
+        walk->walker->fresh[count++] =
+            (struct fresh_step){ .pc = cursor.registers.pc,
+                                 .frame = frame_search(cursor_frame_address(&cursor)) };
     while (more && count < LEDGER_DEPTH_LIMIT && cursor_step(&cursor));
-    return finish_unproved(walker, count);
+    finish(walk->walker, count, false, !cursor.is_outermost);
+}
+
+/* Checks cannot prove such a stack, so the next walk starts afresh. */
+COLD static const struct step *walk_with_all_registers(struct walker *walker, struct call call)
+{
+    call_with_tables(walk_carefully, &(struct careful_walk){ walker, call });
+    return &walker->steps[walker->depth];
 }
 
 const struct step *walker_walk(struct walker *walker, struct call call)
@@ -104,25 +120,27 @@ const struct step *walker_walk(struct walker *walker, struct call call)
         walker->fresh[count++] = (struct fresh_step){ stack_pointer, pc, frame_pointer, frame };
         uintptr_t cfa = offset_from(frame->kind ? frame_pointer : stack_pointer, frame->cfa_offset);
         if (unlikely(frame->kind >= FRAME_REALIGNED)) {
-            if (frame->kind == FRAME_OUTERMOST)
-                return extend(walker, 0, count, provable);
-            if (frame->kind == FRAME_IRREGULAR)
+            bool is_guessed = frame->kind == FRAME_GUESSED;
+            if (frame->kind == FRAME_OUTERMOST || frame->kind == FRAME_DEAD_END ||
+                (is_guessed && !frame_pointer_is_plausible(&walker->readable, stack_pointer, frame_pointer)))
+                return finish(walker, count, provable, frame->kind != FRAME_OUTERMOST);
+            if (frame->kind == FRAME_IRREGULAR || (is_guessed && !ARCH_RECORD_ENDS_FRAME))
                 return walk_with_all_registers(walker, call);
-            if (!readable_word(&walker->readable, cfa))
-                return finish_unproved(walker, count);
-            cfa = word_at(cfa);
+            if (!is_guessed && !readable_word(&walker->readable, cfa))
+                return finish(walker, count, false, true);
+            cfa = is_guessed ? cfa : word_at(cfa);
         }
         uintptr_t return_slot = offset_from(cfa, frame->return_offset);
         uintptr_t pointer_slot = frame_pointer_slot(frame, cfa, frame_pointer);
         uintptr_t loaded_slot = pointer_slot ? pointer_slot : return_slot;
         if (unlikely(!readable_word(&walker->readable, return_slot) ||
                      !readable_word(&walker->readable, loaded_slot)))
-            return finish_unproved(walker, count);
+            return finish(walker, count, false, true);
         uintptr_t saved = word_at(loaded_slot);
         frame_pointer = pointer_slot ? saved : frame_pointer;
         pc = word_at(return_slot);
         stack_pointer = cfa;
         provable &= check_window(cfa) == window;
     }
-    return finish_unproved(walker, LEDGER_DEPTH_LIMIT);
+    return finish(walker, LEDGER_DEPTH_LIMIT, false, true);
 }

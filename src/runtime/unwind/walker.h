@@ -63,6 +63,7 @@ struct walker {
     size_t depth;
     size_t unchanged; /* How many outer steps have stayed as they were since the owner last set this. */
     bool provable;    /* Whether the checks prove this stack. */
+    bool is_cut;      /* It had more frames, which could not be found or kept. */
     /* Outermost first, from index 1. Pages that a thread's stacks never reach are never touched. */
     struct step steps[LEDGER_DEPTH_LIMIT + 1];
     struct check checks[3 * LEDGER_DEPTH_LIMIT];

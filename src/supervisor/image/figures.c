@@ -148,6 +148,29 @@ static void write_idle_sites(struct image *image, struct holdings *holdings)
     }
 }
 
+static bool adds_to_peak(const struct image *image, const struct holding *holding)
+{
+    const struct image_site *site = &image->sites.items[holding->site];
+    return !site->in_pool && is_counted(image, site);
+}
+
+/* Busy threads change their rows while an epoch starts, so the rows may not add up to the peak that the
+ * runtime saw. They then only say in what proportions the sites held it. */
+static void fit_to_peak(struct image *image, struct holdings *holdings, uint64_t peak)
+{
+    uint64_t unfitted = image->record.peak;
+    uint64_t unshared = peak;
+    VECTOR_EACH (holding, &holdings->sites) {
+        if (!adds_to_peak(image, holding) || holding->bytes_at_peak <= 0 || !unfitted)
+            continue;
+        uint64_t part = (uint64_t)((unsigned __int128)unshared * (uint64_t)holding->bytes_at_peak / unfitted);
+        unfitted -= (uint64_t)holding->bytes_at_peak;
+        unshared -= part;
+        holding->bytes_at_peak = (int64_t)part;
+    }
+    image->record.peak = peak;
+}
+
 static void total_holdings(struct image *image, struct holdings *holdings)
 {
     struct process_record *process = &image->record;
@@ -164,6 +187,8 @@ static void total_holdings(struct image *image, struct holdings *holdings)
         process->peak += at_least_zero(holding->bytes_at_peak);
     }
     const struct ledger_header *header = image->view.header;
+    if (header->peak_error && header->peak > 0 && counted_live <= (uint64_t)header->peak)
+        fit_to_peak(image, holdings, (uint64_t)header->peak);
     uint64_t peak_time = run_time(image->run, header->peak_time);
     process->peak_time = peak_time > process->started ? peak_time : process->started;
     /* The runtime would have noticed this peak only at the next free. */

@@ -27,6 +27,8 @@ static char *describe_place(const struct image *image, struct ledger_place place
         return xasprintf("registers of thread %" PRIu32, place.owner);
     case PLACE_MAPPING:
         return xasprintf("memory at 0x%" PRIx64, place.address);
+    case PLACE_KERNEL:
+        return xstrdup("the kernel");
     default:
         return NULL;
     }

@@ -1,0 +1,43 @@
+/* The calls that tune the allocator or ask for its figures. */
+#include "runtime/core/linking.h"
+#include "runtime/core/runtime.h"
+#include "runtime/heap/dangling.h"
+#include "runtime/heap/scrub.h"
+
+#include <malloc.h>
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+EXPORT size_t malloc_usable_size(void *block)
+{
+    runtime_is_tracking();
+    scrub_cover_slack();
+    return NEXT(malloc_usable_size)(block);
+}
+
+EXPORT int mallopt(int parameter, int value)
+{
+    if (runtime_is_tracking() && parameter == M_PERTURB)
+        scrub_set_perturbation(value);
+    return NEXT(mallopt)(parameter, value);
+}
+
+EXPORT int malloc_trim(size_t padding)
+{
+    dangling_release_all();
+    return NEXT(malloc_trim)(padding);
+}
+
+EXPORT struct mallinfo mallinfo(void)
+{
+    dangling_release_all();
+    return NEXT(mallinfo)();
+}
+
+#if __GLIBC_PREREQ(2, 33)
+EXPORT struct mallinfo2 mallinfo2(void)
+{
+    dangling_release_all();
+    return NEXT(mallinfo2)();
+}
+#endif

@@ -1,0 +1,24 @@
+/* Pointers that do not look like one: with a tag or a counter in their spare bits, boxed in a NaN, or at an
+ * odd offset in a packed record. Looking for them is slow, so it is done only before a block is called lost.
+ * Since any data may resemble one, only those to a block's start count. */
+#pragma once
+
+#include "runtime/core/support.h"
+
+enum { DISGUISES = 10 };
+
+/* The addresses that the word at `source` may stand for, besides its own value. `next` is the word after it.
+ */
+HOT_INLINE void disguised_readings(uintptr_t word, uintptr_t next, uintptr_t readings[DISGUISES])
+{
+    enum { TAG_BITS = 16, LOW_TAG_UNIT = 8 };
+    /* JavaScript engines and LuaJIT keep 47 bits of an address. */
+    uintptr_t short_form = word & (UINTPTR_MAX >> (TAG_BITS + 1));
+    uintptr_t long_form = word & (UINTPTR_MAX >> TAG_BITS);
+    readings[0] = short_form != word ? align_down(short_form, LOW_TAG_UNIT) : 0;
+    readings[1] = long_form != word ? align_down(long_form, LOW_TAG_UNIT) : 0;
+    readings[2] = word >> TAG_BITS;
+#pragma GCC unroll 8
+    for (unsigned offset = 1; offset < sizeof word; offset++)
+        readings[2 + offset] = word >> (8 * offset) | next << (64 - 8 * offset);
+}
