@@ -12,6 +12,7 @@
 #include "supervisor/image/site_traits.h"
 #include "supervisor/image/stacks.h"
 #include "supervisor/image/verdicts.h"
+#include "supervisor/library_files.h"
 
 enum { RECORDS_PER_PROGRESS = 64 };
 
@@ -55,10 +56,12 @@ static bool read_module(struct image *image, const void *bytes, size_t size)
     strip_deleted(path);
     /* When the loader is run as the program, the executable is the loader. */
     bool is_executable = image->record.program && strcmp(path, image->record.program) == 0;
+    int file = is_executable ? image->executable
+                             : library_files_find(image->run->libraries, image, record->bias, path);
     struct image_module module = { .bias = record->bias };
     if (record->role != MODULE_RUNTIME)
         module.id = catalog_module(image->run->catalog, path, *build_id ? build_id : NULL,
-                                   record->role == MODULE_PROGRAM, is_executable ? image->executable : -1);
+                                   record->role == MODULE_PROGRAM, file);
     VECTOR_PUSH(&image->modules, module);
     return true;
 }
