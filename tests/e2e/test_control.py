@@ -1,6 +1,5 @@
 """`memloupe ctl PID leaks` checks a running server, which goes on unharmed."""
 import json
-import platform
 import signal
 import time
 
@@ -33,12 +32,9 @@ def test_a_threaded_server(work, recorder):
     output, errors = server.communicate(timeout=60)
     assert server.returncode == 0, errors
     assert verdicts(work) == definite(12012)
-    # Elsewhere an interrupted poll cannot be made again.
-    if platform.machine() == "x86_64":
-        assert output == "0 interruptions\n"
+    assert output == "0 interruptions\n"
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="this processor cannot restart a wait")
 def test_a_lone_thread_goes_on_waiting(work):
     program = work.compile_text("""#include <poll.h>
         #include <stdio.h>

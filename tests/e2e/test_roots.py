@@ -63,3 +63,55 @@ def test_glibcs_own_pointers_hide_no_leak(work, scenario):
 def test_interior_pointers(work):
     assert judge(work, "behind_length") == []
     assert judge(work, "into_middle") == [("possible", 7001)]
+    assert judge(work, "aligned_by_hand") == []
+    assert judge(work, "by_embedded_link") == []
+
+
+def test_a_rare_paths_dangling_pointer_hides_no_leak(work):
+    assert judge(work, "dangling_from_rare_site") == definite(100)
+
+
+def test_scrubbing_leaves_what_a_test_relies_on_to_fail(work):
+    program = built("runtime/roots.c")
+    assert work.run(program, "peek_at_recycled_block").stdout == "77\n"
+    assert work.valgrind_mode("-q", program, "peek_at_recycled_block",
+                              env={"MALLOC_PERTURB_": "85"}).stdout == "170\n"
+    work.record_unchanged(program, "peek_at_recycled_block", env={"MALLOC_PERTURB_": "85"})
+    for setting in {"MALLOC_PERTURB_": "85"}, {"GLIBC_TUNABLES": "glibc.malloc.perturb=85"}:
+        result = work.record(program, "peek_at_recycled_block", env={**setting, "LARGE": "1"})
+        assert result.stdout == "170\n"
+
+
+def test_arenas_of_huge_pages_are_no_roots(work):
+    program = work.compile_text("""#include <pthread.h>
+        #include <stdlib.h>
+        pthread_barrier_t all;
+        __attribute__((noipa)) void lose(void) {
+            void *volatile *holder = malloc(2000);
+            holder[100] = malloc(777);
+            free((void *)holder);
+        }
+        void *work(void *unused) { lose(); pthread_barrier_wait(&all); return unused; }
+        int main(void) {
+            pthread_t threads[6];
+            pthread_barrier_init(&all, NULL, 6);
+            for (int i = 0; i < 6; i++) pthread_create(threads + i, NULL, work, NULL);
+            for (int i = 0; i < 6; i++) pthread_join(threads[i], NULL);
+            lose();
+        }""")
+    work.record(program, env={"GLIBC_TUNABLES": "glibc.malloc.hugetlb=2"}, check=True)
+    assert sum(size for _, size in verdicts(work)) == 7 * 777
+
+
+def test_rusts_hash_map_is_held_by_its_control_bytes(work):
+    source = work.write("names.rs", """
+        use std::collections::{HashMap, HashSet};
+        fn main() {
+            static mut KEPT: Option<(HashMap<u32, String>, HashSet<u8>)> = None;
+            let names = (0..50).map(|n| (n, format!("name {n}"))).collect();
+            unsafe { KEPT = Some((names, (0..3).collect())) };
+        }""")
+    work.run("rustc", "-g", source, check=True)
+    work.record("./names", check=True)
+    assert verdicts(work) == []
+    assert sum(row["blocks"] for row in work.rows("leaks")) >= 52

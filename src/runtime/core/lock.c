@@ -2,18 +2,12 @@
 
 #include "arch/arch.h"
 #include "launch/kernel.h"
-#include "runtime/core/runtime.h"
 
 #include <limits.h>
 #include <linux/futex.h>
 
 enum { SPINS = 200, YIELDS = 50, NAP = 50 * 1000 };
 
-/* A holder that a handler's longjmp took away never lets go. Waiters count their own naps and not the time,
- * which goes on while the whole process is stopped. */
-enum { NAPS_UNTIL_ABANDONED = 20000 };
-
-static _Atomic uint32_t signs_of_life;
 static _Atomic bool tables_held;
 static THREAD_LOCAL unsigned tables_depth;
 static THREAD_LOCAL uint64_t mask_before_tables;
@@ -47,8 +41,7 @@ void sleep_briefly(uint64_t nanoseconds)
     syscall(SYS_nanosleep, &time, NULL);
 }
 
-/* Ends in sleeping, since yielding never lets a holder of lower real-time priority run. */
-static void back_off(unsigned attempt)
+void back_off(unsigned attempt)
 {
     KEEP_ERRNO;
     if (attempt < SPINS)
@@ -91,44 +84,4 @@ void call_with_tables(void (*function)(void *), void *argument)
 void lock_tables_reset(void)
 {
     atomic_store(&tables_held, false);
-}
-
-void quick_lock_show_life(void)
-{
-    signs_of_life++;
-}
-
-static bool acquire(struct quick_lock *lock, bool may_steal)
-{
-    uintptr_t self = (uintptr_t)&tables_depth;
-    uintptr_t awaited = 0;
-    uint32_t signs = 0;
-    for (unsigned attempt = 0, patience = 0;; attempt++) {
-        uintptr_t holder = 0;
-        if (atomic_compare_exchange_strong(&lock->holder, &holder, self))
-            return true;
-        if (holder == self || (!may_steal && gate.generation == GATE_CLOSED))
-            return false;
-        if (holder != awaited || signs != signs_of_life)
-            patience = NAPS_UNTIL_ABANDONED;
-        awaited = holder;
-        signs = signs_of_life;
-        if (patience)
-            patience--;
-        else if (!may_steal)
-            runtime_stop(TROUBLE_ABANDONED_LOCK);
-        else if (atomic_compare_exchange_strong(&lock->holder, &holder, self))
-            return true;
-        back_off(attempt);
-    }
-}
-
-bool quick_lock_take(struct quick_lock *lock)
-{
-    return acquire(lock, false);
-}
-
-bool quick_lock_seize(struct quick_lock *lock)
-{
-    return acquire(lock, true);
 }

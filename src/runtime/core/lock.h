@@ -24,24 +24,6 @@ static inline void unlock_tables_at_exit(const int *unused)
  * coroutine's or a signal stack with little to spare, so whatever needs more than a few frames comes here. */
 void call_with_tables(void (*function)(void *), void *argument);
 
-/* For frequent, short sections, where blocking signals would cost too much. */
-struct quick_lock {
-    _Atomic uintptr_t holder;
-};
-
-/* False if this thread holds it already, which means that a signal handler interrupted the section. Also
- * false, and tracking ends, if the holder seems gone for good: it may only be slow, so two must not go in. */
-bool quick_lock_take(struct quick_lock *lock);
-/* For counters, which survive two writers: takes it from a holder that seems gone. */
-bool quick_lock_seize(struct quick_lock *lock);
-/* For a thread that waits for something, perhaps with such a lock held. */
-void quick_lock_show_life(void);
-
-static inline void quick_lock_release(struct quick_lock *lock)
-{
-    atomic_store_explicit(&lock->holder, 0, memory_order_release);
-}
-
 /* Returns the previous mask. Unlike libc's, it reaches the signals that glibc keeps for itself. */
 uint64_t signal_mask_set(uint64_t mask);
 
@@ -54,3 +36,6 @@ static inline uint64_t signal_bit(int number)
 void wait_for_change(_Atomic uint32_t *word, uint32_t value, uint64_t limit);
 void wake_waiters(_Atomic uint32_t *word);
 void sleep_briefly(uint64_t nanoseconds);
+/* Between attempts at a lock. It ends in sleeping, since yielding never lets a holder of lower real-time
+ * priority run. */
+void back_off(unsigned attempt);

@@ -1,6 +1,7 @@
 #include "runtime/gpu/tables.h"
 
 #include "runtime/core/lock.h"
+#include "runtime/core/quick_lock.h"
 #include "runtime/core/pages.h"
 #include "runtime/gpu/contexts.h"
 #include "runtime/gpu/objects.h"

@@ -3,6 +3,7 @@
 #include "ledger/message.h"
 #include "runtime/core/journal.h"
 #include "runtime/core/lock.h"
+#include "runtime/core/quick_lock.h"
 #include "runtime/core/runtime.h"
 
 enum { LARGEST_CREDIT = 128 << 10, EXACT_SETTLEMENTS = 4096, DEBTOR_LIMIT = 4096, TOLERANCE = 128 };

@@ -2,6 +2,7 @@
 
 #include "runtime/core/list.h"
 #include "runtime/core/lock.h"
+#include "runtime/core/quick_lock.h"
 #include "runtime/heap/account.h"
 #include "runtime/heap/bad_calls.h"
 

@@ -3,6 +3,7 @@
 #include "runtime/core/journal.h"
 #include "runtime/core/list.h"
 #include "runtime/core/lock.h"
+#include "runtime/core/quick_lock.h"
 
 enum { PATIENCE = 100 * 1000 * 1000 };
 

@@ -111,21 +111,19 @@ static void log_program(void)
     journal_commit(record, RECORD_PROGRAM);
 }
 
+struct birth {
+    bool among_threads;
+    bool in_hook; /* After a fork in a signal handler, the interrupted hook goes on with the old tables. */
+};
+
 /* The child's ledger stands alone, so nothing that a vanished thread was changing is used again. */
-static void restart_in_child(bool among_threads)
+static void start_afresh(void *argument)
 {
-    KEEP_ERRNO;
-    gate.generation = GATE_CLOSED;
-    lock_tables_reset();
-    pages_reset();
-    if (!journal_is_open())
-        return;
-    uint64_t mask = signal_mask_set(UINT64_MAX);
+    const struct birth *birth = argument;
     bool was_tracking = journal.header->tracking_trouble == TROUBLE_NONE;
     uint32_t trouble = journal.header->tracking_trouble;
-    /* After a fork in a signal handler, the interrupted hook goes on with the old tables. */
-    bool in_hook = lane_is_interrupted((uintptr_t)__builtin_frame_address(0));
-    bool opened = journal_open_in_child(among_threads, in_hook);
+    bool in_hook = birth->in_hook;
+    bool opened = journal_open_in_child(birth->among_threads, in_hook);
     threads_reset();
     scan_reset();
     if (!in_hook) {
@@ -143,7 +141,16 @@ static void restart_in_child(bool among_threads)
         gate.generation = GATE_FIRST_GENERATION;
     else
         journal.header->tracking_trouble = was_tracking ? TROUBLE_FORKED_IN_HOOK : trouble;
-    signal_mask_set(mask);
+}
+
+static void restart_in_child(bool among_threads)
+{
+    KEEP_ERRNO;
+    gate.generation = GATE_CLOSED;
+    lock_tables_reset();
+    pages_reset();
+    if (journal_is_open())
+        call_with_tables(start_afresh, &(struct birth){ among_threads, lane_is_interrupted((uintptr_t)__builtin_frame_address(0)) });
 }
 
 static void before_fork(void)

@@ -8,6 +8,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 #include "runtime/core/procfs.h"
+#include "runtime/core/spare_descriptors.h"
 #include "runtime/heap/lane.h"
 #include "runtime/heat/sampler.h"
 #include "runtime/process/ending.h"
@@ -227,6 +228,11 @@ static void note_emulator_thread(int tid, int folder, void *unused)
         add_tid(&emulator_threads, tid);
 }
 
+static int list_emulator_threads(void *unused)
+{
+    return procfs_each_number("/proc/self/task", note_emulator_thread, unused) != EMFILE;
+}
+
 /* The program has one thread as yet, so any other is an emulator's: qemu-user has one that takes no signal.
  */
 static void find_emulator_threads(void)
@@ -235,8 +241,8 @@ static void find_emulator_threads(void)
     struct stat status;
     emulator_threads = (struct list){ 0 };
     if (syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 &&
-        status.st_nlink > LINKS_WITH_ONE_THREAD)
-        procfs_each_number("/proc/self/task", note_emulator_thread, NULL);
+        status.st_nlink > LINKS_WITH_ONE_THREAD && !list_emulator_threads(NULL))
+        spare_descriptors_call(list_emulator_threads, NULL);
 }
 
 bool parking_found_emulator(void)

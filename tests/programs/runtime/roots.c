@@ -7,9 +7,12 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 enum { SIZE = 7001, LENGTH = 1 << 20, ACCESS = PROT_READ | PROT_WRITE };
 
@@ -191,6 +194,74 @@ SCENARIO(in_slack_before_realloc)
     scrub();
 }
 
+KEEP static void disguise(void *place, uintptr_t tag, int shift)
+{
+    uintptr_t word = (uintptr_t)calloc(1, SIZE) << shift | tag;
+    if (!getenv("DROP"))
+        memcpy(place, &word, sizeof word);
+}
+
+SCENARIO(in_tagged_word) { disguise((void *)&global, (uintptr_t)0x1234 << 48, 0), scrub(); }
+SCENARIO(in_nan) { disguise((void *)&global, (uintptr_t)0xfffa8 << 44 | 2, 0), scrub(); }
+SCENARIO(in_shifted_word) { disguise((void *)&global, 0x4321, 16), scrub(); }
+SCENARIO(in_end_of_packed_block) { disguise((char *)(global = calloc(1, 11)) + 3, 0, 0), scrub(); }
+
+SCENARIO(in_block_behind_tagged_word)
+{
+    global = calloc(1, 100);
+    disguise((char *)global + 21, 0, 0);
+    global = (void *)((uintptr_t)global | (uintptr_t)7 << 56);
+    scrub();
+}
+
+KEEP static void give_to_kernel(char receiver)
+{
+    void *volatile block = calloc(1, SIZE);
+    int ends[2];
+    timer_t timer;
+    if (getenv("DROP"))
+        block = NULL;
+    if (receiver == 'e')
+        CHECK(!pipe(ends) && !epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, *ends,
+                                        &(struct epoll_event){ EPOLLIN, { .ptr = block } }));
+    if (receiver == 't')
+        CHECK(!timer_create(CLOCK_MONOTONIC,
+                            &(struct sigevent){ .sigev_signo = SIGUSR1, .sigev_value.sival_ptr = block }, &timer));
+    if (receiver == 's' && block)
+        CHECK(!syscall(SYS_sigaltstack, &(stack_t){ .ss_sp = block, .ss_size = 1 << 16 }, NULL));
+}
+
+static void *give_signal_stack(void *unused)
+{
+    give_to_kernel('s');
+    scrub();
+    return unused ? unused : stay();
+}
+
+SCENARIO(in_epoll_data) { give_to_kernel('e'), scrub(); }
+SCENARIO(in_timer_value) { give_to_kernel('t'), scrub(); }
+SCENARIO(in_own_sigaltstack) { give_to_kernel('s'), scrub(); }
+SCENARIO(in_other_threads_sigaltstack) { start_and_await(give_signal_stack); }
+
+static pthread_t start_on(void *stack, void *(*function)(void *), int detachment)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    CHECK(!pthread_attr_init(&attributes) && !pthread_attr_setstack(&attributes, stack, LENGTH / 2) &&
+          !pthread_attr_setdetachstate(&attributes, detachment) &&
+          !pthread_create(&thread, &attributes, function, NULL));
+    return thread;
+}
+
+static void *do_nothing(void *unused) { return unused; }
+
+SCENARIO(in_reused_supplied_stack)
+{
+    char *stack = global = malloc(LENGTH / 2);
+    pthread_join(start_on(stack, do_nothing, PTHREAD_CREATE_JOINABLE), NULL);
+    plant(stack + LENGTH / 2 - 5000);
+}
+
 /* The rest leave pointers where they must not count, or where they count only as interior ones. */
 
 static void *use_and_end(void *unused)
@@ -236,6 +307,58 @@ SCENARIO(stale_in_recycled_block)
     scrub();
 }
 
+/* The holder's site is busy by then, and its last block is kept without being written. */
+KEEP static void renew_holder(size_t size)
+{
+    for (int round = 0; round <= 3000; round++) {
+        void *volatile *holder = global = malloc(size);
+        if (round == 2999)
+            holder[size / sizeof *holder - 3] = malloc(SIZE);
+        if (round < 3000)
+            free((void *)holder);
+    }
+}
+
+SCENARIO(stale_late_in_small_block) { renew_holder(200), scrub(); }
+SCENARIO(stale_late_in_medium_block) { renew_holder(3000), scrub(); }
+SCENARIO(stale_late_far_into_block) { renew_holder(300000), scrub(); }
+
+SCENARIO(stale_in_grown_block)
+{
+    global = malloc(2000);
+    free_holder(5000);
+    global = realloc(global, 6000);
+    scrub();
+}
+
+SCENARIO(stale_dangling_from_busy_site)
+{
+    for (int round = 0; round < 1000; round++)
+        free(global = malloc(SIZE));
+    lose(SIZE);
+}
+
+static void *use_deep_and_end(void *unused)
+{
+    void *volatile slots[1000];
+    own = slots[0] = slots[999] = malloc(SIZE);
+    return unused;
+}
+
+SCENARIO(stale_in_supplied_block)
+{
+    pthread_join(start_on(global = malloc(LENGTH / 2), use_deep_and_end, PTHREAD_CREATE_JOINABLE), NULL);
+    scrub();
+}
+
+SCENARIO(stale_in_supplied_mapping_of_detached_thread)
+{
+    start_on(map(MAP_PRIVATE | MAP_ANONYMOUS, -1), use_deep_and_end, PTHREAD_CREATE_DETACHED);
+    for (struct stat tasks; !stat("/proc/self/task", &tasks) && tasks.st_nlink > 3;)
+        usleep(100);
+    scrub();
+}
+
 static void *free_holder_and_stay(void *unused)
 {
     (void)unused;
@@ -272,6 +395,51 @@ SCENARIO(behind_length)
     store((void *)&global, sizeof(uint64_t));
     ((uint64_t *)global)[-1] = SIZE - sizeof(uint64_t);
     scrub();
+}
+
+SCENARIO(aligned_by_hand)
+{
+    store((void *)&global, 0);
+    void **aligned = (void **)(((uintptr_t)global + 128) & -(uintptr_t)64);
+    aligned[-1] = global;
+    global = aligned;
+    scrub();
+}
+
+SCENARIO(by_embedded_link)
+{
+    static void *volatile head[2];
+    store((void *)&global, 40);
+    void *volatile *link = head[0] = head[1] = global;
+    link[0] = link[1] = (void *)head;
+    global = NULL;
+    scrub();
+}
+
+/* The busy site hands out the address of the rare one's block again, unless that is held back. */
+SCENARIO(dangling_from_rare_site)
+{
+    for (int round = 0; round < 1000; round++) {
+        if (round == 999)
+            free(global = malloc(100));
+        sink = malloc(100);
+        if (round < 999)
+            free(sink);
+    }
+    sink = NULL;
+    scrub();
+}
+
+/* Prints whether a new block still has what its last owner left in it. */
+SCENARIO(peek_at_recycled_block)
+{
+    for (int round = 0; round < 100; round++) {
+        volatile unsigned char *block = malloc(getenv("LARGE") ? 2000 : 100);
+        if (round == 99)
+            printf("%d\n", block[50]);
+        block[50] = 77;
+        free((void *)block);
+    }
 }
 
 SCENARIO(into_middle)

@@ -1,0 +1,50 @@
+"""Plugins that dlmopen puts in namespaces of their own, each with a copy of glibc."""
+from harness import functions_of
+from scenarios import definite, lost, query, verdicts
+
+PLUGIN = r"""#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+void *volatile sink, *volatile kept;
+static void *churn(void *unused) {
+    for (int i = 0; i < 100000; i++) {
+        void *volatile block = strdup("text");
+        free(realloc(block, 50 + i % 500));
+    }
+    return unused;
+}
+int start(int size) {
+    pthread_key_t key;
+    pthread_t threads[2];
+    void *aligned;
+    if (pthread_key_create(&key, NULL) || pthread_getspecific(key)) return 1;
+    for (int i = 0; i < 2; i++) pthread_create(threads + i, NULL, churn, NULL);
+    for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);
+    if (posix_memalign(&aligned, 64, 100)) return 2;
+    kept = aligned;
+    sink = calloc(1, size);
+    sink = NULL;
+    return 0;
+}"""
+
+HOST = r"""#include <dlfcn.h>
+__attribute__((noipa)) void scrub(void) { volatile long pad[2048]; for (int i = 0; i < 2048; i++) pad[i] = 0; }
+int main(void) {
+    for (int size = 1000; size <= 2000; size += 1000) {
+        int failure = ((int (*)(int))dlsym(dlmopen(LM_ID_NEWLM, "./plugin.so", RTLD_NOW), "start"))(size);
+        if (failure) return failure;
+    }
+    scrub();
+}"""
+
+
+def test_two_namespaces_with_threads(work):
+    work.compile_text(PLUGIN, "-shared", "-fPIC", name="plugin.c", output="plugin.so")
+    program = work.compile_text(HOST, "-D_GNU_SOURCE", "-ldl")
+    assert work.record_unchanged(program).returncode == 0
+    assert sum(size for _, size in verdicts(work)) == 3000
+    assert verdicts(work) in (definite(1000, 2000), definite(3000))
+    assert all(functions_of(row)[:3] == ["calloc", "start", "main"] for row in lost(work))
+    assert query(work, "SELECT * FROM bad_calls") == []
+    checked = work.valgrind_mode("--leak-check=full", program)
+    assert "definitely lost: 3,000 bytes in 2 blocks" in checked.stderr and "Invalid" not in checked.stderr
