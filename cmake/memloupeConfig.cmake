@@ -1,10 +1,11 @@
 # find_package(memloupe) gives the targets memloupe::memloupe and memloupe::header, and this function.
 #
 # memloupe_add_test(NAME name COMMAND program [argument...] [WORKING_DIRECTORY folder]
-#                   [SUPPRESSIONS file...] [OPTIONS option-of-run...] [BUDGET option-of-check...])
+#                   [SUPPRESSIONS file...] [OPTIONS option-of-run...] [BUDGET option-of-check...]
+#                   [ALLOW_PARTIAL])
 #
-# Adds a test that fails if the program fails, leaks, or goes over the budget. The program may be a target.
-# The recording is NAME.mlp in the current binary folder.
+# Adds a test that fails if the program fails, leaks, goes over the budget, or, without ALLOW_PARTIAL, cannot be
+# checked. The program may be a target. The recording is NAME.mlp in the current binary folder.
 get_filename_component(memloupe_prefix ${CMAKE_CURRENT_LIST_DIR}/../../.. ABSOLUTE)
 if(NOT TARGET memloupe::memloupe)
     add_executable(memloupe::memloupe IMPORTED GLOBAL)
@@ -20,12 +21,18 @@ function(_memloupe_add_word word)
 endfunction()
 
 function(memloupe_add_test)
-    cmake_parse_arguments(PARSE_ARGV 0 test "" "NAME;WORKING_DIRECTORY" "COMMAND;SUPPRESSIONS;OPTIONS;BUDGET")
+    cmake_parse_arguments(PARSE_ARGV 0 test "ALLOW_PARTIAL" "NAME;WORKING_DIRECTORY" "COMMAND;SUPPRESSIONS;OPTIONS;BUDGET")
     if(NOT DEFINED test_NAME OR NOT DEFINED test_COMMAND OR DEFINED test_UNPARSED_ARGUMENTS)
         message(FATAL_ERROR "memloupe_add_test needs NAME and COMMAND, and does not know: ${test_UNPARSED_ARGUMENTS}")
     endif()
     if(NOT test_WORKING_DIRECTORY)
         set(test_WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    endif()
+
+    # Both commands judge the same run, so what one accepts the other must.
+    set(partial "")
+    if(test_ALLOW_PARTIAL OR ";${test_OPTIONS};${test_BUDGET};" MATCHES ";--allow-partial;")
+        set(partial --allow-partial)
     endif()
 
     # Tests may run side by side, so no two share a recording.
@@ -41,13 +48,13 @@ function(memloupe_add_test)
     set(start NAME ${test_NAME} WORKING_DIRECTORY ${test_WORKING_DIRECTORY} COMMAND)
     if(DEFINED test_BUDGET)
         set(script "\"$@\" && exec")
-        foreach(word IN ITEMS ${memloupe} check ${recording} ${test_BUDGET})
+        foreach(word IN ITEMS ${memloupe} check ${recording} ${partial} ${test_BUDGET})
             string(REPLACE "'" "'\\''" word "${word}")
             string(APPEND script " '${word}'")
         endforeach()
         list(APPEND start /bin/sh -c "${script}" sh)
     endif()
-    list(APPEND start ${memloupe} run -o ${recording} --error-exitcode=1 ${test_OPTIONS})
+    list(APPEND start ${memloupe} run -o ${recording} --error-exitcode=1 ${partial} ${test_OPTIONS})
     foreach(file ${test_SUPPRESSIONS})
         get_filename_component(file ${file} ABSOLUTE)
         list(APPEND start --suppressions ${file})
@@ -64,7 +71,7 @@ function(memloupe_add_test)
     math(EXPR last "${ARGC} - 1")
     foreach(index RANGE ${last})
         set(word "${ARGV${index}}")
-        if(word MATCHES "^(NAME|WORKING_DIRECTORY|COMMAND|SUPPRESSIONS|OPTIONS|BUDGET)$")
+        if(word MATCHES "^(NAME|WORKING_DIRECTORY|COMMAND|SUPPRESSIONS|OPTIONS|BUDGET|ALLOW_PARTIAL)$")
             set(section "${word}")
         elseif(previous MATCHES "^COMMAND$" AND TARGET "${word}")
             _memloupe_add_word("$<TARGET_FILE:${word}>")

@@ -14,7 +14,7 @@
  * @typedef {{rank: number, host: ?string, ending: string, isSuccess: boolean, totals: Record<Metric, ?number>}} Rank
  * @typedef {{kind: string, phrase: string, space: string, bytes: number, blocks: number, held: number,
  *     type: ?string, preview: ?string, root: ?string, hiddenBy: ?string, process: string, stack: ?Stack,
- *     spread: ?Spread}} Leak
+ *     spread: ?Spread, isLost: boolean}} Leak
  * @typedef {{phrase: string, count: number, stack: ?Stack, allocatedBy: ?Stack, freedBy: ?Stack}} BadCall
  * @typedef {{rate: number, first: number, last: number, isLost: boolean, root: ?string, stack: ?Stack}} Growing
  * @typedef {Metrics & {place: number, spread?: ?Spread}} LineRow The spread is that of the peak.

@@ -98,7 +98,7 @@ export function typesView() {
 }
 
 /** @param {import('./data.js').Leak} leak */
-export const isLost = (leak) => !leak.hiddenBy && leak.kind !== 'reachable' && leak.kind !== 'unscanned';
+export const isLost = (leak) => leak.isLost;
 
 /** @param {import('./data.js').Leak} leak */
 export const leakBadge = (leak) =>

@@ -18,19 +18,21 @@ struct budget {
 struct run_totals {
     uint64_t values[METRIC_COUNT]; /* The peak is the largest process's, and the others are sums. */
     struct overview overview;      /* Its `largest` is that process. */
-    uint64_t peak_error;
+    uint64_t errors[METRIC_COUNT]; /* How much higher each true figure may be. */
+    uint64_t peak_error;           /* Of the largest process alone. */
 };
 
 /* `leaks` is as for top_find. */
 struct run_totals run_totals_find(struct own_code *code, const struct leak_list *leaks,
                                   const struct filter *filter);
 
-enum budget_result { BUDGET_MET, BUDGET_EXCEEDED, BUDGET_UNKNOWN };
+/* The worst comes last. */
+enum budget_result { BUDGET_MET, BUDGET_TOO_CLOSE, BUDGET_UNKNOWN, BUDGET_EXCEEDED };
 
 struct budget_verdict {
     enum metric metric;
     bool is_growth;
-    uint64_t value, limit, baseline;
+    uint64_t value, limit, baseline, error;
     enum budget_result result;
 };
 

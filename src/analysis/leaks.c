@@ -86,16 +86,18 @@ static void gather(struct gatherer *gatherer, struct leak_record *record)
     struct leak_list *list = gatherer->list;
     if (record->repeated && !gatherer->query->with_repeated)
         return;
+    bool has_contents = LEAK_BIT(record->kind) & LEAKS_CERTAIN;
     bool vendors = is_vendors(gatherer, record);
     bool unreleased = record->space != SPACE_HOST && gatherer->has_exited && !vendors;
-    if (unreleased && gatherer->query->unreleased_as_lost) {
+    if (unreleased && gatherer->query->as_valgrind) {
         record->kind = record->kind == LEAK_INDIRECT ? LEAK_INDIRECT : LEAK_DEFINITE;
         unreleased = false;
     }
     bool held = record->kind == LEAK_INDIRECT && record->holder;
     if (held)
         VECTOR_PUSH(&gatherer->indirect, *record);
-    if (!(gatherer->query->kinds & LEAK_BIT(record->kind)) && !unreleased) {
+    unsigned listed = gatherer->query->kinds | gatherer->rules->errors.kinds;
+    if (!(listed & LEAK_BIT(record->kind)) && !unreleased) {
         add(vendors ? &list->vendors : &list->totals[record->kind], record->bytes, record->blocks);
         return;
     }
@@ -124,7 +126,9 @@ static void gather(struct gatherer *gatherer, struct leak_record *record)
     struct leak *leak = &list->rows.items[*number - 1];
     leak->bytes += record->bytes;
     leak->blocks += record->blocks;
-    leak->preview = leak->preview ? leak->preview : arena_text(&list->arena, record->preview);
+    /* Older recordings also have text from blocks that were still in use. */
+    if (!leak->preview && has_contents)
+        leak->preview = arena_text(&list->arena, record->preview);
     leak->root = leak->root ? leak->root : arena_text(&list->arena, record->root);
 }
 
@@ -171,8 +175,23 @@ static void add_to_totals(struct leak_list *list, const struct leak *leak)
         list->unreleased_objects += leak->blocks;
     else
         add(leak->is_unreleased ? &list->unreleased : &list->totals[leak->kind], leak->bytes, leak->blocks);
-    if (leak->hidden_by && !leak->is_vendors && leak_kinds(leak) & LEAKS_LOST)
+    if (leak->hidden_by && !leak->is_vendors && leak_is_lost(leak))
         add(&list->hidden_lost, leak->bytes, leak->blocks);
+    if (!leak->hidden_by && leak->is_doubtful)
+        add(&list->doubtful, leak->bytes, leak->blocks);
+}
+
+/* Where a stack loses blocks for certain, a pointer into another of its blocks is most likely chance. */
+static void mark_doubtful(struct leak *leaks, size_t count)
+{
+    enum { LOSES = 1, LOSES_UNSUPPRESSED = 2 };
+    SCOPED(map_clear) struct map stacks = { 0 };
+    for (const struct leak *leak = leaks; leak < leaks + count; leak++)
+        if (leak_kinds(leak) & LEAKS_CERTAIN)
+            *map_slot(&stacks, leak->stack) |= leak->hidden_by ? LOSES : LOSES | LOSES_UNSUPPRESSED;
+    for (struct leak *leak = leaks; leak < leaks + count; leak++)
+        leak->is_doubtful = leak_kinds(leak) == LEAK_BIT(LEAK_POSSIBLE) &&
+                            !(map_get(&stacks, leak->stack) & (leak->hidden_by ? LOSES : LOSES_UNSUPPRESSED));
 }
 
 static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
@@ -194,9 +213,15 @@ static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
             leak->suppression->blocks += leak->blocks;
         }
     }
+    const struct error_kinds *errors = &gatherer->rules->errors;
+    if (!gatherer->query->as_valgrind && !(errors->kinds & LEAK_BIT(LEAK_POSSIBLE)))
+        mark_doubtful(leaks, count);
     baseline_hide(&gatherer->rules->baseline, gatherer->recording, leaks, count);
-    for (const struct leak *leak = leaks; leak < leaks + count; leak++)
+    for (struct leak *leak = leaks; leak < leaks + count; leak++) {
+        leak->is_error =
+            !leak->is_doubtful && leak_kinds(leak) & (errors->is_chosen ? errors->kinds : LEAKS_ERRORS);
         add_to_totals(list, leak);
+    }
 }
 
 struct leak_list leaks_find(struct recording *recording, struct rules *rules, const struct leak_query *query)
@@ -245,11 +270,19 @@ void leaks_sort_largest_first(struct leak_list *list)
     VECTOR_SORT(&list->rows, compare_largest_first);
 }
 
-size_t leaks_count(const struct leak_list *list, unsigned kinds)
+size_t leaks_count_lost(const struct leak_list *list)
 {
     size_t count = 0;
     for (size_t i = 0; i < list->rows.count; i++)
-        count += !list->rows.items[i].hidden_by && kinds & leak_kinds(&list->rows.items[i]);
+        count += !list->rows.items[i].hidden_by && leak_is_lost(&list->rows.items[i]);
+    return count;
+}
+
+size_t leaks_count_errors(const struct leak_list *list)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < list->rows.count; i++)
+        count += !list->rows.items[i].hidden_by && list->rows.items[i].is_error;
     return count;
 }
 

@@ -17,6 +17,9 @@ struct leak {
     const char *preview, *root;
     bool is_unreleased; /* On a device when the program exited: an error, whatever holds it. */
     bool is_vendors;
+    /* Possibly lost, with no other sign of a leak. Healthy programs have such blocks, so it is none. */
+    bool is_doubtful;
+    bool is_error;
     const char *hidden_by;           /* A suppression's name, "baseline", "vendor" or NULL. */
     struct suppression *suppression; /* Not set by the baseline. */
 };
@@ -26,17 +29,18 @@ struct leak_query {
     uint32_t scan;    /* 0 for each process's last state. */
     unsigned kinds;   /* Those to list; the totals cover the others too, as if nothing hid them. */
     bool with_repeated;
-    bool unreleased_as_lost; /* For Valgrind's log, which has no other word for it. */
-    bool by_thread;          /* And by size class. */
-    unsigned merge_depth;    /* Stacks that agree in this many frames share a row; 0 for whole stacks. */
-    unsigned match_depth;    /* How many frames suppressions see; 0 for all. */
+    bool as_valgrind;     /* What is unreleased is definitely lost, and nothing is doubtful. */
+    bool by_thread;       /* And by size class. */
+    unsigned merge_depth; /* Stacks that agree in this many frames share a row; 0 for whole stacks. */
+    unsigned match_depth; /* How many frames suppressions see; 0 for all. */
 };
 
 struct leak_list {
     VECTOR(struct leak) rows;                 /* Each process's rows lie together. */
     struct amount totals[LEAK_UNSCANNED + 1]; /* Without what is hidden. */
+    struct amount doubtful;                   /* A part of the possibly lost total. */
     struct amount hidden;
-    struct amount hidden_lost; /* The part of `hidden` that is not reachable. */
+    struct amount hidden_lost; /* The part of `hidden` that has leaked. */
     struct amount vendors;     /* This and the next two are in no other total. */
     struct amount unreleased;  /* Device, pinned and managed memory. */
     uint64_t unreleased_objects;
@@ -49,11 +53,18 @@ static inline unsigned leak_kinds(const struct leak *leak)
     return LEAK_BIT(leak->kind) | (leak->is_unreleased ? LEAK_BIT(LEAK_DEFINITE) : 0);
 }
 
+/* Whether it is called a leak, unless it is hidden. */
+static inline bool leak_is_lost(const struct leak *leak)
+{
+    return leak_kinds(leak) & LEAKS_LOST && !leak->is_doubtful;
+}
+
 struct leak_list leaks_find(struct recording *recording, struct rules *rules, const struct leak_query *query);
 /* By bytes, with what each holds. */
 void leaks_sort_largest_first(struct leak_list *list);
-/* How many rows of these kinds are not hidden. */
-size_t leaks_count(const struct leak_list *list, unsigned kinds);
+/* These two count the rows that are not hidden. */
+size_t leaks_count_lost(const struct leak_list *list);
+size_t leaks_count_errors(const struct leak_list *list);
 void drop_leak_list(struct leak_list *list);
 
 /* Equal for stacks whose innermost `depth` frames are; 0 compares whole stacks. */

@@ -73,6 +73,8 @@ static char *shorten(const char *function)
 
 char *function_short_name(const char *function)
 {
+    if (*function == '[' && text_ends_with(function, "]"))
+        return xstrdup(function);
     static const char separator[] = " or "; /* Between the functions that share folded code. */
     if (!strstr(function, separator))
         return shorten(function);
@@ -110,4 +112,9 @@ bool frame_has_line(const struct stack_frame *frame)
 bool frame_is_main(const struct stack_frame *frame)
 {
     return frame->location.function && strcmp(frame->location.function, "main") == 0;
+}
+
+bool frame_is_cut_mark(const struct stack_frame *frame)
+{
+    return frame->frame.id && !frame->frame.module && !frame->frame.address && !frame->frame.is_allocator;
 }

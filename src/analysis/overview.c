@@ -1,28 +1,7 @@
 #include "analysis/overview.h"
 
+#include "analysis/unchecked.h"
 #include "base/scoped.h"
-
-/* Each includes those before it. */
-enum gap { GAP_NONE, GAP_LEAKS, GAP_DEVICE, GAP_HEAP };
-
-static enum gap gap_of(enum notice_kind kind)
-{
-    switch (kind) {
-    case NOTICE_STACKS_CUT:
-    case NOTICE_THREADS_MERGED:
-    case NOTICE_THREADS_RUNNING:
-    case NOTICE_MANAGED_UNREAD:
-    case NOTICE_NO_DECODER:
-        return GAP_NONE;
-    case NOTICE_NOT_SCANNED:
-        return GAP_LEAKS;
-    case NOTICE_GPU_UNSEEN:
-    case NOTICE_GRAPH_MEMORY:
-        return GAP_DEVICE;
-    default:
-        return GAP_HEAP;
-    }
-}
 
 static enum gap widest_gap(struct recording *recording)
 {
@@ -30,8 +9,8 @@ static enum gap widest_gap(struct recording *recording)
     struct notice_record notice;
     SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(recording, &notice, EVERY_OWNER);
     while (cursor_next(notices))
-        if (gap_of(notice.kind) > widest && !recording_process(recording, notice.process)->is_vendors)
-            widest = gap_of(notice.kind);
+        if (gap_of_notice(notice.kind) > widest && !recording_process(recording, notice.process)->is_vendors)
+            widest = gap_of_notice(notice.kind);
     return widest;
 }
 
@@ -54,6 +33,7 @@ static struct overview find_among(struct recording *recording, const struct filt
 {
     enum gap gap = widest_gap(recording);
     struct overview overview = { .partial = gap >= GAP_LEAKS,
+                                 .misses_leaks = gap >= GAP_LEAKS,
                                  .misses_allocations = gap >= GAP_DEVICE,
                                  .misses_heap = gap >= GAP_HEAP };
     int first_pid = 0;
@@ -75,6 +55,8 @@ static struct overview find_among(struct recording *recording, const struct filt
             overview.scanned += process.tracked && process.scan;
             if (process.tracked && !process.scan && !overview.unscanned)
                 overview.unscanned = process.id;
+            overview.misses_leaks |=
+                process.tracked && !process.scan && !was_killed_by_program(recording, &process);
         }
         if (!process.tracked)
             continue;
@@ -84,6 +66,8 @@ static struct overview find_among(struct recording *recording, const struct filt
         overview.allocations += process.allocations;
         overview.allocated += process.allocated;
         overview.temporary += process.temporary;
+        if (process.peak + process.peak_error > overview.peak_bound)
+            overview.peak_bound = process.peak + process.peak_error;
         if (process.peak >= overview.peak) {
             overview.largest = process.id;
             overview.peak = process.peak;

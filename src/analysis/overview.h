@@ -12,11 +12,13 @@ struct overview {
     size_t tracked;     /* Images. */
     size_t scanned;     /* Of `processes`. */
     bool partial;       /* Some memory was not seen or not scanned, so that leaks may have been missed. */
+    bool misses_leaks;  /* The same, but a child that the program itself killed does not count. */
     bool misses_allocations; /* Some were not seen, so that the other totals may be too low. */
     bool misses_heap;        /* Some of those may be on the host, so that the peak may be too low as well. */
     uint64_t allocations, allocated, temporary;
     uint64_t sample_interval; /* The largest. If it is not 0, the figures are estimates. */
     uint64_t peak;            /* Of `largest`. */
+    uint64_t peak_bound;      /* No process's true peak is higher, unless the figures are estimates. */
 };
 
 bool recording_has_phase(struct recording *recording, enum phase_state state);

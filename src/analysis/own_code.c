@@ -95,8 +95,8 @@ static bool is_wrapper(struct own_code *code, const struct stack_frame *frame)
 static enum frame_role classify(struct own_code *code, const struct stack_frame *frame)
 {
     const struct location_record *location = &frame->location;
-    if (frame->frame.is_allocator || is_system_module(frame->module) || vendor_has_frame(frame) ||
-        (location->file && text_contains_any(location->file, system_sources)) ||
+    if (frame->frame.is_allocator || frame_is_cut_mark(frame) || is_system_module(frame->module) ||
+        vendor_has_frame(frame) || (location->file && text_contains_any(location->file, system_sources)) ||
         (location->function && is_system_function(frame)))
         return ROLE_SYSTEM;
     if (is_wrapper(code, frame))
@@ -145,7 +145,7 @@ static const struct stack_frame *find(struct own_code *code, uint32_t stack, enu
             role = ROLE_WRAPPER;
         if (role == ROLE_OWN && best_role == ROLE_INSTALLED && !frame_has_line(frame))
             break;
-        if (role > best_role || best->frame.is_allocator) {
+        if (role > best_role || (best->frame.is_allocator && !frame_is_cut_mark(frame))) {
             best = frame;
             best_role = role;
         }

@@ -178,7 +178,7 @@ struct top_rows top_find(struct own_code *code, const struct top_query *query, c
     for (size_t i = 0; leaks && i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
         if (!leak->hidden_by && (query->has_every_leak || is_counted(code->recording, leak->phase)) &&
-            leak_kinds(leak) & (LEAK_BIT(LEAK_DEFINITE) | LEAK_BIT(LEAK_INDIRECT)))
+            leak_kinds(leak) & LEAKS_CERTAIN)
             metrics_of(&grouping, (struct top_row){ ROW_LIKE(*leak) })[METRIC_LEAKED] += leak->bytes;
     }
     map_clear(&grouping.numbers);

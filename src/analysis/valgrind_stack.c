@@ -151,6 +151,10 @@ bool valgrind_stack_make(struct valgrind_stack *out, struct recording *recording
         return false;
     left -= out->count;
     for (const struct stack_frame *frame; left && (frame = next_frame(&walk));) {
+        if (frame_is_cut_mark(frame)) {
+            out->cut_mark = frame;
+            break;
+        }
         struct valgrind_frame described = describe(frame);
         /* Without the C library's debug symbols, main's caller has no name. */
         described.below_main |= out->count && frame_is_main(out->items[out->count - 1].source);

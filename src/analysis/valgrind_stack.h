@@ -22,7 +22,8 @@ struct valgrind_frame {
 struct valgrind_stack {
     struct valgrind_frame *items;
     size_t count, capacity;
-    size_t shown; /* Valgrind prints up to main, though it matches further. */
+    size_t shown;                       /* Valgrind prints up to main, though it matches further. */
+    const struct stack_frame *cut_mark; /* If the stack ends early. It is not among the items. */
 };
 
 /* Builds of Valgrind differ in the frames that they give some allocation functions. Form 0 is that of 3.19.

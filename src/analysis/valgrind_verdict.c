@@ -78,7 +78,7 @@ static void judge_leaks(struct valgrind_verdict *verdict, struct recording *reco
                                 .scan = scan,
                                 .kinds = LEAKS_SCANNED,
                                 .with_repeated = true,
-                                .unreleased_as_lost = true,
+                                .as_valgrind = true,
                                 .merge_depth = policy->whole_stacks ? 0 : depth,
                                 .match_depth = policy->callers };
     verdict->scanned = true;

@@ -68,6 +68,7 @@ struct error *file_load_text(const char *path, char **text)
 struct output_file {
     char *path;
     int in_place; /* The descriptor of a device or pipe, or -1. */
+    bool is_private;
 };
 
 /* Unlike realpath, this also follows a link whose target does not exist yet. */
@@ -85,13 +86,13 @@ static char *follow_links(const char *start)
     return path;
 }
 
-static int create_beside(const char *path, char **temporary)
+static int create_beside(const char *path, mode_t mode, char **temporary)
 {
     for (unsigned attempt = 0;; attempt++) {
         free(*temporary);
         *temporary =
             xasprintf("%.*s.memloupe-%d-%u", (int)(text_file_name(path) - path), path, getpid(), attempt);
-        int descriptor = open(*temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        int descriptor = open(*temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
     }
@@ -100,7 +101,7 @@ static int create_beside(const char *path, char **temporary)
 static struct error *check_folder(const char *path)
 {
     SCOPED(drop_memory) char *temporary = NULL;
-    SCOPED(close_descriptor) int descriptor = create_beside(path, &temporary);
+    SCOPED(close_descriptor) int descriptor = create_beside(path, 0600, &temporary);
     if (descriptor < 0)
         return file_error(errno);
     unlink(temporary);
@@ -131,14 +132,21 @@ struct error *output_file_prepare(const char *path, struct output_file **out)
     return error;
 }
 
-static struct error *replace(const char *path, struct error *(*write_contents)(void *, int), void *context)
+void output_file_make_private(struct output_file *file)
 {
+    file->is_private = true;
+}
+
+static struct error *replace(const struct output_file *file, struct error *(*write_contents)(void *, int),
+                             void *context)
+{
+    const char *path = file->path;
     SCOPED(drop_memory) char *temporary = NULL;
-    int descriptor = create_beside(path, &temporary);
+    int descriptor = create_beside(path, file->is_private ? 0600 : 0666, &temporary);
     if (descriptor < 0)
         return file_error(errno);
     struct stat earlier;
-    if (stat(path, &earlier) == 0)
+    if (!file->is_private && stat(path, &earlier) == 0)
         fchmod(descriptor, earlier.st_mode & ACCESSPERMS);
     struct error *error = write_contents(context, descriptor);
     if (close(descriptor) != 0 && !error)
@@ -160,7 +168,7 @@ struct error *output_file_save(struct output_file *file,
     sigset_t before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
-    struct error *error = replace(file->path, write_contents, context);
+    struct error *error = replace(file, write_contents, context);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return error;
 }

@@ -23,6 +23,8 @@ struct output_file;
 
 /* Checks that the file can be written, and leaves nothing on disk. */
 struct error *output_file_prepare(const char *path, struct output_file **out);
+/* Only its owner will be able to read it, whatever the umask and the file that it replaces. */
+void output_file_make_private(struct output_file *file);
 /* After a failure, an earlier file of that name is as it was. */
 struct error *output_file_save(struct output_file *file,
                                struct error *(*write_contents)(void *context, int descriptor), void *context);

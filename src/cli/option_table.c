@@ -49,8 +49,8 @@ const struct command commands[COMMAND_COUNT] = {
     [COMMAND_GPU] = { "gpu", "[FILE]", 0, 1, "Show GPU memory, what each call costs, and what to do about it",
                       "Times need a recording from `run --gpu-timing`.", command_gpu },
     [COMMAND_REPORT] = { "report", "[FILE]", 0, 1, "Write a page with findings, a timeline and flame graphs",
-                         "The page is one HTML file that opens offline. It holds the command line, a few "
-                         "lines of source around each site, and the first bytes of leaked text.",
+                         "The page is one HTML file that opens offline. It holds the command line and a few "
+                         "lines of source around each site.",
                          command_report },
     [COMMAND_EXPORT] = { "export", "[FILE] --format FORMAT", 0, 1,
                          "Write a recording in another tool's format", NULL, command_export },
@@ -90,6 +90,7 @@ const struct command commands[COMMAND_COUNT] = {
 
 enum {
     RUN = 1 << COMMAND_RUN,
+    SUMMARY = 1 << COMMAND_SUMMARY,
     TOP = 1 << COMMAND_TOP,
     SYMBOLIZE = 1 << COMMAND_SYMBOLIZE,
     LEAK_LISTS = 1 << COMMAND_LEAKS | 1 << COMMAND_CTL,
@@ -105,8 +106,8 @@ enum {
     VIEWS = 1 << COMMAND_HEAT | PLACE | LEAK_LISTS | TOP | ANNOTATE | 1 << COMMAND_MAPS | 1 << COMMAND_GPU |
             1 << COMMAND_TYPE | 1 << COMMAND_GROWTH,
     TABLES = VIEWS | DIFF | 1 << COMMAND_QUERY | 1 << COMMAND_PAGETABLE,
-    FILTERED = VIEWS | REPORTS | RUN | 1 << COMMAND_SUMMARY,
-    VENDOR_FOLDS = JUDGES | REPORT | DIFF | CHECK | TOP | ANNOTATE | 1 << COMMAND_SUMMARY,
+    FILTERED = VIEWS | REPORTS | RUN | SUMMARY,
+    VENDOR_FOLDS = JUDGES | REPORT | DIFF | CHECK | TOP | ANNOTATE | SUMMARY,
     PAGETABLE = 1 << COMMAND_PAGETABLE,
     ALL = (1 << COMMAND_COUNT) - 1,
 };
@@ -133,7 +134,10 @@ const struct option_spec option_specs[] = {
     { "html", 'o', "PAGE", DIFF, parse_text, FIELD(report.page),
       "Also write a page with the tables and a differential flame graph" },
     { "no-source", 0, NULL, RUN | REPORT | EXPORT | DIFF, parse_switch, FIELD(report.without_source),
-      "Leave source code and the contents of blocks out of the page or export" },
+      "Leave source code out of the page, and the contents of blocks even with --contents" },
+    { "contents", 0, NULL, RUN | SUMMARY | REPORT | EXPORT | DIFF, parse_switch, FIELD(contents),
+      "Put the first bytes of lost blocks into the page, the export, or a summary that is not on a "
+      "terminal" },
     { "format", 'f', "FORMAT", EXPORT, parse_export_format, FIELD(report.format),
       "pprof, massif, callgrind, folded, perfetto or sarif" },
     { "metric", 0, "METRIC", EXPORT, parse_sort, FIELD(top),
@@ -154,7 +158,7 @@ const struct option_spec option_specs[] = {
     { "max-growth", 0, "[METRIC=]AMOUNT", CHECK, parse_growth, FIELD(report.budget),
       "Fail if METRIC (default: peak) is more than AMOUNT, such as 5% or 1M, above the baseline's; may be "
       "repeated" },
-    { "allow-partial", 0, NULL, CHECK, parse_switch, FIELD(report.budget.allows_partial),
+    { "allow-partial", 0, NULL, CHECK | JUDGES, parse_switch, FIELD(allows_partial),
       "Judge what was seen, though some processes were not tracked or not scanned" },
     { "after", 0, "SECONDS", RUN, parse_duration, FIELD(after),
       "Leave what is allocated in the first SECONDS out of the figures" },
@@ -220,8 +224,12 @@ const struct option_spec option_specs[] = {
     { "kinds", 0, "KINDS", LEAK_LISTS, parse_leak_kinds, FIELD(leaks.kinds),
       "List all, or these, separated by commas: definite, indirect, possible, reachable, unscanned" },
     { "error-exitcode", 0, "N", JUDGES, parse_exit_status, FIELD(error_exitcode),
-      "Exit with N if a block is definitely or possibly lost, GPU memory was never freed, or a call was "
-      "bad" },
+      "Exit with N if a block leaked, GPU memory was never freed, a call was bad, or a process could not be "
+      "checked" },
+    { "errors-for-leak-kinds", 0, "KINDS", JUDGES | REPORT | EXPORT | SUMMARY, parse_error_kinds,
+      FIELD(rules.errors),
+      "The kinds that are errors: all, none, or some of definite, indirect, possible, reachable (default: "
+      "definite, and possible from a stack that also loses blocks for certain)" },
     { "suppressions", 0, "FILE", JUDGES | REPORTS, parse_another, FIELD(rules.suppressions),
       "Hide what FILE matches, in Valgrind's or LeakSanitizer's syntax; may be repeated" },
     { "show-unused-suppressions", 0, NULL, JUDGES, parse_switch, FIELD(rules.show_unused),

@@ -42,10 +42,11 @@ struct rule_options {
     const char *baseline, *write_baseline;
     bool show_unused;
     struct vendor_options vendor;
+    struct error_kinds errors;
 };
 
 struct options {
-    bool help, quiet, json, csv, detail;
+    bool help, quiet, json, csv, detail, contents, allows_partial;
     const char *output, *sysroot, *trace;
     uint64_t after, sample_interval;
     bool gpu_timing;

@@ -71,7 +71,11 @@ struct error *recording_prepare_output(const char *path, struct output_file **ou
     struct error *error = file_is_program(path)
                               ? error_new("it is a program; -o needs a name for the recording")
                               : output_file_prepare(path, out);
-    return error ? error_wrap(error, "cannot write %s", path) : NULL;
+    if (error)
+        return error_wrap(error, "cannot write %s", path);
+    /* It has command lines, and the first bytes of lost blocks. */
+    output_file_make_private(*out);
+    return NULL;
 }
 
 static struct error *write_recording(void *recording, int descriptor)
@@ -108,6 +112,7 @@ int view_recording(struct recording *recording, const struct options *options, v
         .code = { .recording = recording, .wrappers = &options->wrappers },
         .filter = filter.is_applied ? &filter : NULL,
         .rules = &rules,
+        .shows_contents = options->contents || isatty(STDOUT_FILENO),
         .format = options->json  ? FORMAT_JSON
                   : options->csv ? FORMAT_CSV
                                  : FORMAT_TEXT,

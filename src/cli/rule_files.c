@@ -46,6 +46,7 @@ struct error *rule_files_load(const struct rule_options *options, struct rules *
                               struct recording *keeper)
 {
     rules->vendor = options->vendor;
+    rules->errors = options->errors;
     struct error *error = NULL;
     for (size_t i = 0; !error && i < options->suppressions.count; i++)
         error = load(RULES_SUPPRESSIONS, options->suppressions.items[i], rules, keeper);
@@ -118,5 +119,5 @@ struct error *baseline_file_write(const struct rule_options *options, struct rec
                                 .scan = scan,
                                 .kinds = LEAKS_LOST };
     SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(recording, rules, &query);
-    return baseline_file_extend(options->write_baseline, recording, &leaks, LEAKS_LOST);
+    return baseline_file_extend(options->write_baseline, recording, &leaks, LEAKS_LOST | rules->errors.kinds);
 }

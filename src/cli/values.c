@@ -69,6 +69,18 @@ struct error *parse_leak_kinds(const char *text, void *field)
     return NULL;
 }
 
+struct error *parse_error_kinds(const char *text, void *field)
+{
+    struct error_kinds *errors = field;
+    *errors = (struct error_kinds){ .is_chosen = true };
+    struct error *error = strcmp(text, "none") == 0 ? NULL : parse_leak_kinds(text, &errors->kinds);
+    if (!error && errors->kinds & ~LEAKS_SCANNED && strcmp(text, "all") != 0)
+        return error_new(
+            "what was not scanned fails --error-exitcode anyway, unless --allow-partial is given");
+    errors->kinds &= LEAKS_SCANNED;
+    return error;
+}
+
 struct error *parse_top_keys(const char *text, void *field)
 {
     struct top_query *query = field;

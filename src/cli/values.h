@@ -19,6 +19,8 @@ struct error *parse_number(const char *text, void *field);
 struct error *parse_exit_status(const char *text, void *field);
 /* unsigned, a set of LEAK_BIT. */
 struct error *parse_leak_kinds(const char *text, void *field);
+/* struct error_kinds. */
+struct error *parse_error_kinds(const char *text, void *field);
 /* struct top_query. */
 struct error *parse_top_keys(const char *text, void *field);
 struct error *parse_sort(const char *text, void *field);

@@ -206,6 +206,10 @@ static void copy_table(struct merger *merger, enum table_id table)
         struct usage_record *usage = record;
         if (table == TABLE_USAGE && !usage->process)
             usage->process = 1;
+        /* Older recordings also have text from blocks that were still in use. */
+        struct leak_record *leak = record;
+        if (table == TABLE_LEAK && leak->kind != LEAK_DEFINITE && leak->kind != LEAK_INDIRECT)
+            leak->preview = NULL;
         for (size_t i = 0; i < kinds.count; i++)
             if (kinds.items[i] != ID_KINDS)
                 FIELD_IN(record, &fields[i], uint32_t) =

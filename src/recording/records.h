@@ -26,7 +26,8 @@ struct module_record {
     enum module_names names;
 };
 
-/* A return address. Every stack starts with the allocation function, a frame with no module. */
+/* A return address. Every stack starts with the allocation function, a frame with no module. One that
+ * ends early ends with a frame that has neither module nor address, and whose location says so. */
 struct frame_record {
     uint32_t id;
     uint32_t module;   /* 0 too for generated code, which has no location. */

@@ -3,9 +3,12 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/scoped.h"
+#include "supervisor/supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 static void set_blocked(int number, bool is_blocked)
@@ -143,4 +146,18 @@ bool relay_pass_on(struct relay *relay, int program)
     }
     relay->program_is_gone = !program;
     return finish;
+}
+
+/* The program has dumped its own core, which ours would replace. */
+int supervisor_die_of(int number)
+{
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(number, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    return 128 + number; /* The first process of a container cannot be killed. */
 }

@@ -10,6 +10,7 @@
 #include "supervisor/heat/settings.h"
 #include "supervisor/library_files.h"
 #include "supervisor/loop.h"
+#include "supervisor/overrule.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -270,9 +271,12 @@ struct error *supervisor_exec(const struct supervisor_config *config, struct rec
         if (launch.obstacle)
             (void)!TEMP_FAILURE_RETRY(read(logged[0], &(char){ 0 }, 1));
         close_descriptor(&logged[0]);
-        return supervisor < 0
-                   ? error_errno(EAGAIN, "cannot start a process")
-                   : exec_failure(&launch, become_program(&launch, config->command, supervisor), outcome);
+        if (supervisor < 0)
+            return error_errno(EAGAIN, "cannot start a process");
+        if (launch.obstacle && config->unchecked_status)
+            error = overrule_exit_status(config->unchecked_status, &launch.listener, launch.failure_pipe[1]);
+        return error ? error
+                     : exec_failure(&launch, become_program(&launch, config->command, supervisor), outcome);
     }
 
     signal(SIGPIPE, SIG_IGN);

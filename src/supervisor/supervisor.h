@@ -44,6 +44,9 @@ struct supervisor_config {
     /* Bad frees are skipped, freed blocks are held back for a while, libc and libstdc++ release their own
      * buffers before the scan, every forked child is scanned, and ending processes wait for `ended`. */
     bool valgrind_mode;
+    /* If not 0, supervisor_exec stays as the parent of a program that cannot be tracked, and exits with this.
+     */
+    int unchecked_status;
     bool skip_scan;
     bool skip_libc_release, skip_cxx_release;
     bool skip_exec;             /* Do not follow exec. Forks are always followed. */
@@ -93,6 +96,10 @@ struct error *supervisor_run(const struct supervisor_config *config, struct reco
  * the copy keeps only 2; it keeps all that are close-on-exec. */
 struct error *supervisor_exec(const struct supervisor_config *config, struct recording *recording,
                               struct run_outcome *outcome);
+
+/* Ends this process by the signal that killed the program. If that cannot be, returns a status to exit with.
+ */
+int supervisor_die_of(int number);
 
 /* Has the supervisor of a running process scan it. Gives a descriptor of a recording that holds the scan. */
 struct error *supervisor_request_scan(int pid, int *recording_descriptor, uint32_t *scan);

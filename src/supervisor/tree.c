@@ -204,6 +204,14 @@ void tree_add_ledger(struct tree *tree, int pid, int ledger, int executable)
     lifetime_begin(image, parent);
 }
 
+static bool has_uncollected_child(const struct tree *tree)
+{
+    VECTOR_EACH (watch, &tree->watches)
+        if ((*watch)->pid != tree->root_pid && ((*watch)->has_ended || !proc_is_alive((*watch)->pid)))
+            return true;
+    return false;
+}
+
 bool tree_read(struct tree *tree)
 {
     bool has_news = false;
@@ -218,6 +226,10 @@ bool tree_read(struct tree *tree)
         uint32_t question = image->view.header->questions;
         bool has_ended = image->view.header->state == LEDGER_ENDED;
         has_news |= read_image(tree, image, has_ended);
+        /* The root's status depends on whether the children that ended before it were checked. */
+        if (has_ended && watch->pid == tree->root_pid && tree->run.config->unchecked_status &&
+            has_uncollected_child(tree))
+            continue;
         if (has_ended && !image->view.damaged)
             finish_image(tree, watch, ENDING_UNKNOWN);
         else

@@ -5,9 +5,10 @@
 #include "views/notices.h"
 #include "views/units.h"
 
-static const char *const result_names[] = {
-    [BUDGET_MET] = "pass", [BUDGET_EXCEEDED] = "fail", [BUDGET_UNKNOWN] = "unknown"
-};
+static const char *const result_names[] = { [BUDGET_MET] = "pass",
+                                            [BUDGET_EXCEEDED] = "fail",
+                                            [BUDGET_UNKNOWN] = "unknown",
+                                            [BUDGET_TOO_CLOSE] = "unknown" };
 
 static void print_table(struct view *view, const struct budget_verdicts *verdicts)
 {
@@ -35,6 +36,13 @@ static void print_verdict(struct printer *printer, const struct budget_verdict *
         print(printer, STYLE_WARNING, "UNKNOWN ");
         print_line(printer, STYLE_PLAIN, "%s%s cannot be judged", verdict->is_growth ? "growth of " : "",
                    name);
+        return;
+    }
+    if (verdict->result == BUDGET_TOO_CLOSE) {
+        print(printer, STYLE_WARNING, "UNKNOWN ");
+        print_line(printer, STYLE_PLAIN, "%s is %s, but may be up to %s more, which is over the limit of %s",
+                   name, format(verdict->value).text, format(verdict->error).text,
+                   format(verdict->limit).text);
         return;
     }
     bool is_over = verdict->result == BUDGET_EXCEEDED;
@@ -76,17 +84,11 @@ static void print_largest_lines(const struct comparison *comparison, enum metric
 static void print_text(const struct comparison *comparison, const struct budget_verdicts *verdicts)
 {
     struct view *view = comparison->views[SIDE_NEW];
-    uint64_t peak_error = comparison->totals[SIDE_NEW].peak_error;
     VECTOR_EACH (verdict, verdicts) {
         print_verdict(view->printer, verdict);
         view->printer->prefix = "        ";
         if (verdict->result == BUDGET_EXCEEDED)
             (verdict->is_growth ? print_largest_increases : print_largest_lines)(comparison, verdict->metric);
-        if (verdict->result == BUDGET_MET && verdict->metric == METRIC_PEAK &&
-            peak_error > verdict->limit - verdict->value)
-            print_line(view->printer, STYLE_WARNING,
-                       "With several threads, the true peak may be up to %s higher.",
-                       format_size(peak_error).text);
         view->printer->prefix = NULL;
     }
     print_comparison_caveats(view->printer, comparison);
@@ -105,7 +107,7 @@ enum budget_result view_check(const struct comparison *comparison, const struct 
         print_table(view, &verdicts);
     enum budget_result worst = BUDGET_MET;
     VECTOR_EACH (verdict, &verdicts)
-        if (worst != BUDGET_EXCEEDED && verdict->result != BUDGET_MET)
+        if (verdict->result > worst)
             worst = verdict->result;
     return worst;
 }

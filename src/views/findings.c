@@ -17,7 +17,7 @@ enum style leak_kind_style(enum leak_kind kind)
     return kind == LEAK_DEFINITE ? STYLE_BAD : LEAK_BIT(kind) & LEAKS_LOST ? STYLE_WARNING : STYLE_PLAIN;
 }
 
-static const char *why_unscanned(const struct process_record *process)
+const char *why_unscanned(const struct process_record *process)
 {
     if (process->ending == ENDING_RUNNING)
         return "was still running";
@@ -48,14 +48,22 @@ static void print_unchecked(struct printer *printer, struct recording *recording
                     held->blocks ? doubt : "");
 }
 
+static struct amount leaked(const struct leak_list *leaks, enum leak_kind kind)
+{
+    struct amount total = leaks->totals[kind];
+    if (kind != LEAK_POSSIBLE)
+        return total;
+    return (struct amount){ total.bytes - leaks->doubtful.bytes, total.blocks - leaks->doubtful.blocks };
+}
+
 static void print_losses(struct printer *printer, const struct leak_list *leaks)
 {
     const char *separator = " ";
     print(printer, STYLE_BAD, "Leaks:");
     for (enum leak_kind kind = LEAK_DEFINITE; kind <= LEAK_POSSIBLE; kind++) {
-        if (!leaks->totals[kind].blocks)
+        if (!leaked(leaks, kind).blocks)
             continue;
-        print(printer, STYLE_PLAIN, "%s%s %s", separator, format_size(leaks->totals[kind].bytes).text,
+        print(printer, STYLE_PLAIN, "%s%s %s", separator, format_size(leaked(leaks, kind).bytes).text,
               leak_kind_phrases[kind]);
         separator = ", ";
     }
@@ -69,7 +77,7 @@ void print_leak_verdict(struct printer *printer, struct recording *recording, co
         return;
     const struct amount *totals = leaks->totals;
     bool has_losses =
-        totals[LEAK_DEFINITE].blocks || totals[LEAK_INDIRECT].blocks || totals[LEAK_POSSIBLE].blocks;
+        totals[LEAK_DEFINITE].blocks || totals[LEAK_INDIRECT].blocks || leaked(leaks, LEAK_POSSIBLE).blocks;
     if (has_losses)
         print_losses(printer, leaks);
     if (has_losses || leaks->unreleased.blocks || leaks->unreleased_objects)
@@ -80,6 +88,15 @@ void print_leak_verdict(struct printer *printer, struct recording *recording, co
         print_line(printer, STYLE_WARNING,
                    "Nothing %swas lost in what could be checked, but that is not everything.",
                    leaks->hidden_lost.blocks ? "new " : "");
+}
+
+void print_doubtful_total(struct printer *printer, const struct leak_list *leaks, const char *advice)
+{
+    if (leaks->doubtful.blocks)
+        print_wrapped(printer, STYLE_PLAIN,
+                      "Held only by pointers into their middle, so not counted: %s in %s%s.",
+                      format_size(leaks->doubtful.bytes).text,
+                      format_counted(leaks->doubtful.blocks, "block").text, advice);
 }
 
 void print_leak_caveats(struct printer *printer, struct recording *recording, const struct leak_list *leaks,

@@ -76,11 +76,16 @@ static bool starts_rust_code(const struct stack_frame *frame)
 void print_stack(struct printer *printer, struct own_code *code, uint32_t stack)
 {
     const struct stack_frame *own = own_code_frame(code, stack);
+    const struct stack_frame *cut_mark = NULL;
     size_t lines = 0;
     struct stack_walk walk = recording_walk(code->recording, stack);
     for (const struct stack_frame *frame; (frame = stack_walk_next(&walk));) {
         if (!own && starts_rust_code(frame))
             break;
+        if (frame_is_cut_mark(frame)) {
+            cut_mark = frame;
+            break;
+        }
         bool system = own_code_role(code, frame) == ROLE_SYSTEM;
         /* However deep a library's templates go, the user's own line is shown. */
         if (++lines <= MAX_STACK_LINES || frame == own)
@@ -91,6 +96,8 @@ void print_stack(struct printer *printer, struct own_code *code, uint32_t stack)
     }
     if (lines > MAX_STACK_LINES)
         print_line(printer, STYLE_FAINT, "    ... (%zu frames in all; --json has each)", lines);
+    if (cut_mark)
+        print_line(printer, STYLE_WARNING, "    %s", cut_mark->location.function);
     if (!lines)
         print_line(printer, STYLE_FAINT, "    (no stack was recorded)");
 }

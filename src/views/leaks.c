@@ -75,7 +75,7 @@ static void print_leak(struct view *view, const struct leak *leak, bool name_pro
         print(printer, STYLE_PLAIN, "  by rank: ");
         print_spread(printer, spread);
     }
-    if (leak->preview)
+    if (leak->preview && view->shows_contents)
         print_line(printer, STYLE_PLAIN, "  starts with \"%s\"", leak->preview);
     view_place(view, leak->stack);
     print_stack(printer, &view->code, leak->stack);
@@ -95,6 +95,8 @@ static unsigned print_leaks(struct view *view, struct leak_list *leaks, unsigned
         const struct leak *leak = &leaks->rows.items[i];
         if (leak->is_vendors ? !(vendor_kinds & leak_kinds(leak))
                              : !(kinds & leak_kinds(leak)) || (leak->hidden_by && !options->show_hidden))
+            continue;
+        if (leak->is_doubtful && !leak->is_vendors && !options->kinds)
             continue;
         count++;
         if (view_shown(view, count) == count) {
@@ -136,6 +138,8 @@ static void print_text(struct view *view, struct leak_list *leaks, const struct 
     unsigned shown = print_leaks(view, leaks, kinds, options, overview.processes > 1);
     print_leak_verdict(view->printer, recording, leaks, &overview);
     print_legend(view->printer, shown);
+    print_doubtful_total(view->printer, leaks,
+                         options->kinds & LEAK_BIT(LEAK_POSSIBLE) ? "" : " (--kinds possible lists them)");
     print_leak_caveats(view->printer, recording, leaks, &overview);
     const struct amount *reachable = &leaks->totals[LEAK_REACHABLE];
     if (reachable->blocks)
@@ -161,7 +165,8 @@ void view_leaks(struct view *view, const struct leaks_options *options)
     } else if (view->format == FORMAT_TEXT) {
         leaks_sort_largest_first(&leaks);
         print_text(view, &leaks, &calls, options,
-                   options->kinds ? options->kinds : LEAKS_LOST | LEAK_BIT(LEAK_UNSCANNED));
+                   options->kinds ? options->kinds
+                                  : LEAKS_LOST | LEAK_BIT(LEAK_UNSCANNED) | view->rules->errors.kinds);
     } else {
         /* A row shows only its own bytes, so it is ranked by them. */
         VECTOR_EACH (leak, &leaks.rows)
@@ -169,5 +174,5 @@ void view_leaks(struct view *view, const struct leaks_options *options)
         leaks_sort_largest_first(&leaks);
         print_table(view, &leaks, options->kinds ? options->kinds : LEAKS_ALL);
     }
-    view->errors = leaks_count(&leaks, LEAKS_ERRORS) + bad_calls_count(&calls);
+    view->errors = leaks_count_errors(&leaks) + bad_calls_count(&calls);
 }

@@ -109,8 +109,7 @@ void print_rank_summary(struct view *view, const struct leak_list *leaks)
     for (const struct leak *leak = leaks->rows.items; leak && leak < leaks->rows.items + leaks->rows.count;
          leak++) {
         struct rank_value *rank = rank_value_of(&ranks, recording, leak->process);
-        if (rank && !leak->hidden_by &&
-            leak_kinds(leak) & (LEAK_BIT(LEAK_DEFINITE) | LEAK_BIT(LEAK_INDIRECT)))
+        if (rank && !leak->hidden_by && leak_kinds(leak) & LEAKS_CERTAIN)
             rank->value += leak->bytes;
     }
     SCOPED(drop_memory) struct rank_ending *endings = rank_endings_find(recording, &ranks);

@@ -172,7 +172,7 @@ static void print_leak_places(const struct summary *summary)
     SCOPED(map_clear) struct map numbers = { 0 };
     for (size_t i = 0; i < summary->leaks.rows.count; i++) {
         const struct leak *leak = &summary->leaks.rows.items[i];
-        if (leak->hidden_by || !(leak_kinds(leak) & LEAKS_LOST))
+        if (leak->hidden_by || !leak_is_lost(leak))
             continue;
         uint64_t line = line_key(own_code_frame(&summary->view->code, leak->stack));
         enum leak_kind kind = leak->is_unreleased ? LEAK_DEFINITE : leak->kind;
@@ -190,7 +190,7 @@ static void print_leak_places(const struct summary *summary)
                                     .space = leak->space,
                                     .kind = kind,
                                     .is_unreleased = leak->is_unreleased,
-                                    .preview = leak->preview };
+                                    .preview = summary->view->shows_contents ? leak->preview : NULL };
         place->bytes += leak->bytes;
         place->blocks += leak->blocks;
         place->held.bytes += leak->held.bytes;
@@ -281,8 +281,8 @@ void view_summary(struct view *view, const char *path)
     summary.has_gpu = gpu_was_used(recording);
     summary.growth = growth_find(recording, EVERY_OWNER, 0);
     bad_calls_find(&summary.calls, recording, view->rules, EVERY_OWNER, 0);
-    view->errors = leaks_count(&summary.leaks, LEAKS_ERRORS) + bad_calls_count(&summary.calls);
-    bool findings = view->errors || leaks_count(&summary.leaks, LEAKS_LOST) ||
+    view->errors = leaks_count_errors(&summary.leaks) + bad_calls_count(&summary.calls);
+    bool findings = view->errors || leaks_count_lost(&summary.leaks) ||
                     (summary.leaks.totals[LEAK_UNSCANNED].blocks && !summary.overview.sample_interval);
     const struct growing_site *growing = lasting_growth(&summary);
 
@@ -297,6 +297,10 @@ void view_summary(struct view *view, const char *path)
     }
     print_leak_verdict(view->printer, recording, &summary.leaks, &summary.overview);
     print_leak_places(&summary);
+    print_doubtful_total(view->printer, &summary.leaks, " (`leaks --kinds possible`)");
+    if (view->rules->errors.kinds & LEAK_BIT(LEAK_REACHABLE) && summary.leaks.totals[LEAK_REACHABLE].blocks)
+        print_line(view->printer, STYLE_BAD,
+                   "What is still reachable is an error, as --errors-for-leak-kinds asks.");
     print_leak_caveats(view->printer, recording, &summary.leaks, &summary.overview);
     print_vendor_total(view, &summary.leaks, 0);
     print_bad_calls(&summary);

@@ -12,8 +12,9 @@ struct view {
     struct rules *rules;
     const struct filter *filter; /* NULL unless one is applied. */
     enum format format;
-    size_t limit;  /* The most rows to show; 0 for all. */
-    size_t errors; /* Found by view_leaks or view_summary: definite and possible leaks, and bad calls. */
+    size_t limit;        /* The most rows to show; 0 for all. */
+    bool shows_contents; /* The first bytes of lost blocks, which may be secrets. */
+    size_t errors;       /* Found by view_leaks or view_summary: the leaks that are errors, and bad calls. */
     struct map poor_names;    /* Modules whose frames were shown without a source line. */
     struct map shown_modules; /* Those of the places that were shown. */
 };

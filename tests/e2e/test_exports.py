@@ -139,15 +139,15 @@ def test_perfetto_says_how_many_calls_were_not_kept(work):
 def test_sarif(work):
     work.record(every_kind(work))
     work.write("known.supp", "leak:lose_text\n")
-    results = sarif_run(work, "--suppressions", "known.supp").results
+    results = sarif_run(work, "--suppressions", "known.supp", "--errors-for-leak-kinds=definite,possible").results
     assert sorted((result.properties["bytes"], result.rule_id, bool(result.suppressions),
                    result.locations[0].physical_location.region.start_line) for result in results) == [
         (23, "leak-definite", True, line_of("23 definite")),
         (40, "leak-definite", False, line_of("40 definite")),
         (56, "leak-indirect", False, line_of("56 indirect")),
         (77, "leak-possible", False, line_of("77 possible"))]
-    assert "greeting" in export(work, "sarif").read_text()
-    assert "greeting" not in export(work, "sarif", "--no-source").read_text()
+    assert "greeting" in export(work, "sarif", "--contents").read_text()
+    assert "greeting" not in export(work, "sarif", "--contents", "--no-source").read_text()
     work.record(bad_calls(work), "d")
     run = sarif_run(work)
     assert "double-free" in {run.tool.driver.rules[result.rule_index].id for result in run.results}

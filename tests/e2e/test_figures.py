@@ -81,7 +81,7 @@ def test_a_stack_deeper_than_the_limit_keeps_its_inner_end(work):
     record(work, "deep_stack")
     assert (verdicts(work), notices(work)) == (definite(1000, 1001), ["stacks_cut"])
     deep, shallow = [functions_of(row) for row in sorted(lost(work), key=lambda row: row["bytes"])]
-    assert deep == ["malloc", "drop_block", "lose", *["descend"] * 4094]
+    assert deep == ["malloc", "drop_block", "lose", *["descend"] * 4094, "[stack ends early]"]
     assert shallow[:4] == ["malloc", "drop_block", "lose", "deep_stack"] and "main" in shallow
 
 

@@ -10,12 +10,16 @@ find_package(memloupe 0.1 REQUIRED)
 enable_testing()
 add_executable(app app.c)
 target_link_libraries(app PRIVATE memloupe::header)
+add_executable(static_app app.c)
+target_link_libraries(static_app PRIVATE memloupe::header -static)
 memloupe_add_test(NAME clean COMMAND app BUDGET --max-peak 1M)
 memloupe_add_test(NAME leaking COMMAND app leak)
 memloupe_add_test(NAME suppressed COMMAND app leak SUPPRESSIONS known.supp)
 memloupe_add_test(NAME large COMMAND app BUDGET --max-peak 1K)
 memloupe_add_test(NAME words/plain COMMAND test "a;b" != "")
 memloupe_add_test(NAME words_plain COMMAND test "a;b" != "" BUDGET --max-peak 1M --function "it's")
+memloupe_add_test(NAME unchecked COMMAND sh -c "./static_app || true")
+memloupe_add_test(NAME partial COMMAND sh -c "./static_app || true" ALLOW_PARTIAL BUDGET --max-peak 1M)
 """
 APP = """#include <memloupe.h>
 #include <stdlib.h>
@@ -75,7 +79,7 @@ def assert_cmake_package(work, prefix):
     lines = work.run("ctest", cwd=work.path / "user/build").stdout.splitlines()
     assert {line.split()[3]: "Passed" in line for line in lines if " Test #" in line} == {
         "clean": True, "leaking": False, "suppressed": True, "large": False, "words/plain": True,
-        "words_plain": True}
+        "words_plain": True, "unchecked": False, "partial": True}
     assert len(list(work.path.glob("user/build/words*.mlp"))) == 2
 
 

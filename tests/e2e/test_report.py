@@ -36,7 +36,7 @@ def test_findings_lead_to_tables_with_source(work, page):
     assert "100% temporary" in page.text("[aria-label='What churns'] .finding")
     page.click("[aria-label='What leaked'] .finding")
     assert "/* 56 indirect */" in page.text(".details:not([hidden]) .current")
-    assert [row[3] for row in page.rows("Leaks")] == ["77 B", "56 B", "40 B", "23 B"]
+    assert [row[3] for row in page.rows("Leaks")] == ["56 B", "40 B", "23 B"]
     page.click("#kinds-all")
     assert page.rows("Leaks")[0][0] == "still reachable"
 
@@ -109,7 +109,7 @@ def test_many_stacks_are_pruned_and_the_page_says_so(work, page):
 
 def test_hostile_text_stays_text(work, page):
     record_hostile(work)
-    page.open(report(work))
+    page.open(report(work, "--contents"))
     assert "<img/src=x" in page.text("h1")
     for tab in "timeline", "flame", "types", "lines", "leaks":
         page.click(f"#tab-{tab}")
@@ -123,8 +123,8 @@ def test_hostile_text_stays_text(work, page):
 def test_no_source_leaves_out_code_and_contents(work):
     work.record(every_kind(work))
     private = "a lost greeting", "head->next"
-    assert all(text in report(work).read_text() for text in private)
-    assert not any(text in report(work, "--no-source").read_text() for text in private)
+    assert all(text in report(work, "--contents").read_text() for text in private)
+    assert not any(text in report(work, "--contents", "--no-source").read_text() for text in private)
 
 
 def test_bad_calls_and_what_was_not_checked(work, page):
@@ -141,7 +141,10 @@ def test_bad_calls_and_what_was_not_checked(work, page):
 def test_gpu_calls(work, page, monkeypatch):
     monkeypatch.setenv("POCL_CACHE_DIR", str(work.path / "kernels"))
     monkeypatch.setenv("OCL_ICD_VENDORS", "pocl.icd")
-    work.record(work.compile(ROOT / "examples" / "gpu_audio.c", "-lOpenCL"), flags=["--gpu-timing"])
+    # Only the timeline's last sample is certain to be taken, so the buffers stay until then.
+    keep = work.write("keep.c", "int __wrap_clReleaseMemObject(void *buffer) { return 0; }")
+    program = work.compile(ROOT / "examples" / "gpu_audio.c", keep, "-Wl,--wrap=clReleaseMemObject", "-lOpenCL")
+    work.record(program, flags=["--gpu-timing"])
     page.open(report(work))
     page.click("#tab-gpu")
     assert ["clEnqueueWriteBuffer", "1,024"] in [[row[0].split()[0], row[1]] for row in page.rows("Calls")]

@@ -35,8 +35,8 @@ def test_summary_tells_a_newcomer_what_leaked_and_what_to_type(work: Workspace) 
     assert re.search(r"Peak heap +6,307 B", summary)
     assert "in 105 calls" in summary
     assert f"5,000 B   79%  churn (every_kind.c:{line_of('temporary')})" in summary
-    assert "63 B definitely lost, 56 B indirectly lost, 77 B possibly lost" in summary
-    assert f'lose_text (every_kind.c:{line_of("23 definite")}) "a lost greeting"' in summary
+    assert "63 B definitely lost, 56 B indirectly lost\n" in summary and "so not counted: 77 B" in summary
+    assert f'lose_text (every_kind.c:{line_of("23 definite")})\n' in summary
     assert f"memloupe leaks {recording.name}" in summary
     assert len(summary.splitlines()) <= 24
     assert work.memloupe("summary", recording.name).stdout.strip() == summary.strip()
@@ -85,7 +85,7 @@ def test_a_killed_program_is_not_called_clean(work: Workspace) -> None:
 
 @pytest.mark.sanitized
 def test_a_static_program_runs_with_a_notice(work: Workspace) -> None:
-    result = work.record(every_kind(work, "-static"), "5", flags=["--error-exitcode=9"])
+    result = work.record(every_kind(work, "-static"), "5", flags=["--error-exitcode=9", "--allow-partial"])
     assert result.returncode == 5
     texts = [work.memloupe(command).stdout for command in ("leaks", "top", "growth")]
     remarks = [work.memloupe(command, "--json").stderr for command in ("leaks", "top", "growth")]

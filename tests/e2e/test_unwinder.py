@@ -3,7 +3,7 @@ import platform
 
 import pytest
 
-from harness import ROOT, RUNTIME, functions_of
+from harness import RECORDING, ROOT, RUNTIME, functions_of
 from scenarios import CHECKED_RUNTIME, built, comparisons, lost, query
 
 WORKLOADS = ROOT / "bench" / "workloads"
@@ -115,4 +115,20 @@ def test_generated_code_is_named_from_a_perf_map(work):
         }""")
     (work.path / work.record(program, check=True).stdout.strip()).unlink()
     (row,) = [row for row in work.rows("leaks") if row["bytes"] == 123]
-    assert functions_of(row) == ["malloc", "LazyCompile:*grow shop.js:3"]
+    assert functions_of(row) == ["malloc", "LazyCompile:*grow shop.js:3", "[stack ends early]"]
+
+
+def test_a_stack_that_ends_early_is_marked_in_every_view(work):
+    mark = "[stack ends early]"
+    program = work.compile(ROOT / "tests" / "cases" / "leaks" / "jit-frame-without-unwind-info.c")
+    work.record(program, flags=["--write-baseline=known"])
+    assert [functions_of(row)[-1] for row in work.rows("leaks", "--kinds=definite")] == [mark]
+    for view in ["leaks"], ["top", "--by=stack", "--json"], ["report", "-o-"], ["export", "-ffolded"], \
+            ["export", "-fsarif"], ["export", "-fcallgrind"], ["export", "-fmassif"]:
+        assert mark in work.memloupe(view[0], RECORDING, *view[1:], check=True).stdout, view
+    assert mark not in work.memloupe("top", RECORDING).stdout + (work.path / "known").read_text()
+    log = work.valgrind_mode("-q", "--leak-check=full", "--gen-suppressions=all", program).stderr
+    assert log.count(mark) == 1
+    for text, status in (log[log.index("{"):log.index("}") + 1], 0), ("leak:ends early", 9):
+        flags = ["--error-exitcode=9", f"--suppressions={work.write('known.supp', text)}"]
+        assert work.record(program, flags=flags).returncode == status

@@ -128,7 +128,7 @@ def test_a_preview_cannot_forge_a_defect(work: Workspace) -> None:
         #include <string.h>
         int main(void) { return !strdup("Invalid read of size 4") + !strdup("harmless text"); }
     """, "-O0")
-    log = work.valgrind_mode("--leak-check=full", program).stderr
+    log = work.valgrind_mode("--leak-check=full", "--contents", program).stderr
     assert 'Block starts with "harmless text"' in log and "Invalid" not in log
 
 
@@ -143,9 +143,9 @@ def test_a_preview_keeps_whole_characters(work: Workspace) -> None:
         }
     """, "-O0", "-w")
     whole = '"Grüße aus Köln, 日本語のテキストは"'
-    work.valgrind_mode("--xml=yes", "--xml-file=xml", program)
+    work.valgrind_mode("--xml=yes", "--xml-file=xml", "--contents", program)
     assert f"Block starts with {whole}" in ElementTree.parse(work.path / "xml").getroot().itertext()
-    log = work.valgrind_mode("--leak-check=full", "-o", RECORDING, program).stderr
+    log = work.valgrind_mode("--leak-check=full", "--contents", "-o", RECORDING, program).stderr
     for text in log, work.memloupe("leaks").stdout:
         assert whole in text and r'"erase \xc2\x9bK"' in text
     assert whole.strip('"') in [row["preview"] for row in work.rows("leaks")]
@@ -178,7 +178,7 @@ def test_a_failed_assertion_hides_no_leak(work: Workspace) -> None:
 
 def test_an_untracked_program_is_not_called_clean(work: Workspace) -> None:
     result = work.valgrind_mode("--leak-check=full", "--error-exitcode=9", every_kind(work, "-static"), "4")
-    assert result.returncode == 4 and "statically linked" in result.stderr
+    assert result.returncode == 9 and "statically linked" in result.stderr
     assert "no leaks" not in result.stderr and "0 errors" not in result.stderr
 
 

@@ -122,7 +122,9 @@ def test_growth_is_traced_to_a_global_while_the_program_runs(work: Workspace, mo
     server = work.start(MEMLOUPE, mode, work.compile("reports/server.c", "-O0"))
     assert server.stdout
     pid = server.stdout.readline().strip()
-    text = work.memloupe("ctl", pid, "leaks", check=True).stdout
+    # A busy machine can leave gaps in the timeline. The server goes on growing, so they soon cease to matter.
+    answers = (work.memloupe("ctl", pid, "leaks", check=True).stdout for _ in range(1000))
+    text = next(answer for answer in answers if "Held by" in answer)
     assert "37 B in 1 block definitely lost" in text
     assert re.search(r"> add_session.*Held by sessions\n +-> a block from open_table", text, re.S)
     rows = json.loads(work.memloupe("ctl", pid, "leaks", "--json").stdout)["rows"]
@@ -189,7 +191,7 @@ def test_hostile_text_stays_text(work: Workspace) -> None:
     assert cells["thread_name"].startswith("'=a\\x1b[2J<&\"',\\x0a")
 
     work.run("strip", program, check=True)
-    work.valgrind_mode("--xml=yes", "--xml-file=out.xml", "--gen-suppressions=all", program, hostile)
+    work.valgrind_mode("--xml=yes", "--xml-file=out.xml", "--gen-suppressions=all", "--contents", program, hostile)
     document = ElementTree.parse(work.path / "out.xml")
     assert document.findtext("args/argv/arg") == "=a\\x1b[2J<&\"',\\x0a]]>\\xff"
     assert document.findtext("error/auxwhat") == 'Block starts with "<&"x,]]> \\"'

@@ -13,10 +13,12 @@ const char baseline_heading[] =
     "# Known leaks, for memloupe's --baseline. Each line has the size of a block and\n"
     "# the functions that allocated it, innermost first.\n";
 
+static const char possible_label[] = "(possible) ";
+
 struct place {
     const char *chain;
     uint64_t block_size;
-    bool known;
+    bool known, only_possible;
 };
 
 struct places {
@@ -34,20 +36,26 @@ struct error *baseline_parse(struct baseline *baseline, const char *path, const 
         if (!isdigit((unsigned char)*line) || !isblank((unsigned char)*chain))
             return error_new("%s:%u: expected a size and function names, but found \"%.80s\"", path,
                              lines.number, line);
-        VECTOR_PUSH(&baseline->entries, (struct baseline_entry){ chain + strspn(chain, " \t"), size });
+        chain += strspn(chain, " \t");
+        bool only_possible = text_starts_with(chain, possible_label);
+        chain += only_possible ? strlen(possible_label) : 0;
+        VECTOR_PUSH(&baseline->entries, (struct baseline_entry){ chain, size, only_possible });
     }
     return NULL;
 }
 
-/* Entries of the same size go first, so that the place left over is most likely the new one. */
+/* Entries of the same size and kind go first, so that the place left over is most likely the new one. */
 static void pair_up(const struct baseline *baseline, struct places *places)
 {
+    enum { ANY_KIND = 1, ANY_SIZE = 2 };
     SCOPED(drop_memory) bool *spent = xcalloc(baseline->entries.count, sizeof *spent);
-    for (int any_size = 0; any_size <= 1; any_size++) {
+    for (unsigned leeway = 0; leeway <= (ANY_KIND | ANY_SIZE); leeway++) {
         VECTOR_EACH (place, &places->list) {
             for (size_t i = 0; !place->known && i < baseline->entries.count; i++) {
                 const struct baseline_entry *entry = &baseline->entries.items[i];
-                if (!spent[i] && (any_size || entry->block_size == place->block_size) &&
+                bool fits_kind = entry->only_possible == place->only_possible ||
+                                 (leeway & ANY_KIND && place->only_possible);
+                if (!spent[i] && fits_kind && (leeway & ANY_SIZE || entry->block_size == place->block_size) &&
                     strcmp(entry->chain, place->chain) == 0)
                     spent[i] = place->known = true;
             }
@@ -72,10 +80,12 @@ static struct places find_places(const struct baseline *baseline, struct recordi
             VECTOR_PUSH(
                 &places.list,
                 (struct place){ .chain = arena_text(&places.arena, text_string(&chain)),
+                                .only_possible = true,
                                 .block_size = leaks[i].blocks ? leaks[i].bytes / leaks[i].blocks : 0 });
             *number = places.list.count;
         }
         places.of_leak[i] = *number;
+        places.list.items[*number - 1].only_possible &= leak_kinds(&leaks[i]) == LEAK_BIT(LEAK_POSSIBLE);
     }
     pair_up(baseline, &places);
     return places;
@@ -106,9 +116,10 @@ void baseline_extend(struct baseline *baseline, struct recording *recording, con
     VECTOR_EACH (place, &places.list) {
         if (place->known)
             continue;
-        text_format(lines, "%" PRIu64 " %s\n", place->block_size, place->chain);
-        VECTOR_PUSH(&baseline->entries,
-                    (struct baseline_entry){ arena_text(&baseline->arena, place->chain), place->block_size });
+        text_format(lines, "%" PRIu64 " %s%s\n", place->block_size,
+                    place->only_possible ? possible_label : "", place->chain);
+        VECTOR_PUSH(&baseline->entries, (struct baseline_entry){ arena_text(&baseline->arena, place->chain),
+                                                                 place->block_size, place->only_possible });
     }
 }
 

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/vector.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct leak;
@@ -15,6 +16,7 @@ struct text;
 struct baseline_entry {
     const char *chain;
     uint64_t block_size; /* Only tells apart the places that share a chain. */
+    bool only_possible;  /* It does not excuse a place that loses blocks for certain. */
 };
 
 /* A zeroed one is empty. */

@@ -6,11 +6,18 @@
 #include "analysis/vendor.h"
 #include "base/map.h"
 
+/* What --errors-for-leak-kinds asks for. Without it, the errors are the definite and possible leaks. */
+struct error_kinds {
+    bool is_chosen;
+    unsigned kinds;
+};
+
 /* A zeroed one hides only what programs ask for themselves. Works with SCOPED(rules_clear). */
 struct rules {
     struct suppressions suppressions;
     struct baseline baseline;
     struct vendor_options vendor; /* Borrowed. */
+    struct error_kinds errors;
     struct map parsed; /* From the hash of each text that was parsed, to a program's struct suppressions. */
 };
 

@@ -1,5 +1,6 @@
 #include "analysis/rules/suppressions.h"
 
+#include "analysis/names.h"
 #include "analysis/valgrind_stack.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -100,7 +101,7 @@ static bool matches_frames(const struct suppression *entry, const struct valgrin
 static bool matches_any_frame(const char *pattern, struct recording *recording, uint32_t stack)
 {
     struct stack_walk walk = recording_walk(recording, stack);
-    for (const struct stack_frame *frame; (frame = stack_walk_next(&walk));)
+    for (const struct stack_frame *frame; (frame = stack_walk_next(&walk)) && !frame_is_cut_mark(frame);)
         if (matches(pattern, '\0', frame->location.function) ||
             matches(pattern, '\0', frame->location.file) || matches(pattern, '\0', frame->module))
             return true;

@@ -20,12 +20,16 @@ static struct error *judge(struct view *view, const struct options *options)
     error = error ? error : recording_error(view->code.recording);
     if (error)
         return error;
-    enum budget_result result = view_check(&comparison, &options->report.budget);
+    struct budget budget = options->report.budget;
+    budget.allows_partial = options->allows_partial;
+    enum budget_result result = view_check(&comparison, &budget);
     view->errors = result == BUDGET_EXCEEDED;
     fflush(stdout);
     SCOPED(drop_printer) struct printer remarks = console_printer(stderr);
     if (view->format != FORMAT_TEXT)
         print_comparison_caveats(&remarks, &comparison);
+    if (result == BUDGET_TOO_CLOSE)
+        return error_new("a budget cannot be judged, since it lies within the error of the measurement");
     return result != BUDGET_UNKNOWN
                ? NULL
                : error_new("a budget cannot be judged, since not all of the run was seen; "

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/recording_files.h"
 #include "cli/rule_files.h"
+#include "views/gate.h"
 #include "views/units.h"
 
 /* The table has no rows for them. */
@@ -23,6 +24,7 @@ struct error *show_leaks(struct view *view, const struct options *options)
     struct recording *recording = view->code.recording;
     uint32_t scan = options->leaks.scan;
     uint32_t process = recording_scan(recording, scan)->process;
+    view->shows_contents = true;
     view_leaks(view, &options->leaks);
 
     bool for_people = view->format == FORMAT_TEXT && !options->leaks.as_suppressions;
@@ -36,6 +38,10 @@ struct error *show_leaks(struct view *view, const struct options *options)
         mention_bad_calls(&remarks, view, process);
     if (options->rules.show_unused)
         view_unused_suppressions(for_people ? view->printer : &remarks, view->rules);
+    /* A scan on request is of one process, which it has seen. */
+    if (options->error_exitcode && !options->allows_partial && !scan)
+        view->errors += print_gate_failure(&remarks, recording,
+                                           unchecked_find(recording, &(struct unchecked_query){ 0 }));
     return baseline_file_write(&options->rules, recording, view->rules, scan);
 }
 

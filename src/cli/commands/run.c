@@ -11,13 +11,11 @@
 #include "cli/rule_files.h"
 #include "cli/trace_file.h"
 #include "views/findings.h"
+#include "views/gate.h"
 #include "views/notices.h"
 #include "views/usage.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -95,7 +93,8 @@ static struct view view_of(struct run *run, struct printer *printer)
 {
     return (struct view){ .printer = printer,
                           .code = { .recording = run->recording, .wrappers = &run->options->wrappers },
-                          .rules = &run->rules };
+                          .rules = &run->rules,
+                          .shows_contents = run->options->contents || isatty(STDERR_FILENO) };
 }
 
 static int report_requested_check(void *context, uint32_t process, uint32_t scan)
@@ -103,13 +102,13 @@ static int report_requested_check(void *context, uint32_t process, uint32_t scan
     struct run *run = context;
     struct leak_query query = { .process = process, .scan = scan, .kinds = LEAKS_LOST };
     SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(run->recording, &run->rules, &query);
-    size_t count = leaks_count(&leaks, LEAKS_ERRORS);
+    size_t count = leaks_count_errors(&leaks);
     if (count && !run->options->quiet) {
         progress_clear(&run->progress);
         SCOPED(drop_printer) struct printer printer = console_printer(stderr);
         SCOPED(drop_view) struct view view = view_of(run, &printer);
         print_line(&printer, STYLE_STRONG, "memloupe: the program asked for a leak check");
-        view_leaks(&view, &(struct leaks_options){ .scan = scan, .kinds = LEAKS_LOST });
+        view_leaks(&view, &(struct leaks_options){ .scan = scan });
     }
     return (int)count;
 }
@@ -174,7 +173,7 @@ static size_t report(struct run *run, struct error **page_failure)
             leaks_find(run->recording, &run->rules, &(struct leak_query){ .kinds = LEAKS_ALL });
         SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
         bad_calls_find(&calls, run->recording, &run->rules, EVERY_OWNER, 0);
-        view.errors = leaks_count(&leaks, LEAKS_ERRORS) + bad_calls_count(&calls);
+        view.errors = leaks_count_errors(&leaks) + bad_calls_count(&calls);
     }
     if (options->rules.show_unused)
         view_unused_suppressions(&printer, &run->rules);
@@ -193,18 +192,13 @@ static size_t report(struct run *run, struct error **page_failure)
     return errors;
 }
 
-/* The program has dumped its own core, which ours would replace. */
-static int die_of(int number)
+static bool fails_as_unchecked(struct run *run)
 {
-    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
-    prctl(PR_SET_DUMPABLE, 0);
-    signal(number, SIG_DFL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    raise(number);
-    return 128 + number; /* The first process of a container cannot be killed. */
+    if (!run->options->error_exitcode || run->options->allows_partial)
+        return false;
+    SCOPED(drop_printer) struct printer printer = console_printer(stderr);
+    return print_gate_failure(&printer, run->recording,
+                              unchecked_find(run->recording, &(struct unchecked_query){ 0 }));
 }
 
 static int finish(struct run *run, int wait_status, struct error *failure)
@@ -217,6 +211,7 @@ static int finish(struct run *run, int wait_status, struct error *failure)
                     : NULL;
     struct error *page = NULL;
     size_t errors = report(run, &page);
+    errors += fails_as_unchecked(run);
     struct error *baseline = baseline_file_write(&options->rules, run->recording, &run->rules, 0);
     struct error *failures[] = { failure, saving, baseline, trace, result, page };
     int status = 0;
@@ -227,7 +222,7 @@ static int finish(struct run *run, int wait_status, struct error *failure)
     if (usage_find(run->recording).hit)
         return EXIT_LIMIT_HIT;
     if (WIFSIGNALED(wait_status))
-        return die_of(WTERMSIG(wait_status));
+        return supervisor_die_of(WTERMSIG(wait_status));
     return errors && options->error_exitcode ? options->error_exitcode : WEXITSTATUS(wait_status);
 }
 

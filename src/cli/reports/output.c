@@ -94,7 +94,8 @@ static struct error *write_text(void *text, FILE *file)
 
 struct error *page_save(const char *path, struct view *old, struct view *view, const struct options *options)
 {
-    struct page_options page = { options->report.without_source, &options->source_map };
+    struct page_options page = { options->report.without_source,
+                                 options->contents && !options->report.without_source, &options->source_map };
     SCOPED(drop_memory) char *html = NULL;
     struct error *error = NULL;
     if (old) {

@@ -18,7 +18,7 @@ struct valgrind_flags {
     const char *tool, *output;
     const char *skip_programs, *skip_arguments;
     int error_exitcode;
-    bool help, version, time_stamps, default_suppressions;
+    bool help, version, time_stamps, default_suppressions, allows_partial;
     bool trace_children, silent_children, release_libc, release_cxx;
     char *const *program; /* With its arguments; NULL if there is none. */
     struct arena arena;

@@ -7,6 +7,7 @@
 #include "cli/rule_files.h"
 #include "cli/valgrind/destination.h"
 #include "supervisor/supervisor.h"
+#include "views/gate.h"
 
 #include <errno.h>
 
@@ -190,6 +191,28 @@ static void save(struct session *session)
     session->saved = true;
 }
 
+static bool has_gate(const struct valgrind_flags *flags)
+{
+    return flags->error_exitcode && !flags->allows_partial;
+}
+
+/* The program answers for its children too, since one that was not checked keeps its own status. */
+static bool fails_as_unchecked(struct session *session, const struct process_record *process, bool is_program)
+{
+    if (!has_gate(&session->flags) || process->ending == ENDING_EXEC)
+        return false;
+    struct unchecked_query query = { .process = is_program ? EVERY_OWNER : process->id,
+                                     .ignores_leaks =
+                                         session->flags.settings.policy.leak_check != LEAK_CHECK_FULL,
+                                     .ignores_running = true };
+    struct valgrind_report report = start_log(session, process->pid, process->ended);
+    bool fails =
+        print_gate_failure(report.printer, session->recording, unchecked_find(session->recording, &query));
+    if (fails)
+        send_to(session, &session->log, process->pid);
+    return fails;
+}
+
 static int on_ended(void *context, uint32_t id)
 {
     struct session *session = context;
@@ -215,7 +238,8 @@ static int on_ended(void *context, uint32_t id)
     session->saved = false;
     if (program_ends)
         save(session);
-    bool fails = verdict.found.errors && flags->error_exitcode && process->ending == ENDING_EXIT;
+    bool fails = fails_as_unchecked(session, process, program_ends) || verdict.found.errors;
+    fails &= flags->error_exitcode && process->ending == ENDING_EXIT;
     fails |= stops_at_first_error(&flags->settings, &verdict);
     return fails && !process->is_vendors ? flags->error_exitcode & 0xff : -1;
 }
@@ -256,6 +280,7 @@ static int supervise(struct session *session)
     struct supervisor_config config = {
         .command = flags->program,
         .valgrind_mode = true,
+        .unchecked_status = has_gate(flags) ? flags->error_exitcode & 0xff : 0,
         .skip_scan = !needs_scan(flags),
         .skip_libc_release = !flags->release_libc,
         .skip_cxx_release = !flags->release_cxx,

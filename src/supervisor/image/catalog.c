@@ -50,6 +50,7 @@ struct catalog {
     uint32_t stack_count;
     VECTOR(uint64_t) unindexed_hashes; /* Of the first stacks, until one may be a repeat. */
     uint32_t allocator_frames[FUNCTION_COUNT];
+    uint32_t cut_mark;
     struct typist *typist;
     VECTOR(struct tail_chain) tail_chains;
     struct map tail_chain_numbers; /* By outer and inner frame; from 1. */
@@ -253,6 +254,16 @@ uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function f
                                              .symbol = is_malloc_to_valgrind ? "malloc" : symbol,
                                              .aliases = is_malloc_to_valgrind ? symbol : NULL });
     return *id;
+}
+
+uint32_t catalog_cut_mark(struct catalog *catalog)
+{
+    if (catalog->cut_mark)
+        return catalog->cut_mark;
+    catalog->cut_mark = add_frame(catalog, (struct frame_record){ 0 }, 0);
+    RECORDING_ADD(catalog->recording,
+                  &(struct location_record){ .frame = catalog->cut_mark, .function = "[stack ends early]" });
+    return catalog->cut_mark;
 }
 
 static uint64_t *find_stack(struct catalog *catalog, uint64_t hash)

@@ -22,6 +22,8 @@ uint32_t catalog_frame(struct catalog *catalog, uint32_t module, uint64_t offset
 /* `inner`; or, if several functions share its code, a frame for the one that `outer` called. */
 uint32_t catalog_called_frame(struct catalog *catalog, uint32_t outer, uint32_t inner);
 uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function function);
+/* The outermost frame of every stack that ends early. */
+uint32_t catalog_cut_mark(struct catalog *catalog);
 /* `hash` covers all its frames. The record's id is ignored. Without `may_repeat` it is taken to be new. */
 uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, struct stack_record stack);
 /* Returns the stack. */

@@ -174,6 +174,10 @@ const char *trouble_text(uint32_t trouble)
         [TROUBLE_NO_DESCRIPTOR] = "it had no file descriptor left (ulimit -n)",
         [TROUBLE_FORKED_IN_HOOK] = "it was forked by a signal handler in the middle of an allocation",
         [TROUBLE_SANDBOXED] = "it installed a seccomp filter that forbids memloupe's system calls",
+        [TROUBLE_GAVE_WAY] = "it needed the address space that memloupe's tables took (ulimit -v or -d), so "
+                             "memloupe gave them back",
+        [TROUBLE_ABANDONED_LOCK] = "a thread stayed inside one of memloupe's hooks for seconds, as after a "
+                                   "longjmp out of a signal handler",
         [TROUBLE_FAULT] = "memloupe's own memory in the process had been overwritten",
     };
     return trouble < COUNT_OF(texts) && texts[trouble] ? texts[trouble] : "its ledger was overwritten";

@@ -38,6 +38,7 @@ struct image_frame {
 struct image_lane {
     uint32_t thread;
     VECTOR(struct path_step) path;
+    bool is_cut; /* The path starts after the mark of a stack that ends early. */
 };
 
 struct image_site {

@@ -66,8 +66,22 @@ struct site_origin stacks_read(struct image *image, struct image_lane *lane, con
     static uint32_t frames[(LEDGER_DEPTH_LIMIT + 1) * (LONGEST_TAIL_CHAIN + 1)];
     struct catalog *catalog = image->run->catalog;
     uint32_t *innermost = frames + COUNT_OF(frames);
-    struct path_step step = record->shared ? lane->path.items[record->shared - 1] : (struct path_step){ 0 };
+    /* Stacks share their outer end, which differs if only one of them has the mark. */
+    size_t kept = lane->is_cut == record->is_cut ? record->shared : 0;
+    struct path_step step = kept ? lane->path.items[kept - 1] : (struct path_step){ 0 };
     struct stack_record stack = { .base = step.shown ? step.stack : 0, .shared = step.shown };
+    lane->is_cut = record->is_cut;
+    if (record->is_cut && !kept) {
+        *--innermost = catalog_cut_mark(catalog);
+        step = (struct path_step){ .hash = hash_step(0, *innermost), .shown = 1 };
+    }
+    for (size_t i = kept, shown = 0; i < record->shared; i++) {
+        struct path_step old = lane->path.items[i];
+        if (old.frame && old.shown != shown)
+            innermost = extend(catalog, &step, innermost, old.frame);
+        shown = old.shown;
+        lane->path.items[i] = step;
+    }
     lane->path.count = record->shared;
     for (size_t i = 0; i < record->frame_count; i++) {
         uint32_t frame = shown_frame(image, record->frames[i]);
@@ -80,7 +94,7 @@ struct site_origin stacks_read(struct image *image, struct image_lane *lane, con
     stack.frame_count = (size_t)(frames + COUNT_OF(frames) - innermost);
     bool may_repeat = image->run->frames_repeat || image->run->thread_count > 1 || image->run->has_periods;
     uint32_t id = catalog_stack(catalog, step.hash, may_repeat, stack);
-    for (size_t i = record->shared; i < lane->path.count; i++)
+    for (size_t i = kept; i < lane->path.count; i++)
         lane->path.items[i].stack = id;
     find_wrappers(catalog, catalog_allocator_relay(catalog, record->function), *innermost, lane->path.items,
                   lane->path.count);

@@ -5,7 +5,7 @@
 
 struct export_options {
     enum metric metric; /* The one that folded stacks carry, and that other readers show first. */
-    bool without_contents;
+    bool with_contents;
     const struct words *source_map;
 };
 

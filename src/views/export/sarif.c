@@ -105,7 +105,8 @@ static void add_result(struct log *log, size_t rule, const char *message, uint32
     struct stack_walk walk = recording_walk(log->view->code.recording, stack);
     for (const struct stack_frame *frame;
          json_array_size(frames) < MOST_FRAMES && (frame = stack_walk_next(&walk));) {
-        if (json_array_size(frames) < FINGERPRINT_FRAMES && frame->location.function) {
+        if (json_array_size(frames) < FINGERPRINT_FRAMES && frame->location.function &&
+            !frame_is_cut_mark(frame)) {
             SCOPED(drop_memory) char *name = frame_short_name(frame);
             fingerprint = hash_text(fingerprint, name);
         }
@@ -139,7 +140,7 @@ static void add_leak(struct log *log, const struct leak *leak)
         text_format(&message, " of %s", type_label(recording, leak->type));
     text_format(&message, " %s, allocated in %s.",
                 leak->is_unreleased ? gpu_leak_phrase(leak) : leak_kind_phrases[leak->kind], place);
-    if (leak->preview && !log->options->without_contents)
+    if (leak->preview && log->options->with_contents)
         text_format(&message, " One starts with \"%s\".", leak->preview);
     add_result(log, leak->is_unreleased ? RULE_UNRELEASED : leak->kind, message.bytes, leak->stack,
                leak->hidden_by,
@@ -212,7 +213,7 @@ struct error *export_sarif(struct view *view, const struct export_options *optio
     VECTOR_EACH (call, &calls.rows)
         add_bad_call(&log, call);
     VECTOR_EACH (leak, &leaks.rows)
-        if (!leak->is_vendors && leak_kinds(leak) & LEAKS_LOST)
+        if (!leak->is_vendors && leak_is_lost(leak))
             add_leak(&log, leak);
     fputs("\n], \"invocations\": ", file);
     write_json(file, describe_invocation(view, &leaks));

@@ -18,13 +18,14 @@ static json_t *process_of(struct recording *recording, uint32_t process)
 static json_t *describe_leak(struct page *page, const struct leak *leak, const struct spread *spread)
 {
     struct recording *recording = page->view->code.recording;
-    return json_pack("{ss ss ss so so so so so so so so so so}", "kind",
+    return json_pack("{sb ss ss ss so so so so so so so so so so}", "isLost",
+                     leak_is_lost(leak) && !leak->hidden_by, "kind",
                      leak->is_unreleased ? "unreleased" : leak_kind_names[leak->kind], "phrase",
                      leak->is_unreleased ? "never freed" : leak_kind_phrases[leak->kind], "space",
                      space_names[leak->space], "bytes", json_figure(leak->bytes), "blocks",
                      json_figure(leak->blocks), "held", json_figure(leak->held.bytes), "type",
                      json_printable(recording_type(recording, leak->type)->name), "preview",
-                     json_printable(page->options->without_source ? NULL : leak->preview), "root",
+                     json_printable(page->options->with_contents ? leak->preview : NULL), "root",
                      json_printable(leak->root), "hiddenBy", json_printable(leak->hidden_by), "process",
                      process_of(recording, leak->process), "stack", page_stack(page, leak->stack), "spread",
                      page_spread(spread));
@@ -39,6 +40,7 @@ static void add_leaks(struct page *page)
     struct overview overview = overview_find(recording);
     struct printer verdict = page_printer();
     print_leak_verdict(&verdict, recording, &leaks, &overview);
+    print_doubtful_total(&verdict, &leaks, "");
     print_leak_caveats(&verdict, recording, &leaks, &overview);
 
     leaks_sort_largest_first(&leaks);
@@ -50,7 +52,7 @@ static void add_leaks(struct page *page)
     /* Each has its own limit, so that much reachable memory cannot push a small leak off the page. */
     VECTOR_EACH (leak, &leaks.rows)
         if (!leak->is_vendors &&
-            (leak_kinds(leak) & LEAKS_LOST && !leak->hidden_by ? lost++ < MOST_LOST : others++ < MOST_OTHERS))
+            (leak_is_lost(leak) && !leak->hidden_by ? lost++ < MOST_LOST : others++ < MOST_OTHERS))
             json_array_append_new(
                 rows, describe_leak(page, leak, spreads ? &spreads[leak - leaks.rows.items] : NULL));
     page_set(page, "leaks",

@@ -5,7 +5,7 @@
 #include "views/comparing.h"
 
 struct page_options {
-    bool without_source; /* Nor the contents of blocks. */
+    bool without_source, with_contents;
     const struct words *source_map;
 };
 

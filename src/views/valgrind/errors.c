@@ -1,5 +1,6 @@
 #include "views/valgrind/errors.h"
 
+#include "analysis/names.h"
 #include "base/scoped.h"
 #include "views/findings.h"
 
@@ -109,7 +110,7 @@ struct valgrind_error describe_leak(const struct valgrind_report *report, const 
 
     struct valgrind_error error = { .kind = kinds[leak->kind],
                                     .parts[0] = { text_take(&what), leak->stack } };
-    if (leak->preview && !could_mislead(leak->preview))
+    if (report->settings->shows_contents && leak->preview && !could_mislead(leak->preview))
         error.parts[1].text = xasprintf("Block starts with \"%s\"", leak->preview);
     else if (leak->space != SPACE_HOST)
         error.parts[1].text =
@@ -156,6 +157,12 @@ struct valgrind_stack shown_frames(const struct valgrind_report *report, uint32_
     valgrind_stack_make(&frames, report->recording, stack, report->settings->policy.callers, 0);
     if (!report->settings->below_main)
         frames.count = frames.shown;
+    const struct valgrind_frame *last = frames.count ? &frames.items[frames.count - 1] : NULL;
+    bool is_whole =
+        last && !report->settings->below_main && (last->below_main || frame_is_main(last->source));
+    if (frames.cut_mark && !is_whole)
+        VECTOR_PUSH(&frames, (struct valgrind_frame){ .source = frames.cut_mark,
+                                                      .symbol = frames.cut_mark->location.function });
     return frames;
 }
 

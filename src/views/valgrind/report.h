@@ -10,7 +10,7 @@ enum descriptor_listing { DESCRIPTORS_NO, DESCRIPTORS_YES, DESCRIPTORS_ALL };
 struct valgrind_settings {
     struct valgrind_policy policy;
     int verbosity; /* 0 is -q, 1 the default. */
-    bool shows_vendor;
+    bool shows_vendor, shows_contents;
     unsigned shown_kinds;
     enum descriptor_listing descriptors;
     bool xml; /* Errors go there, and not to the log. */

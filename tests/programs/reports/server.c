@@ -1,7 +1,9 @@
 /* Leaks one block, then for two seconds adds to a list without end and to a cache that fills up.
- * Then it prints its pid, and echoes its input. Build with -O0. */
+ * Then it prints its pid, and goes on so until it has input, which it echoes. Build with -O0. */
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 struct entry {
@@ -39,17 +41,27 @@ static void lose(void)
     *(char *)calloc(1, 37) = 0;
 }
 
+static long milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 int main(void)
 {
     lose();
     open_table();
-    for (int step = 0; step < 400; step++) {
+    long start = milliseconds();
+    for (int step = 0; step <= 400 || !poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, 0); step++) {
         add_session();
         fill_cache(step);
-        usleep(5000);
+        if (step == 400)
+            dprintf(STDOUT_FILENO, "%d\n", getpid());
+        /* By the clock, so that a busy machine does not change the pace. */
+        while (milliseconds() < start + 5 * step)
+            usleep(1000);
     }
-    printf("%d\n", getpid());
-    fflush(stdout);
     for (int byte; (byte = getchar()) != EOF;)
         putchar(byte);
     return 0;
