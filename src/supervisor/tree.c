@@ -249,7 +249,8 @@ void tree_sample(struct tree *tree)
     }
 }
 
-/* A program that will not report is not waited for, unless it is the root. */
+/* A program that will not report is not waited for, unless it is the root. One that has just died is left
+ * for the next round, which records it as ended. */
 static bool is_given_up(const struct tree *tree, const struct watch *watch)
 {
     const struct announcement *expected = &watch->expected;
@@ -259,7 +260,7 @@ static bool is_given_up(const struct tree *tree, const struct watch *watch)
     uint64_t address;
     return watch->pid != tree->root_pid && (tree->root_has_ended || !may_report) &&
            tree_now(tree) > expected->time + (may_report ? child_patience : exec_patience) &&
-           proc_find_supervisor(watch->pid, &address) != 0;
+           proc_find_supervisor(watch->pid, &address) != 0 && proc_is_alive(watch->pid);
 }
 
 static void close_watch(struct tree *tree, struct watch *watch, enum process_ending ending)

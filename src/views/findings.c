@@ -93,8 +93,7 @@ void print_leak_verdict(struct printer *printer, struct recording *recording, co
 void print_doubtful_total(struct printer *printer, const struct leak_list *leaks, const char *advice)
 {
     if (leaks->doubtful.blocks)
-        print_wrapped(printer, STYLE_PLAIN,
-                      "Held only by pointers into their middle, so not counted: %s in %s%s.",
+        print_wrapped(printer, STYLE_PLAIN, "Held only by inner pointers, so not counted: %s in %s%s.",
                       format_size(leaks->doubtful.bytes).text,
                       format_counted(leaks->doubtful.blocks, "block").text, advice);
 }

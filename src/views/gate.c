@@ -11,6 +11,8 @@ static const char *cause_of(const struct process_record *process, enum gap gap)
         return "was not tracked";
     if (process->sample_interval)
         return "was not scanned, since --sample sees too few blocks";
+    if (gap == GAP_LEAKS && process->ending == ENDING_UNKNOWN)
+        return "was killed or ended by a direct system call, so it was not scanned";
     return gap == GAP_HEAP ? "was tracked only in part" : why_unscanned(process);
 }
 

@@ -139,7 +139,7 @@ def test_perfetto_says_how_many_calls_were_not_kept(work):
 def test_sarif(work):
     work.record(every_kind(work))
     work.write("known.supp", "leak:lose_text\n")
-    results = sarif_run(work, "--suppressions", "known.supp", "--errors-for-leak-kinds=definite,possible").results
+    results = sarif_run(work, "--suppressions=known.supp", "--errors-for-leak-kinds=possible").results
     assert sorted((result.properties["bytes"], result.rule_id, bool(result.suppressions),
                    result.locations[0].physical_location.region.start_line) for result in results) == [
         (23, "leak-definite", True, line_of("23 definite")),

@@ -9,12 +9,13 @@ from harness import MEMLOUPE_VALGRIND, RECORDING
 GATE = ["-q", "--error-exitcode=9"]
 FULL = [*GATE, "--leak-check=full"]
 REFUSAL = "cannot pass this run"
-HEADERS = "".join(f"#include <{name}.h>\n" for name in "signal stdio stdlib sys/syscall sys/wait unistd".split())
+HEADERS = "".join(f"#include <{name}.h>\n" for name in "signal stdio stdlib sys/wait unistd".split())
 OWN_MALLOC = """char pool[1 << 20], *next = pool;
 void *malloc(size_t size) { return (next += size + 15 & -16) - (size + 15 & -16); }
 void free(void *block) {}
 """
-UNTRACKED = {"static": ("", ["-static"]), "sanitized": ("", ["-fsanitize=address"]), "own malloc": (OWN_MALLOC, [])}
+UNTRACKED = {"static": ("", ["-static"]), "sanitized": ("", ["-fsanitize=address"]),
+             "own malloc": (OWN_MALLOC, [])}
 INSIDE = HEADERS + """char *volatile held[2];
 int main(int count, char **words) {
     for (int i = 0; i < 2; i++)
@@ -24,8 +25,8 @@ int main(int count, char **words) {
 }"""
 
 
-def build(work, body, *flags, before="", output="program"):
-    return work.compile_text(f"{HEADERS}{before}int main(int count, char **words) {{ {body} }}", *flags, output=output)
+def build(work, body, *flags, before=""):
+    return work.compile_text(f"{HEADERS}{before}int main(void) {{ {body} }}", *flags)
 
 
 @pytest.mark.parametrize("kind", UNTRACKED)
@@ -55,7 +56,8 @@ def test_an_untracked_child_fails_its_parent_if_it_was_to_be_followed(work):
     assert work.record(*command, flags=GATE).returncode == 9
     assert work.valgrind_mode(*GATE, "--trace-children=yes", *command).returncode == 9
     assert work.valgrind_mode(*GATE, *command).returncode == 0
-    assert work.valgrind_mode(*GATE, "--trace-children=yes", "--trace-children-skip=*program", *command).returncode == 0
+    skipping = ["--trace-children=yes", "--trace-children-skip=*program"]
+    assert work.valgrind_mode(*GATE, *skipping, *command).returncode == 0
 
 
 @pytest.mark.parametrize("ending", ["raise(SIGKILL)", "kill(getpid(), SIGKILL)"])
@@ -89,7 +91,7 @@ def test_a_budget_within_the_error_of_sampling_is_not_met(work, metric, ample):
 def test_a_pointer_into_a_block_is_no_leak_unless_asked(work):
     program = work.compile_text(INSIDE, "-O0")
     result = work.record(program, flags=["--error-exitcode=9", "--write-baseline=known"])
-    assert result.returncode == 0 and "No leaks." in result.stderr and "into their middle" in result.stderr
+    assert result.returncode == 0 and "No leaks." in result.stderr and "inner pointers" in result.stderr
     assert "possibly lost" not in work.memloupe("leaks", RECORDING, "--error-exitcode=9", check=True).stdout
     assert "possibly lost" in work.memloupe("leaks", RECORDING, "--kinds=possible").stdout
     assert json.loads(work.memloupe("export", RECORDING, "-f", "sarif").stdout)["runs"][0]["results"] == []

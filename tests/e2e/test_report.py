@@ -143,7 +143,8 @@ def test_gpu_calls(work, page, monkeypatch):
     monkeypatch.setenv("OCL_ICD_VENDORS", "pocl.icd")
     # Only the timeline's last sample is certain to be taken, so the buffers stay until then.
     keep = work.write("keep.c", "int __wrap_clReleaseMemObject(void *buffer) { return 0; }")
-    program = work.compile(ROOT / "examples" / "gpu_audio.c", keep, "-Wl,--wrap=clReleaseMemObject", "-lOpenCL")
+    program = work.compile(ROOT / "examples" / "gpu_audio.c", keep, "-lOpenCL",
+                           "-Wl,--wrap=clReleaseMemObject")
     work.record(program, flags=["--gpu-timing"])
     page.open(report(work))
     page.click("#tab-gpu")

@@ -191,7 +191,8 @@ def test_hostile_text_stays_text(work: Workspace) -> None:
     assert cells["thread_name"].startswith("'=a\\x1b[2J<&\"',\\x0a")
 
     work.run("strip", program, check=True)
-    work.valgrind_mode("--xml=yes", "--xml-file=out.xml", "--gen-suppressions=all", "--contents", program, hostile)
+    work.valgrind_mode("--xml=yes", "--xml-file=out.xml", "--gen-suppressions=all", "--contents",
+                       program, hostile)
     document = ElementTree.parse(work.path / "out.xml")
     assert document.findtext("args/argv/arg") == "=a\\x1b[2J<&\"',\\x0a]]>\\xff"
     assert document.findtext("error/auxwhat") == 'Block starts with "<&"x,]]> \\"'

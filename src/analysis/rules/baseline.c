@@ -85,7 +85,8 @@ static struct places find_places(const struct baseline *baseline, struct recordi
             *number = places.list.count;
         }
         places.of_leak[i] = *number;
-        places.list.items[*number - 1].only_possible &= leak_kinds(&leaks[i]) == LEAK_BIT(LEAK_POSSIBLE);
+        VECTOR_REACH(&places.list, *number - 1)->only_possible &=
+            leak_kinds(&leaks[i]) == LEAK_BIT(LEAK_POSSIBLE);
     }
     pair_up(baseline, &places);
     return places;

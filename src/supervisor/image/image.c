@@ -174,9 +174,9 @@ const char *trouble_text(uint32_t trouble)
         [TROUBLE_NO_DESCRIPTOR] = "it had no file descriptor left (ulimit -n)",
         [TROUBLE_FORKED_IN_HOOK] = "it was forked by a signal handler in the middle of an allocation",
         [TROUBLE_SANDBOXED] = "it installed a seccomp filter that forbids memloupe's system calls",
-        [TROUBLE_GAVE_WAY] = "it needed the address space that memloupe's tables took (ulimit -v or -d), so "
-                             "memloupe gave them back",
-        [TROUBLE_ABANDONED_LOCK] = "a thread stayed inside one of memloupe's hooks for seconds, as after a "
+        [TROUBLE_GAVE_WAY] =
+            "it needed the address space of memloupe's tables (ulimit -v or -d), and got it back",
+        [TROUBLE_ABANDONED_LOCK] = "a thread stayed in one of memloupe's hooks for seconds, as after a "
                                    "longjmp out of a signal handler",
         [TROUBLE_FAULT] = "memloupe's own memory in the process had been overwritten",
     };
