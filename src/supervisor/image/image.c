@@ -176,8 +176,8 @@ const char *trouble_text(uint32_t trouble)
         [TROUBLE_SANDBOXED] = "it installed a seccomp filter that forbids memloupe's system calls",
         [TROUBLE_GAVE_WAY] =
             "it needed the address space of memloupe's tables (ulimit -v or -d), and got it back",
-        [TROUBLE_ABANDONED_LOCK] = "a thread stayed in one of memloupe's hooks for seconds, as after a "
-                                   "longjmp out of a signal handler",
+        [TROUBLE_ABANDONED_LOCK] =
+            "a thread stayed in memloupe's hooks for seconds, as after a longjmp from a signal handler",
         [TROUBLE_FAULT] = "memloupe's own memory in the process had been overwritten",
     };
     return trouble < COUNT_OF(texts) && texts[trouble] ? texts[trouble] : "its ledger was overwritten";
