@@ -173,6 +173,7 @@ enum ledger_record_type {
     RECORD_GPU_TIMING,
     RECORD_EXEC,
     RECORD_EXEC_FAILED,
+    RECORD_KILL,
     RECORD_BAD_CALL,
     RECORD_DESCRIPTOR,
     RECORD_SUPPRESSIONS,
@@ -314,6 +315,13 @@ struct ledger_exec {
 struct ledger_exec_failed {
     struct ledger_record head;
     int32_t pid;
+};
+
+/* The process is about to send a signal that usually ends its target. */
+struct ledger_kill {
+    struct ledger_record head;
+    int32_t target; /* As for kill: a process, or a process group if it is negative. */
+    int32_t signal;
 };
 
 enum ledger_place_kind {

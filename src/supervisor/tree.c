@@ -14,6 +14,9 @@
 #include "supervisor/proc.h"
 #include "supervisor/sources.h"
 
+#include <limits.h>
+#include <signal.h>
+
 enum { ROOT_PROCESS = 1, MILLISECOND = 1000 * 1000 };
 
 /* An exec that has not failed after this long has succeeded. */
@@ -126,13 +129,41 @@ static void take_announcement(struct tree *tree, struct image *announcer, struct
     watch->announcer = announcer;
 }
 
+/* A dead process's group cannot be looked up, so the leader's descendants stand for it. */
+static bool is_in_group(const struct tree *tree, const struct watch *watch, int group)
+{
+    int pid =
+        watch->image || !watch->announcer || watch->pid == group ? watch->pid : watch->announcer->record.pid;
+    for (size_t left = tree->images.count; pid != group && left && latest_image(tree, pid); left--)
+        pid = latest_image(tree, pid)->record.parent_pid;
+    return pid == group;
+}
+
+static void take_kill(struct tree *tree, const struct image *killer, const struct announcement *kill)
+{
+    /* Inside a pid namespace, the number means nothing to us. */
+    if (killer->own_pid != killer->record.pid || kill->pid == 0 || kill->pid == -1 || kill->pid == INT_MIN)
+        return;
+    VECTOR_EACH (each, &tree->watches) {
+        struct watch *watch = *each;
+        bool is_target = kill->pid > 0 ? watch->pid == kill->pid : is_in_group(tree, watch, -kill->pid);
+        if (is_target && watch->pid != killer->record.pid && watch->pid != tree->root_pid &&
+            watch->killed_by != SIGKILL)
+            watch->killed_by = kill->signal;
+    }
+}
+
 static bool read_image(struct tree *tree, struct image *image, bool stopped)
 {
     bool has_news = image_read(image, stopped);
     if (tree->run.config->trace)
         has_news |= events_deliver(image, stopped);
-    VECTOR_EACH (announcement, &image->announcements)
-        take_announcement(tree, image, *announcement);
+    VECTOR_EACH (announcement, &image->announcements) {
+        if (announcement->signal)
+            take_kill(tree, image, announcement);
+        else
+            take_announcement(tree, image, *announcement);
+    }
     image->announcements.count = 0;
     return has_news;
 }
@@ -144,9 +175,14 @@ static bool awaits_forks(const struct image *image)
            (int32_t)(header->forks_begun - header->forks_arrived - image->forks_seen) > 0;
 }
 
-/* The root's wait status, if it has ended and we are its parent. */
+/* The wait status of an ended process, if we are its parent or know who killed it. */
 static const int *status_of(const struct tree *tree, const struct watch *watch)
 {
+    /* Any signal but SIGKILL may be handled, once the program has started. */
+    bool has_started = watch->image && !watch->expected.path;
+    if (watch->has_ended && watch->killed_by &&
+        (!has_started || (watch->killed_by == SIGKILL && watch->image->view.header->state != LEDGER_ENDED)))
+        return &watch->killed_by;
     return watch->pid == tree->root_pid && watch->has_ended && tree->root_status_known ? &tree->root_status
                                                                                        : NULL;
 }
@@ -188,6 +224,7 @@ void tree_add_ledger(struct tree *tree, int pid, int ledger, int executable)
         close_descriptor(&watch->exit_descriptor);
         watch->exit_descriptor = proc_open_exit_descriptor(pid);
         watch->has_ended = false;
+        watch->killed_by = 0;
     }
     expect_nothing(watch);
     watch->image = image;

@@ -11,6 +11,8 @@ struct watch {
     int exit_descriptor; /* Readable once the process has ended; -1 where the kernel has none to give. */
     bool is_new;         /* Not yet checked for having ended. */
     bool has_ended;
+    int killed_by; /* A signal that another process of the run has sent it, or 0. As a wait status, it says
+                      so. */
     struct image *image;
     struct announcement expected; /* With a path, if anything is. */
     struct image *announcer;

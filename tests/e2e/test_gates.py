@@ -68,6 +68,24 @@ def test_a_child_that_dies_without_a_scan_does_not_pass(work, ending):
     assert work.valgrind_mode(*GATE, program).returncode == 0
 
 
+KILLS = {
+    "at once": "if (!(child = fork())) pause(); kill(child, SIGKILL);",
+    "running": "if (!(child = fork())) raise(SIGSTOP); waitpid(child, 0, WUNTRACED); kill(child, SIGKILL);",
+    "starting": 'if (!(child = vfork())) execlp("sleep", "sleep", "99", NULL); kill(child, SIGTERM);',
+    "group": "if (!(child = fork())) { setpgid(0, 0); if (fork()) raise(SIGSTOP); pause(); }"
+             "waitpid(child, 0, WUNTRACED); killpg(child, SIGKILL);",
+}
+
+
+@pytest.mark.parametrize("how", KILLS)
+def test_a_child_that_the_program_killed_does_not_count(work, how):
+    program = build(work, f"int child; {KILLS[how]} wait(0);")
+    following = [*FULL, "--trace-children=yes"]
+    for result in work.record(program, flags=GATE), work.valgrind_mode(*following, program):
+        assert result.returncode == 0, result.stderr
+    assert work.memloupe("check", RECORDING, "--max-leaked=0").returncode == 0
+
+
 def test_an_exec_needs_no_scan(work):
     assert work.record("env", "true", flags=GATE).returncode == 0
 

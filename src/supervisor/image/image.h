@@ -77,6 +77,7 @@ struct announcement {
     uint64_t time;
     unsigned obstacle;
     bool followed;
+    int signal; /* If not 0, this is about a kill, and `pid` is negative for a process group. */
 };
 
 struct amount {

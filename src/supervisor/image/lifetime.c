@@ -172,7 +172,9 @@ void lifetime_record_untracked(struct run *run, uint32_t id, const struct image 
                                      .arguments_size = strlen(program->path) + 1,
                                      .started = program->time };
     set_ending(&record, ending, wait_status, now);
-    add_obstacle_notice(run, id, program);
+    /* A child that the program killed before it could report has hidden nothing. */
+    if (program->obstacle != OBSTACLE_NONE || record.ending != ENDING_SIGNAL || !parent)
+        add_obstacle_notice(run, id, program);
     report_start(run, &record);
     report_end(run, id);
 }

@@ -14,6 +14,8 @@
 #include "supervisor/image/verdicts.h"
 #include "supervisor/library_files.h"
 
+#include <signal.h>
+
 enum { RECORDS_PER_PROGRESS = 64 };
 
 /* The kernel adds this to the name of a file that has been unlinked. */
@@ -158,6 +160,17 @@ static bool read_exec_failed(struct image *image, const void *bytes, size_t size
     return true;
 }
 
+static bool read_kill(struct image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_kill *record = bytes;
+    if (record->signal <= 0 || record->signal >= NSIG)
+        return false;
+    VECTOR_PUSH(&image->announcements,
+                (struct announcement){ .pid = record->target, .signal = record->signal });
+    return true;
+}
+
 static bool read_bad_call(struct image *image, const void *bytes, size_t size)
 {
     (void)size;
@@ -228,6 +241,7 @@ static const struct record_reader {
     [RECORD_DEBIT] = { sizeof(struct ledger_debit), read_debit },
     [RECORD_EXEC] = { sizeof(struct ledger_exec), read_exec },
     [RECORD_EXEC_FAILED] = { sizeof(struct ledger_exec_failed), read_exec_failed },
+    [RECORD_KILL] = { sizeof(struct ledger_kill), read_kill },
     [RECORD_BAD_CALL] = { sizeof(struct ledger_bad_call), read_bad_call },
     [RECORD_DESCRIPTOR] = { sizeof(struct ledger_descriptor), read_descriptor },
     [RECORD_SUPPRESSIONS] = { sizeof(struct ledger_suppressions), read_suppressions },
