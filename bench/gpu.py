@@ -1,6 +1,8 @@
 """What memloupe adds to a call to CUDA or OpenCL, on drivers that do nothing."""
 from __future__ import annotations
 
+from statistics import median
+
 from measure import Failure, run
 from subjects import MEMLOUPE, RECORDING, Bench
 from tables import Target, print_table, progress
@@ -31,7 +33,7 @@ def measure_pattern(bench: Bench, command: list[str]) -> list[float]:
     seen = bench.ask_recording("SELECT max(calls) FROM gpu_calls WHERE measure = 'host'")
     if seen != int(outputs[0][0][1]):
         raise Failure("memloupe did not see every call")
-    return [min(float(output[0]) for output in way) for way in zip(*outputs)]
+    return [median(float(output[0]) for output in way) for way in zip(*outputs)]
 
 
 def measure_gpu(bench: Bench) -> list[Target]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Sequence
 
 from measure import Failure, run
+from pairs import Spread
 from subjects import MEMLOUPE, RECORDING, Bench
 from tables import Target, print_table, progress
 
@@ -41,9 +42,10 @@ def measure_sampling(bench: Bench) -> list[Target]:
         progress(f"sampling {command[0]}")
         pairs = [(run(bench.under("memloupe", command), bench.folder).wall,
                   run(with_heat(command), bench.folder).wall) for _ in range(2 * bench.repeats)]
-        plain, sampled = (min(times) for times in zip(*pairs))
-        ratios.append(sampled / plain)
-        table.append([command[0][2:], f"{plain:.2f} s", f"{sampled:.2f} s", f"{ratios[-1]:.3f}"])
+        plain, sampled = (statistics.median(times) for times in zip(*pairs))
+        ratio = Spread.of(more / less for less, more in pairs)
+        ratios.append(ratio.median)
+        table.append([command[0][2:], f"{plain:.2f} s", f"{sampled:.2f} s", f"{ratio:.3f}"])
     print_table("Wall time of sampling", ["Program", "`run`", "`run --heat`", "Ratio"], table)
     return [Target("Wall time with --heat over that without, at worst", max(ratios), 1.05)]
 
@@ -60,7 +62,7 @@ def measure_model(bench: Bench) -> list[Target]:
         progress(f"modelling {source}")
         theirs = run([*CACHEGRIND, build(bench, source), argument], bench.folder)
         command = with_heat([build(bench, source, exact=True), argument], "--cache", MODEL)
-        ours = min(run(command, bench.folder).wall for _ in range(bench.repeats))
+        ours = statistics.median(run(command, bench.folder).wall for _ in range(bench.repeats))
         expected, misses = cachegrind_misses(bench), bench.ask_recording("SELECT misses FROM heat")
         errors.append(abs(misses / expected - 1))
         times.append(ours / theirs.wall)

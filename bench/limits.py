@@ -7,6 +7,7 @@ import random
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
+from statistics import median
 from typing import Iterator
 
 from measure import Failure, run
@@ -93,11 +94,12 @@ def measure_supervision(bench: Bench) -> list[Target]:
     for name, command in ("/bin/true", ("/bin/true",)), ("lua", bench.prepare("lua").command):
         pairs = [(run(command, bench.folder), run([MEMLOUPE, *limits, *command], bench.folder))
                  for _ in range(2 * bench.repeats)]
-        walls = [min(one.wall for one in side) for side in zip(*pairs)]
-        cpus = [min(one.cpu for one in side) for side in zip(*pairs)]
+        walls = [median(one.wall for one in side) for side in zip(*pairs)]
+        cpus = [median(one.cpu for one in side) for side in zip(*pairs)]
         rows.append([name, *(f"{time / MILLISECOND:.1f}" for time in (*walls, *cpus))])
         if name == "lua":
-            targets.append(Target("lua: CPU time of --no-heap over native", cpus[1] / cpus[0], MOST_SLOWDOWN))
+            targets.append(Target("lua: CPU time of --no-heap over native",
+                                  median(limited.cpu / alone.cpu for alone, limited in pairs), MOST_SLOWDOWN))
     print_table("--no-heap with three limits, in ms, memloupe's own processes included",
                 ["Program", "Wall, native", "Wall, limited", "CPU, native", "CPU, limited"], rows)
     return targets

@@ -1,6 +1,8 @@
 """How the time of `memloupe merge` grows with the number of recordings."""
 from __future__ import annotations
 
+from statistics import median
+
 from measure import MIB, Failure, PeakMemory, run
 from subjects import MEMLOUPE, RECORDING, Bench
 from tables import Target, mebibytes, print_table, progress
@@ -20,7 +22,7 @@ def measure_merge(bench: Bench) -> list[Target]:
         size = sum((bench.folder / file).stat().st_size for file in files)
         memory = PeakMemory(bench.folder)
         command = memory.wrap([MEMLOUPE, "merge", *files, "-o", RECORDING])
-        time = min(run(command, bench.folder).wall for _ in range(bench.repeats))
+        time = median(run(command, bench.folder).wall for _ in range(bench.repeats))
         if bench.ask_recording("SELECT count(DISTINCT rank) FROM ranks") != count:
             raise Failure("the merged recording lacks ranks")
         rates.append(time / size)

@@ -1,6 +1,7 @@
 """Measures what memloupe costs, beside other tools, and prints the tables as Markdown.
 
 Exits with 1 if a run of memloupe fails. A missed target is reported, but is no failure.
+For a quick look: --sections overhead --workloads python,lua --tools memloupe --repeats 3
 """
 from __future__ import annotations
 
@@ -21,7 +22,8 @@ from measure import Failure
 from merging import measure_merge
 from overhead import measure_overhead
 from reports import measure_reports
-from scaling import measure_memory, measure_scan, measure_threads
+from scaling import (measure_block_map, measure_forks, measure_memory, measure_recursion, measure_scan,
+                     measure_threads)
 from short_runs import measure_ctest, measure_startup
 from subjects import TOOLS, WORKLOADS, Bench
 from tables import Target, print_targets, progress
@@ -30,7 +32,10 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "overhead": measure_overhead,
     "threads": measure_threads,
     "memory": measure_memory,
+    "blocks": measure_block_map,
     "scan": measure_scan,
+    "forks": measure_forks,
+    "recursion": measure_recursion,
     "startup": measure_startup,
     "ctest": measure_ctest,
     "gpu": measure_gpu,
@@ -55,11 +60,12 @@ def add_list_option(parser: argparse.ArgumentParser, option: str, known: Collect
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
     add_list_option(parser, "--sections", SECTIONS, SECTIONS)
     add_list_option(parser, "--workloads", WORKLOADS, WORKLOADS)
     add_list_option(parser, "--tools", TOOLS, [tool for tool in TOOLS if tool != "valgrind"])
-    parser.add_argument("--repeats", type=int, default=3, help="runs to take the best of (default: 3)")
+    parser.add_argument("--repeats", type=int, default=5, help="pairs of runs for each figure (default: 5)")
     options = parser.parse_args()
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
@@ -75,8 +81,8 @@ def describe_machine() -> str:
 
 def main() -> int:
     options = parse_options()
-    print(f"{describe_machine()}. Best of {options.repeats} interleaved runs; "
-          "Valgrind runs a workload or a suite once.\n")
+    print(f"{describe_machine()}. Medians of {options.repeats} pairs of runs, with quartiles in "
+          "brackets; Valgrind runs a workload or a suite once.\n")
     targets: list[Target] = []
     failed = False
     with tempfile.TemporaryDirectory(prefix="memloupe-bench-") as folder:

@@ -4,8 +4,10 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from statistics import median
 
 from measure import Failure, run
+from pairs import Spread
 from subjects import MEMLOUPE_VALGRIND, Bench
 from tables import Target, print_table, progress
 
@@ -18,9 +20,10 @@ def measure_startup(bench: Bench) -> list[Target]:
                 "memloupe-valgrind": [MEMLOUPE_VALGRIND, "/bin/true"], "valgrind": ["valgrind", "/bin/true"]}
     rounds = [{name: run(command, bench.folder).wall for name, command in commands.items()}
               for _ in range(3 * bench.repeats)]
-    best = {name: min(times[name] for times in rounds) for name in commands}
-    print_table("/bin/true", ["Tool", "Wall time"], [[name, f"{best[name] * 1000:.1f} ms"] for name in best])
-    return [Target(f"/bin/true: {name} over Valgrind", best[name] / best["valgrind"], 1 / 20)
+    print_table("/bin/true", ["Tool", "Wall time, in ms"],
+                [[name, f"{Spread.of(times[name] * 1000 for times in rounds):.1f}"] for name in commands])
+    return [Target(f"/bin/true: {name} over Valgrind",
+                   median(times[name] / times["valgrind"] for times in rounds), 1 / 20)
             for name in ("memloupe run", "memloupe-valgrind")]
 
 
@@ -46,7 +49,7 @@ def measure_ctest(bench: Bench) -> list[Target]:
     run(["cmake", "--build", "suite-build", "-j", str(os.cpu_count())], bench.folder)
 
     native = run(["ctest", "-j1"], bench.folder / "suite-build").wall
-    ours = min(time_memcheck(bench, MEMLOUPE_VALGRIND) for _ in range(bench.repeats))
+    ours = median(time_memcheck(bench, MEMLOUPE_VALGRIND) for _ in range(bench.repeats))
     theirs = time_memcheck(bench, valgrind)  # Too slow to repeat.
     print_table("CTest, 200 short tests, half of them leaking", ["Checker", "Wall time", "Speed-up"],
                 [[name, f"{time:.2f} s", f"{theirs / time:.1f}×"]
