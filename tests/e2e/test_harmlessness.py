@@ -21,17 +21,17 @@ def test_no_hook_takes_a_kibibyte_of_stack(work, flags):
     exported = work.run("nm", "-D", "--defined-only", RUNTIME, check=True).stdout
     # test_starting_children.py measures the calls that start a program.
     names = [name for name in re.findall(r" [TW] (\w+)", exported)
-             if not re.fullmatch(r"f?exec\w*|posix_spawnp?|system|popen|clone", name)]
+             if not re.fullmatch(r"f?exec\w*|posix_spawnp?|system|popen|clone|__(start|stop)_\w+", name)]
     assert {"malloc", "_Znwm", "mmap", "sigaction", "poll", "_exit"} <= set(names)
     command = [built("runtime/hook_stacks.c", "-Wl,--no-as-needed", "-lstdc++", "-lgcc_s", "-ldl"), *names,
                "exit", "dlopen"]
-    options = {"env": {"LD_BIND_NOW": "1"}, "input": "", "check": True}
+    options = {"env": {"LD_BIND_NOW": "1"}, "input": "", "check": True, "timeout": 30}
     alone = stack_use(work.run(*command, **options).stdout)
     hooked = stack_use((work.valgrind_mode("-q", "--track-fds=yes", *command, **options) if flags is None else
                         work.record(*command, flags=flags, **options)).stdout)
     assert {name: status for name, (status, _) in hooked.items()} == {
         name: status for name, (status, _) in alone.items()}
-    assert all(size for _, size in hooked.values())
+    assert [name for name, (_, size) in hooked.items() if not size] == []
     assert {name: size - alone[name][1] for name, (_, size) in hooked.items()
             if size - alone[name][1] > 1024} == {}
 

@@ -28,7 +28,8 @@ int start(int size) {
 }"""
 
 HOST = r"""#include <dlfcn.h>
-__attribute__((noipa)) void scrub(void) { volatile long pad[2048]; for (int i = 0; i < 2048; i++) pad[i] = 0; }
+__attribute__((noipa))
+void scrub(void) { volatile long pad[2048]; for (int i = 0; i < 2048; i++) pad[i] = 0; }
 int main(void) {
     for (int size = 1000; size <= 2000; size += 1000) {
         int failure = ((int (*)(int))dlsym(dlmopen(LM_ID_NEWLM, "./plugin.so", RTLD_NOW), "start"))(size);

@@ -115,3 +115,7 @@ def test_rusts_hash_map_is_held_by_its_control_bytes(work):
     work.record("./names", check=True)
     assert verdicts(work) == []
     assert sum(row["blocks"] for row in work.rows("leaks")) >= 52
+
+
+def test_what_only_an_unscrubbed_buffer_holds_is_possibly_lost(work):
+    assert judge(work, "behind_trusted_buffer") == [("possible", 7001)]

@@ -4,7 +4,6 @@
 
 #include "runtime/core/runtime.h"
 #include "runtime/heap/peak.h"
-#include "runtime/heap/scrub.h"
 #include "runtime/unwind/routes.h"
 
 /* Maps a stack's key to its context, and another lane's context to the row that counts our frees of it. There
@@ -57,7 +56,6 @@ struct lane {
 
     size_t logged_depth;
     struct lane_debit debits[LANE_DEBITS];
-    struct scrub_history scrub;
     struct walker walker;
     uint32_t logged[LEDGER_DEPTH_LIMIT]; /* The frames of the last site, outermost first. */
 };

@@ -15,11 +15,21 @@ enum {
     SMALLEST_SPARSE = 128 << 10,
     PAGES_AT_ONCE = 256,
     SMALLEST_SCRATCH = 8 << 10,
-    USES_TO_TRUST = 64,
+    BYTES_TO_TRUST = 256 << 20,
+    USES_PER_CHECK = 64,
+    BUFFERS = 64,
     GLIBC_IS_MAPPED = 2, /* In the size before a block: it is a mapping of its own. */
 };
 
 size_t scrub_zeroes_below;
+
+/* Recent large blocks, by a hash of their addresses. Threads that collide only cost each other time. */
+static struct buffer {
+    _Alignas(64) struct range range;
+    size_t size;         /* As it was asked for. */
+    uint64_t clean_uses; /* How often in a row it held no pointer. */
+    bool was_skipped;
+} buffers[BUFFERS];
 
 static bool may_zero;
 static int perturbation;
@@ -123,20 +133,35 @@ bool scrub_sift(struct range range)
     return range.end - range.start < SMALLEST_SPARSE ? sift_words(range) : sift_resident_pages(range);
 }
 
-/* A loop that takes and frees one large buffer would spend its time here. Once the buffer has often held no
- * pointer it is read only now and then, while its site holds no other block. */
-static void sift_buffer(struct scrub_history *history, const struct ledger_row *site_row, struct range block)
+static bool is_live_and_skipped(const struct buffer *buffer)
 {
-    struct scrub_buffer *buffer = &history->buffers[hash_mix(0, block.start) % SCRUB_BUFFERS];
-    if (buffer->start != block.start)
-        *buffer = (struct scrub_buffer){ block.start, 0 };
-    bool is_trusted = buffer->clean_uses > USES_TO_TRUST && buffer->clean_uses % USES_TO_TRUST &&
-                      site_row->allocations > USES_TO_TRUST && site_row->allocations == site_row->frees;
-    buffer->clean_uses = !is_trusted && scrub_sift(block) ? 0 : buffer->clean_uses + 1;
+    const uint64_t *slot = buffer->was_skipped ? block_map_slot(buffer->range.start) : NULL;
+    return slot && slot_is_live(*slot) && block_map_size(buffer->range.start, *slot) == buffer->size;
 }
 
-void scrub_rest(struct scrub_history *history, const struct ledger_row *site_row, struct range block,
-                size_t kept)
+void scrub_each_skipped(void (*visit)(struct range))
+{
+    for (const struct buffer *buffer = buffers; buffer < buffers + BUFFERS; buffer++)
+        if (is_live_and_skipped(buffer))
+            visit(buffer->range);
+}
+
+/* A loop that takes and frees one large buffer would spend its time here. Once the buffer has long held no
+ * pointer it is read only now and then, while its site holds no other block. */
+static void sift_buffer(const struct ledger_row *site_row, struct range block, size_t size)
+{
+    struct buffer *buffer = &buffers[hash_mix(0, block.start) % BUFFERS];
+    if (buffer->range.start != block.start && is_live_and_skipped(buffer)) {
+        scrub_sift(block);
+        return;
+    }
+    uint64_t uses = buffer->range.start == block.start ? buffer->clean_uses : 0;
+    bool skips = uses * size > BYTES_TO_TRUST && uses % USES_PER_CHECK &&
+                 site_row->allocations > USES_PER_CHECK && site_row->allocations == site_row->frees;
+    *buffer = (struct buffer){ block, size, !skips && scrub_sift(block) ? 0 : uses + 1, skips };
+}
+
+void scrub_rest(const struct ledger_row *site_row, struct range block, size_t kept)
 {
     if (session.sample_interval)
         return;
@@ -151,5 +176,5 @@ void scrub_rest(struct scrub_history *history, const struct ledger_row *site_row
         scrub_sift(rest);
     else if (!allocator.is_glibc || allocator.placement.end ||
              !(word_at(block.start - sizeof(size_t)) & GLIBC_IS_MAPPED))
-        sift_buffer(history, site_row, rest);
+        sift_buffer(site_row, rest, block.end - block.start);
 }

@@ -5,23 +5,16 @@
  * the words that could be heap addresses, which differ from run to run anyway. It is for large blocks, whose
  * untouched pages must stay so, and for runs in which the old contents matter: under MALLOC_PERTURB_, over an
  * allocator that may fill blocks itself, and in Valgrind mode, where a read of unwritten memory should go
- * wrong as it does alone. */
+ * wrong as it does alone.
+ *
+ * One kind of block is let off: a large buffer that a loop takes and frees, and that has held no pointer for
+ * a long time. If it is live at a scan, what only it points to is possibly lost. */
 #pragma once
 
 #include "ledger/ledger.h"
 #include "runtime/core/support.h"
 
 #include <string.h>
-
-enum { SCRUB_BUFFERS = 8 };
-
-/* The large blocks that one thread was last given, and how often in a row each held no pointer. */
-struct scrub_history {
-    struct scrub_buffer {
-        uintptr_t start;
-        uint64_t clean_uses;
-    } buffers[SCRUB_BUFFERS];
-};
 
 /* Blocks below this size are zeroed. It is 0 when none are. */
 INTERNAL size_t scrub_zeroes_below;
@@ -34,18 +27,19 @@ int scrub_perturbation(void);
 /* From now on blocks are scrubbed up to their usable size, as the scan will read them. */
 void scrub_cover_slack(void);
 
+/* Calls back with each live block that was not scrubbed. */
+void scrub_each_skipped(void (*visit)(struct range));
+
 /* Sifts any readable, aligned range. Returns whether it cleared anything. */
 bool scrub_sift(struct range range);
 /* Scrubs a block but for its first `kept` bytes. */
-void scrub_rest(struct scrub_history *history, const struct ledger_row *site_row, struct range block,
-                size_t kept);
+void scrub_rest(const struct ledger_row *site_row, struct range block, size_t kept);
 
-HOT_INLINE void scrub_block(struct scrub_history *history, const struct ledger_row *site_row, char *block,
-                            size_t size)
+HOT_INLINE void scrub_block(const struct ledger_row *site_row, char *block, size_t size)
 {
     enum { STORE = 16 };
     if (unlikely(size >= scrub_zeroes_below)) {
-        scrub_rest(history, site_row, (struct range){ (uintptr_t)block, (uintptr_t)block + size }, 0);
+        scrub_rest(site_row, (struct range){ (uintptr_t)block, (uintptr_t)block + size }, 0);
     } else if (likely(size - STORE <= (size_t)3 * STORE)) {
         /* Four stores that may overlap serve the most common sizes without a branch. */
         size_t last = size - STORE;

@@ -6,6 +6,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/tracking.h"
+#include "runtime/process/libraries.h"
 
 enum entry {
     MALLOC,
@@ -29,7 +30,7 @@ static const enum ledger_function functions[ENTRIES] = {
 typedef void *any_call(size_t a, size_t b, size_t c);
 
 static struct copy {
-    const struct link_map *object;
+    const struct link_map *last_seen; /* Of the namespace's objects. */
     any_call *real[ENTRIES];
 } copies[NAMESPACE_LIMIT];
 
@@ -105,12 +106,15 @@ static void notice_copies(void *may_adopt)
 {
     KEEP_ERRNO;
     for (size_t namespace = 1; namespace < namespace_count(); namespace ++) {
-        for (const struct link_map *object = namespace_first_object(namespace);
-             object && !copies[namespace].object; object = object->l_next) {
-            if (!linking_is_named(object, "libc.so."))
+        struct copy *copy = &copies[namespace];
+        for (const struct link_map *object = copy->last_seen ? copy->last_seen->l_next
+                                                             : namespace_first_object(namespace);
+             object; object = object->l_next) {
+            copy->last_seen = object;
+            if (!*(bool *)may_adopt)
                 continue;
-            copies[namespace].object = object;
-            if (*(bool *)may_adopt)
+            libraries_offer(object);
+            if (linking_is_named(object, "libc.so."))
                 adopt(namespace, object);
         }
     }
@@ -130,7 +134,10 @@ void hooks_notice_namespaces(void)
 
 void hooks_forget_namespace(uintptr_t object)
 {
-    for (size_t namespace = 1; namespace < NAMESPACE_LIMIT; namespace ++)
-        if ((uintptr_t)copies[namespace].object == object)
-            copies[namespace].object = NULL;
+    if (namespace_count() == 1)
+        return;
+    LOCK_TABLES;
+    for (struct copy *copy = copies; copy < copies + NAMESPACE_LIMIT; copy++)
+        if ((uintptr_t)copy->last_seen == object)
+            copy->last_seen = copy->last_seen->l_prev;
 }

@@ -1,12 +1,16 @@
 /* The two ways to turn seccomp on. Their arguments are integers, which travel alike whether variadic or not.
  */
 #include "runtime/process/sandbox.h"
+#include "ledger/message.h"
 #include "runtime/core/linking.h"
+#include "runtime/core/pages.h"
 #include "runtime/core/runtime.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/process/children.h"
 
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 typedef long any_call(long, long, long, long, long, long, long);
@@ -34,6 +38,24 @@ long hook_prctl(long option, long a, long b, long c, long d, long e, long f)
     return next(option, a, b, c, d, e, f);
 }
 
+/* Whether the call starts a process with a copy of this one's memory, and returns at once. */
+static bool makes_copy(long number, long first)
+{
+    enum { CLONE3 = 435 }; /* Older headers lack it. Its flags are the first word of a structure. */
+    if (number == CLONE3 && address_is_readable((uintptr_t)first))
+        return !(word_at((uintptr_t)first) & (CLONE_VM | CLONE_VFORK));
+    return number == SYS_clone && !(first & (CLONE_VM | CLONE_VFORK));
+}
+
+COLD static long make_copy(any_call *next, long number, long a, long b, long c, long d, long e)
+{
+    uint64_t time = runtime_owns_ledger() ? ledger_now() : 0;
+    long child = next(number, a, b, c, d, e, 0);
+    if (child > 0 && time)
+        child_announce_fork((int)child, time);
+    return child;
+}
+
 long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     /* Strict mode with flags is invalid, and is how libseccomp learns that the call exists. */
@@ -45,5 +67,7 @@ long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
     any_call *next = NEXT_NAMED("syscall");
     if (hooks_system_call_may_wait(number))
         return hooks_wait_in_system_call(next, number, a, b, c, d, e, f);
+    if (unlikely(makes_copy(number, a)))
+        return make_copy(next, number, a, b, c, d, e);
     return next(number, a, b, c, d, e, f);
 }

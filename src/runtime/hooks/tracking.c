@@ -6,7 +6,7 @@ void *track_attentively(struct lane *lane, struct site site, void *block, size_t
     if (source != FROM_OTHER && site.row->allocations < DANGLING_FIRST_CALLS)
         block = dangling_exchange(block, size, source == FROM_CALLOC);
     if (source != FROM_CALLOC)
-        scrub_block(&lane->scrub, site.row, block, size);
+        scrub_block(site.row, block, size);
     account_attentively(lane, site, (uintptr_t)block, size);
     return block;
 }

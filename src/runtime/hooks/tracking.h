@@ -31,7 +31,7 @@ HOT_INLINE void *track_allocation_at(struct lane *lane, struct call call, enum l
         block = track_attentively(lane, site, block, size, source);
     } else {
         if (source != FROM_CALLOC)
-            scrub_block(&lane->scrub, site.row, block, size);
+            scrub_block(site.row, block, size);
         account_plainly(lane, site, (uintptr_t)block, size);
     }
     lane_leave(lane);
@@ -123,8 +123,8 @@ HOT_INLINE void *track_move_end(struct lane *lane, struct call call, enum ledger
     if (likely(result)) {
         account_allocation(lane, move.site, (uintptr_t)result, size);
         if (move.old.slot && size > move.in_use)
-            scrub_rest(&lane->scrub, move.site.row,
-                       (struct range){ (uintptr_t)result, (uintptr_t)result + size }, move.in_use);
+            scrub_rest(move.site.row, (struct range){ (uintptr_t)result, (uintptr_t)result + size },
+                       move.in_use);
     } else {
         bad_call_check_size(lane, call, function, size);
     }

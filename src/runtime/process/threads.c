@@ -8,6 +8,7 @@
 #include "runtime/heap/address_space.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/lane.h"
+#include "runtime/heap/scrub.h"
 #include "runtime/heat/sampler.h"
 #include "runtime/scan/parking.h"
 

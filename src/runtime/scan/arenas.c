@@ -64,6 +64,17 @@ void arenas_each(void (*visit)(struct range))
         visit(((const struct range *)ranges->items)[i]);
 }
 
+/* An empty bin has two pointers to 16 bytes before itself, and the last bin is never used. The top chunk and
+ * the last remainder come before the bins. */
+struct range arenas_find_first(struct range variables)
+{
+    enum { POINTERS = 2 + 2 * 127, BIN = 2 * sizeof(uintptr_t) };
+    for (uintptr_t end = variables.end; end - variables.start >= BIN; end -= sizeof end)
+        if (word_at(end - BIN) == end - BIN - BIN && word_at(end - sizeof end) == end - BIN - BIN)
+            return (struct range){ end - POINTERS * sizeof end, end };
+    return (struct range){ 0 };
+}
+
 uintptr_t arenas_skip_free_chunks(const struct block *block, uintptr_t limit)
 {
     enum { HEADER = 16, SIZE_OFFSET = 8, SMALLEST = 32, PREVIOUS_IN_USE = 1 };

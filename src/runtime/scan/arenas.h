@@ -7,6 +7,8 @@
 bool arenas_own_break(void);
 /* The ranges may overlap. glibc's largest blocks, which are mappings of their own, are not among them. */
 void arenas_each(void (*visit)(struct range));
+/* The pointers of glibc's first arena, if it is among these variables of libc's. Some are stale. */
+struct range arenas_find_first(struct range variables);
 /* When the break cannot grow, glibc's first arena goes on in plain mappings, which only its blocks give away.
  * Returns the end of a block and of the free chunks that follow it, which is at most `limit` if there are
  * any. */

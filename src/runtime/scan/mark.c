@@ -40,6 +40,7 @@ static struct marker {
     struct list roots;    /* Of struct work, for a second look. */
     struct list doubtful; /* Of ranges: roots that may be stale. */
     struct list holes;    /* Of ranges, sorted: parts of blocks whose pointers do not count. */
+    struct list unsure;   /* The same, but they count as pointers into the middle of a block do. */
     struct list suspects; /* Blocks that an interior pointer reached. */
     struct list special;  /* Of struct block: those that are ignored, or the system's own. */
     struct work current;  /* In memory, so that a fault leaves it behind. */
@@ -178,15 +179,15 @@ HOT_INLINE void follow_to_lost(const struct block *block, enum slot_state state)
     }
 }
 
-static bool is_in_hole(uintptr_t address)
+static bool is_among(const struct list *ranges, uintptr_t address)
 {
-    size_t rank = list_rank(&marker.holes, sizeof(struct range), address);
-    return rank && range_has(((const struct range *)marker.holes.items)[rank - 1], address);
+    size_t rank = list_rank(ranges, sizeof(struct range), address);
+    return rank && range_has(((const struct range *)ranges->items)[rank - 1], address);
 }
 
 HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t source)
 {
-    if (unlikely(marker.holes.count) && is_in_hole(source))
+    if (unlikely(marker.holes.count) && is_among(&marker.holes, source))
         return;
     enum slot_state state = slot_state(*block->slot);
     if (marker.phase >= PHASE_GROUPING) {
@@ -203,6 +204,8 @@ HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t s
     bool reachable = marker.phase == PHASE_REACHABLE;
     enum hold hold =
         !reachable || pointer == block->start ? HOLD_FIRM : interior_hold(block, pointer, source);
+    if (unlikely(marker.unsure.count) && reachable && hold == HOLD_FIRM && is_among(&marker.unsure, source))
+        hold = HOLD_POSSIBLE;
     if (hold == HOLD_FIRM) {
         judge(block, reachable ? VERDICT_REACHABLE : VERDICT_POSSIBLE, marker.current.holder,
               reachable ? root : 0);
@@ -371,6 +374,11 @@ void mark_add_doubtful_root(struct range range)
     add_range(&marker.doubtful, range);
 }
 
+void mark_add_unsure(struct range range)
+{
+    add_range(&marker.unsure, range);
+}
+
 void mark_add_hole(struct range range)
 {
     add_range(&marker.holes, range);
@@ -379,6 +387,7 @@ void mark_add_hole(struct range range)
 void mark_follow_roots(void)
 {
     list_sort(&marker.holes, sizeof(struct range));
+    list_sort(&marker.unsure, sizeof(struct range));
     drain();
 }
 
@@ -517,6 +526,7 @@ void mark_end(bool restore)
     list_clear(&marker.roots);
     list_clear(&marker.doubtful);
     list_clear(&marker.holes);
+    list_clear(&marker.unsure);
     list_clear(&marker.suspects);
     list_clear(&marker.special);
 }

@@ -17,6 +17,8 @@ void mark_begin(bool others_run);
 void mark_add_root(struct range range, uintptr_t root);
 /* What only such a root reaches is possibly lost. */
 void mark_add_doubtful_root(struct range range);
+/* The same for a block that may hold stale pointers. It is no root. */
+void mark_add_unsure(struct range range);
 /* Memory whose pointers do not count, even where it is part of a block. Holes must be apart. */
 void mark_add_hole(struct range range);
 void mark_follow_roots(void);

@@ -5,6 +5,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/lane.h"
+#include "runtime/heap/scrub.h"
 #include "runtime/process/threads.h"
 #include "runtime/scan/arenas.h"
 #include "runtime/scan/blocks.h"
@@ -13,8 +14,6 @@
 #include "runtime/scan/mark.h"
 #include "runtime/scan/parking.h"
 #include "runtime/scan/places.h"
-
-enum { ARENA_POINTERS = 256, CHUNK_ALIGNMENT = 16, PREVIOUS_IN_USE = 1 };
 
 static struct list registered;
 static struct list excluded;
@@ -48,35 +47,14 @@ static void exclude(struct range range)
         *item = range;
 }
 
-static bool is_top_chunk(uintptr_t chunk, uintptr_t end_of_break)
-{
-    size_t size;
-    return range_has((struct range){ allocator.first_break, end_of_break }, chunk) &&
-           guard_copy(&size, chunk + sizeof size, sizeof size) &&
-           size == ((align_down(end_of_break, CHUNK_ALIGNMENT) - chunk) | PREVIOUS_IN_USE);
-}
-
-/* glibc's first arena is among libc's variables, and is known by its pointer to the chunk that ends the
- * break. After that come the last remainder, which is often stale, and the bins. */
-static void exclude_main_arena(struct range variables)
-{
-    uintptr_t end_of_break = (uintptr_t)syscall(SYS_brk, 0);
-    for (uintptr_t at = variables.start; at < variables.end; at += sizeof at) {
-        if (is_top_chunk(word_at(at), end_of_break)) {
-            exclude((struct range){ at, at + ARENA_POINTERS * sizeof at });
-            return;
-        }
-    }
-}
-
 static void exclude_allocator(const struct mapping *mappings, size_t count)
 {
     arenas_each(exclude);
     exclude(allocator.placement);
-    for (size_t i = 0; i < count && allocator.is_glibc && arenas_own_break(); i++)
+    for (size_t i = 0; i < count; i++)
         if (mappings[i].kind == MAPPING_FILE && mappings[i].writable &&
-            range_has(allocator.extent, mappings[i].range.start))
-            exclude_main_arena(mappings[i].range);
+            allocator_is_glibcs_data(mappings[i].range.start))
+            exclude(arenas_find_first(mappings[i].range));
     if (allocator.known_library)
         exclude(allocator.extent);
     /* jemalloc keeps the starts of its regions there, where a block may start too. */
@@ -259,6 +237,7 @@ bool roots_mark(const struct origin *own)
     exclude_allocator(mappings, count);
     exclude_unused_stacks(own);
     exclude_runtime();
+    scrub_each_skipped(mark_add_unsure);
     sort_excluded();
 
     /* Modules' data goes first, so that what a global holds is credited to it rather than to a passing local.

@@ -19,9 +19,10 @@ static unsigned char *stack;
 static any_call *function;
 static long arguments[6];
 static long space[64];
+static int forks;
 
 static void *do_nothing(void *unused) { return unused; }
-static void pass(long a, long b, long c, long d) { memcpy(arguments, (long[]){ a, b, c, d, -1 }, 5 * sizeof a); }
+static void pass(long a, long b, long c, long d) { memcpy(arguments, (long[]){ a, b, c, d }, 4 * sizeof a); }
 static int starts(const char *name, const char *prefix) { return !strncmp(name, prefix, strlen(prefix)); }
 
 static void prepare(const char *name)
@@ -71,6 +72,8 @@ static void prepare(const char *name)
         pass((long)space, (long)(space + 16), 0, 0);
     if (starts(name, "msg") || starts(name, "sem") && name[3] != '_')
         pass(-1, 0, 0, 0);
+    if (starts(name, "kill"))
+        pass(INT32_MAX, SIGKILL, 0, 0);
     if (!strcmp(name, "dlopen"))
         pass((long)"libm.so.6", RTLD_NOW, 0, 0);
 }
@@ -83,11 +86,17 @@ static void call(void)
 static void *call_on_painted_stack(void *unused)
 {
     ucontext_t back, there;
+    /* Both sides of a fork need a stack of their own. */
+    static unsigned char private[STACK];
+    unsigned char *own = forks ? memset(private, PAINT, STACK) : stack;
     getcontext(&there);
-    there.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = STACK };
+    there.uc_stack = (stack_t){ .ss_sp = own, .ss_size = STACK };
     there.uc_link = &back;
     makecontext(&there, call, 0);
     swapcontext(&back, &there);
+    for (size_t i = 0; i < STACK; i++)
+        if (own[i] != PAINT)
+            stack[i] = own[i];
     syscall(SYS_exit_group, 0);
     return unused;
 }
@@ -99,6 +108,9 @@ int main(int count, char **names)
         const char *name = *++names;
         memset(stack, PAINT, STACK);
         function = (any_call *)dlsym(RTLD_DEFAULT, name);
+        forks = strcasestr(name, "fork") || !strcmp(name, "daemon");
+        int alive[2];
+        CHECK(!pipe(alive));
         pid_t child = fork();
         if (!child) {
             pthread_t thread;
@@ -111,6 +123,7 @@ int main(int count, char **names)
             _exit(0);
         }
         int status = status_of(child);
+        CHECK(!close(alive[1]) && !read(alive[0], space, 1) && !close(alive[0]));
         size_t untouched = 0;
         while (untouched < STACK && stack[untouched] == PAINT)
             untouched++;

@@ -308,20 +308,21 @@ SCENARIO(stale_in_recycled_block)
 }
 
 /* The holder's site is busy by then, and its last block is kept without being written. */
-KEEP static void renew_holder(size_t size)
+KEEP static void renew_holder(size_t size, int rounds)
 {
-    for (int round = 0; round <= 3000; round++) {
+    for (int round = 0; round <= rounds; round++) {
         void *volatile *holder = global = malloc(size);
-        if (round == 2999)
+        if (round == rounds - 1)
             holder[size / sizeof *holder - 3] = malloc(SIZE);
-        if (round < 3000)
+        if (round < rounds)
             free((void *)holder);
     }
 }
 
-SCENARIO(stale_late_in_small_block) { renew_holder(200), scrub(); }
-SCENARIO(stale_late_in_medium_block) { renew_holder(3000), scrub(); }
-SCENARIO(stale_late_far_into_block) { renew_holder(300000), scrub(); }
+SCENARIO(stale_late_in_small_block) { renew_holder(200, 3000), scrub(); }
+SCENARIO(stale_late_in_medium_block) { renew_holder(3000, 3000), scrub(); }
+SCENARIO(stale_late_far_into_block) { renew_holder(300000, 300), scrub(); }
+SCENARIO(behind_trusted_buffer) { renew_holder(100000, 4010), scrub(); }
 
 SCENARIO(stale_in_grown_block)
 {
