@@ -32,7 +32,7 @@ if(MEMLOUPE_PLACEMENT_ONLY)
 endif()
 
 # These run inside the profiled program, so they come before the sanitizer flags and never get them.
-foreach(layer ledger arch launch runtime exact placement)
+foreach(layer freestanding ledger arch launch runtime exact placement)
     add_subdirectory(src/${layer})
 endforeach()
 if(MEMLOUPE_RUNTIME_ONLY)

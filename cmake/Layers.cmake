@@ -21,6 +21,25 @@ function(memloupe_layer name)
     target_link_libraries(${name} PRIVATE ${layer_USES})
 endfunction()
 
+# memloupe_inner_layers(NAME folder...)
+#
+# Orders the folders of the current one, lowest first. A source file sees, as "NAME/folder/header.h", only its
+# own folder and those before it, so an include upwards does not compile.
+function(memloupe_inner_layers name)
+    set(visible)
+    foreach(folder ${ARGN})
+        set(headers ${PROJECT_BINARY_DIR}/layers/${name}-${folder})
+        list(APPEND visible ${folder})
+        file(REMOVE_RECURSE ${headers})
+        file(MAKE_DIRECTORY ${headers}/${name})
+        foreach(lower ${visible})
+            file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${lower} ${headers}/${name}/${lower} SYMBOLIC)
+        endforeach()
+        file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+        set_source_files_properties(${sources} PROPERTIES INCLUDE_DIRECTORIES ${headers})
+    endforeach()
+endfunction()
+
 # memloupe_sources(VARIABLE [exception...])
 function(memloupe_sources variable)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)

@@ -1,1 +1,1 @@
-memloupe_layer(base USES launch)
+memloupe_layer(base USES freestanding)

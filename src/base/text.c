@@ -2,7 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/vector.h"
-#include "launch/wildcard.h"
+#include "freestanding/wildcard.h"
 
 #include <ctype.h>
 

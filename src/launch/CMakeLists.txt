@@ -1,2 +1,2 @@
-memloupe_layer(launch USES arch)
+memloupe_layer(launch USES arch freestanding)
 set_target_properties(launch PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

@@ -1,7 +1,7 @@
 #include "launch/channel.h"
 
-#include "launch/kernel.h"
-#include "launch/text.h"
+#include "freestanding/kernel.h"
+#include "freestanding/text.h"
 
 #include <errno.h>
 #include <sys/un.h>

@@ -1,6 +1,6 @@
 #include "launch/environment.h"
 
-#include "launch/text.h"
+#include "freestanding/text.h"
 
 enum { PRELOAD_PREFIX_LENGTH = sizeof PRELOAD_PREFIX - 1, ADDED_POINTERS = 3 };
 

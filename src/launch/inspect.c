@@ -1,9 +1,9 @@
 #include "launch/inspect.h"
 
 #include "arch/arch.h"
+#include "freestanding/kernel.h"
+#include "freestanding/text.h"
 #include "launch/environment.h"
-#include "launch/kernel.h"
-#include "launch/text.h"
 
 #include <elf.h>
 #include <errno.h>

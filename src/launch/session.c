@@ -1,8 +1,8 @@
 #include "launch/session.h"
 
-#include "launch/kernel.h"
-#include "launch/text.h"
-#include "launch/wildcard.h"
+#include "freestanding/kernel.h"
+#include "freestanding/text.h"
+#include "freestanding/wildcard.h"
 
 #include <sys/stat.h>
 

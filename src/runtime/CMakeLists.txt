@@ -1,9 +1,13 @@
+# The runtime's folders, lowest first. docs/architecture.md says what each is for.
+memloupe_inner_layers(runtime
+    core loader libc unwind heap modes gpu memory resident scan heat process hooks install life)
+
 set(fronted hooks/malloc.c hooks/operators.c)
 memloupe_sources(sources hooks/descriptors.c hooks/sampled.c unwind/crosscheck.c ${fronted})
 
-memloupe_layer(runtime HEADERS_ONLY)
+add_library(runtime INTERFACE)
 target_include_directories(runtime INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(runtime INTERFACE arch launch ledger Threads::Threads)
+target_link_libraries(runtime INTERFACE arch freestanding launch ledger Threads::Threads)
 # A hook's frame record must stay in place while the stack is walked, so there are no tail calls. Fortified
 # longjmp and stack protectors assume stacks and thread-local storage that the scan and early calls do not have.
 target_compile_options(runtime INTERFACE
@@ -30,9 +34,11 @@ target_compile_definitions(runtime_for_sampling PRIVATE MEMLOUPE_SAMPLING)
 set_source_files_properties(hooks/sampled.c PROPERTIES COMPILE_OPTIONS -foptimize-sibling-calls)
 set_target_properties(runtime_for_sampling PROPERTIES OUTPUT_NAME memloupe-sampling)
 
-# For the tests: checks every stack against libgcc's unwinder, and finds modules as on a glibc before 2.35.
+# For the tests: asserts the invariants, checks every stack against libgcc's unwinder,
+# and finds modules as on a glibc before 2.35.
 option(MEMLOUPE_CHECKED_RUNTIME "Also build libmemloupe-checked.so" OFF)
 if(MEMLOUPE_CHECKED_RUNTIME)
+    list(REMOVE_ITEM sources hooks/generated_code.c) # Its private libgcc defines the same names.
     add_library(runtime_checked MODULE ${sources} ${fronted} unwind/crosscheck.c)
     target_link_libraries(runtime_checked PRIVATE runtime)
     target_compile_definitions(runtime_checked PRIVATE MEMLOUPE_CHECKED=1)

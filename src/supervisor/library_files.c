@@ -1,8 +1,8 @@
 #include "supervisor/library_files.h"
 
 #include "base/scoped.h"
-#include "launch/kernel.h"
-#include "launch/text.h"
+#include "freestanding/kernel.h"
+#include "freestanding/text.h"
 #include "supervisor/listener.h"
 
 #include <limits.h>

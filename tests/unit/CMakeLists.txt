@@ -19,6 +19,8 @@ endforeach()
 
 set(runtime_root ${PROJECT_SOURCE_DIR}/src/runtime)
 target_sources(block_map_test PRIVATE
-    ${runtime_root}/heap/block_map.c ${runtime_root}/core/lock.c ${runtime_root}/core/pages.c)
+    ${runtime_root}/heap/block_map.c ${runtime_root}/core/debug.c ${runtime_root}/core/lock.c
+    ${runtime_root}/core/pages.c)
 target_link_libraries(block_map_test PRIVATE runtime)
+target_include_directories(block_map_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(block_map_test PRIVATE MEMLOUPE_CHECKED=0)

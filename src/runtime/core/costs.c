@@ -1,25 +1,25 @@
 #include "runtime/core/costs.h"
 
 #include "ledger/message.h"
-#include "runtime/core/journal.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/ledger_writer.h"
+#include "runtime/core/state.h"
 
 void costs_add_memory(size_t size)
 {
-    journal.header->costs.resident += size;
+    ledger.header->costs.resident += size;
 }
 
 void costs_begin_scan(void)
 {
     if (session_has(SESSION_KEPT))
-        journal.header->costs.scanning_since = ledger_clock(CLOCK_PROCESS_CPUTIME_ID);
+        ledger.header->costs.scanning_since = ledger_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 void costs_end_scan(void)
 {
     if (!session_has(SESSION_KEPT))
         return;
-    struct ledger_costs *costs = &journal.header->costs;
+    struct ledger_costs *costs = &ledger.header->costs;
     uint64_t spent = ledger_clock(CLOCK_PROCESS_CPUTIME_ID) - costs->scanning_since;
     /* In this order the keeper may for a moment deduct the scan twice, but never charge it. */
     costs->scan_time += spent;

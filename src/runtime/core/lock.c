@@ -1,7 +1,8 @@
 #include "runtime/core/lock.h"
 
 #include "arch/arch.h"
-#include "launch/kernel.h"
+#include "freestanding/kernel.h"
+#include "runtime/core/debug.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -65,6 +66,7 @@ void lock_tables(void)
 
 void unlock_tables(void)
 {
+    INVARIANT(tables_depth);
     if (--tables_depth)
         return;
     atomic_store_explicit(&tables_held, false, memory_order_release);

@@ -1,6 +1,6 @@
 #include "runtime/core/pages.h"
 
-#include "launch/kernel.h"
+#include "freestanding/kernel.h"
 #include "runtime/core/lock.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "runtime/core/procfs.h"
 
-#include "launch/kernel.h"
-#include "launch/text.h"
+#include "freestanding/kernel.h"
+#include "freestanding/text.h"
 
 #include <dirent.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "runtime/core/quick_lock.h"
 
 #include "runtime/core/lock.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 
 /* A holder that a handler's longjmp took away never lets go. Waiters count their own naps and not the time,
  * which goes on while the whole process is stopped. */

@@ -1,11 +1,13 @@
 #include "runtime/core/spare_descriptors.h"
 
-#include "launch/kernel.h"
-#include "runtime/core/linking.h"
+#include "freestanding/kernel.h"
 #include "runtime/core/lock.h"
 
 #include <sched.h>
 #include <sys/resource.h>
+
+/* Its other name, which is not hooked. */
+int libc_clone(int (*function)(void *), void *stack, int flags, void *argument, ...) __asm__("__clone");
 
 enum { SPARE_COUNT = 3, STACK_SIZE = 16 << 10 };
 
@@ -27,9 +29,9 @@ static void call_on_thread(int (*function)(void *), void *argument)
 {
     static _Alignas(16) char stack[STACK_SIZE];
     /* A thread, so that the supervisor sees our pid. It shares our thread-local storage while we sleep. */
-    int tid = NEXT(clone)(run_errand, stack + sizeof stack,
-                          CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK,
-                          &(struct errand){ function, argument });
+    int tid = libc_clone(run_errand, stack + sizeof stack,
+                         CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK,
+                         &(struct errand){ function, argument });
     /* We wake before it is quite gone, and calls such as unshare refuse a process with two threads. */
     for (int round = 0; tid > 0 && round < 10000 && syscall(SYS_tgkill, kernel_pid(), tid, 0) == 0; round++)
         sleep_briefly(100000);

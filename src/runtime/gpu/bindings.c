@@ -1,14 +1,14 @@
 #include "runtime/gpu/bindings.h"
 
 #include "ledger/message.h"
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
 #include "runtime/gpu/cuda.h"
 #include "runtime/gpu/opencl.h"
 #include "runtime/gpu/timing.h"
 #include "runtime/gpu/vendor.h"
 #include "runtime/heap/sites.h"
+#include "runtime/loader/linking.h"
 
 #include <string.h>
 
@@ -129,7 +129,7 @@ static uintptr_t dispatch(size_t thunk, const uintptr_t *registers, const uintpt
     else
         opencl_handle(&call);
     if (function->action == GPU_INITIALISE && gpu_status(&call) == 0 && !vendor_is_probing(call.call))
-        journal.header->gpu_initialised |= 1U << call.driver->api;
+        ledger.header->gpu_initialised |= 1U << call.driver->api;
     return call.result;
 }
 

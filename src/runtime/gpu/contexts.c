@@ -1,7 +1,7 @@
 #include "runtime/gpu/contexts.h"
 
-#include "runtime/core/journal.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/ledger_writer.h"
+#include "runtime/core/state.h"
 #include "runtime/gpu/objects.h"
 #include "runtime/gpu/tables.h"
 
@@ -48,8 +48,8 @@ COLD static uint32_t add_place(const struct gpu_call *call, uintptr_t handle, in
     uint32_t row = (uint32_t)handle_map_get(&rows, kind, key);
     if (row)
         return row;
-    row = journal_add_rows(1);
-    struct ledger_gpu_context *record = row ? journal_begin(sizeof *record) : NULL;
+    row = ledger_add_rows(1);
+    struct ledger_gpu_context *record = row ? ledger_begin(sizeof *record) : NULL;
     if (!record)
         return 0;
     record->handle = handle;
@@ -58,7 +58,7 @@ COLD static uint32_t add_place(const struct gpu_call *call, uintptr_t handle, in
     record->api = (uint16_t)call->driver->api;
     record->space = call->function->space;
     memcpy(record->name, name, strnlen(name, sizeof record->name - 1));
-    journal_commit(record, RECORD_GPU_CONTEXT);
+    ledger_commit(record, RECORD_GPU_CONTEXT);
     handle_map_set(&rows, kind, key, row);
     return row;
 }
@@ -98,7 +98,7 @@ void context_count_allocation(uint32_t context, size_t bytes)
 {
     if (!context)
         return;
-    struct ledger_row *row = journal_row(context);
+    struct ledger_row *row = ledger_row_at(context);
     row->allocations++;
     row->allocated += bytes;
     if (ledger_row_live(row) > row->live_at_peak)
@@ -109,7 +109,7 @@ void context_count_free(uint32_t context, size_t bytes, bool was_taken)
 {
     if (!context)
         return;
-    struct ledger_row *row = journal_row(context);
+    struct ledger_row *row = ledger_row_at(context);
     row->frees++;
     row->freed += bytes;
     row->temporary += was_taken ? bytes : 0;
@@ -118,7 +118,7 @@ void context_count_free(uint32_t context, size_t bytes, bool was_taken)
 void context_count_late_free(uint32_t context, size_t bytes)
 {
     if (context)
-        journal_row(context)->temporary -= bytes;
+        ledger_row_at(context)->temporary -= bytes;
 }
 
 void contexts_reset(void)

@@ -1,6 +1,6 @@
 #include "runtime/gpu/cuda.h"
 
-#include "runtime/core/journal.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/gpu/contexts.h"
 #include "runtime/gpu/objects.h"
 #include "runtime/gpu/timing.h"
@@ -88,7 +88,7 @@ static void allocate(struct gpu_call *call)
         return;
     if (function->action == GPU_CU_ALLOCATE_IN_GRAPH ||
         (function->stream && cuda_is_capturing(call, cuda_stream(call, call->arguments[function->stream])))) {
-        journal.header->graph_allocates = true;
+        ledger.header->graph_allocates = true;
         return;
     }
     bool is_physical = function->object == OBJECT_CU_PHYSICAL;

@@ -1,11 +1,11 @@
 #include "runtime/gpu/drivers.h"
 
-#include "launch/text.h"
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
+#include "freestanding/text.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/gpu/bindings.h"
 #include "runtime/gpu/pending.h"
 #include "runtime/gpu/vendor.h"
+#include "runtime/loader/linking.h"
 
 enum { DRIVER_LIMIT = 4 };
 
@@ -65,7 +65,7 @@ static void hook(const struct driver *driver, bool is_linked)
     linking_redirect(definitions, thunks, count);
     /* Where the system forbids that, the report must not be silent. */
     if (count && linking_in(driver->object, definitions->name).address != thunks[0])
-        journal.header->gpu_initialised |= 1U << driver->api;
+        ledger.header->gpu_initialised |= 1U << driver->api;
     else if (is_linked)
         linking_rebind(definitions, thunks, count);
 }
@@ -99,11 +99,11 @@ static bool vendor_defines(const struct link_map *object, const char *name)
 
 void drivers_notice_library(const struct link_map *object, bool is_linked)
 {
-    if (!vendor_is_present || object == _r_debug.r_map)
+    if (!vendor_is_present || object == linking_program())
         return;
     /* Its loader may be inside the executable, where we have no hooks. */
     if (!is_linked && !has_opencl() && drivers_is_opencl_backend(object))
-        journal.header->gpu_initialised |= 1U << GPU_API_OPENCL;
+        ledger.header->gpu_initialised |= 1U << GPU_API_OPENCL;
     struct driver driver = { .object = object };
     /* A board's driver may stand in the loader's place under its own name. One behind a loader is left alone.
      */

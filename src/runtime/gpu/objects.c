@@ -5,6 +5,7 @@
 #include "runtime/gpu/tables.h"
 #include "runtime/gpu/timing.h"
 #include "runtime/heap/account.h"
+#include "runtime/heap/variants.h"
 
 static struct objects {
     struct list entries;
@@ -52,12 +53,9 @@ static void settle(struct lane *lane, uint32_t index)
 {
     while (index && !entry_at(index)->references && !entry_at(index)->children) {
         struct gpu_object_entry entry = *entry_at(index);
-        struct ledger_row *row = account_row_for_free(lane, entry.slot);
+        struct ledger_row *row = account_free_outside(
+            lane, (struct counted_block){ entry.handle, entry.bytes, entry.slot, .note = entry.note });
         if (row) {
-            row_count_free(row, entry.bytes);
-            struct block block = { entry.handle, entry.bytes, &entry.slot };
-            if (watch_release(lane, &block, &entry.born))
-                watch_count_lifetime(lane, &block, entry.born);
             row->temporary += index == objects.newest && entry.bytes && slot_lane(entry.slot) == lane->tag;
         }
         if (entry.bytes)
@@ -109,8 +107,8 @@ static void insert(struct lane *lane, struct gpu_object_entry object, enum gpu_a
         return;
     object.references = 1;
     object.site = slot_context(object.slot);
-    struct site site = { journal_row(object.site), object.slot };
-    object.slot = watch_allocation(lane, site, object.handle, object.bytes, &object.born).label;
+    struct site site = { ledger_row_at(object.site), object.slot };
+    object.slot = account_admit_outside(lane, site, object.handle, object.bytes, &object.note).label;
     if (object.bytes && handle_map_get(&objects.freeing_sites, 0, object.site))
         timing_count_reallocation(object.site);
     if (object.parent_handle)
@@ -122,7 +120,7 @@ static void insert(struct lane *lane, struct gpu_object_entry object, enum gpu_a
     handle_map_set(&objects.by_handle, object.kind, object.handle, index);
     objects.count++;
     objects.newest = object.bytes ? index : objects.newest;
-    row_count_allocation(journal_row(slot_context(object.slot)), object.bytes);
+    row_count_allocation(ledger_row_at(slot_context(object.slot)), object.bytes);
     context_count_allocation(object.context, object.bytes);
 }
 
@@ -220,7 +218,7 @@ bool object_name_type(struct lane *lane, uintptr_t handle, const char *type, uin
     LOCK_GPU_TABLES;
     struct gpu_object_entry *entry = find_of_any_kind(handle);
     if (entry)
-        watch_name_type(lane, &(struct block){ handle, entry->bytes, &entry->slot }, type, caller);
+        variant_name_type(lane, &(struct block){ handle, entry->bytes, &entry->slot }, type, caller);
     return entry;
 }
 

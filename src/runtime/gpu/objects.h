@@ -12,8 +12,8 @@ struct gpu_object_entry {
     size_t bytes;
     uint64_t slot;           /* 0 in an unused entry. */
     uintptr_t parent_handle; /* Of the object whose memory this is a view of, and which it keeps alive. */
-    uint64_t born;
-    uint32_t parent; /* Or the next unused entry. */
+    uint64_t note;           /* See heap/modes.h. */
+    uint32_t parent;         /* Or the next unused entry. */
     uint32_t references, children;
     uint32_t site;    /* Its context before sizes and types divide it. */
     uint32_t context; /* See contexts.h. */

@@ -1,6 +1,6 @@
 #include "runtime/gpu/timing.h"
 
-#include "runtime/core/journal.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/gpu/tables.h"
 #include "runtime/heap/slot.h"
 
@@ -9,14 +9,14 @@ static uint32_t singles_row, singles_kept;
 
 COLD static uint32_t add_durations(uint32_t context, enum gpu_measure measure)
 {
-    uint32_t row = journal_add_rows(GPU_DURATION_ROWS);
-    struct ledger_gpu_timing *record = row ? journal_begin(sizeof *record) : NULL;
+    uint32_t row = ledger_add_rows(GPU_DURATION_ROWS);
+    struct ledger_gpu_timing *record = row ? ledger_begin(sizeof *record) : NULL;
     if (!record)
         return 0;
     record->context = context;
     record->row = row;
     record->measure = measure;
-    journal_commit(record, RECORD_GPU_TIMING);
+    ledger_commit(record, RECORD_GPU_TIMING);
     if (measure != GPU_SINGLE_CALLS)
         handle_map_set(&rows, measure, context, row);
     return row;
@@ -28,7 +28,7 @@ static void keep_single(struct ledger_gpu_single single)
     if (singles_kept == GPU_MOST_SINGLES ||
         (!position && !(singles_row = add_durations(single.context, GPU_SINGLE_CALLS))))
         return;
-    ((struct ledger_gpu_singles *)journal_row(singles_row))->calls[position] = single;
+    ((struct ledger_gpu_singles *)ledger_row_at(singles_row))->calls[position] = single;
     singles_kept++;
 }
 
@@ -38,7 +38,7 @@ static struct ledger_gpu_durations *count(uint32_t context, enum gpu_measure mea
     uint32_t row = (uint32_t)handle_map_get(&rows, measure, context);
     if (!row && (!context || !(row = add_durations(context, measure))))
         return NULL;
-    struct ledger_gpu_durations *durations = (struct ledger_gpu_durations *)journal_row(row);
+    struct ledger_gpu_durations *durations = (struct ledger_gpu_durations *)ledger_row_at(row);
     if (measure != GPU_REALLOCATIONS)
         keep_single((struct ledger_gpu_single){ context, measure, issued, duration });
     if (durations->calls++) {

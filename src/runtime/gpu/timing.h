@@ -1,7 +1,7 @@
 /* Adds up how long the calls of each site take, for `run --gpu-timing`. */
 #pragma once
 
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/gpu/bindings.h"
 
 static inline bool timing_wants(const struct gpu_call *call)

@@ -1,11 +1,12 @@
 #include "runtime/gpu/vendor.h"
 
-#include "launch/text.h"
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
+#include "freestanding/text.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/pages.h"
 #include "runtime/gpu/bindings.h"
 #include "runtime/heap/lane.h"
+#include "runtime/heap/sites.h"
+#include "runtime/loader/linking.h"
 
 enum {
     LIBRARY_LIMIT = 4096,
@@ -55,12 +56,12 @@ static unsigned vendor_traits(const struct link_map *object)
     for (size_t i = 0; i < COUNT_OF(vendor_names); i++)
         if (text_starts_with(name, vendor_names[i]))
             return IS_VENDOR;
-    return object != _r_debug.r_map && drivers_is_opencl_backend(object) ? IS_VENDOR : 0;
+    return object != linking_program() && drivers_is_opencl_backend(object) ? IS_VENDOR : 0;
 }
 
 static unsigned system_traits(const struct link_map *object, struct range extent)
 {
-    if (range_has(extent, _r_debug.r_brk))
+    if (linking_is_loader(extent))
         return IS_SYSTEM | IS_LOADER;
     for (size_t i = 0; i < COUNT_OF(system_names); i++)
         if (linking_is_named(object, system_names[i]))
@@ -154,17 +155,17 @@ static bool owns_device_stack(const struct walker *walker)
     return has_vendor;
 }
 
-bool vendor_claims_site(const struct walker *walker, uint32_t context, bool is_device)
+static void vendor_claim_context(uint32_t context)
+{
+    vendor_contexts[context / 8] |= (uint8_t)(1 << context % 8);
+}
+
+static bool vendor_claims_site(const struct walker *walker, uint32_t context, bool is_device)
 {
     if (!(is_device ? owns_device_stack(walker) : owns_stack(walker)))
         return false;
     vendor_claim_context(context);
     return true;
-}
-
-void vendor_claim_context(uint32_t context)
-{
-    vendor_contexts[context / 8] |= (uint8_t)(1 << context % 8);
 }
 
 bool vendor_owns_context(uint32_t context)
@@ -198,6 +199,14 @@ static bool judge_call(struct call call, bool (*owns)(const struct walker *))
     return is_vendors;
 }
 
+static void derive_context(uint32_t base, uint32_t variant)
+{
+    if (vendor_owns_context(base))
+        vendor_claim_context(variant);
+}
+
+static const struct site_judge judge = { vendor_claims_site, derive_context };
+
 bool vendor_is_calling(struct call call)
 {
     return judge_call(call, owns_stack);
@@ -211,7 +220,7 @@ bool vendor_is_probing(struct call call)
 void vendor_claim_process(void)
 {
     session.flags |= SESSION_VENDOR;
-    journal.header->is_vendors = true;
+    ledger.header->is_vendors = true;
 }
 
 static unsigned need_of(const struct library *library)
@@ -268,9 +277,10 @@ static bool start_with_libraries_before(const struct link_map *first_vendor)
         runtime_stop(TROUBLE_NO_MEMORY);
         return false;
     }
-    for (const struct link_map *object = _r_debug.r_map; object != first_vendor; object = object->l_next)
+    for (const struct link_map *object = linking_program(); object != first_vendor; object = object->l_next)
         add_library(object, 0, NULL);
     vendor_is_present = true;
+    site_judge = &judge;
     return true;
 }
 

@@ -2,7 +2,7 @@
  * it keeps nothing and costs one comparison. */
 #pragma once
 
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/unwind/walker.h"
 
 #include <link.h>
@@ -20,9 +20,6 @@ bool vendor_is_calling(struct call call);
 /* Whether a driver is being initialised by a library that only lists devices, as MPI's hwloc does. */
 bool vendor_is_probing(struct call call);
 
-/* Decides for a new site, whose stack the walker holds. */
-bool vendor_claims_site(const struct walker *walker, uint32_t context, bool is_device);
-void vendor_claim_context(uint32_t context);
 bool vendor_owns_context(uint32_t context);
 
 /* This whole process is the vendor's, and so are its children. */

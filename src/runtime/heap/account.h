@@ -1,9 +1,16 @@
-/* The bookkeeping of one allocation or free, inside a lane. */
+/* The bookkeeping of one allocation or free, inside a lane: the block goes into the map or out of it, the
+ * row of its site counts it, and so does the peak.
+ *
+ * There are two ways for each. The fast one is inline here, and serves a thread's own blocks from a site that
+ * has been seen often. The slow one serves all others, and is where the modes come in. */
 #pragma once
 
-#include "runtime/core/journal.h"
+#include "runtime/core/debug.h"
+#include "runtime/core/ledger_writer.h"
+#include "runtime/heap/block_map.h"
+#include "runtime/heap/modes.h"
 #include "runtime/heap/probes.h"
-#include "runtime/heap/watch.h"
+#include "runtime/heap/sites.h"
 
 HOT_INLINE void row_open_for_change(struct ledger_row *row)
 {
@@ -32,6 +39,7 @@ HOT_INLINE void row_count_free(struct ledger_row *row, size_t size)
 
 HOT_INLINE void account_put(struct lane *lane, struct site site, uintptr_t address, size_t size)
 {
+    INVARIANT(lane->entered && !(address & block_map.misplaced_bits));
     if (unlikely(!block_map_put(address, size, site.label | lane->birth)))
         runtime_stop(TROUBLE_NO_MEMORY);
     lane->last_block = address;
@@ -71,28 +79,28 @@ HOT_INLINE bool account_is_plain(const struct lane *lane, uint64_t slot, enum le
 
 HOT_INLINE void account_own_free(struct lane *lane, uint64_t slot, uintptr_t address, size_t size)
 {
-    struct ledger_row *row = journal_row(slot_context(slot));
+    struct ledger_row *row = ledger_row_at(slot_context(slot));
+    INVARIANT(slot_state(slot) == SLOT_LIVE && slot_lane(slot) == lane->tag && lane->entered);
     PROBE(free, address, size);
     peak_free(&lane->peak, size);
     row_count_free(row, size);
     row->temporary += address == lane->last_block;
 }
 
-/* A block that has left the map, which must happen before the allocator can hand its address to another
- * thread. */
-struct taken_block {
-    uint64_t slot; /* 0 if we did not know the block. */
-    size_t size;
-    uint64_t born;       /* With --detail. */
-    uint64_t stands_for; /* With --sample, this many blocks. */
-    bool skip;           /* The call is a bad one that the allocator must not see. */
-};
+/* Takes any block out of the map, which must happen before the allocator can hand its address to another
+ * thread. One of the next two follows. */
+struct counted_block account_take(struct lane *lane, struct call call, enum ledger_function function,
+                                  uintptr_t address);
+/* Returns the row that counted it, or NULL. */
+struct ledger_row *account_free(struct lane *lane, const struct counted_block *block);
+COLD void account_put_back(struct lane *lane, const struct counted_block *block);
 
-/* These deal with every kind of block, and report bad calls. */
-struct taken_block account_take(struct lane *lane, struct call call, enum ledger_function function,
-                                uintptr_t address);
-void account_free(struct lane *lane, struct taken_block block, uintptr_t address);
-COLD void account_put_back(struct lane *lane, struct taken_block block, uintptr_t address);
+/* For the blocks of pools and devices, whose owners keep slot and note, and which are no part of the peak.
+ * The first chooses the site, which the caller then counts the block in. */
+struct site account_admit_outside(struct lane *lane, struct site site, uintptr_t address, size_t size,
+                                  uint64_t *note);
+struct ledger_row *account_free_outside(struct lane *lane, struct counted_block block);
+
 /* The row in which this lane counts a free of the block, or NULL if the block is not this process's own. */
 struct ledger_row *account_row_for_free(struct lane *lane, uint64_t slot);
 

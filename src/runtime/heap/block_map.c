@@ -24,7 +24,7 @@ static size_t plane_count(void)
 static size_t shadow_size(void)
 {
     return sizeof(struct shadow) + HUGE_PAGE +
-           (plane_count() * PLANE_SLOTS + block_map.births) * sizeof(uint64_t);
+           (plane_count() * PLANE_SLOTS + block_map.notes) * sizeof(uint64_t);
 }
 
 size_t block_map_reserved(void)
@@ -50,11 +50,11 @@ void block_map_unmap(void)
             pages_unmap(region->shadow->mapping);
 }
 
-void block_map_start(bool glibc_spacing, bool with_births, uintptr_t first_break)
+void block_map_start(size_t spacing, bool with_notes, uintptr_t first_break)
 {
-    block_map.plane_bits = glibc_spacing ? 0 : GRANULE - PLANE_STEP;
-    block_map.misplaced_bits = glibc_spacing ? 15 : 7;
-    block_map.births = with_births ? plane_count() * PLANE_SLOTS : 0;
+    block_map.plane_bits = spacing >= GRANULE ? 0 : GRANULE - PLANE_STEP;
+    block_map.misplaced_bits = spacing >= GRANULE ? 15 : 7;
+    block_map.notes = with_notes ? plane_count() * PLANE_SLOTS : 0;
     lowest_possible = first_break;
 }
 
@@ -123,7 +123,7 @@ void block_map_use_page(struct shadow *shadow, size_t page)
             pages_will_fill(&shadow->slots[align_down(page, GROUP) * SLOTS_PER_PAGE], HUGE_PAGE);
     }
     shadow->used[page] = true;
-    costs_add_memory(SLOTS_PER_PAGE * sizeof(uint64_t) * (block_map.births ? 2 : 1));
+    costs_add_memory(SLOTS_PER_PAGE * sizeof(uint64_t) * (block_map.notes ? 2 : 1));
 }
 
 static void index_huge(uintptr_t address, size_t size)

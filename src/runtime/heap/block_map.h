@@ -36,8 +36,7 @@ struct block_map {
     uintptr_t misplaced_bits; /* Set in no block's address. */
     uintptr_t lowest;         /* With `span`, covers all blocks. */
     uintptr_t span;
-    size_t births; /* With --detail, how far after a slot its block's time of birth is; with --sample, its
-                      weight. */
+    size_t notes; /* How far after a slot the note of its block is, if a mode keeps notes. */
     bool indexes_huge;
     struct region regions[REGION_LIMIT];
 };
@@ -50,7 +49,7 @@ struct block {
     uint64_t *slot;
 };
 
-void block_map_start(bool glibc_spacing, bool with_births, uintptr_t first_break);
+void block_map_start(size_t spacing, bool with_notes, uintptr_t first_break);
 
 /* The address space that the map takes. */
 size_t block_map_reserved(void);
@@ -127,6 +126,16 @@ HOT_INLINE size_t block_map_size(uintptr_t address, uint64_t slot)
 {
     return likely(slot >> SLOT_SIZE_SHIFT != SLOT_HUGE) ? slot >> SLOT_SIZE_SHIFT
                                                         : block_map_huge_size(address);
+}
+
+/* The live block that starts at exactly this address. */
+HOT_INLINE bool block_map_find(uintptr_t address, struct block *block)
+{
+    uint64_t *slot = block_map_slot(address);
+    if (!slot || !slot_is_live(*slot) || !block_map_starts_at(*slot, address))
+        return false;
+    *block = (struct block){ address, block_map_size(address, *slot), slot };
+    return true;
 }
 
 /* The live block that starts last, at `address` or at most `reach` bytes before it. */

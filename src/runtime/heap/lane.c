@@ -1,13 +1,13 @@
 #include "runtime/heap/lane.h"
 
-#include "launch/kernel.h"
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
+#include "freestanding/kernel.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
-#include "runtime/heap/allocator.h"
-#include "runtime/heap/trace.h"
+#include "runtime/heap/modes.h"
 #include "runtime/heap/window.h"
-#include "runtime/process/threads.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/libc/threads.h"
+#include "runtime/loader/linking.h"
 
 #include <sys/prctl.h>
 
@@ -21,7 +21,7 @@ THREAD_LOCAL struct lane *this_lane = (struct lane *)closed_lane;
 static THREAD_LOCAL int ignoring;
 
 static uint32_t lane_count;
-static uint32_t tag_count; /* Goes on counting after a fork, so that inherited blocks are nobody's own. */
+static uint32_t tag_count; /* Not reset by a fork, so that no inherited block has the tag of a new lane. */
 static struct lane *spare_lanes;
 
 static bool has_lane(void)
@@ -32,14 +32,12 @@ static bool has_lane(void)
 static void set_labels(struct lane *lane)
 {
     uint64_t tag = (uint64_t)lane->tag << SLOT_LANE_SHIFT;
-    bool is_watched =
-        session_has(SESSION_DETAIL | SESSION_TRACE) || session.sample_interval || session.heap_limit;
     lane->birth = (lane->paused ? (uint64_t)SLOT_UNCOUNTED_LANE << SLOT_LANE_SHIFT : tag) |
                   (ignoring > 0 ? SLOT_IGNORED : SLOT_LIVE);
     /* No block is of the family FAMILY_NONE, so with that every free takes the slow way. */
-    bool frees_quickly = lane->tag && !is_watched && !session_has(SESSION_VALGRIND_MODE);
+    bool frees_quickly = lane->tag && !modes.see_all_frees;
     lane->ownership = tag | SLOT_LIVE | (frees_quickly ? 0 : FAMILY_NONE << SLOT_FAMILY_SHIFT);
-    lane->attention = is_watched || lane->paused ? UINT64_MAX : SIZES_SAMPLED;
+    lane->attention = modes.see_all_allocations || lane->paused ? UINT64_MAX : SIZES_SAMPLED;
 }
 
 static uint32_t take_tag(void)
@@ -50,7 +48,7 @@ static uint32_t take_tag(void)
 static void follow_window(struct lane *lane)
 {
     LOCK_TABLES;
-    /* With a new tag, the lane's older blocks are nobody's own, and their frees take the way that checks. */
+    /* A new tag keeps the blocks from before a reset off the fast way, which would take them off the peak. */
     if (lane->resets != window.resets) {
         lane->tag = take_tag();
         lane->rows_left = 0;
@@ -83,7 +81,7 @@ void lane_obey(struct lane *lane)
 
 static void log_thread(const struct lane *lane)
 {
-    struct ledger_thread *record = journal_begin(sizeof *record);
+    struct ledger_thread *record = ledger_begin(sizeof *record);
     if (!record)
         return;
     record->lane = lane->id;
@@ -91,7 +89,7 @@ static void log_thread(const struct lane *lane)
         record->tid = kernel_tid();
         prctl(PR_GET_NAME, record->name);
     }
-    journal_commit(record, RECORD_THREAD);
+    ledger_commit(record, RECORD_THREAD);
 }
 
 void lane_log_own_name(void)
@@ -165,7 +163,7 @@ bool lane_is_interrupted(uintptr_t stack_pointer)
 static bool is_allocators_own(struct call call)
 {
     uintptr_t caller = arch_code_address(call.record[1]);
-    return !allocator.is_glibc && (range_has(allocator.extent, caller) || linking_is_own(caller));
+    return allocator.kind->calls_itself && (range_has(allocator.extent, caller) || linking_is_own(caller));
 }
 
 struct lane *lane_enter_slowly(struct call call)
@@ -218,7 +216,7 @@ void lane_wind_down(void)
         peak_leave(&this_lane->peak);
 }
 
-void lane_retire(struct lane *lane)
+void lane_retire(struct lane *lane, void (*release)(struct lane *))
 {
     LOCK_TABLES;
     while (lane) {
@@ -226,7 +224,7 @@ void lane_retire(struct lane *lane)
         if (lane->peak.rank)
             peak_leave(&lane->peak);
         routes_clear(&lane->routes);
-        trace_release(lane);
+        release(lane);
         if (lane->shared_by_threads) {
             lane->entered = 0;
             lane->last_block = 0;
@@ -247,5 +245,4 @@ void lanes_reset(void)
     this_lane = (struct lane *)closed_lane;
     lane_count = 0;
     spare_lanes = NULL;
-    trace_reset();
 }

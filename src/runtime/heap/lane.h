@@ -1,8 +1,14 @@
 /* A lane holds all that one thread writes while it allocates, so that threads share no written cache line.
- * A signal handler that allocates while its thread is inside a hook gets a second lane. */
+ *
+ * A hook enters its thread's lane, does its work there without a lock, and leaves. One comparison on entry
+ * notices all that is rare: a fork, an unloaded library, a new period, the end of tracking, or a lane that is
+ * in use. That last means that a signal handler is allocating, and it gets a second lane.
+ *
+ * Each lane has a tag, which its blocks carry in their slots. A free that finds its own lane's tag counts in
+ * the block's row. Any other free counts in a debit row of the freeing lane. */
 #pragma once
 
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/heap/peak.h"
 #include "runtime/unwind/routes.h"
 
@@ -111,6 +117,6 @@ bool lane_heap_is_empty(void);
 void lane_settle(void);
 /* The calling thread is ending, but may yet allocate. */
 void lane_wind_down(void);
-/* Its thread is gone. */
-void lane_retire(struct lane *lane);
+/* Its thread is gone. `release` takes back what others have given it and its nested lanes. */
+void lane_retire(struct lane *lane, void (*release)(struct lane *));
 void lanes_reset(void);

@@ -1,10 +1,11 @@
 #include "runtime/heap/peak.h"
 
 #include "ledger/message.h"
-#include "runtime/core/journal.h"
+#include "runtime/core/debug.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/quick_lock.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 
 enum { LARGEST_CREDIT = 128 << 10, EXACT_SETTLEMENTS = 4096, DEBTOR_LIMIT = 4096, TOLERANCE = 128 };
 
@@ -28,10 +29,10 @@ static void start_epoch(int64_t peak)
 {
     uint64_t epoch = atomic_load_explicit(&gate.peak_epoch, memory_order_relaxed) + 1;
     /* The ledger's goes first, so that no row is ever ahead of it. */
-    atomic_store_explicit(&journal.header->peak_epoch, epoch, memory_order_relaxed);
+    atomic_store_explicit(&ledger.header->peak_epoch, epoch, memory_order_relaxed);
     atomic_store_explicit(&gate.peak_epoch, epoch, memory_order_release);
-    journal.header->peak = heap.peak = peak;
-    journal.header->peak_time =
+    ledger.header->peak = heap.peak = peak;
+    ledger.header->peak_time =
         ledger_clock(session_has(SESSION_DETAIL) ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
 }
 
@@ -110,7 +111,7 @@ static void settle_among_others(struct peak_share *share, size_t freed)
     heap.total -= (int64_t)freed;
     if (share->rank)
         grant(share, within_limits(heap.debtor_count > 2 ? room_for_credit() / 2 : room_for_credit()));
-    journal.header->peak_error = greater(journal.header->peak_error, (uint64_t)allowance());
+    ledger.header->peak_error = greater(ledger.header->peak_error, (uint64_t)allowance());
 }
 
 static void settle_alone(struct peak_share *share, size_t freed)
@@ -132,7 +133,7 @@ void peak_settle(struct peak_share *share, size_t freed)
     if (unlikely(heap.restarts_done != heap.restarts)) {
         heap.restarts_done = heap.restarts;
         heap.total = 0;
-        journal.header->peak_error = 0;
+        ledger.header->peak_error = 0;
         start_epoch(0);
     }
     heap.total += pending_of(share);
@@ -143,7 +144,9 @@ void peak_settle(struct peak_share *share, size_t freed)
         settle_alone(share, freed);
     else
         settle_among_others(share, freed);
-    journal.header->rough_heap = heap.total;
+    INVARIANT(!share->rank || debtors[share->rank - 1] == share);
+    INVARIANT(heap.debtor_count || !heap.credits);
+    ledger.header->rough_heap = heap.total;
     quick_lock_release(&heap.lock);
 }
 
@@ -183,5 +186,5 @@ void peak_reset(void)
 {
     heap = (struct heap){ 0 };
     gate.peak_epoch = 1;
-    journal.header->peak_epoch = 1;
+    ledger.header->peak_epoch = 1;
 }

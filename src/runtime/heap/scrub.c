@@ -1,11 +1,11 @@
 #include "runtime/heap/scrub.h"
 
+#include "freestanding/kernel.h"
 #include "launch/environment.h"
-#include "launch/kernel.h"
 #include "runtime/core/pages.h"
-#include "runtime/core/runtime.h"
-#include "runtime/heap/allocator.h"
+#include "runtime/core/state.h"
 #include "runtime/heap/block_map.h"
+#include "runtime/libc/allocator.h"
 
 #include <stdlib.h>
 
@@ -31,7 +31,7 @@ static struct buffer {
     bool was_skipped;
 } buffers[BUFFERS];
 
-static bool may_zero;
+static bool is_started, may_zero;
 static int perturbation;
 
 static int perturbation_in(char **environment)
@@ -48,14 +48,14 @@ static int perturbation_in(char **environment)
 
 void scrub_set_perturbation(int byte)
 {
-    perturbation = allocator.is_glibc ? byte : 0;
-    may_zero = allocator.is_glibc && !perturbation && !session_has(SESSION_VALGRIND_MODE) &&
-               !session.sample_interval;
+    perturbation = allocator.kind->has_chunks ? byte : 0;
+    may_zero = is_started && !allocator.kind->may_fill_blocks && !perturbation && !policy.keeps_contents;
     scrub_zeroes_below = may_zero && !allocator.slack_is_used ? LARGEST_ZEROED + 1 : 0;
 }
 
 void scrub_start(char **environment)
 {
+    is_started = true;
     scrub_set_perturbation(perturbation_in(environment));
 }
 
@@ -163,7 +163,7 @@ static void sift_buffer(const struct ledger_row *site_row, struct range block, s
 
 void scrub_rest(const struct ledger_row *site_row, struct range block, size_t kept)
 {
-    if (session.sample_interval)
+    if (!is_started)
         return;
     size_t size = allocator_size_in_use(block.start, block.end - block.start);
     struct range rest = { block.start + align_up(kept, sizeof(uintptr_t)), block.start + size };
@@ -174,7 +174,7 @@ void scrub_rest(const struct ledger_row *site_row, struct range block, size_t ke
         memset((void *)rest.start, 0, size);
     else if (size < SMALLEST_SCRATCH || kept)
         scrub_sift(rest);
-    else if (!allocator.is_glibc || allocator.placement.end ||
+    else if (!allocator.kind->has_chunks || allocator.placement.end ||
              !(word_at(block.start - sizeof(size_t)) & GLIBC_IS_MAPPED))
         sift_buffer(site_row, rest, block.end - block.start);
 }

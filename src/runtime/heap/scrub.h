@@ -19,6 +19,7 @@
 /* Blocks below this size are zeroed. It is 0 when none are. */
 INTERNAL size_t scrub_zeroes_below;
 
+/* Without this nothing is scrubbed, as when no scan will come. */
 void scrub_start(char **environment);
 /* The program has set glibc's M_PERTURB. */
 void scrub_set_perturbation(int byte);

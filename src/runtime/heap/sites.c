@@ -1,16 +1,17 @@
 #include "runtime/heap/sites.h"
 
-#include "runtime/core/journal.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
-#include "runtime/gpu/loading.h"
-#include "runtime/gpu/vendor.h"
-#include "runtime/heap/allocator.h"
-#include "runtime/hooks/hooks.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/loader/linking.h"
+#include "runtime/loader/loads.h"
+#include "runtime/loader/modules.h"
 #include "runtime/unwind/crosscheck.h"
 #include "runtime/unwind/frames.h"
-#include "runtime/unwind/modules.h"
 
 enum { FIRST_ENTRIES = 16, FEWEST_ROWS = 3, MOST_ROWS = 255, WRAPPER_DEPTH = 4, WALKS_PER_ROUTE = 31 };
+
+const struct site_judge *site_judge;
 
 static struct ledger_row spare_row;
 static _Atomic bool seen_malloc;
@@ -22,7 +23,7 @@ HOT_INLINE struct lane_entry *probe(const struct lane *lane, uint64_t key)
     for (size_t index = half >> lane->entry_shift;; index++) {
         struct lane_entry *entry = &lane->entries[index & lane->entry_mask];
         if (!entry->context ||
-            (entry->key_half == half && likely(journal_row(entry->context)->key == (uint32_t)key)))
+            (entry->key_half == half && likely(ledger_row_at(entry->context)->key == (uint32_t)key)))
             return entry;
     }
 }
@@ -63,13 +64,13 @@ static uint32_t take_row(struct lane *lane, uint64_t key)
         return 0;
     if (!lane->rows_left) {
         uint32_t count = (uint32_t)lesser(greater(lane->entry_count / 2, FEWEST_ROWS), MOST_ROWS);
-        lane->next_row = journal_add_rows(count);
+        lane->next_row = ledger_add_rows(count);
         if (!lane->next_row)
             return 0;
         lane->rows_left = count;
     }
     lane->rows_left--;
-    struct ledger_row *row = journal_row(lane->next_row);
+    struct ledger_row *row = ledger_row_at(lane->next_row);
     row->key = (uint32_t)key;
     __builtin_prefetch(row + 2, 1);
     return lane->next_row++;
@@ -96,7 +97,7 @@ static bool log_site(struct lane *lane, uint32_t context, enum ledger_function f
     size_t shared = lesser(walker->unchanged, lane->logged_depth);
     while (shared < lesser(walker->depth, lane->logged_depth) && lane->logged[shared] == steps[shared].frame)
         shared++;
-    struct ledger_site *record = journal_begin(sizeof *record + (walker->depth - shared) * sizeof(uint32_t));
+    struct ledger_site *record = ledger_begin(sizeof *record + (walker->depth - shared) * sizeof(uint32_t));
     if (!record)
         return false;
     __builtin_prefetch((char *)record + 256, 1);
@@ -105,26 +106,28 @@ static bool log_site(struct lane *lane, uint32_t context, enum ledger_function f
     record->period = lane->period;
     record->function = (uint8_t)function;
     record->is_vendors =
-        unlikely(vendor_is_present) && vendor_claims_site(walker, context, ledger_function_is_gpu(function));
+        unlikely(site_judge) && site_judge->claims(walker, context, ledger_function_is_gpu(function));
     record->is_cut = walker->is_cut;
     record->shared = (uint16_t)shared;
     record->frame_count = (uint32_t)(walker->depth - shared);
     lane->logged_depth = shared;
     for (size_t i = shared; i < walker->depth; i++)
         record->frames[i - shared] = lane->logged[i] = steps[i].frame;
-    journal_commit(record, RECORD_SITE);
+    ledger_commit(record, RECORD_SITE);
     walker->unchanged = lane->logged_depth = walker->depth;
     return true;
 }
 
-/* Where the executable wraps malloc, the real caller is a little further out. */
+/* The loader and the allocator keep their blocks where the scan cannot or must not look. Where the executable
+ * wraps malloc, the real caller is a little further out. */
 static bool is_kept_by_system(const struct walker *walker, struct call call)
 {
     size_t depth = lesser(walker->depth, allocator.hidden_by_program ? WRAPPER_DEPTH : 1);
     for (size_t i = 0; i < depth; i++) {
         uintptr_t pc = i ? walker->steps[walker->depth - i].pc : call.record[1];
         const struct module *module = module_by_id(frame_search(arch_code_address(pc))->module);
-        if (module && module->keeps_own_blocks)
+        if (module && (linking_is_loader(module->extent) ||
+                       (module->object && module->object == allocator.own_library)))
             return true;
     }
     return false;
@@ -158,23 +161,17 @@ struct site site_after_wrong_guess(struct lane *lane, struct call call, enum led
     return (struct site){ .label = key };
 }
 
-static void notice_loading(void *walker)
-{
-    loading_notice_allocation(walker);
-    hooks_notice_namespaces();
-}
-
 struct site site_look_up(struct lane *lane, struct call call, enum ledger_function function, uint64_t key)
 {
     struct lane_entry *entry = find_entry(lane, key);
     if (!entry && !(entry = add_site(lane, call, function, key)))
         return (struct site){ &spare_row, 0 };
-    struct site site = { journal_row(entry->context), (uint64_t)entry->context << SLOT_CONTEXT_SHIFT |
-                                                          slot_family_bits(function) |
-                                                          (entry->kept ? SLOT_KEPT : 0) };
+    struct site site = { ledger_row_at(entry->context), (uint64_t)entry->context << SLOT_CONTEXT_SHIFT |
+                                                            slot_family_bits(function) |
+                                                            (entry->kept ? SLOT_KEPT : 0) };
     /* The loader's stacks get no route, so that each of its allocations comes by here. */
     if (unlikely(entry->kept))
-        call_with_tables(notice_loading, &lane->walker);
+        loads_notice_allocation(&lane->walker);
     else if (entry->walks < WALKS_PER_ROUTE)
         entry->walks++;
     else
@@ -211,19 +208,19 @@ COLD static struct ledger_row *add_debit_row(struct lane *lane, uint32_t context
 {
     bool is_new;
     uint32_t row = site_side_row(lane, context, SIDE_ROW_DEBIT, &is_new);
-    struct ledger_debit *record = row ? journal_begin(sizeof *record) : NULL;
+    struct ledger_debit *record = row ? ledger_begin(sizeof *record) : NULL;
     if (!record)
         return &spare_row;
     record->row = row;
     record->context = context;
-    journal_commit(record, RECORD_DEBIT);
-    return journal_row(row);
+    ledger_commit(record, RECORD_DEBIT);
+    return ledger_row_at(row);
 }
 
 struct ledger_row *site_debit_row(struct lane *lane, uint32_t context)
 {
     const struct lane_entry *entry = find_entry(lane, side_key(context, SIDE_ROW_DEBIT));
-    struct ledger_row *row = likely(entry) ? journal_row(entry->context) : add_debit_row(lane, context);
+    struct ledger_row *row = likely(entry) ? ledger_row_at(entry->context) : add_debit_row(lane, context);
     lane->debits[context % LANE_DEBITS] = (struct lane_debit){ context, row };
     return row;
 }

@@ -1,8 +1,18 @@
-/* Gives each stack of a lane its row of counters, and logs the stack when it is first seen. */
+/* A site is one stack in one lane, with a row of counters in the ledger. The row's number is called a
+ * context, and each block carries it. A stack is logged when it is first seen, and afterwards found by a
+ * guess or by its hash. */
 #pragma once
 
 #include "runtime/heap/lane.h"
 #include "runtime/heap/window.h"
+
+/* Tells the sites that are a GPU vendor's own business. NULL until such a library is loaded. */
+struct site_judge {
+    bool (*claims)(const struct walker *stack, uint32_t context, bool is_device);
+    void (*derive)(uint32_t base, uint32_t variant);
+};
+
+INTERNAL const struct site_judge *site_judge;
 
 /* A site is found in two steps, so that other work can hide the wait for the lane's large table. In between,
  * a site that is not known yet has no row, and its stack's key as its label. */

@@ -3,7 +3,7 @@
 #include "ledger/message.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/heap/peak.h"
 
 #include <string.h>
@@ -31,14 +31,14 @@ static struct history {
 
 static uint32_t log_period(void)
 {
-    struct ledger_period *record = journal_begin(sizeof *record);
+    struct ledger_period *record = ledger_begin(sizeof *record);
     if (!record)
         return 0;
     record->id = ++history.period_count;
     record->resets = window.resets;
     record->paused = window.paused;
     memcpy(record->phase, phase, sizeof phase);
-    journal_commit(record, RECORD_PERIOD);
+    ledger_commit(record, RECORD_PERIOD);
     return history.period_count;
 }
 
@@ -80,7 +80,7 @@ static uint32_t find_period(void)
 static void enter_period(void)
 {
     window.paused = paused_on_request || awaits_opening;
-    journal.header->orders.awaits_opening = awaits_opening;
+    ledger.header->orders.awaits_opening = awaits_opening;
     window.period = find_period();
     gate_advance();
 }
@@ -88,8 +88,7 @@ static void enter_period(void)
 static void reset(void)
 {
     window.resets++;
-    window.first_context =
-        journal.first_context + (uint32_t)(journal.header->used / sizeof(struct ledger_row));
+    window.first_context = ledger.first_context + (uint32_t)(ledger.header->used / sizeof(struct ledger_row));
     pages_give(history.known, PERIOD_SLOTS * sizeof *history.known);
     history.known = NULL;
     history.known_count = 0;
@@ -107,14 +106,14 @@ static void apply(enum ledger_action action, const char *name, uint64_t time)
         paused_on_request = action == ACTION_PAUSE;
     }
     enter_period();
-    struct ledger_mark *record = history.mark_count < MARK_LIMIT ? journal_begin(sizeof *record) : NULL;
+    struct ledger_mark *record = history.mark_count < MARK_LIMIT ? ledger_begin(sizeof *record) : NULL;
     if (!record)
         return;
     history.mark_count++;
     record->time = time;
     record->action = action;
     record->period = window.period;
-    journal_commit(record, RECORD_MARK);
+    ledger_commit(record, RECORD_MARK);
 }
 
 static bool has_changed(uint32_t *obeyed, uint32_t ordered)
@@ -128,7 +127,7 @@ void window_obey(void)
 {
     KEEP_ERRNO;
     LOCK_TABLES;
-    struct ledger_orders *orders = &journal.header->orders;
+    struct ledger_orders *orders = &ledger.header->orders;
     uint32_t pending = orders->pending;
     if (awaits_opening && ledger_now() >= session.opening) {
         awaits_opening = false;
@@ -156,7 +155,7 @@ void window_change(enum ledger_action action, const char *name)
 void window_start(void)
 {
     history = (struct history){ 0 };
-    window = (struct window){ .first_context = journal.first_context };
+    window = (struct window){ .first_context = ledger.first_context };
     awaits_opening = session.opening && ledger_now() < session.opening;
     if (awaits_opening || paused_on_request || *phase)
         enter_period();

@@ -2,7 +2,7 @@
  * tracked and scanned. A change reaches the threads through the gate. */
 #pragma once
 
-#include "runtime/core/journal.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/heap/slot.h"
 
 /* Changes under the tables' lock. */
@@ -23,7 +23,7 @@ static inline bool window_counts(uint64_t slot)
 
 HOT_INLINE bool window_has_orders(void)
 {
-    return atomic_load_explicit(&journal.header->orders.pending, memory_order_relaxed);
+    return atomic_load_explicit(&ledger.header->orders.pending, memory_order_relaxed);
 }
 
 void window_obey(void);

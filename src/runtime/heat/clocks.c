@@ -1,6 +1,6 @@
 #include "runtime/heat/clocks.h"
 
-#include "launch/kernel.h"
+#include "freestanding/kernel.h"
 #include "runtime/core/pages.h"
 #include "runtime/heat/locate.h"
 

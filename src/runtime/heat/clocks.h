@@ -2,18 +2,9 @@
  * clock. Neither ticks while the thread waits, keeps a descriptor, or outlives an exec. */
 #pragma once
 
-#include "runtime/core/support.h"
+#include "runtime/libc/threads.h"
 
 #include <signal.h>
-
-/* A zeroed one is stopped. */
-struct thread_clock {
-    void *event, *address_event; /* Their mappings, which keep them alive. */
-    bool has_timer;
-    int timer;
-    uint64_t period;
-    uint64_t last_tick;
-};
 
 /* For the calling thread. It replaces what was running. */
 void clock_start(struct thread_clock *clock, uint64_t period);

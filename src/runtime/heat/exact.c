@@ -1,13 +1,13 @@
 #include "runtime/heat/exact.h"
 
-#include "runtime/core/journal.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/heat/locate.h"
 #include "runtime/heat/sampler.h"
+#include "runtime/loader/modules.h"
 #include "runtime/unwind/cfi.h"
-#include "runtime/unwind/modules.h"
 
 /* Every event is reported at first, then every second, and so on. */
 enum {
@@ -55,13 +55,13 @@ static uint64_t report(enum exact_event event, uintptr_t address, uint64_t weigh
 
 static void log_totals(void)
 {
-    uint32_t row = journal_add_rows(1);
-    struct ledger_exact *record = row ? journal_begin(sizeof *record) : NULL;
-    totals = record ? (struct exact_totals *)journal_row(row) : NULL;
+    uint32_t row = ledger_add_rows(1);
+    struct ledger_exact *record = row ? ledger_begin(sizeof *record) : NULL;
+    totals = record ? (struct exact_totals *)ledger_row_at(row) : NULL;
     if (!record)
         return;
     record->first_row = row;
-    journal_commit(record, RECORD_EXACT);
+    ledger_commit(record, RECORD_EXACT);
 }
 
 const struct exact_link *exact_connect(void)

@@ -1,12 +1,12 @@
 #include "runtime/heat/locate.h"
 
-#include "runtime/core/journal.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/heap/block_map.h"
-#include "runtime/process/threads.h"
-#include "runtime/resident/regions.h"
-#include "runtime/unwind/modules.h"
+#include "runtime/libc/threads.h"
+#include "runtime/loader/modules.h"
+#include "runtime/memory/regions.h"
 
 enum { LOWEST_POINTER = 1 << 16, ADDRESS_BITS = 56 };
 
@@ -51,14 +51,14 @@ struct heat_place heat_locate(uintptr_t address)
     if (!block_map_containing(address, &block))
         return locate_outside_heap(address);
     uint32_t context = slot_context(*block.slot);
-    int64_t held = context && context >= journal.first_context ? ledger_row_live(journal_row(context)) : 0;
+    int64_t held = context && context >= ledger.first_context ? ledger_row_live(ledger_row_at(context)) : 0;
     return (struct heat_place){ block.start, block.size, held > 0 ? (uint64_t)held : 0, HEAT_BLOCK, context };
 }
 
 void heat_log_touch(enum exact_event kind, uint64_t time, uintptr_t address, uint64_t weight)
 {
     struct heat_place place = heat_locate(address);
-    struct ledger_touch *record = journal_begin(sizeof *record);
+    struct ledger_touch *record = ledger_begin(sizeof *record);
     if (!record)
         return;
     record->time = time;
@@ -66,5 +66,5 @@ void heat_log_touch(enum exact_event kind, uint64_t time, uintptr_t address, uin
     record->weight = weight;
     record->place = place;
     record->kind = kind;
-    journal_commit(record, RECORD_TOUCH);
+    ledger_commit(record, RECORD_TOUCH);
 }

@@ -1,15 +1,16 @@
 #include "runtime/heat/sampler.h"
 
 #include "ledger/message.h"
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/heap/block_map.h"
+#include "runtime/heat/clocks.h"
 #include "runtime/heat/locate.h"
-#include "runtime/process/threads.h"
-#include "runtime/unwind/modules.h"
+#include "runtime/libc/threads.h"
+#include "runtime/loader/linking.h"
+#include "runtime/loader/modules.h"
 
 #include <string.h>
 
@@ -102,7 +103,7 @@ static void log_tick(const struct registers *registers, uint64_t now, uint64_t p
     size_t count = add_place(places, 0, registers->pc);
     for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++)
         count = add_place(places, count, registers->value[i]);
-    struct ledger_tick *tick = journal_begin(sizeof *tick + count * sizeof *places);
+    struct ledger_tick *tick = ledger_begin(sizeof *tick + count * sizeof *places);
     if (!tick)
         return;
     tick->time = now;
@@ -115,7 +116,7 @@ static void log_tick(const struct registers *registers, uint64_t now, uint64_t p
     copy_code(tick);
     memcpy(tick->registers, registers->value, sizeof registers->value);
     memcpy(tick->places, places, count * sizeof *places);
-    journal_commit(tick, RECORD_TICK);
+    ledger_commit(tick, RECORD_TICK);
 }
 
 static void log_slow_load(uintptr_t address, uint64_t latency)

@@ -1,6 +1,6 @@
 /* The calls that open descriptors. Only the runtime for --track-fds has these hooks. */
-#include "runtime/process/descriptors.h"
-#include "runtime/core/linking.h"
+#include "runtime/modes/descriptors.h"
+#include "runtime/loader/linking.h"
 
 #include <dirent.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 /* Every way to start a program. libc's forms call one another directly, so each needs a hook. */
-#include "launch/kernel.h"
+#include "freestanding/kernel.h"
 #include "ledger/message.h"
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/ledger_writer.h"
+#include "runtime/core/state.h"
 #include "runtime/gpu/vendor.h"
+#include "runtime/loader/linking.h"
 #include "runtime/process/children.h"
 
 #include <paths.h>
@@ -30,7 +30,7 @@ EXPORT pid_t fork(void)
     if (child > 0)
         child_announce_fork(child, time);
     else if (child < 0)
-        journal.header->forks_arrived++;
+        ledger.header->forks_arrived++;
     return child;
 }
 

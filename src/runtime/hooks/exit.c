@@ -1,6 +1,6 @@
 /* The ways out of a process that no handler sees, and the order of the handlers for those that one does. */
-#include "runtime/core/linking.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
+#include "runtime/loader/linking.h"
 #include "runtime/process/ending.h"
 
 #include <fcntl.h>

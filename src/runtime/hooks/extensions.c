@@ -1,11 +1,8 @@
-/* The allocators' own entry points, whose blocks programs mix with malloc's. We do not export these names,
- * since libraries test for them to learn which allocator they have; the references to them are changed
- * instead. */
-#include "runtime/core/linking.h"
-#include "runtime/heap/allocator.h"
-#include "runtime/heap/quota.h"
-#include "runtime/hooks/hooks.h"
+#include "runtime/hooks/extensions.h"
+
 #include "runtime/hooks/tracking.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/modes/quota.h"
 
 #include <malloc.h>
 #include <string.h>
@@ -29,7 +26,7 @@ static void *rallocx(void *block, size_t size, int flags)
     struct lane *lane = lane_enter(call);
     struct move move = track_move_begin(lane, call, FUNCTION_RALLOCX, block);
     return track_move_end(lane, call, FUNCTION_RALLOCX, move,
-                          move.old.skip ? NULL : real_rallocx(block, quota_size(size), flags), size);
+                          move.old.is_withheld ? NULL : real_rallocx(block, quota_size(size), flags), size);
 }
 
 /* Resizes in place, and returns the size that it reached. */
@@ -39,7 +36,7 @@ static size_t xallocx(void *block, size_t size, size_t extra, int flags)
     struct lane *lane = lane_enter(call);
     scrub_cover_slack();
     struct move move = track_move_begin(lane, call, FUNCTION_XALLOCX, block);
-    size_t reached = move.old.skip ? 0 : real_xallocx(block, quota_size(size), extra, flags);
+    size_t reached = move.old.is_withheld ? 0 : real_xallocx(block, quota_size(size), extra, flags);
     bool failed = reached < size;
     track_move_end(lane, call, FUNCTION_XALLOCX, move, failed ? NULL : block, failed ? size : reached);
     return reached;
@@ -154,12 +151,7 @@ static void *mi_strndup(const char *text, size_t limit)
     return text ? copy_text(THIS_CALL, text, strnlen(text, limit)) : NULL;
 }
 
-static const struct extension {
-    const char *name;
-    const char *same_as; /* A standard function, which ignores any further arguments. */
-    void *hook;
-    void *real;
-} extensions[] = {
+const struct extension extensions[] = {
     HOOKED(mallocx),
     HOOKED(rallocx),
     HOOKED(xallocx),
@@ -251,20 +243,5 @@ static const struct extension {
     SAME(tc_deletearray_sized_aligned, _ZdaPvmSt11align_val_t),
 };
 
-void hooks_capture_extensions(void)
-{
-    struct definition definitions[COUNT_OF(extensions)];
-    void *hooks[COUNT_OF(extensions)];
-    size_t count = 0;
-    for (size_t i = 0; allocator.known_library && i < COUNT_OF(extensions); i++) {
-        const struct extension *extension = &extensions[i];
-        definitions[count] = linking_in(allocator.known_library, extension->name);
-        if (!definitions[count].address)
-            continue;
-        if (extension->real)
-            *(void **)extension->real = definitions[count].address;
-        hooks[count++] = extension->hook ? extension->hook : linking_own(extension->same_as).address;
-    }
-    linking_rebind(definitions, hooks, count);
-    linking_redirect(definitions, hooks, count);
-}
+_Static_assert(COUNT_OF(extensions) <= EXTENSION_LIMIT, "the installer has room for all");
+const size_t extension_count = COUNT_OF(extensions);

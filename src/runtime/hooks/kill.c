@@ -1,7 +1,7 @@
 /* Tells the supervisor whom the program kills, since such a child needs no scan. */
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/ledger_writer.h"
+#include "runtime/core/state.h"
+#include "runtime/loader/linking.h"
 
 #include <signal.h>
 
@@ -11,12 +11,12 @@ static void announce(pid_t target, int number)
     KEEP_ERRNO;
     bool is_fatal = number == SIGKILL || number == SIGTERM || number == SIGINT || number == SIGHUP;
     struct ledger_kill *record =
-        is_fatal && runtime_is_tracking() && runtime_owns_ledger() ? journal_begin(sizeof *record) : NULL;
+        is_fatal && runtime_is_tracking() && runtime_owns_ledger() ? ledger_begin(sizeof *record) : NULL;
     if (!record)
         return;
     record->target = target;
     record->signal = number;
-    journal_commit(record, RECORD_KILL);
+    ledger_commit(record, RECORD_KILL);
 }
 
 EXPORT int kill(pid_t target, int number)

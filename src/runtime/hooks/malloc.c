@@ -1,8 +1,8 @@
 /* The malloc family. */
-#include "runtime/core/linking.h"
-#include "runtime/heap/allocator.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/tracking.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/loader/linking.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -38,7 +38,7 @@ __attribute__((noinline)) static void *move_block(struct call call, void *block,
     struct lane *lane = lane_enter(call);
     struct move move = track_move_begin(lane, call, FUNCTION_REALLOC, block);
     return track_move_end(lane, call, FUNCTION_REALLOC, move,
-                          move.old.skip ? NULL : allocator.realloc(block, size), size);
+                          move.old.is_withheld ? NULL : allocator.realloc(block, size), size);
 }
 
 HOT_INLINE void *resize(struct call call, void *block, size_t size)
@@ -100,21 +100,4 @@ EXPORT void *pvalloc(size_t size)
     void *block = allocator.pvalloc(size);
     /* The whole of the last page is the caller's. */
     return track_allocation(lane, call, FUNCTION_PVALLOC, block, block ? align_up(size, page_size) : size);
-}
-
-void hooks_capture_libc(void)
-{
-    static const char names[][16] = { "malloc",        "free",     "calloc", "realloc", "posix_memalign",
-                                      "aligned_alloc", "memalign", "valloc", "pvalloc" };
-    if (!allocator.is_glibc || allocator.hidden_by_program)
-        return;
-    struct definition definitions[COUNT_OF(names)];
-    void *hooks[COUNT_OF(names)];
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        definitions[i] = linking_next(names[i]);
-        hooks[i] = linking_own(names[i]).address;
-        if (definitions[i].object != allocator.library)
-            return;
-    }
-    linking_redirect(definitions, hooks, COUNT_OF(names));
 }

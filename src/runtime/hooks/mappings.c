@@ -1,13 +1,13 @@
 /* Tells the memory that an allocator takes from the kernel from the memory that the program takes itself,
  * and notes the stacks of the latter. */
-#include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
-#include "runtime/heap/address_space.h"
-#include "runtime/heap/allocator.h"
-#include "runtime/resident/regions.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/loader/linking.h"
+#include "runtime/loader/modules.h"
+#include "runtime/memory/regions.h"
+#include "runtime/modes/address_space.h"
 #include "runtime/scan/roots.h"
-#include "runtime/unwind/modules.h"
 
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -26,8 +26,7 @@ static struct range pages_of(void *start, size_t size)
 
 static void note_mapping(void *start, size_t size, bool allocators)
 {
-    if ((allocator.known_library || allocator.placement.end) && start != MAP_FAILED &&
-        !runtime_has_withdrawn())
+    if ((allocator.own_library || allocator.placement.end) && start != MAP_FAILED && !runtime_has_withdrawn())
         allocator_note_mapping(pages_of(start, size), allocators);
 }
 

@@ -1,14 +1,14 @@
 /* The calls by which a program limits or locks its own memory, which must not count ours. */
-#include "launch/kernel.h"
-#include "launch/text.h"
-#include "runtime/core/linking.h"
+#include "freestanding/kernel.h"
+#include "freestanding/text.h"
 #include "runtime/core/list.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 #include "runtime/core/procfs.h"
-#include "runtime/core/runtime.h"
-#include "runtime/heap/address_space.h"
+#include "runtime/core/state.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/loader/linking.h"
+#include "runtime/modes/address_space.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>

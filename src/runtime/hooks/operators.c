@@ -1,125 +1,21 @@
-/* Every form of C++ new and delete.
- *
- * The C++ library's own forms only wrap malloc and free, so where all are the library's we call those
- * ourselves. Where the program has replaced any, every form is passed on, and we see the malloc that it ends
- * in.
- *
- * A C program must not seem to have these forms, so ours are withdrawn. If a plugin then brings libstdc++,
- * its symbols are pointed at them. */
-#include "runtime/core/linking.h"
-#include "runtime/core/unexported.h"
-#include "runtime/heap/allocator.h"
-#include "runtime/heap/quota.h"
+#include "runtime/hooks/operators.h"
+
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/tracking.h"
-
-enum { OPERATOR_COUNT = FUNCTION_COUNT - FUNCTION_NEW };
-
-enum service {
-    SERVE_UNDECIDED,
-    SERVE_BY_MALLOC,
-    SERVE_BY_ALLOCATOR, /* It has its own forms, which do not call malloc. */
-    SERVE_BY_PASSING_ON,
-};
+#include "runtime/libc/allocator.h"
+#include "runtime/modes/quota.h"
 
 /* Sizes, alignments and references all travel in integer registers, and spare ones are ignored. */
 typedef void *new_function(size_t, uintptr_t, uintptr_t);
 typedef void delete_function(void *, uintptr_t, uintptr_t);
 
-static struct form {
-    enum service service;
-    void *next;
-    void *hook; /* Ours, which no lookup finds once it is withdrawn. */
-} forms[OPERATOR_COUNT];
-
+struct operator_form operator_forms[OPERATOR_COUNT];
 bool operators_wrap_malloc;
-
-/* The program started without operators, and no library has brought any but libstdc++'s. */
-static bool follows_plugins;
-static const struct link_map *late_library;
-
-void hooks_start_operators(void)
-{
-    struct definition absent[OPERATOR_COUNT];
-    size_t absent_count = 0;
-    bool replaced = allocator.hidden_by_program;
-    for (enum ledger_function function = FUNCTION_NEW; function < FUNCTION_COUNT; function++) {
-        const char *symbol = ledger_function_symbol(function);
-        struct definition next = linking_next(symbol);
-        struct form *form = &forms[function - FUNCTION_NEW];
-        struct definition own = linking_own(symbol);
-        form->hook = own.address;
-        form->next = next.address;
-        form->service = next.object == allocator.library ? SERVE_BY_ALLOCATOR : SERVE_BY_PASSING_ON;
-        bool is_standard =
-            linking_is_named(next.object, "libstdc++.") || linking_is_named(next.object, "libc++");
-        replaced |= linking_earlier(symbol).address || (next.address && !is_standard);
-        if (!next.address)
-            absent[absent_count++] = own;
-    }
-    for (struct form *form = forms; form < forms + OPERATOR_COUNT; form++)
-        if (!replaced || !form->next)
-            form->service = SERVE_BY_MALLOC;
-    operators_wrap_malloc = !replaced;
-    /* A C++ plugin of a C program must find its own, or its library's, as it would without us. */
-    linking_redirect(absent, NULL, absent_count);
-    follows_plugins = !replaced && absent_count == OPERATOR_COUNT;
-}
-
-static void adopt_library(const struct link_map *object)
-{
-    struct definition definitions[OPERATOR_COUNT];
-    void *hooks[OPERATOR_COUNT];
-    size_t count = 0;
-    for (size_t i = 0; i < OPERATOR_COUNT; i++) {
-        definitions[count] = linking_in(object, ledger_function_symbol(FUNCTION_NEW + i));
-        hooks[count] = forms[i].hook;
-        forms[i].next = definitions[count].address;
-        count += forms[i].next != NULL;
-    }
-    linking_redirect(definitions, hooks, count);
-    late_library = object;
-}
-
-static bool brings_allocator(const struct link_map *object)
-{
-    bool brings = linking_in(object, "malloc").address || linking_in(object, "free").address;
-    for (enum ledger_function function = FUNCTION_NEW; !brings && function < FUNCTION_COUNT; function++)
-        brings = linking_in(object, ledger_function_symbol(function)).address;
-    return brings;
-}
-
-void hooks_notice_library(const struct link_map *object)
-{
-    hooks_notice_unwinder(object);
-    if (!follows_plugins)
-        return;
-    if (!late_library && linking_is_named(object, "libstdc++.")) {
-        /* A program with code for exceptions may have a static copy, whose calls we would not see. */
-        follows_plugins = unexported_lacks_section(".gcc_except_table");
-        if (follows_plugins)
-            adopt_library(object);
-    } else if (brings_allocator(object)) {
-        /* libstdc++'s forms may be bound to these, and blocks may pass between the two. */
-        follows_plugins = false;
-        allocator.operators_are_mixed = late_library;
-        for (size_t i = 0; late_library && i < OPERATOR_COUNT; i++)
-            forms[i].service = SERVE_BY_PASSING_ON;
-    }
-}
-
-void hooks_forget_library(uintptr_t object)
-{
-    hooks_forget_unwinder(object);
-    hooks_forget_namespace(object);
-    if ((uintptr_t)late_library == object)
-        late_library = NULL;
-}
 
 __attribute__((noinline)) static void *new_otherwise(struct call call, enum ledger_function function,
                                                      size_t size, uintptr_t second, uintptr_t third)
 {
-    const struct form *form = &forms[function - FUNCTION_NEW];
+    const struct operator_form *form = &operator_forms[function - FUNCTION_NEW];
     struct lane *lane = form->service == SERVE_BY_ALLOCATOR ? lane_enter(call) : NULL;
     size_t asked = lane ? quota_size(size) : size;
     /* Now, since the call is about to throw. */
@@ -146,7 +42,7 @@ HOT_INLINE void *allocate(enum ledger_function function, size_t size, size_t ali
 
 HOT_INLINE enum service service_of(enum ledger_function function)
 {
-    const struct form *form = &forms[function - FUNCTION_NEW];
+    const struct operator_form *form = &operator_forms[function - FUNCTION_NEW];
     if (unlikely(form->service == SERVE_UNDECIDED))
         runtime_is_tracking();
     return form->service;
@@ -174,7 +70,7 @@ HOT_INLINE void serve_delete(struct call call, enum ledger_function function, vo
                              uintptr_t third)
 {
     enum service service = service_of(function);
-    delete_function *next = (delete_function *)forms[function - FUNCTION_NEW].next;
+    delete_function *next = (delete_function *)operator_forms[function - FUNCTION_NEW].next;
     if (likely(service == SERVE_BY_MALLOC)) {
         if (likely(block))
             TRACK_FREE(call, function, block, allocator.free(block));

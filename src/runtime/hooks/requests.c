@@ -1,10 +1,10 @@
 /* What programs ask of us: through memloupe.h, and through LeakSanitizer's interface. */
 #include "memloupe.h"
-#include "runtime/core/linking.h"
 #include "runtime/gpu/objects.h"
-#include "runtime/heap/pools.h"
-#include "runtime/heap/watch.h"
+#include "runtime/heap/variants.h"
 #include "runtime/heat/exact.h"
+#include "runtime/loader/linking.h"
+#include "runtime/modes/pools.h"
 #include "runtime/scan/roots.h"
 #include "runtime/scan/scan.h"
 
@@ -52,14 +52,14 @@ static void name_type(struct call call, uintptr_t address, const char *type)
     if (!pools_name_type(lane, address, type, call.record[1]) &&
         !object_name_type(lane, address, type, call.record[1]) &&
         block_map_preceding(address, HEADER_REACH, &block) && address - block.start < greater(block.size, 1))
-        watch_name_type(lane, &block, type, call.record[1]);
+        variant_name_type(lane, &block, type, call.record[1]);
     lane_leave(lane);
 }
 
 static long change_window(enum ledger_action action, const char *phase)
 {
     /* Valgrind's figures are those of the whole run. */
-    bool applies = action == ACTION_MARK ? phase != NULL : !session_has(SESSION_VALGRIND_MODE);
+    bool applies = action == ACTION_MARK ? phase != NULL : policy.obeys_window;
     if (applies && runtime_owns_ledger() && runtime_is_tracking())
         window_change(action, phase);
     return 0;

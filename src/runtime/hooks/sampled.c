@@ -1,9 +1,10 @@
 /* The busiest hooks, in the build for `run --sample`. They pass most calls straight on, and jump to the full
  * hook for the rest, so that it sees the program as its caller. */
-#include "runtime/core/runtime.h"
-#include "runtime/heap/allocator.h"
-#include "runtime/heap/sampling.h"
+#include "runtime/core/state.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/hooks/operators.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/modes/sampling.h"
 
 #include <stdlib.h>
 

@@ -2,10 +2,10 @@
  */
 #include "runtime/process/sandbox.h"
 #include "ledger/message.h"
-#include "runtime/core/linking.h"
 #include "runtime/core/pages.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/loader/linking.h"
 #include "runtime/process/children.h"
 
 #include <linux/prctl.h>
@@ -22,7 +22,7 @@ COLD static void before_seccomp(bool is_strict, long filter)
 {
     KEEP_ERRNO;
     if (runtime_owns_ledger() && (is_strict || sandbox_is_fatal((const struct sock_fprog *)filter)))
-        runtime_withdraw(TROUBLE_SANDBOXED);
+        sandbox_withdraw();
 }
 
 static void before_prctl(long option, long mode, long filter)

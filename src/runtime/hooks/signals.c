@@ -1,16 +1,16 @@
 /* Every way to set or ask for a signal's action, so that the program sees only what it set itself. */
 #include "runtime/process/signals.h"
-#include "runtime/core/linking.h"
 #include "runtime/core/lock.h"
-#include "runtime/core/runtime.h"
-#include "runtime/process/threads.h"
+#include "runtime/core/state.h"
+#include "runtime/libc/threads.h"
+#include "runtime/loader/linking.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     runtime_is_tracking();
-    if (!signal_is_watched(number))
+    if (!signal_is_intercepted(number))
         return NEXT(sigaction)(number, action, old);
     LOCK_TABLES;
     int result = NEXT(sigaction)(number, action, old);
@@ -23,7 +23,7 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
 
 static sighandler_t settle(int number, sighandler_t replaced)
 {
-    if (!signal_is_watched(number) || replaced == SIG_ERR)
+    if (!signal_is_intercepted(number) || replaced == SIG_ERR)
         return replaced;
     LOCK_TABLES;
     struct sigaction old = { .sa_handler = replaced };
@@ -35,7 +35,7 @@ static sighandler_t settle(int number, sighandler_t replaced)
 static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int number, sighandler_t handler)
 {
     runtime_is_tracking();
-    if (!signal_is_watched(number))
+    if (!signal_is_intercepted(number))
         return real(number, handler);
     LOCK_TABLES;
     return settle(number, real(number, handler));

@@ -1,9 +1,9 @@
 /* Starts and joins each thread through us, so that its stack is known. */
-#include "runtime/process/threads.h"
-#include "runtime/core/linking.h"
-#include "runtime/heap/address_space.h"
+#include "runtime/libc/threads.h"
 #include "runtime/heap/lane.h"
-#include "runtime/scan/parking.h"
+#include "runtime/libc/control_signal.h"
+#include "runtime/loader/linking.h"
+#include "runtime/modes/address_space.h"
 
 #include <threads.h>
 
@@ -20,7 +20,7 @@ static int conclude(struct thread *thread, int failure)
     if (failure)
         thread_discard(thread);
     /* glibc installs its own handler for the control signal with the first thread. */
-    parking_listen();
+    control_signal_listen();
     return failure;
 }
 

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "runtime/heap/account.h"
-#include "runtime/heap/allocator.h"
-#include "runtime/heap/bad_calls.h"
-#include "runtime/heap/dangling.h"
 #include "runtime/heap/scrub.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/modes/bad_calls.h"
+#include "runtime/modes/dangling.h"
 #include "runtime/process/signals.h"
 #include "runtime/resident/untouched.h"
 
@@ -57,8 +57,7 @@ static inline void *track_allocation(struct lane *lane, struct call call, enum l
 
 HOT_INLINE bool track_holds_back(uint64_t slot, uintptr_t address, size_t size)
 {
-    return unlikely(journal_row(slot_context(slot))->frees < DANGLING_FIRST_CALLS) &&
-           dangling_hold(address, size);
+    return unlikely(ledger_row_at(slot_context(slot))->frees < FIRST_CALLS) && dangling_hold(address, size);
 }
 
 /* `release` is the statement that frees the block. */
@@ -82,13 +81,13 @@ HOT_INLINE bool track_holds_back(uint64_t slot, uintptr_t address, size_t size)
 /* A block that is being resized. */
 struct move {
     uintptr_t address;
-    struct taken_block old;
+    struct counted_block old;
     size_t in_use; /* A program that asks for the usable size may use more than it asked for. */
     struct site site;
     bool is_plain;
 };
 
-/* If `old.skip` is set, the real function must not be called; pass NULL as its result. */
+/* If `old.is_withheld` is set, the real function must not be called; pass NULL as its result. */
 HOT_INLINE struct move track_move_begin(struct lane *lane, struct call call, enum ledger_function function,
                                         void *block)
 {
@@ -99,7 +98,8 @@ HOT_INLINE struct move track_move_begin(struct lane *lane, struct call call, enu
     atomic_signal_fence(memory_order_seq_cst);
     uint64_t slot = account_take_plain(lane, function, move.address);
     move.is_plain = slot;
-    move.old = likely(slot) ? (struct taken_block){ .slot = slot, .size = block_map_size(move.address, slot) }
+    move.old = likely(slot) ? (struct counted_block){ move.address, block_map_size(move.address, slot), slot,
+                                                      .is_in_heap = true }
                             : account_take(lane, call, function, move.address);
     move.site = site_of_call(lane, call, function);
     move.in_use = move.old.slot ? allocator_size_in_use(move.address, move.old.size) : 0;
@@ -114,11 +114,11 @@ HOT_INLINE void *track_move_end(struct lane *lane, struct call call, enum ledger
     if (unlikely(!lane))
         return result;
     if (unlikely(!result && size) && move.old.slot)
-        account_put_back(lane, move.old, move.address);
+        account_put_back(lane, &move.old);
     else if (likely(move.is_plain))
         account_own_free(lane, move.old.slot, move.address, move.old.size);
     else
-        account_free(lane, move.old, move.address);
+        account_free(lane, &move.old);
 
     if (likely(result)) {
         account_allocation(lane, move.site, (uintptr_t)result, size);

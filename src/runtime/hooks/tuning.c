@@ -1,8 +1,8 @@
 /* The calls that tune the allocator or ask for its figures. */
-#include "runtime/core/linking.h"
-#include "runtime/core/runtime.h"
-#include "runtime/heap/dangling.h"
+#include "runtime/core/state.h"
 #include "runtime/heap/scrub.h"
+#include "runtime/loader/linking.h"
+#include "runtime/modes/dangling.h"
 
 #include <malloc.h>
 

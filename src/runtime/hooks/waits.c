@@ -1,7 +1,7 @@
 /* The calls that a signal handler disturbs in spite of SA_RESTART; see signal(7) and process/waits.h. */
-#include "runtime/process/waits.h"
-#include "runtime/core/linking.h"
+#include "runtime/libc/waits.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/loader/linking.h"
 
 #include <linux/futex.h>
 #include <sys/socket.h>

@@ -1,14 +1,14 @@
 #include "runtime/process/children.h"
 
+#include "freestanding/kernel.h"
+#include "freestanding/text.h"
 #include "launch/environment.h"
-#include "launch/kernel.h"
-#include "launch/text.h"
 #include "ledger/message.h"
-#include "runtime/core/journal.h"
+#include "runtime/core/ledger_writer.h"
+#include "runtime/core/loans.h"
 #include "runtime/core/lock.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/gpu/vendor.h"
-#include "runtime/process/loans.h"
 
 #include <paths.h>
 
@@ -88,7 +88,7 @@ static bool wrap_command(struct child *child)
 /* The supervisor then waits for a child in vain, and says that it has missed one. */
 static void report_without_memory(void)
 {
-    journal.header->forks_begun++;
+    ledger.header->forks_begun++;
 }
 
 static void plan(void *argument)
@@ -157,7 +157,7 @@ void child_release(struct child *child)
 void child_announce(const struct child *child, int pid)
 {
     KEEP_ERRNO;
-    struct ledger_exec *record = child->path ? journal_begin(sizeof *record + strlen(child->path) + 1) : NULL;
+    struct ledger_exec *record = child->path ? ledger_begin(sizeof *record + strlen(child->path) + 1) : NULL;
     if (!record)
         return;
     record->time = child->time;
@@ -165,27 +165,27 @@ void child_announce(const struct child *child, int pid)
     record->followed = child->followed;
     record->obstacle = (uint16_t)child->obstacle;
     text_put(record->path, child->path);
-    journal_commit(record, RECORD_EXEC);
+    ledger_commit(record, RECORD_EXEC);
 }
 
 void child_announce_fork(int pid, uint64_t time)
 {
     KEEP_ERRNO;
     /* Without a path, the record is about a copy of this program. */
-    struct ledger_exec *record = journal_begin(sizeof *record + 1);
+    struct ledger_exec *record = ledger_begin(sizeof *record + 1);
     if (!record)
         return;
     record->time = time;
     record->pid = pid;
-    journal_commit(record, RECORD_EXEC);
+    ledger_commit(record, RECORD_EXEC);
 }
 
 void child_withdraw(const struct child *child, int pid)
 {
     KEEP_ERRNO;
-    struct ledger_exec_failed *record = child->path ? journal_begin(sizeof *record) : NULL;
+    struct ledger_exec_failed *record = child->path ? ledger_begin(sizeof *record) : NULL;
     if (!record)
         return;
     record->pid = pid;
-    journal_commit(record, RECORD_EXEC_FAILED);
+    ledger_commit(record, RECORD_EXEC_FAILED);
 }

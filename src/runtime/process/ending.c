@@ -1,12 +1,12 @@
 #include "runtime/process/ending.h"
 
-#include "launch/kernel.h"
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
+#include "freestanding/kernel.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/heap/lane.h"
-#include "runtime/process/threads.h"
+#include "runtime/libc/threads.h"
+#include "runtime/loader/linking.h"
 #include "runtime/scan/lsan.h"
 #include "runtime/unwind/crosscheck.h"
 
@@ -22,7 +22,7 @@ static int finish(int status, int signal, enum scan_ending ending, struct origin
     signal_mask_set(~signal_bit(LEDGER_CONTROL_SIGNAL));
     if (!scan_claim(true))
         return status;
-    struct ledger_header *header = journal.header;
+    struct ledger_header *header = ledger.header;
     header->exit_status = status & 0xff;
     header->fatal_signal = signal;
     header->state = LEDGER_ENDING;
@@ -30,7 +30,7 @@ static int finish(int status, int signal, enum scan_ending ending, struct origin
         crosscheck_finish();
     scan_at_end(ending, origin);
     header->state = LEDGER_ENDED;
-    int verdict = session_has(SESSION_VALGRIND_MODE) ? journal_ask() : -1;
+    int verdict = policy.awaits_verdict ? ledger_ask() : -1;
     return verdict < 0 ? status : verdict;
 }
 
@@ -151,9 +151,9 @@ void ending_at_bad_call(void)
     uint64_t mask = signal_mask_set(~signal_bit(LEDGER_CONTROL_SIGNAL));
     /* The claim keeps other threads from asking questions of their own. */
     if (scan_claim(true)) {
-        if (journal_ask() > 0) {
-            journal.header->state = LEDGER_ENDED;
-            exit_now(journal_ask());
+        if (ledger_ask() > 0) {
+            ledger.header->state = LEDGER_ENDED;
+            exit_now(ledger_ask());
         }
         scan_give_up_claim();
     }

@@ -1,7 +1,11 @@
 #include "runtime/process/sandbox.h"
 
 #include "arch/arch.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
+#include "runtime/core/state.h"
+#include "runtime/heat/sampler.h"
+#include "runtime/process/signals.h"
 
 #include <linux/audit.h>
 #include <linux/seccomp.h>
@@ -107,4 +111,14 @@ bool sandbox_is_fatal(const struct sock_fprog *filter)
             return true;
     }
     return false;
+}
+
+void sandbox_withdraw(void)
+{
+    runtime_stop(TROUBLE_SANDBOXED);
+    session.libraries.length = 0;
+    LOCK_TABLES;
+    sampler_stop();
+    signals_withdraw();
+    runtime_fall_silent();
 }

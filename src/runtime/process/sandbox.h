@@ -8,3 +8,5 @@
 /* Whether the filter answers any call of the runtime's with a signal. An error code is something we cope
  * with. */
 bool sandbox_is_fatal(const struct sock_fprog *filter);
+/* Ends tracking, and takes away all of the runtime that would make system calls later. */
+void sandbox_withdraw(void);

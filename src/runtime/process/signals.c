@@ -1,18 +1,18 @@
 #include "runtime/process/signals.h"
 
-#include "launch/kernel.h"
-#include "runtime/core/linking.h"
+#include "freestanding/kernel.h"
 #include "runtime/core/lock.h"
+#include "runtime/core/tasks.h"
 #include "runtime/heap/lane.h"
+#include "runtime/loader/linking.h"
 #include "runtime/process/ending.h"
-#include "runtime/scan/parking.h"
 
 enum { STANDARD_SIGNALS = 32, FIRST_PUBLIC_REAL_TIME = 34, INIT_PID = 1 };
 
 /* What the program believes to be in force, for the signals whose handler is on_signal. */
 static struct sigaction wanted[NSIG];
 
-bool signal_is_watched(int number)
+bool signal_is_intercepted(int number)
 {
     static const int harmless[] = { SIGKILL, SIGSTOP, SIGCHLD, SIGCONT, SIGTSTP,
                                     SIGTTIN, SIGTTOU, SIGURG,  SIGWINCH };
@@ -50,7 +50,7 @@ static void die(int number, siginfo_t *info, ucontext_t *context)
     NEXT(sigaction)(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
     sigdelset(&context->uc_sigmask, number);
     /* qemu-user takes a signal that comes with a fault's details for a fault of its own. */
-    if (parking_found_emulator() ||
+    if (emulator_is_present() ||
         syscall(SYS_rt_tgsigqueueinfo, kernel_pid(), kernel_tid(), number, info) != 0)
         syscall(SYS_tgkill, kernel_pid(), kernel_tid(), number);
 }
@@ -115,7 +115,7 @@ void signal_disguise(int number)
 void signals_start(void)
 {
     for (int number = 1; number < NSIG; number++)
-        if (signal_is_watched(number))
+        if (signal_is_intercepted(number))
             signal_disguise(number);
 }
 
@@ -123,7 +123,7 @@ void signals_withdraw(void)
 {
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
-        if (signal_is_watched(number) && NEXT(sigaction)(number, NULL, &action) == 0 &&
+        if (signal_is_intercepted(number) && NEXT(sigaction)(number, NULL, &action) == 0 &&
             action.sa_sigaction == on_signal)
             NEXT(sigaction)(number, &wanted[number], NULL);
     }

@@ -11,7 +11,7 @@ void signals_start(void);
 void signals_withdraw(void);
 
 /* Whether the action of this signal may be one of ours. */
-bool signal_is_watched(int number);
+bool signal_is_intercepted(int number);
 /* Turns an action that the kernel reports into the one that the program set. */
 void signal_reveal(int number, struct sigaction *action);
 /* Call after the program has set an action. Puts ours in its place, where one is needed. */

@@ -1,18 +1,18 @@
 #include "runtime/resident/census.h"
 
-#include "launch/text.h"
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
+#include "freestanding/text.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/pages.h"
 #include "runtime/core/procfs.h"
-#include "runtime/process/threads.h"
+#include "runtime/core/tasks.h"
+#include "runtime/libc/threads.h"
+#include "runtime/loader/linking.h"
+#include "runtime/memory/arenas.h"
+#include "runtime/memory/mappings.h"
+#include "runtime/memory/regions.h"
 #include "runtime/resident/heap_pages.h"
-#include "runtime/resident/regions.h"
 #include "runtime/resident/tally.h"
 #include "runtime/resident/untouched.h"
-#include "runtime/scan/arenas.h"
-#include "runtime/scan/mappings.h"
-#include "runtime/scan/parking.h"
 
 #include <limits.h>
 
@@ -86,7 +86,7 @@ static void gather_claims(void)
         claim(RANK_PROGRAM, (struct claim){ region->range, region->is_break ? SHARE_BRK : SHARE_MMAP,
                                             region->context, region->totals_row, 0 });
     arenas_each(claim_arena);
-    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+    for (const struct link_map *object = linking_program(); object; object = object->l_next)
         claim(RANK_MODULE, (struct claim){ linking_extent(object), .share = SHARE_FILE });
     claim(RANK_RUNTIME, (struct claim){ linking_own_extent(), .share = SHARE_RUNTIME });
     const struct range *owned;
@@ -139,9 +139,9 @@ static void tally_claim(const struct area *area, const struct claim *part)
     share->size += rest.size;
     share->resident += rest.resident;
     /* An ancestor's rows are no longer mapped. */
-    if (part->totals_row && part->totals_row >= journal.first_context) {
-        share->count = journal_row(part->totals_row)->allocations;
-        share->bytes = journal_row(part->totals_row)->allocated;
+    if (part->totals_row && part->totals_row >= ledger.first_context) {
+        share->count = ledger_row_at(part->totals_row)->allocations;
+        share->bytes = ledger_row_at(part->totals_row)->allocated;
     }
 }
 
@@ -184,7 +184,7 @@ void census_log(void)
 {
     static struct area area;
     /* There the kernel's figures are the emulator's. */
-    if (parking_found_emulator())
+    if (emulator_is_present())
         return;
     gather_claims();
     heap_pages_start();

@@ -2,8 +2,8 @@
 
 #include "runtime/core/pages.h"
 #include "runtime/heap/block_map.h"
+#include "runtime/memory/mappings.h"
 #include "runtime/resident/tally.h"
-#include "runtime/scan/mappings.h"
 
 enum { PINNERS = 32, HEADER = 8, LEAST_UNTOUCHED = 64 << 10 };
 

@@ -1,6 +1,6 @@
 #include "runtime/resident/tally.h"
 
-#include "runtime/core/journal.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/list.h"
 #include "runtime/core/pages.h"
 
@@ -60,7 +60,7 @@ struct share *tally_share(struct share_key key)
 static void log_entry(const struct entry *entry)
 {
     size_t length = entry->key.name ? strlen(entry->key.name) : 0;
-    struct ledger_region *record = journal_begin(sizeof *record + length + 1);
+    struct ledger_region *record = ledger_begin(sizeof *record + length + 1);
     if (!record)
         return;
     record->size = entry->share.size;
@@ -72,7 +72,7 @@ static void log_entry(const struct entry *entry)
     record->tid = entry->key.tid;
     if (length)
         memcpy(record->name, entry->key.name, length);
-    journal_commit(record, RECORD_REGION);
+    ledger_commit(record, RECORD_REGION);
 }
 
 void tally_log(void)

@@ -1,11 +1,11 @@
 #include "runtime/resident/untouched.h"
 
-#include "launch/kernel.h"
-#include "runtime/core/journal.h"
+#include "freestanding/kernel.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/list.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
 #include "runtime/resident/tally.h"
 
 enum { FIRST_BLOCKS = 16, FEW_BLOCKS = 256, KEPT_LIMIT = 4096, RESIDENCY_SIZE = 256, SMALLEST_PAGE = 4096 };
@@ -36,9 +36,9 @@ static size_t count_untouched(struct range range)
 void untouched_note_free(uintptr_t address, size_t size, uint64_t slot)
 {
     uint32_t context = slot_context(slot);
-    if (!context || context < journal.first_context || journal_row(context)->frees >= FIRST_BLOCKS ||
-        journal_row(context)->allocations > FEW_BLOCKS || freed_blocks.count == KEPT_LIMIT ||
-        session_has(SESSION_VALGRIND_MODE))
+    if (!context || context < ledger.first_context || ledger_row_at(context)->frees >= FIRST_BLOCKS ||
+        ledger_row_at(context)->allocations > FEW_BLOCKS || freed_blocks.count == KEPT_LIMIT ||
+        !policy.explains_memory)
         return;
     KEEP_ERRNO;
     size_t untouched = count_untouched(
@@ -56,7 +56,7 @@ void untouched_tally(void)
 {
     const struct freed_block *blocks = freed_blocks.items;
     for (size_t i = 0; i < freed_blocks.count; i++) {
-        if (blocks[i].context < journal.first_context)
+        if (blocks[i].context < ledger.first_context)
             continue;
         struct share *share =
             tally_share((struct share_key){ SHARE_UNTOUCHED_FREED, .context = blocks[i].context });
@@ -65,3 +65,15 @@ void untouched_tally(void)
         share->count++;
     }
 }
+
+/* It holds nothing, but this is the call that comes for a free alone, while the block is still mapped. */
+static bool look_at_freed(struct heap_call call, const struct counted_block *block,
+                          const struct ledger_row *row)
+{
+    (void)call, (void)row;
+    if (block->size >= SLOT_HUGE)
+        untouched_note_free(block->address, block->size, block->slot);
+    return false;
+}
+
+const struct block_mode untouched_mode = { .hold = look_at_freed };

@@ -1,6 +1,6 @@
 #include "runtime/scan/blocks.h"
 
-#include "runtime/heap/pools.h"
+#include "runtime/modes/pools.h"
 #include "runtime/scan/devices.h"
 
 /* Up to this size a block's start is found by looking back through the shadow; larger ones are indexed. */
@@ -79,7 +79,7 @@ static bool covers(const struct block *block, uintptr_t address)
 bool blocks_find_inside(uintptr_t address, struct block *block)
 {
     uintptr_t *recent = &recent_starts[address / RECENT_SPACING % RECENT_COUNT];
-    if (*recent && *recent < address && blocks_find_at(*recent, block) && covers(block, address))
+    if (*recent && *recent < address && block_map_find(*recent, block) && covers(block, address))
         return true;
     if (block_map_shadow(address, false) || block_map_shadow(address - SMALL_BLOCK, false))
         if (block_map_preceding(address, SMALL_BLOCK, block))
@@ -88,7 +88,7 @@ bool blocks_find_inside(uintptr_t address, struct block *block)
     if (!rank)
         return false;
     *recent = ((uintptr_t *)large_starts.items)[rank - 1];
-    return blocks_find_at(*recent, block) && covers(block, address);
+    return block_map_find(*recent, block) && covers(block, address);
 }
 
 const struct list *blocks_of_pools(void)

@@ -13,19 +13,10 @@ void blocks_each(void (*visit)(const struct block *, void *));
 
 bool blocks_find_inside(uintptr_t address, struct block *block);
 
-HOT_INLINE bool blocks_find_at(uintptr_t address, struct block *block)
-{
-    uint64_t *slot = block_map_slot(address);
-    if (!slot || !slot_is_live(*slot) || !block_map_starts_at(*slot, address))
-        return false;
-    *block = (struct block){ address, block_map_size(address, *slot), slot };
-    return true;
-}
-
 /* A heap block. The address just past its end counts only for a block of no size. */
 HOT_INLINE bool blocks_find(uintptr_t address, struct block *block)
 {
-    return blocks_find_at(address, block) || blocks_find_inside(address, block);
+    return block_map_find(address, block) || blocks_find_inside(address, block);
 }
 
 /* The blocks of pools, sorted. */

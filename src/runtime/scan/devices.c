@@ -2,10 +2,10 @@
 
 #include "runtime/gpu/objects.h"
 #include "runtime/gpu/vendor.h"
-#include "runtime/process/threads.h"
-#include "runtime/resident/regions.h"
+#include "runtime/libc/places.h"
+#include "runtime/libc/threads.h"
+#include "runtime/memory/regions.h"
 #include "runtime/scan/blocks.h"
-#include "runtime/scan/places.h"
 
 struct span {
     struct range range;

@@ -1,11 +1,11 @@
 #include "runtime/scan/findings.h"
 
-#include "runtime/core/journal.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/pages.h"
-#include "runtime/core/runtime.h"
-#include "runtime/scan/guard.h"
-#include "runtime/scan/mappings.h"
-#include "runtime/scan/places.h"
+#include "runtime/core/state.h"
+#include "runtime/libc/places.h"
+#include "runtime/memory/guard.h"
+#include "runtime/memory/mappings.h"
 
 enum { FIRST_CAPACITY = 64, SHORTEST_TEXT = 4, FIRST_WORDS_READ = 16, FIRST_WORD_INTERVAL = 256 };
 
@@ -69,7 +69,7 @@ bool findings_add(const struct block *block, enum ledger_verdict verdict, uint32
         }
     }
     if (!latest->blocks)
-        latest->first_word = session_has(SESSION_VALGRIND_MODE) ? 0 : first_word_of(block);
+        latest->first_word = policy.explains_memory ? first_word_of(block) : 0;
     else if (latest->first_word &&
              (latest->blocks < FIRST_WORDS_READ || latest->blocks % FIRST_WORD_INTERVAL == 0) &&
              first_word_of(block) != latest->first_word)
@@ -115,7 +115,7 @@ static void log_finding(const struct finding *finding, bool with_inherited)
 {
     enum ledger_verdict verdict = (finding->key >> 1) & 3;
     uint32_t context = (uint32_t)(finding->key >> 32);
-    if (verdict == VERDICT_REACHABLE && context < journal.first_context && !with_inherited)
+    if (verdict == VERDICT_REACHABLE && context < ledger.first_context && !with_inherited)
         return;
     /* This may log a module, which has to come first. */
     struct ledger_place root = place_of_root(finding->root);
@@ -123,7 +123,7 @@ static void log_finding(const struct finding *finding, bool with_inherited)
         finding->first_word % sizeof(uintptr_t) ? NULL : mapping_at(finding->first_word);
     struct ledger_place first_word =
         target && target->kind == MAPPING_FILE ? place_of(finding->first_word) : (struct ledger_place){ 0 };
-    struct ledger_finding *record = journal_begin(sizeof *record);
+    struct ledger_finding *record = ledger_begin(sizeof *record);
     if (!record)
         return;
     record->context = context;
@@ -136,7 +136,7 @@ static void log_finding(const struct finding *finding, bool with_inherited)
     /* What is still in use may be a secret, and says nothing about a leak. */
     if (verdict == VERDICT_DEFINITE || verdict == VERDICT_INDIRECT)
         copy_if_text(record->preview, finding->sample);
-    journal_commit(record, RECORD_FINDING);
+    ledger_commit(record, RECORD_FINDING);
 }
 
 void findings_log(bool with_inherited)

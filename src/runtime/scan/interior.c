@@ -1,8 +1,8 @@
 #include "runtime/scan/interior.h"
 
-#include "runtime/heap/allocator.h"
-#include "runtime/scan/guard.h"
-#include "runtime/scan/mappings.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/memory/guard.h"
+#include "runtime/memory/mappings.h"
 
 #define WORD sizeof(uintptr_t)
 

@@ -1,12 +1,12 @@
 #include "runtime/scan/kernel_roots.h"
 
-#include "launch/kernel.h"
-#include "launch/text.h"
+#include "freestanding/kernel.h"
+#include "freestanding/text.h"
 #include "runtime/core/list.h"
 #include "runtime/core/procfs.h"
-#include "runtime/scan/mappings.h"
+#include "runtime/libc/places.h"
+#include "runtime/memory/mappings.h"
 #include "runtime/scan/mark.h"
-#include "runtime/scan/places.h"
 
 static struct list values;
 static struct list epoll_sets; /* Of descriptors. */

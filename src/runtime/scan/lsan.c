@@ -1,8 +1,8 @@
 #include "runtime/scan/lsan.h"
 
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
-#include "runtime/core/unexported.h"
+#include "runtime/core/ledger_writer.h"
+#include "runtime/loader/linking.h"
+#include "runtime/loader/unexported.h"
 
 #include <string.h>
 
@@ -24,21 +24,21 @@ static void find_functions(void)
 
 static void log_suppressions(const char *text)
 {
-    struct ledger_suppressions *record = text ? journal_begin(sizeof *record + strlen(text) + 1) : NULL;
+    struct ledger_suppressions *record = text ? ledger_begin(sizeof *record + strlen(text) + 1) : NULL;
     if (!record)
         return;
     memcpy(record->text, text, strlen(text) + 1);
-    journal_commit(record, RECORD_SUPPRESSIONS);
+    ledger_commit(record, RECORD_SUPPRESSIONS);
 }
 
 void lsan_read_settings(void)
 {
     KEEP_ERRNO;
     static _Atomic int logged_by;
-    int previous = atomic_exchange(&logged_by, journal.pid);
+    int previous = atomic_exchange(&logged_by, ledger.pid);
     if (!previous)
         find_functions();
-    if (previous != journal.pid && functions[DEFAULT_SUPPRESSIONS])
+    if (previous != ledger.pid && functions[DEFAULT_SUPPRESSIONS])
         log_suppressions(((const char *(*)(void))functions[DEFAULT_SUPPRESSIONS])());
     turned_off = functions[IS_TURNED_OFF] && ((int (*)(void))functions[IS_TURNED_OFF])();
 }

@@ -1,15 +1,17 @@
 #include "runtime/scan/mark.h"
 
+#include "runtime/core/debug.h"
 #include "runtime/core/pages.h"
-#include "runtime/heap/allocator.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/libc/places.h"
+#include "runtime/memory/guard.h"
+#include "runtime/memory/mappings.h"
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/devices.h"
 #include "runtime/scan/disguised.h"
+#include "runtime/scan/explain.h"
 #include "runtime/scan/findings.h"
-#include "runtime/scan/guard.h"
 #include "runtime/scan/interior.h"
-#include "runtime/scan/mappings.h"
-#include "runtime/scan/places.h"
 
 /* A long range is read in slices, and what each points to is followed first, so the frontier stays small. */
 enum { SLICE = 2048, SPARSE_BLOCK = 256 << 10, BLOCKS_AT_ONCE = 256 };
@@ -145,6 +147,7 @@ HOT_INLINE void push_block(const struct block *block, uintptr_t root, uint32_t h
 
 HOT_INLINE void judge(const struct block *block, enum ledger_verdict verdict, uint32_t holder, uintptr_t root)
 {
+    INVARIANT(marker.others_run || (marker.unjudged && slot_state(*block->slot) != SLOT_JUDGED));
     set_state(block->slot, SLOT_JUDGED);
     marker.unjudged--;
     marker.incomplete |= !findings_add(block, verdict, holder, root);
@@ -206,6 +209,8 @@ HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t s
         !reachable || pointer == block->start ? HOLD_FIRM : interior_hold(block, pointer, source);
     if (unlikely(marker.unsure.count) && reachable && hold == HOLD_FIRM && is_among(&marker.unsure, source))
         hold = HOLD_POSSIBLE;
+    if (unlikely(debug.explains) && hold != HOLD_NONE)
+        explain_note_pointer(block, pointer, source, marker.current.root);
     if (hold == HOLD_FIRM) {
         judge(block, reachable ? VERDICT_REACHABLE : VERDICT_POSSIBLE, marker.current.holder,
               reachable ? root : 0);
@@ -263,7 +268,7 @@ static void follow_disguised(uintptr_t pointer, uintptr_t source)
     struct block block;
     if (marker.has_pools && blocks_find_in_pool(pointer, &block) && block.start == pointer)
         follow_into_pool(pointer, source);
-    else if (blocks_find_at(pointer, &block))
+    else if (block_map_find(pointer, &block))
         follow(&block, pointer, source);
 }
 
@@ -502,6 +507,7 @@ bool mark_judge_rest(void)
         marker.phase = PHASE_COLLECTING;
         blocks_each(collect_lost);
     }
+    INVARIANT(marker.others_run || marker.incomplete || !marker.frontier.count);
     return !marker.incomplete;
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/scan/origin.h"
 
-#include "launch/kernel.h"
+#include "freestanding/kernel.h"
 #include "ledger/ledger.h"
 #include "runtime/unwind/cursor.h"
 

@@ -1,5 +1,5 @@
-/* Stops the other threads for a scan, with a signal that programs can neither block nor wait for through
- * libc. The same signal brings the supervisor's requests. */
+/* Stops the other threads for a scan. Each is sent the control signal, and waits in the handler, where its
+ * registers are known, until the scan lets it go. */
 #pragma once
 
 #include "runtime/scan/origin.h"
@@ -10,12 +10,8 @@ struct parked_thread {
     struct origin origin;
 };
 
-/* Call before the program can have started a thread. */
-void parking_start(void);
-bool parking_found_emulator(void);
-bool parking_leader_has_ended(void);
-/* Installs the handler, in front of glibc's own. */
-void parking_listen(void);
+/* From the control signal's handler: waits here if a scan wants that. Returns whether one did. */
+bool parking_serve(const ucontext_t *context);
 
 /* Returns how many threads could not be stopped. It may be called again, to catch those that were missed. */
 size_t parking_stop_others(void);

@@ -1,19 +1,19 @@
 #include "runtime/scan/roots.h"
 
-#include "launch/kernel.h"
-#include "runtime/core/linking.h"
+#include "freestanding/kernel.h"
 #include "runtime/core/lock.h"
-#include "runtime/heap/allocator.h"
 #include "runtime/heap/lane.h"
 #include "runtime/heap/scrub.h"
-#include "runtime/process/threads.h"
-#include "runtime/scan/arenas.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/libc/places.h"
+#include "runtime/libc/threads.h"
+#include "runtime/loader/linking.h"
+#include "runtime/memory/arenas.h"
+#include "runtime/memory/guard.h"
+#include "runtime/memory/mappings.h"
 #include "runtime/scan/blocks.h"
-#include "runtime/scan/guard.h"
-#include "runtime/scan/mappings.h"
 #include "runtime/scan/mark.h"
 #include "runtime/scan/parking.h"
-#include "runtime/scan/places.h"
 
 static struct list registered;
 static struct list excluded;
@@ -55,7 +55,7 @@ static void exclude_allocator(const struct mapping *mappings, size_t count)
         if (mappings[i].kind == MAPPING_FILE && mappings[i].writable &&
             allocator_is_glibcs_data(mappings[i].range.start))
             exclude(arenas_find_first(mappings[i].range));
-    if (allocator.known_library)
+    if (allocator.own_library)
         exclude(allocator.extent);
     /* jemalloc keeps the starts of its regions there, where a block may start too. */
     for (const struct thread *thread = threads_list(); thread; thread = thread->next)

@@ -1,26 +1,28 @@
 #include "runtime/scan/scan.h"
 
-#include "launch/kernel.h"
-#include "launch/text.h"
+#include "freestanding/kernel.h"
+#include "freestanding/text.h"
 #include "ledger/message.h"
 #include "runtime/core/costs.h"
-#include "runtime/core/journal.h"
+#include "runtime/core/debug.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/procfs.h"
 #include "runtime/gpu/objects.h"
-#include "runtime/heap/allocator.h"
 #include "runtime/heap/sites.h"
-#include "runtime/process/descriptors.h"
-#include "runtime/process/threads.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/libc/libc.h"
+#include "runtime/libc/threads.h"
+#include "runtime/memory/guard.h"
+#include "runtime/memory/mappings.h"
+#include "runtime/modes/descriptors.h"
 #include "runtime/resident/census.h"
+#include "runtime/scan/explain.h"
 #include "runtime/scan/findings.h"
-#include "runtime/scan/guard.h"
 #include "runtime/scan/kernel_roots.h"
 #include "runtime/scan/lsan.h"
-#include "runtime/scan/mappings.h"
 #include "runtime/scan/mark.h"
 #include "runtime/scan/parking.h"
-#include "runtime/scan/release.h"
 #include "runtime/scan/roots.h"
 
 #include <sys/resource.h>
@@ -65,9 +67,9 @@ static void note_resident(const char *line, void *unused)
     (void)unused;
     const char *kibibytes = line + strcspn(line, "0123456789");
     if (text_starts_with(line, "VmHWM:"))
-        journal.header->peak_resident = text_take_number(&kibibytes, 10) << 10;
+        ledger.header->peak_resident = text_take_number(&kibibytes, 10) << 10;
     else if (text_starts_with(line, "VmRSS:"))
-        journal.header->final_resident = text_take_number(&kibibytes, 10) << 10;
+        ledger.header->final_resident = text_take_number(&kibibytes, 10) << 10;
 }
 
 /* The process is ending, so the kernel is about to close them all. */
@@ -87,7 +89,7 @@ static void free_descriptors(void)
 static bool has_nothing_to_answer_for(const struct job *job)
 {
     return lsan_is_turned_off() ||
-           (job->reason == REASON_END && journal.first_context && !session_has(SESSION_VALGRIND_MODE) &&
+           (job->reason == REASON_END && ledger.first_context && !policy.answers_for_inherited &&
             lane_heap_is_empty() && !objects_exist());
 }
 
@@ -95,15 +97,17 @@ static enum ledger_trouble judge_blocks(struct job *job)
 {
     int failure = mappings_open();
     if (!failure) {
-        if (job->reason == REASON_CONTROL ||
-            (job->reason == REASON_END && !session_has(SESSION_VALGRIND_MODE)))
+        if (job->reason == REASON_CONTROL || (job->reason == REASON_END && policy.explains_memory))
             census_log();
         mark_begin(job->threads_running);
         if (roots_mark(job->origin) && (mark_has_reached_all() || kernel_roots_mark()) && mark_judge_rest())
-            findings_log(job->reason != REASON_END || session_has(SESSION_VALGRIND_MODE));
+            findings_log(job->reason != REASON_END || policy.answers_for_inherited);
         else
             failure = ENOMEM;
         job->bytes_scanned = mark_bytes_read();
+        explain_findings();
+        DEBUG_LOG("scanned %lu bytes, with %zu threads not stopped; errno %d", job->bytes_scanned,
+                  job->threads_running, failure);
         mark_end(job->reason != REASON_END);
         kernel_roots_clear();
         findings_clear();
@@ -119,15 +123,15 @@ static void scan_heap(void *argument)
     struct job *job = argument;
     if (window_has_orders())
         window_obey();
-    journal.header->scan_trouble = has_nothing_to_answer_for(job) ? TROUBLE_NONE : judge_blocks(job);
-    struct ledger_scan *record = journal.header->scan_trouble ? NULL : journal_begin(sizeof *record);
+    ledger.header->scan_trouble = has_nothing_to_answer_for(job) ? TROUBLE_NONE : judge_blocks(job);
+    struct ledger_scan *record = ledger.header->scan_trouble ? NULL : ledger_begin(sizeof *record);
     if (!record)
         return;
     record->time = ledger_now();
     record->reason = job->reason;
     record->bytes_scanned = job->bytes_scanned;
     record->threads_running = (uint32_t)job->threads_running;
-    journal_commit(record, RECORD_SCAN);
+    ledger_commit(record, RECORD_SCAN);
 }
 
 static bool can_scan(void)
@@ -146,7 +150,7 @@ static void prepare_ending(struct job *job)
         descriptors_log_open();
     lane_log_own_name();
     if (job->releases_libraries && !job->threads_running)
-        release_library_memory();
+        guard_call_briefly(libc_release_memory, NULL);
 }
 
 static void run_job(void *argument)
@@ -161,7 +165,7 @@ static void run_job(void *argument)
         lock_tables();
         signal_mask_set(~(signal_bit(SIGSEGV) | signal_bit(SIGBUS)));
         if (!guard_call(scan_heap, job, NULL))
-            journal.header->scan_trouble = TROUBLE_FAULT;
+            ledger.header->scan_trouble = TROUBLE_FAULT;
         unlock_tables();
     }
     guard_remove();
@@ -179,10 +183,9 @@ static void run_on_own_stack(struct job job)
 
 void scan_at_end(enum scan_ending ending, const struct origin *origin)
 {
-    run_on_own_stack(
-        (struct job){ .reason = REASON_END,
-                      .releases_libraries = ending == SCAN_AT_EXIT && session_has(SESSION_VALGRIND_MODE),
-                      .origin = origin });
+    run_on_own_stack((struct job){ .reason = REASON_END,
+                                   .releases_libraries = ending == SCAN_AT_EXIT && policy.releases_libraries,
+                                   .origin = origin });
 }
 
 void scan_give_up_claim(void)
@@ -205,7 +208,7 @@ static void serve_program(void *argument)
     if (scan_claim(true)) {
         run_on_own_stack((struct job){ .reason = REASON_PROGRAM, .origin = &origin });
         parking_release();
-        request->leaks = journal_ask();
+        request->leaks = ledger_ask();
         scan_give_up_claim();
     }
     signal_mask_set(mask);
@@ -226,7 +229,7 @@ void scan_for_supervisor(const ucontext_t *context)
     if (!runtime_owns_ledger() || lane_is_interrupted(origin.registers.value[ARCH_STACK_POINTER]) ||
         !scan_claim(false))
         return;
-    struct ledger_header *header = journal.header;
+    struct ledger_header *header = ledger.header;
     uint32_t request = header->scans_requested;
     if (header->scans_begun != request) {
         header->scans_begun = request;

@@ -1,5 +1,7 @@
-/* The leak scan: one thread parks the others, marks the heap from a stack of its own, and logs what it found.
- */
+/* The leak scan. One thread claims the right to scan, parks the others (parking.h), and works from a stack of
+ * its own. It gathers the roots (roots.h, kernel_roots.h), follows every word that points into a block
+ * (mark.h), and logs the verdicts added up by site (findings.h). Nothing in it may allocate or wait for a
+ * lock of the program's, since a parked thread may hold any. */
 #pragma once
 
 #include "runtime/scan/origin.h"

@@ -1,9 +1,9 @@
 #include "runtime/unwind/frames.h"
 
-#include "runtime/core/journal.h"
-#include "runtime/core/linking.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
-#include "runtime/core/runtime.h"
+#include "runtime/core/state.h"
+#include "runtime/loader/linking.h"
 #include "runtime/unwind/expression.h"
 #include "runtime/unwind/registered.h"
 #include "runtime/unwind/unindexed.h"
@@ -99,7 +99,7 @@ static bool follows_call(uintptr_t address)
 /* The loader's entry point has no table, nor has the place in libc that makecontext's functions return to. */
 static bool is_bottom_of_stack(const struct module *module, uintptr_t address)
 {
-    return module && (range_has(module->extent, _r_debug.r_brk) ||
+    return module && (linking_is_loader(module->extent) ||
                       (linking_is_named(module->object, "libc.so.") && !follows_call(address)));
 }
 
@@ -177,7 +177,7 @@ static const struct frame *add_frame(uintptr_t address)
         runtime_stop(TROUBLE_NO_MEMORY);
         return &end_of_stack;
     }
-    struct ledger_frame *record = journal_begin(sizeof *record);
+    struct ledger_frame *record = ledger_begin(sizeof *record);
     if (!record)
         return &end_of_stack;
     struct frame frame = { .address = address, .id = ++frame_count, .module = module ? module->id : 0 };
@@ -185,7 +185,7 @@ static const struct frame *add_frame(uintptr_t address)
     record->address = address;
     record->id = frame.id;
     record->module = frame.module;
-    journal_commit(record, RECORD_FRAME);
+    ledger_commit(record, RECORD_FRAME);
     entry = probe(frame_table, address, address, 0);
     publish(entry, &frame);
     return entry;
@@ -238,7 +238,6 @@ void frames_forget_generated(struct range code)
 
 void frames_notice_unload(uintptr_t freed_block)
 {
-    LOCK_TABLES;
     uint32_t module = module_unloaded(freed_block);
     if (!module)
         return;

@@ -58,8 +58,7 @@ bool frame_pointer_is_plausible(struct readable *readable, uintptr_t stack_point
 /* Whether a signal handler returns to this address, on systems where no unwind information says so. */
 bool frame_is_bare_trampoline(uintptr_t address);
 
-/* Call with each block of the loader's that is freed, since another library may take an unloaded one's place.
- */
+/* A load_listener, since another library may take an unloaded one's place. */
 void frames_notice_unload(uintptr_t freed_block);
 /* For code that a JIT has dropped. Hold the tables' lock. */
 void frames_forget_generated(struct range code);

@@ -74,26 +74,26 @@ HOT_INLINE const struct route *route_in(const struct routes *routes, uint32_t sl
     return (const struct route *)(routes->store + routes->slots[slot]);
 }
 
-HOT_INLINE bool checks_hold(uintptr_t window, const struct check *checks, int count)
+HOT_INLINE bool checks_hold(uintptr_t zone, const struct check *checks, int count)
 {
 #pragma GCC unroll 8
     for (int i = 0; i < count; i++)
-        if (unlikely(check_read(window, &checks[i]) != checks[i].value))
+        if (unlikely(check_read(zone, &checks[i]) != checks[i].value))
             return false;
     return true;
 }
 
 HOT_INLINE bool route_is_taken(const struct route *route, struct call call, unsigned function)
 {
-    uintptr_t window = check_window(call.stack_pointer);
+    uintptr_t zone = check_zone(call.stack_pointer);
     if (unlikely(route->place != route_place(call, function) ||
-                 !checks_hold(window, route->checks[0], ROUTE_GROUP)))
+                 !checks_hold(zone, route->checks[0], ROUTE_GROUP)))
         return false;
     for (size_t group = 1; group < route->group_count; group++)
-        if (unlikely(!checks_hold(window, route->checks[group], ROUTE_GROUP)))
+        if (unlikely(!checks_hold(zone, route->checks[group], ROUTE_GROUP)))
             return false;
     for (const struct trunk *trunk = route->outer; trunk; trunk = trunk->outer)
-        if (unlikely(!checks_hold(window, trunk->checks, TRUNK_CHECKS)))
+        if (unlikely(!checks_hold(zone, trunk->checks, TRUNK_CHECKS)))
             return false;
     return true;
 }

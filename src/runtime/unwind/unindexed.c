@@ -1,9 +1,9 @@
 #include "runtime/unwind/unindexed.h"
 
-#include "launch/kernel.h"
-#include "runtime/core/linking.h"
+#include "freestanding/kernel.h"
 #include "runtime/core/list.h"
 #include "runtime/core/pages.h"
+#include "runtime/loader/linking.h"
 
 enum { LARGEST_SECTION = 256 << 20 };
 

@@ -3,8 +3,8 @@
  */
 #pragma once
 
+#include "runtime/loader/modules.h"
 #include "runtime/unwind/cfi.h"
-#include "runtime/unwind/modules.h"
 
 /* Call it from call_with_tables. */
 bool unindexed_find(const struct module *module, uintptr_t instruction, struct cfi_row *row);

@@ -1,6 +1,7 @@
 #include "runtime/unwind/walker.h"
 
-#include "runtime/core/journal.h"
+#include "runtime/core/debug.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
 #include "runtime/unwind/cursor.h"
 #include "runtime/unwind/frames.h"
@@ -21,6 +22,7 @@ static inline uintptr_t frame_pointer_slot(const struct frame *frame, uintptr_t 
 /* Appends the fresh steps, which are innermost first, to the first `kept` steps. */
 HOT_INLINE const struct step *extend(struct walker *walker, size_t kept, size_t fresh_count, bool provable)
 {
+    INVARIANT(kept <= walker->depth && kept + fresh_count <= LEDGER_DEPTH_LIMIT);
     walker->provable = provable;
     walker->unchanged = lesser(walker->unchanged, kept);
     walker->depth = kept + fresh_count;
@@ -57,7 +59,7 @@ HOT_INLINE const struct step *extend(struct walker *walker, size_t kept, size_t 
 static const struct step *finish(struct walker *walker, size_t fresh_count, bool provable, bool is_cut)
 {
     if (is_cut && fresh_count == LEDGER_DEPTH_LIMIT)
-        journal.header->stacks_cut = true;
+        ledger.header->stacks_cut = true;
     walker->is_cut = is_cut;
     return extend(walker, 0, fresh_count, provable);
 }
@@ -99,16 +101,16 @@ const struct step *walker_walk(struct walker *walker, struct call call)
     uintptr_t pc = call.record[1];
     walker->steps[0].stack_pointer = UINTPTR_MAX;
     const struct step *old = &walker->steps[walker->provable ? walker->depth : 0];
-    uintptr_t window = check_window((uintptr_t)call.record);
-    bool provable = check_window(stack_pointer) == window;
+    uintptr_t zone = check_zone((uintptr_t)call.record);
+    bool provable = check_zone(stack_pointer) == zone;
 
     for (size_t count = 0; count < LEDGER_DEPTH_LIMIT;) {
         while (old->stack_pointer < stack_pointer)
             old--;
         if (old->stack_pointer == stack_pointer && old->pc == pc &&
             (!old->needs_frame_pointer || old->frame_pointer == frame_pointer)) {
-            const struct check *differing = checks_compare(check_window(stack_pointer), walker->checks,
-                                                           walker->checks + old->check_count);
+            const struct check *differing =
+                checks_compare(check_zone(stack_pointer), walker->checks, walker->checks + old->check_count);
             size_t kept = (size_t)(old - walker->steps);
             if (!differing && likely(kept + count <= LEDGER_DEPTH_LIMIT))
                 return extend(walker, kept, count, provable);
@@ -140,7 +142,7 @@ const struct step *walker_walk(struct walker *walker, struct call call)
         frame_pointer = pointer_slot ? saved : frame_pointer;
         pc = word_at(return_slot);
         stack_pointer = cfa;
-        provable &= check_window(cfa) == window;
+        provable &= check_zone(cfa) == zone;
     }
     return finish(walker, LEDGER_DEPTH_LIMIT, false, true);
 }

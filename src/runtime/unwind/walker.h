@@ -18,7 +18,7 @@ struct call {
 /* Valid until the hook returns, which is why the runtime is built without tail calls. */
 #define THIS_CALL ((struct call){ __builtin_frame_address(0), (uintptr_t)__builtin_dwarf_cfa() })
 
-/* Only the low halves. A stack is provable only within one 4 GiB window of addresses, and two return
+/* Only the low halves. A stack is provable only within one 4 GiB zone of addresses, and two return
  * addresses that a slot can hold differ in their low halves unless they lie an exact multiple of 4 GiB apart.
  */
 struct check {
@@ -26,7 +26,7 @@ struct check {
     uint32_t value;
 };
 
-static inline uintptr_t check_window(uintptr_t address)
+static inline uintptr_t check_zone(uintptr_t address)
 {
     return align_down(address, (uintptr_t)1 << 32);
 }
@@ -36,9 +36,9 @@ static inline struct check check_of(uintptr_t address, uintptr_t value)
     return (struct check){ (uint32_t)address, (uint32_t)value };
 }
 
-static inline uint32_t check_read(uintptr_t window, const struct check *check)
+static inline uint32_t check_read(uintptr_t zone, const struct check *check)
 {
-    return *(const uint32_t __attribute__((may_alias)) *)(window + check->address);
+    return *(const uint32_t __attribute__((may_alias)) *)(zone + check->address);
 }
 
 struct step {
@@ -79,17 +79,17 @@ static inline void walker_forget(struct walker *walker)
 }
 
 /* Compares the checks from just before `end` back to `start`. Returns the first that differs, or NULL. */
-HOT_INLINE const struct check *checks_compare(uintptr_t window, const struct check *start,
+HOT_INLINE const struct check *checks_compare(uintptr_t zone, const struct check *start,
                                               const struct check *end)
 {
     for (; end - start >= 4; end -= 4) {
 #pragma GCC unroll 4
         for (int i = 1; i <= 4; i++)
-            if (unlikely(check_read(window, end - i) != end[-i].value))
+            if (unlikely(check_read(zone, end - i) != end[-i].value))
                 return end - i;
     }
     while (end-- != start)
-        if (unlikely(check_read(window, end) != end->value))
+        if (unlikely(check_read(zone, end) != end->value))
             return end;
     return NULL;
 }

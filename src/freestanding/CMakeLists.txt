@@ -1,0 +1,1 @@
+memloupe_layer(freestanding HEADERS_ONLY)

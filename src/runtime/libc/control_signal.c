@@ -1,0 +1,35 @@
+#include "runtime/libc/control_signal.h"
+
+#include "arch/arch.h"
+#include "freestanding/kernel.h"
+#include "ledger/ledger.h"
+#include "runtime/core/support.h"
+
+static control_handler *own_handler;
+static struct kernel_action libc_action;
+
+static void on_control_signal(int number, siginfo_t *info, void *context)
+{
+    if (!(own_handler && own_handler(info, context)) && (uintptr_t)libc_action.handler > (uintptr_t)SIG_IGN)
+        libc_action.handler(number, info, context);
+}
+
+void control_signal_listen(void)
+{
+    KEEP_ERRNO;
+    struct kernel_action action = { 0 };
+    syscall(SYS_rt_sigaction, LEDGER_CONTROL_SIGNAL, NULL, &action, sizeof action.mask);
+    if (action.handler == on_control_signal)
+        return;
+    libc_action = action;
+    action =
+        (struct kernel_action){ on_control_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK, NULL, UINT64_MAX };
+    arch_set_restorer(&action);
+    syscall(SYS_rt_sigaction, LEDGER_CONTROL_SIGNAL, &action, NULL, sizeof action.mask);
+}
+
+void control_signal_start(control_handler *handler)
+{
+    own_handler = handler;
+    control_signal_listen();
+}

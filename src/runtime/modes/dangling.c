@@ -1,0 +1,110 @@
+#include "runtime/modes/dangling.h"
+
+#include "ledger/message.h"
+#include "runtime/core/state.h"
+#include "runtime/heap/block_map.h"
+#include "runtime/heap/modes.h"
+#include "runtime/heap/scrub.h"
+#include "runtime/libc/allocator.h"
+
+enum {
+    /* No larger than what glibc's per-thread cache holds too, or a block could keep the heap from shrinking.
+     */
+    LARGEST_HELD = 1024,
+    PLACES = 4096,
+    /* More than that cache has of one size. */
+    MOST_DECOYS = 12,
+    DECOY_BYTES = 32 << 20,
+    FREE_CALLS = 1 << 16,
+    NANOSECONDS_PER_CALL = 50 * 1000,
+};
+
+static bool exchanges, holds;
+static uint64_t started;
+static _Atomic uint64_t calls;
+static _Atomic uintptr_t places[PLACES];
+static _Atomic size_t turn;
+
+static bool is_within_budget(void)
+{
+    uint64_t spent = atomic_load_explicit(&calls, memory_order_relaxed);
+    if (spent > FREE_CALLS &&
+        (spent - FREE_CALLS) * NANOSECONDS_PER_CALL > ledger_clock(CLOCK_MONOTONIC_COARSE) - started)
+        return false;
+    atomic_store_explicit(&calls, spent + 1, memory_order_relaxed);
+    return true;
+}
+
+void *dangling_exchange(void *block, size_t size, bool zeroed)
+{
+    if (!exchanges || !block_map_was_block((uintptr_t)block) || !is_within_budget())
+        return block;
+    KEEP_ERRNO;
+    void *decoys[MOST_DECOYS];
+    size_t count = 0;
+    while (count < MOST_DECOYS && size <= DECOY_BYTES / (count + 1) &&
+           block_map_was_block((uintptr_t)block)) {
+        void *other = zeroed ? allocator.calloc(1, size) : allocator.malloc(greater(size, 1));
+        if (!other)
+            break;
+        decoys[count++] = block;
+        block = other;
+    }
+    /* In this order the allocator's lists end up as they were. */
+    while (count)
+        allocator.free(decoys[--count]);
+    return block;
+}
+
+static void replace(_Atomic uintptr_t *place, uintptr_t address)
+{
+    uintptr_t oldest = atomic_exchange(place, address);
+    if (oldest)
+        allocator.free((void *)oldest);
+}
+
+bool dangling_hold(uintptr_t address, size_t size)
+{
+    if (!holds || size > LARGEST_HELD || !is_within_budget())
+        return false;
+    if (scrub_perturbation())
+        memset((void *)address, scrub_perturbation(), size);
+    replace(&places[atomic_fetch_add_explicit(&turn, 1, memory_order_relaxed) % PLACES], address);
+    return true;
+}
+
+static bool hold(struct heap_call call, const struct counted_block *block, const struct ledger_row *row)
+{
+    (void)call;
+    return row && row->frees <= FIRST_CALLS && dangling_hold(block->address, block->size);
+}
+
+/* The allocator must have seen a block's first free, to notice the second as it does alone. */
+static void release_before_second_free(struct heap_call call, struct counted_block *block)
+{
+    (void)call;
+    uintptr_t address = block->address;
+    if (block->slot || !block_map_was_block(address))
+        return;
+    for (size_t i = 0; i < lesser(turn, PLACES); i++)
+        if (places[i] == address)
+            replace(&places[i], 0);
+}
+
+void dangling_release_all(void)
+{
+    for (size_t i = 0; i < lesser(turn, PLACES); i++)
+        if (places[i])
+            replace(&places[i], 0);
+}
+
+void dangling_start(bool holds_freed)
+{
+    static const struct block_mode mode = { .hold = hold, .misuse = release_before_second_free };
+    /* A plan goes by the stack of each call. */
+    exchanges = allocator.kind->frees_any_block && !allocator.placement.end;
+    holds = exchanges && holds_freed;
+    started = ledger_clock(CLOCK_MONOTONIC_COARSE);
+    if (holds)
+        modes_add(&mode);
+}

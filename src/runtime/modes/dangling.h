@@ -1,0 +1,22 @@
+/* A dangling pointer hides the leak of whichever block next gets its address. Valgrind's remedy, to hold back
+ * every freed block, is too slow for `run`. But it is a rare path's one leak that can vanish so, and a rare
+ * path's pointer that dangles for long. So the first few calls from each stack get more care:
+ *
+ *   - a small block that is freed waits a while before the allocator has it back;
+ *   - a new block is exchanged for one at an address where no block has started before, if there is one.
+ *
+ * A program with a million stacks gets this for as many as a budget of time allows. */
+#pragma once
+
+#include "runtime/core/support.h"
+
+/* Without `holds_freed` only new blocks get that care, as when a quarantine holds the freed ones. */
+void dangling_start(bool holds_freed);
+
+/* Returns the block to use in place of one from malloc or, if `zeroed`, from calloc. */
+void *dangling_exchange(void *block, size_t size, bool zeroed);
+
+/* False if the caller is to free the block itself. */
+bool dangling_hold(uintptr_t address, size_t size);
+/* Before the program looks at the allocator's figures, or asks it to give memory back. */
+void dangling_release_all(void);
