@@ -1,7 +1,7 @@
 /* The user's terminal: printers for it, and error messages. */
 #pragma once
 
-#include "views/printer.h"
+#include "views/format/printer.h"
 
 /* With colour if the file is a terminal and NO_COLOR is not set. */
 struct printer console_printer(FILE *file);

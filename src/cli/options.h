@@ -5,7 +5,7 @@
 #include "cli/limits/options.h"
 #include "cli/pagetable/options.h"
 #include "cli/reports/options.h"
-#include "views/gpu.h"
+#include "views/gpu/gpu.h"
 #include "views/heat/heat.h"
 
 enum { EXIT_USAGE = 2, EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };

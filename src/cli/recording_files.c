@@ -4,7 +4,7 @@
 #include "base/scoped.h"
 #include "cli/console.h"
 #include "cli/rule_files.h"
-#include "views/notices.h"
+#include "views/run/notices.h"
 
 #include <ctype.h>
 #include <dirent.h>

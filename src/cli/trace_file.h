@@ -1,8 +1,8 @@
 /* The file of `run --trace`, which is written while the program runs. */
 #pragma once
 
-#include "analysis/filter.h"
-#include "views/trace.h"
+#include "analysis/profile/filter.h"
+#include "views/profile/trace.h"
 
 struct trace_file {
     const char *path; /* NULL unless it is open. */

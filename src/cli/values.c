@@ -2,7 +2,7 @@
 
 #include "base/scoped.h"
 #include "cli/options.h"
-#include "views/gpu.h"
+#include "views/gpu/gpu.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "symbols/answer.h"
 
-#include "symbols/cursor.h"
+#include "symbols/byte_cursor.h"
 
 /* A location is a little-endian line, a byte each for `inlined` and `is_folded`, and four texts, of which
  * unknown ones are empty. */

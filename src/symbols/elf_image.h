@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "symbols/cursor.h"
+#include "symbols/byte_cursor.h"
 #include "symbols/mapping.h"
 
 #include <gelf.h>

@@ -4,7 +4,7 @@
  * discarded, which start at address 0, then mix with those of real code and give wrong lines. */
 #pragma once
 
-#include "symbols/cursor.h"
+#include "symbols/byte_cursor.h"
 #include "symbols/elf_image.h"
 
 struct line_table;

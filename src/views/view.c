@@ -1,6 +1,6 @@
 #include "views/view.h"
 
-#include "analysis/names.h"
+#include "analysis/code/names.h"
 
 void drop_view(struct view *view)
 {

@@ -1,10 +1,10 @@
 /* What every view of a recording is given, and the views that are tables or lists. */
 #pragma once
 
-#include "analysis/filter.h"
-#include "analysis/leaks.h"
-#include "analysis/top.h"
-#include "views/table.h"
+#include "analysis/leaks/leaks.h"
+#include "analysis/profile/filter.h"
+#include "analysis/profile/top.h"
+#include "views/format/table.h"
 
 struct view {
     struct printer *printer;

@@ -1,5 +1,5 @@
 /* When the calls to a GPU are said to cost more than their work. */
-#include "analysis/gpu_findings.h"
+#include "analysis/gpu/findings.h"
 
 #include "made_recording.h"
 

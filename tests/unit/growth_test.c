@@ -1,4 +1,4 @@
-#include "analysis/growth.h"
+#include "analysis/leaks/growth.h"
 #include "made_recording.h"
 
 enum { SAMPLES = 400, MEGABYTE = 1000000 };

@@ -1,6 +1,6 @@
-#include "analysis/names.h"
-#include "analysis/own_code.h"
-#include "analysis/wrapper_names.h"
+#include "analysis/code/names.h"
+#include "analysis/code/own_code.h"
+#include "analysis/code/wrapper_names.h"
 #include "made_recording.h"
 
 static void names_are_shortened(void **state)

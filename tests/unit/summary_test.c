@@ -1,8 +1,8 @@
 /* The summary, for situations that are hard to bring about in a real run. */
 #include "base/printable.h"
 #include "made_recording.h"
-#include "views/units.h"
-#include "views/usage.h"
+#include "views/format/units.h"
+#include "views/run/usage.h"
 #include "views/view.h"
 
 static char *summary_of(struct made *made)

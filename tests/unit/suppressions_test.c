@@ -1,5 +1,5 @@
-#include "analysis/bad_calls.h"
-#include "analysis/leaks.h"
+#include "analysis/leaks/bad_calls.h"
+#include "analysis/leaks/leaks.h"
 #include "made_recording.h"
 
 static bool hides(struct made *made, const char *text, uint32_t stack, unsigned depth)

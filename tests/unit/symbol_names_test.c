@@ -1,6 +1,6 @@
 /* The parts of src/symbols that need no file. */
 #include "base/scoped.h"
-#include "symbols/cursor.h"
+#include "symbols/byte_cursor.h"
 #include "symbols/demangle.h"
 #include "symbols/range_index.h"
 #include "symbols/source_path.h"

@@ -1,8 +1,8 @@
 #include "analysis/heat/heat.h"
 
+#include "analysis/code/names.h"
 #include "analysis/heat/stalls.h"
-#include "analysis/names.h"
-#include "analysis/top.h"
+#include "analysis/profile/top.h"
 #include "base/scoped.h"
 #include "base/sort.h"
 

@@ -1,7 +1,7 @@
 /* One process's objects, by the time that it spends waiting for them. */
 #pragma once
 
-#include "analysis/own_code.h"
+#include "analysis/code/own_code.h"
 #include "base/arena.h"
 #include "base/vector.h"
 

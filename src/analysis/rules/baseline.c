@@ -1,6 +1,6 @@
 #include "analysis/rules/baseline.h"
 
-#include "analysis/leaks.h"
+#include "analysis/leaks/leaks.h"
 #include "analysis/rules/chains.h"
 #include "base/lines.h"
 #include "base/scoped.h"

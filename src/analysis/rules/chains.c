@@ -1,7 +1,7 @@
 #include "analysis/rules/chains.h"
 
-#include "analysis/leaks.h"
-#include "analysis/names.h"
+#include "analysis/code/names.h"
+#include "analysis/leaks/leaks.h"
 #include "base/printable.h"
 #include "base/scoped.h"
 

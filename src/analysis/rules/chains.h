@@ -3,7 +3,7 @@
  * chain of a listed entry that fits its stack, whatever its length. */
 #pragma once
 
-#include "analysis/own_code.h"
+#include "analysis/code/own_code.h"
 #include "base/arena.h"
 
 struct leak;

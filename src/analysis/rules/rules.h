@@ -1,9 +1,9 @@
 /* All that can hide a finding: suppression files, a baseline, and the program's own suppressions. */
 #pragma once
 
+#include "analysis/code/vendor.h"
 #include "analysis/rules/baseline.h"
 #include "analysis/rules/suppressions.h"
-#include "analysis/vendor.h"
 #include "base/map.h"
 
 /* What --errors-for-leak-kinds asks for. Without it, the errors are the definite and possible leaks. */

@@ -1,7 +1,7 @@
 #include "analysis/rules/suppressions.h"
 
-#include "analysis/names.h"
-#include "analysis/valgrind_stack.h"
+#include "analysis/code/names.h"
+#include "analysis/valgrind/stack.h"
 #include "base/scoped.h"
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "views/annotate.h"
+#include "views/profile/annotate.h"
 #include "base/files.h"
 #include "base/scoped.h"
 #include "cli/console.h"

@@ -2,7 +2,7 @@
 #include "cli/console.h"
 #include "cli/recording_files.h"
 #include "cli/reports/earlier_run.h"
-#include "views/comparing.h"
+#include "views/compare/comparing.h"
 
 enum { EXIT_OVER_BUDGET = 1 };
 

@@ -1,4 +1,4 @@
-#include "analysis/overview.h"
+#include "analysis/profile/overview.h"
 #include "base/files.h"
 #include "base/scoped.h"
 #include "cli/console.h"

@@ -3,7 +3,7 @@
 #include "cli/recording_files.h"
 #include "cli/reports/earlier_run.h"
 #include "cli/reports/output.h"
-#include "views/comparing.h"
+#include "views/compare/comparing.h"
 
 enum { DEFAULT_ROWS = 20 };
 

@@ -1,10 +1,10 @@
-#include "analysis/overview.h"
+#include "analysis/profile/overview.h"
 #include "base/scoped.h"
 #include "cli/console.h"
 #include "cli/recording_files.h"
 #include "cli/reports/output.h"
-#include "views/findings.h"
-#include "views/notices.h"
+#include "views/leaks/findings.h"
+#include "views/run/notices.h"
 
 struct job {
     struct view *view;

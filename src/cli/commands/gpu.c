@@ -1,7 +1,7 @@
-#include "views/gpu.h"
+#include "views/gpu/gpu.h"
 
 #include "cli/recording_files.h"
-#include "views/notices.h"
+#include "views/run/notices.h"
 
 static struct error *show(struct view *view, const struct options *options)
 {

@@ -1,5 +1,5 @@
 #include "cli/recording_files.h"
-#include "views/notices.h"
+#include "views/run/notices.h"
 
 static struct error *show(struct view *view, const struct options *options)
 {

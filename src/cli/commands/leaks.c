@@ -1,10 +1,10 @@
-#include "analysis/bad_calls.h"
+#include "analysis/leaks/bad_calls.h"
 #include "base/scoped.h"
 #include "cli/console.h"
 #include "cli/recording_files.h"
 #include "cli/rule_files.h"
-#include "views/gate.h"
-#include "views/units.h"
+#include "views/format/units.h"
+#include "views/leaks/gate.h"
 
 /* The table has no rows for them. */
 static void mention_bad_calls(struct printer *remarks, struct view *view, uint32_t process)

@@ -1,5 +1,5 @@
 #include "recording/merge.h"
-#include "analysis/ranks.h"
+#include "analysis/profile/ranks.h"
 #include "base/files.h"
 #include "base/scoped.h"
 #include "cli/console.h"

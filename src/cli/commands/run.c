@@ -1,4 +1,4 @@
-#include "analysis/bad_calls.h"
+#include "analysis/leaks/bad_calls.h"
 #include "base/files.h"
 #include "base/scoped.h"
 #include "cli/console.h"
@@ -10,10 +10,10 @@
 #include "cli/reports/output.h"
 #include "cli/rule_files.h"
 #include "cli/trace_file.h"
-#include "views/findings.h"
-#include "views/gate.h"
-#include "views/notices.h"
-#include "views/usage.h"
+#include "views/leaks/findings.h"
+#include "views/leaks/gate.h"
+#include "views/run/notices.h"
+#include "views/run/usage.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -4,7 +4,7 @@
 #include "cli/console.h"
 #include "cli/recording_files.h"
 #include "symbols/symbols.h"
-#include "views/units.h"
+#include "views/format/units.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "views/type.h"
+#include "views/profile/type.h"
 
 #include "cli/recording_files.h"
 

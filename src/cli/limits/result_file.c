@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/scoped.h"
-#include "views/usage.h"
+#include "views/run/usage.h"
 
 struct error *result_file_prepare(const char *path, struct output_file **out)
 {

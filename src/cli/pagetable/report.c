@@ -2,7 +2,7 @@
 
 #include "base/scoped.h"
 #include "pagetable/syndrome.h"
-#include "views/units.h"
+#include "views/format/units.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
 #include "pagetable/fields.h"
 #include "pagetable/survey.h"
 #include "pagetable/walk.h"
-#include "views/table.h"
+#include "views/format/table.h"
 
 struct report {
     struct printer *printer;

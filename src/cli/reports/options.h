@@ -1,7 +1,7 @@
 /* The options of report, export, diff and check. */
 #pragma once
 
-#include "analysis/budget.h"
+#include "analysis/compare/budget.h"
 #include "views/export/export.h"
 
 struct report_options {

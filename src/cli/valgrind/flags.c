@@ -1,6 +1,6 @@
 #include "cli/valgrind/flags.h"
 
-#include "analysis/valgrind_stack.h"
+#include "analysis/valgrind/stack.h"
 #include "base/files.h"
 #include "base/lines.h"
 #include "base/scoped.h"

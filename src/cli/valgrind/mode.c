@@ -7,7 +7,7 @@
 #include "cli/rule_files.h"
 #include "cli/valgrind/destination.h"
 #include "supervisor/supervisor.h"
-#include "views/gate.h"
+#include "views/leaks/gate.h"
 
 #include <errno.h>
 

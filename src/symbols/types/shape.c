@@ -2,7 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
-#include "symbols/cursor.h"
+#include "symbols/byte_cursor.h"
 
 static void pack_number(struct text *bytes, uint64_t number)
 {

@@ -1,5 +1,5 @@
 /* Callgrind's format: each line's own figures, and those of each call that it makes. */
-#include "analysis/flame.h"
+#include "analysis/profile/flame.h"
 #include "base/scoped.h"
 #include "base/sort.h"
 #include "views/export/export.h"

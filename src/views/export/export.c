@@ -1,6 +1,6 @@
 #include "views/export/export.h"
 
-#include "analysis/overview.h"
+#include "analysis/profile/overview.h"
 #include "base/printable.h"
 #include "base/scoped.h"
 

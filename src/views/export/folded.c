@@ -1,5 +1,5 @@
 /* Folded stacks: "outer;inner VALUE", a line for each path of functions. */
-#include "analysis/flame.h"
+#include "analysis/profile/flame.h"
 #include "base/scoped.h"
 #include "views/export/export.h"
 

@@ -1,12 +1,12 @@
 /* Massif's format: one process's heap over time, with a tree of callers for each snapshot. */
-#include "analysis/flame.h"
-#include "analysis/history.h"
-#include "analysis/names.h"
-#include "analysis/overview.h"
+#include "analysis/code/names.h"
+#include "analysis/profile/flame.h"
+#include "analysis/profile/history.h"
+#include "analysis/profile/overview.h"
 #include "base/scoped.h"
 #include "views/export/export.h"
-#include "views/frames.h"
-#include "views/scope.h"
+#include "views/format/frames.h"
+#include "views/run/scope.h"
 
 #include <inttypes.h>
 

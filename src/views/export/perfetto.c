@@ -1,12 +1,12 @@
 /* The JSON trace format that Perfetto reads: GPU calls on the host and the device, marks, and memory. */
-#include "analysis/history.h"
+#include "analysis/profile/history.h"
 #include "base/scoped.h"
 #include "base/sort.h"
 #include "views/export/export.h"
-#include "views/frames.h"
-#include "views/json_values.h"
-#include "views/scope.h"
-#include "views/units.h"
+#include "views/format/frames.h"
+#include "views/format/json_values.h"
+#include "views/format/units.h"
+#include "views/run/scope.h"
 
 /* Above any thread id of Linux's. */
 enum { FIRST_DEVICE_TRACK = 1 << 23 };

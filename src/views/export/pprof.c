@@ -1,12 +1,12 @@
 /* pprof's profile.proto, compressed with gzip. Its fields may come in any order, so each string, function and
  * location is written when it is first needed. */
-#include "analysis/names.h"
-#include "analysis/overview.h"
+#include "analysis/code/names.h"
+#include "analysis/profile/overview.h"
 #include "base/printable.h"
 #include "base/scoped.h"
 #include "views/export/export.h"
 #include "views/export/protobuf.h"
-#include "views/frames.h"
+#include "views/format/frames.h"
 
 /* The numbers of profile.proto's fields. */
 enum {

@@ -1,15 +1,15 @@
 /* SARIF 2.1.0: leaks and bad calls, for code-scanning services and editors. */
-#include "analysis/bad_calls.h"
-#include "analysis/names.h"
+#include "analysis/code/names.h"
+#include "analysis/leaks/bad_calls.h"
 #include "base/scoped.h"
 #include "views/export/export.h"
-#include "views/findings.h"
-#include "views/frames.h"
-#include "views/gpu.h"
-#include "views/json_values.h"
-#include "views/notices.h"
-#include "views/sources.h"
-#include "views/units.h"
+#include "views/format/frames.h"
+#include "views/format/json_values.h"
+#include "views/format/units.h"
+#include "views/gpu/gpu.h"
+#include "views/leaks/findings.h"
+#include "views/profile/sources.h"
+#include "views/run/notices.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "views/heat/emit.h"
 
-#include "analysis/names.h"
+#include "analysis/code/names.h"
 #include "base/printable.h"
 #include "base/scoped.h"
 #include "views/heat/objects.h"

@@ -2,9 +2,9 @@
 
 #include "analysis/heat/fields.h"
 #include "base/scoped.h"
+#include "views/format/json.h"
 #include "views/heat/objects.h"
-#include "views/json.h"
-#include "views/notices.h"
+#include "views/run/notices.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 #include "views/heat/objects.h"
 
-#include "analysis/names.h"
+#include "analysis/code/names.h"
 #include "base/scoped.h"
-#include "views/frames.h"
+#include "views/format/frames.h"
 
 enum { FEW_SAMPLES = 500, LONGEST_NAME = 60 };
 

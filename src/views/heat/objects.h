@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/heat/heat.h"
-#include "views/units.h"
+#include "views/format/units.h"
 #include "views/view.h"
 
 /* An error if the recording has no heat. */

@@ -3,7 +3,7 @@
 #include "views/heat/chosen.h"
 #include "views/heat/heat.h"
 #include "views/heat/objects.h"
-#include "views/notices.h"
+#include "views/run/notices.h"
 
 #include <inttypes.h>
 

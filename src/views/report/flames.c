@@ -1,6 +1,6 @@
 /* The page's flame graphs. Each is pruned by its own metric and direction, from all the stacks, so that the
  * figure of every box that is shown is exact. */
-#include "analysis/lasting_names.h"
+#include "analysis/code/lasting_names.h"
 #include "base/scoped.h"
 #include "views/report/page.h"
 

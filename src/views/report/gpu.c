@@ -1,5 +1,5 @@
 /* The page's GPU memory, calls and findings. */
-#include "views/gpu.h"
+#include "views/gpu/gpu.h"
 
 #include "base/scoped.h"
 #include "views/report/page.h"

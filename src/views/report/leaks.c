@@ -1,10 +1,10 @@
 /* The page's leaks, bad calls and growing sites. */
-#include "analysis/growth.h"
+#include "analysis/leaks/growth.h"
 #include "base/scoped.h"
-#include "views/findings.h"
-#include "views/frames.h"
-#include "views/gpu.h"
-#include "views/ranks.h"
+#include "views/format/frames.h"
+#include "views/gpu/gpu.h"
+#include "views/leaks/findings.h"
+#include "views/profile/ranks.h"
 #include "views/report/page.h"
 
 enum { MOST_LOST = 1000, MOST_OTHERS = 200, MOST_BAD_CALLS = 200, MOST_GROWING = 20 };

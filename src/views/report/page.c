@@ -1,6 +1,6 @@
 #include "views/report/page.h"
 
-#include "analysis/names.h"
+#include "analysis/code/names.h"
 #include "base/scoped.h"
 
 enum { MOST_FRAMES = 48 };

@@ -1,9 +1,9 @@
 /* The data of a page while it is gathered, and the parts that it is made of. */
 #pragma once
 
-#include "analysis/flame.h"
-#include "analysis/ranks.h"
-#include "views/json_values.h"
+#include "analysis/profile/flame.h"
+#include "analysis/profile/ranks.h"
+#include "views/format/json_values.h"
 #include "views/report/report.h"
 
 /* Made by page_start(), and freed by page_finish(). */

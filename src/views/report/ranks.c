@@ -1,5 +1,5 @@
 /* The page's table of a parallel job's ranks. */
-#include "views/ranks.h"
+#include "views/profile/ranks.h"
 
 #include "base/scoped.h"
 #include "views/report/page.h"

@@ -1,9 +1,9 @@
-#include "analysis/overview.h"
+#include "analysis/profile/overview.h"
 #include "base/scoped.h"
-#include "views/frames.h"
-#include "views/notices.h"
+#include "views/format/frames.h"
 #include "views/report/page.h"
-#include "views/usage.h"
+#include "views/run/notices.h"
+#include "views/run/usage.h"
 
 static json_t *known_metrics(const struct overview *overview)
 {

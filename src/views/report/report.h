@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "views/comparing.h"
+#include "views/compare/comparing.h"
 
 struct page_options {
     bool without_source, with_contents;

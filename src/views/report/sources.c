@@ -1,5 +1,5 @@
 /* The few lines of source around each place that the page names. */
-#include "views/sources.h"
+#include "views/profile/sources.h"
 
 #include "base/scoped.h"
 #include "base/sort.h"

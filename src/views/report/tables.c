@@ -1,10 +1,10 @@
 /* The page's tables of lines, types and changes. They can be sorted by any metric, so each has the largest
  * rows by every metric. */
-#include "analysis/overview.h"
+#include "analysis/profile/overview.h"
 #include "base/scoped.h"
 #include "base/sort.h"
-#include "views/frames.h"
-#include "views/ranks.h"
+#include "views/format/frames.h"
+#include "views/profile/ranks.h"
 #include "views/report/page.h"
 
 enum { ROWS_PER_METRIC = 300, PEAK_ROWS = 5 };

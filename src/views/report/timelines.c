@@ -1,10 +1,10 @@
 /* The page's timelines, one for each of the largest processes. */
-#include "analysis/history.h"
+#include "analysis/profile/history.h"
 #include "base/scoped.h"
 #include "base/sort.h"
-#include "views/frames.h"
+#include "views/format/frames.h"
 #include "views/report/page.h"
-#include "views/scope.h"
+#include "views/run/scope.h"
 
 enum { MOST_PROCESSES = 24, MOST_BANDS = 24, MOST_MARKS = 500 };
 

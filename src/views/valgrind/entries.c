@@ -1,9 +1,9 @@
 #include "views/valgrind/entries.h"
 
-#include "analysis/own_code.h"
-#include "analysis/valgrind_stack.h"
+#include "analysis/code/own_code.h"
+#include "analysis/valgrind/stack.h"
 #include "base/scoped.h"
-#include "views/frames.h"
+#include "views/format/frames.h"
 
 static void add_frames(struct entry *entry, struct recording *recording, uint32_t stack, unsigned callers)
 {

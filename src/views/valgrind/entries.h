@@ -1,9 +1,9 @@
 /* Suppressions that match a finding, in memloupe and in Valgrind. */
 #pragma once
 
-#include "analysis/bad_calls.h"
-#include "analysis/leaks.h"
-#include "views/printer.h"
+#include "analysis/leaks/bad_calls.h"
+#include "analysis/leaks/leaks.h"
+#include "views/format/printer.h"
 
 #define ENTRY_NAME "insert_a_suppression_name_here"
 

@@ -1,8 +1,8 @@
 #include "views/valgrind/errors.h"
 
-#include "analysis/names.h"
+#include "analysis/code/names.h"
 #include "base/scoped.h"
-#include "views/findings.h"
+#include "views/leaks/findings.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* The wording that the text log and the XML share. */
 #pragma once
 
-#include "analysis/valgrind_stack.h"
+#include "analysis/valgrind/stack.h"
 #include "views/valgrind/entries.h"
 #include "views/valgrind/report.h"
 

@@ -1,10 +1,10 @@
 #include "views/valgrind/report.h"
 
-#include "analysis/names.h"
+#include "analysis/code/names.h"
 #include "base/scoped.h"
 #include "base/sort.h"
-#include "views/findings.h"
-#include "views/notices.h"
+#include "views/leaks/findings.h"
+#include "views/run/notices.h"
 #include "views/valgrind/errors.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* Valgrind's text log and XML. Tools parse their wording, so it is Valgrind's own. */
 #pragma once
 
-#include "analysis/valgrind_verdict.h"
-#include "views/units.h"
+#include "analysis/valgrind/verdict.h"
+#include "views/format/units.h"
 #include "views/view.h"
 
 enum descriptor_listing { DESCRIPTORS_NO, DESCRIPTORS_YES, DESCRIPTORS_ALL };

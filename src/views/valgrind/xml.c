@@ -1,7 +1,7 @@
 /* Valgrind's XML protocol, version 4. */
 #include "views/valgrind/report.h"
 
-#include "analysis/names.h"
+#include "analysis/code/names.h"
 #include "base/scoped.h"
 #include "views/valgrind/errors.h"
 

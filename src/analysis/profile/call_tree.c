@@ -1,0 +1,100 @@
+#include "analysis/profile/call_tree.h"
+
+#include "analysis/code/lasting_names.h"
+#include "analysis/code/names.h"
+#include "base/scoped.h"
+
+static uint32_t label_of(struct call_tree *tree, struct own_code *code, const struct stack_frame *frame)
+{
+    uint64_t *known = map_slot(&tree->frame_labels, (uintptr_t)frame);
+    if (*known)
+        return (uint32_t)*known - 1;
+    SCOPED(drop_memory)
+    char *name = tree->detail == LABEL_BY_NAME ? lasting_name(code->recording, frame, tree->common_builds)
+                                               : frame_short_name(frame);
+    uint64_t key = hash_text(0, name);
+    if (tree->detail != LABEL_BY_NAME)
+        key = hash_text(hash_text(key, frame->module), frame->location.file);
+    if (tree->detail == LABEL_BY_LINE)
+        key = hash_step(key, frame->location.line);
+    uint64_t *number = map_slot(&tree->label_numbers, key);
+    if (!*number) {
+        VECTOR_PUSH(&tree->labels, (struct call_label){ arena_text(&tree->names, name), frame,
+                                                        own_code_role(code, frame) == ROLE_SYSTEM });
+        *number = tree->labels.count;
+    }
+    *known = *number;
+    return (uint32_t)*known - 1;
+}
+
+static uint32_t child_of(struct call_tree *tree, uint32_t parent, uint32_t label)
+{
+    if (!tree->nodes.count)
+        VECTOR_PUSH(&tree->nodes, (struct call_node){ 0 });
+    uint64_t *child = map_slot(&tree->children, (uint64_t)parent << 32 | label);
+    if (!*child) {
+        *child = tree->nodes.count;
+        struct call_node node = { parent, label, .next_sibling = tree->nodes.items[parent].first_child };
+        VECTOR_PUSH(&tree->nodes, node);
+        tree->nodes.items[parent].first_child = (uint32_t)*child;
+    }
+    return (uint32_t)*child;
+}
+
+static uint32_t descend(struct call_tree *tree, struct own_code *code, uint32_t node,
+                        const struct stack_frame *innermost)
+{
+    if (!innermost->inlined_into)
+        return child_of(tree, node, label_of(tree, code, innermost));
+    SCOPED(drop_vector) VECTOR(uint32_t) labels = { 0 };
+    for (const struct stack_frame *frame = innermost; frame; frame = frame->inlined_into)
+        VECTOR_PUSH(&labels, label_of(tree, code, frame));
+    while (labels.count)
+        node = child_of(tree, node, labels.items[--labels.count]);
+    return node;
+}
+
+uint32_t call_tree_add_frame(struct call_tree *tree, struct own_code *code, const struct stack_frame *frame)
+{
+    return child_of(tree, 0, label_of(tree, code, frame));
+}
+
+uint32_t call_tree_add(struct call_tree *tree, struct own_code *code, uint32_t stack)
+{
+    static const struct stack_frame missing = { .location.function = "[unknown]" };
+    struct stack_walk walk = recording_walk(code->recording, stack);
+    tree->frames.count = 0;
+    for (uint32_t frame; (frame = stack_walk_next_id(&walk));)
+        VECTOR_PUSH(&tree->frames, frame);
+    size_t count = tree->frames.count;
+    if (!count)
+        return call_tree_add_frame(tree, code, &missing);
+    size_t depth =
+        count - (count > 1 && recording_frame(code->recording, *tree->frames.items)->frame.is_allocator);
+
+    size_t same = 0;
+    while (tree->last_recording == code->recording && same < depth && same < tree->last_path.count &&
+           tree->last_path.items[same].frame == tree->frames.items[count - 1 - same])
+        same++;
+    tree->last_recording = code->recording;
+    tree->last_path.count = same;
+    uint32_t node = same ? tree->last_path.items[same - 1].node : 0;
+    for (size_t level = same; level < depth; level++) {
+        uint32_t frame = tree->frames.items[count - 1 - level];
+        node = descend(tree, code, node, recording_frame(code->recording, frame));
+        VECTOR_PUSH(&tree->last_path, (struct call_step){ frame, node });
+    }
+    return node;
+}
+
+void drop_call_tree(struct call_tree *tree)
+{
+    free(tree->labels.items);
+    free(tree->nodes.items);
+    free(tree->last_path.items);
+    free(tree->frames.items);
+    map_clear(&tree->label_numbers);
+    map_clear(&tree->frame_labels);
+    map_clear(&tree->children);
+    arena_clear(&tree->names);
+}

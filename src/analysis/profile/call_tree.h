@@ -1,0 +1,54 @@
+/* Stacks merged from the outermost frame inwards, without the allocator. A node is a path of labels, and
+ * several recordings can share one tree. */
+#pragma once
+
+#include "analysis/code/own_code.h"
+#include "base/arena.h"
+#include "base/vector.h"
+
+/* What frames must share to have one label. */
+enum label_detail {
+    LABEL_BY_NAME, /* All that a rebuild leaves alone. */
+    LABEL_BY_FUNCTION,
+    LABEL_BY_LINE,
+};
+
+struct call_label {
+    const char *name;
+    const struct stack_frame *frame; /* The first that had it. */
+    bool is_system;
+};
+
+/* Node 0 is the root, and a parent comes before its children. */
+struct call_node {
+    uint32_t parent, label, first_child, next_sibling;
+};
+
+struct call_step {
+    uint32_t frame, node;
+};
+
+/* Set `detail`, and zero the rest. Works with SCOPED(drop_call_tree). */
+struct call_tree {
+    enum label_detail detail;
+    const struct map *common_builds; /* For LABEL_BY_NAME; see lasting_name(). */
+    VECTOR(struct call_label) labels;
+    VECTOR(struct call_node) nodes;
+    struct map label_numbers, frame_labels, children;
+    struct arena names;
+    /* The last stack, outermost first: the next one mostly starts alike. */
+    const struct recording *last_recording;
+    VECTOR(struct call_step) last_path;
+    VECTOR(uint32_t) frames;
+};
+
+/* The node at which a stack ends. It is quickest when stacks come in the order of their ids. */
+uint32_t call_tree_add(struct call_tree *tree, struct own_code *code, uint32_t stack);
+/* A child of the root, for memory that has no stack. */
+uint32_t call_tree_add_frame(struct call_tree *tree, struct own_code *code, const struct stack_frame *frame);
+void drop_call_tree(struct call_tree *tree);
+
+static inline const struct call_label *call_tree_label(const struct call_tree *tree, uint32_t node)
+{
+    return &tree->labels.items[tree->nodes.items[node].label];
+}

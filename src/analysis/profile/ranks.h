@@ -1,0 +1,35 @@
+/* How a figure differs between the ranks of a parallel job. */
+#pragma once
+
+#include "analysis/profile/top.h"
+
+struct rank_value {
+    uint32_t rank;
+    uint64_t value;
+};
+
+/* Works with SCOPED(drop_vector). */
+struct rank_values {
+    struct rank_value *items;
+    size_t count, capacity;
+};
+
+/* Every rank once, in order, with the value 0. */
+struct rank_values ranks_find(struct recording *recording);
+/* The entry of a process's rank, or NULL. */
+struct rank_value *rank_value_of(const struct rank_values *ranks, struct recording *recording,
+                                 uint32_t process);
+
+struct spread {
+    uint64_t least, median, most;
+    bool has_outlier; /* A rank that is more than half the median away from it. */
+    uint32_t outlier;
+};
+
+/* Of at least one value. */
+struct spread spread_of(const struct rank_values *values);
+/* Of the metric that the query sorts by, for each of the first `count` rows that it gave. The caller frees
+ * them. */
+struct spread *top_spreads(struct own_code *code, const struct top_query *query,
+                           const struct leak_list *leaks, const struct rank_values *ranks,
+                           const struct top_row *rows, size_t count);

@@ -1,0 +1,117 @@
+#include "analysis/valgrind/verdict.h"
+
+#include "base/scoped.h"
+#include "base/sort.h"
+
+/* Valgrind takes errors of one kind for the same if this many frames agree. */
+enum { CONTEXT_DEPTH = 4 };
+
+static void count(struct valgrind_verdict *verdict, bool hidden, uint64_t errors)
+{
+    struct error_count *total = hidden ? &verdict->suppressed : &verdict->found;
+    total->errors += errors;
+    total->contexts++;
+}
+
+/* Those that a process made up to a time, a row for each context. */
+static struct bad_call_list judge_calls(struct valgrind_verdict *verdict, struct recording *recording,
+                                        struct rules *rules, const struct valgrind_policy *policy,
+                                        uint32_t process, uint64_t until)
+{
+    struct bad_call_list list = { 0 };
+    bad_calls_find(&list, recording, rules, process, policy->callers);
+    SCOPED(map_clear) struct map numbers = { 0 };
+    size_t kept = 0;
+    VECTOR_EACH (call, &list.rows) {
+        const struct bad_call_record *record = &call->record;
+        if (record->time > until || (record->kind == BAD_FREE_MISMATCHED && !policy->mismatched_frees))
+            continue;
+        uint64_t key = stack_key(recording, record->stack,
+                                 policy->callers < CONTEXT_DEPTH ? policy->callers : CONTEXT_DEPTH);
+        key = hash_step(key, record->kind == BAD_FREE_DOUBLE ? BAD_FREE_INVALID : record->kind);
+        uint64_t *number = map_slot(&numbers, hash_step(key, (uintptr_t)call->suppression));
+        if (*number) {
+            list.rows.items[*number - 1].record.count += record->count;
+        } else {
+            list.rows.items[kept] = *call;
+            *number = ++kept;
+        }
+    }
+    list.rows.count = kept;
+    VECTOR_EACH (call, &list.rows)
+        count(verdict, call->suppression, call->record.count);
+    return list;
+}
+
+static void count_inherited_calls(struct valgrind_verdict *verdict, struct recording *recording,
+                                  struct rules *rules, const struct valgrind_policy *policy)
+{
+    for (const struct process_record *child = verdict->process; forked_from(child);
+         child = recording_process(recording, child->parent)) {
+        struct bad_call_list calls =
+            judge_calls(verdict, recording, rules, policy, child->parent, child->started);
+        drop_bad_call_list(&calls);
+    }
+}
+
+static int compare_smallest_first(const void *first, const void *second)
+{
+    static const int ranks[] = { [LEAK_REACHABLE] = 0,
+                                 [LEAK_POSSIBLE] = 1,
+                                 [LEAK_INDIRECT] = 2,
+                                 [LEAK_DEFINITE] = 3,
+                                 [LEAK_UNSCANNED] = 4 };
+    const struct leak *a = first;
+    const struct leak *b = second;
+    int order = compare_numbers(a->bytes + a->held.bytes, b->bytes + b->held.bytes);
+    order = order ? order : ranks[a->kind] - ranks[b->kind];
+    order = order ? order : compare_numbers(a->blocks, b->blocks);
+    return order ? order : compare_numbers(a->stack, b->stack);
+}
+
+static void judge_leaks(struct valgrind_verdict *verdict, struct recording *recording, struct rules *rules,
+                        const struct valgrind_policy *policy, uint32_t scan)
+{
+    bool coarse = policy->resolution && policy->resolution < policy->callers;
+    unsigned depth = coarse ? policy->resolution : policy->callers;
+    struct leak_query query = { .process = verdict->process->id,
+                                .scan = scan,
+                                .kinds = LEAKS_SCANNED,
+                                .with_repeated = true,
+                                .as_valgrind = true,
+                                .merge_depth = policy->whole_stacks ? 0 : depth,
+                                .match_depth = policy->callers };
+    verdict->scanned = true;
+    verdict->leaks = leaks_find(recording, rules, &query);
+    VECTOR_SORT(&verdict->leaks.rows, compare_smallest_first);
+    verdict->in_use = (struct amount){ 0 };
+    VECTOR_EACH (leak, &verdict->leaks.rows) {
+        verdict->in_use.bytes += leak->bytes;
+        verdict->in_use.blocks += leak->blocks;
+        if (policy->leak_check == LEAK_CHECK_FULL && !leak->is_vendors &&
+            policy->error_kinds & LEAK_BIT(leak->kind))
+            count(verdict, leak->hidden_by, 1);
+    }
+}
+
+struct valgrind_verdict valgrind_judge(struct recording *recording, struct rules *rules,
+                                       const struct valgrind_policy *policy, uint32_t process, uint32_t scan)
+{
+    const struct process_record *record = recording_process(recording, process);
+    struct valgrind_verdict verdict = { .process = record, .in_use = { record->live, record->live_blocks } };
+    suppressions_reset_counts(&rules->suppressions);
+    if (!scan) {
+        count_inherited_calls(&verdict, recording, rules, policy);
+        verdict.calls = judge_calls(&verdict, recording, rules, policy, process, UINT64_MAX);
+        scan = record->ending == ENDING_EXEC || policy->leak_check == LEAK_CHECK_NO ? 0 : record->scan;
+    }
+    if (scan)
+        judge_leaks(&verdict, recording, rules, policy, scan);
+    return verdict;
+}
+
+void drop_valgrind_verdict(struct valgrind_verdict *verdict)
+{
+    drop_leak_list(&verdict->leaks);
+    drop_bad_call_list(&verdict->calls);
+}

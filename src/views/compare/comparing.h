@@ -1,0 +1,26 @@
+/* memloupe diff and memloupe check. */
+#pragma once
+
+#include "analysis/compare/budget.h"
+#include "analysis/compare/diff.h"
+#include "views/view.h"
+
+/* Two views, and what is needed to compare them. Works with SCOPED(drop_comparison). */
+struct comparison {
+    struct view *views[SIDE_COUNT];
+    struct leak_list leaks[SIDE_COUNT];
+    struct run_totals totals[SIDE_COUNT];
+};
+
+/* `old` may be NULL. */
+struct comparison comparison_make(struct view *old, struct view *new);
+struct diff comparison_diff(const struct comparison *comparison, enum top_key key, enum metric sort);
+void drop_comparison(struct comparison *comparison);
+/* Says what either run's figures leave out. */
+void print_comparison_caveats(struct printer *printer, const struct comparison *comparison);
+
+void view_diff(const struct comparison *comparison, enum top_key key, enum metric sort);
+/* The rows whose `sort` went up most, as text. */
+void print_largest_increases(const struct comparison *comparison, enum metric sort);
+/* Returns the worst result. */
+enum budget_result view_check(const struct comparison *comparison, const struct budget *budget);

@@ -1,0 +1,21 @@
+/* Frames and stacks as text. */
+#pragma once
+
+#include "analysis/code/own_code.h"
+#include "views/format/printer.h"
+#include "views/format/units.h"
+
+/* "load_table (table.c:41)", "inflate (libz.so.1)" or "libz.so.1+0x4a2f". The caller frees it. */
+char *frame_label(const struct stack_frame *frame);
+/* The same, with the place in colour. */
+void print_frame_label(struct printer *printer, const struct stack_frame *frame);
+/* A line for each frame up to main, with a mark on the first in the program's own code. */
+void print_stack(struct printer *printer, struct own_code *code, uint32_t stack);
+/* "cc1plus, pid 412". The caller frees it. */
+char *process_label(struct recording *recording, uint32_t process);
+/* "?" if it is unknown. */
+/* "exited with status 1". */
+struct figure format_ending(const struct process_record *process);
+/* Stands in a text table for a type that is not known. */
+extern const char unknown_label[];
+const char *type_label(struct recording *recording, uint32_t type);

@@ -1,0 +1,88 @@
+/* memloupe growth. */
+#include "analysis/leaks/growth.h"
+
+#include "analysis/profile/overview.h"
+#include "base/scoped.h"
+#include "views/format/frames.h"
+#include "views/format/units.h"
+#include "views/view.h"
+
+static void print_table(struct view *view, const struct growth *growth)
+{
+    static const char *const columns[] = { "pid",  "bytes", "first_bytes", "seconds", "bytes_per_second",
+                                           "fate", "root",  "holders",     "stack" };
+    struct table_view *table = table_start(view->printer, view->format, &view->code);
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        table_column(table, columns[i]);
+    for (size_t i = 0; i < view_shown(view, growth->sites.count); i++) {
+        const struct growing_site *site = &growth->sites.items[i];
+        table_integer(table, recording_process(view->code.recording, site->process)->pid);
+        table_size(table, site->last_live);
+        table_size(table, site->first_live);
+        table_real(table, (double)site->duration / 1e9);
+        table_size(table, site->bytes_per_second);
+        table_text(table, site->lost ? "lost" : site->root ? "held" : NULL);
+        table_text(table, site->root);
+        table_stacks(table, site->holders, site->holder_count);
+        table_stack(table, site->stack);
+    }
+    table_finish(table);
+}
+
+static void print_chain(struct view *view, const struct growing_site *site)
+{
+    struct printer *printer = view->printer;
+    if (!site->root && !site->holder_count) {
+        print_line(printer, STYLE_PLAIN, "  %s",
+                   site->lost
+                       ? "Nothing holds these blocks: they are leaks."
+                       : "No scan saw these blocks. `memloupe ctl PID leaks` on the running program shows "
+                         "what holds them.");
+        return;
+    }
+    print(printer, STYLE_PLAIN, "  Held by ");
+    print_line(printer, STYLE_STRONG, "%s", site->root ? site->root : "an unknown root");
+    for (size_t i = 0; i < site->holder_count; i++) {
+        print(printer, STYLE_PLAIN, "    -> a block from ");
+        print_frame_label(printer, view_place(view, site->holders[i]));
+        print_end(printer);
+    }
+    print_line(printer, STYLE_PLAIN, "    -> these blocks");
+}
+
+static void print_site(struct view *view, const struct growing_site *site)
+{
+    SCOPED(drop_memory) char *process = process_label(view->code.recording, site->process);
+    print(view->printer, STYLE_WARNING, "Growing by %s a second", format_size(site->bytes_per_second).text);
+    print(view->printer, STYLE_PLAIN, ", from %s to %s in %s", format_size(site->first_live).text,
+          format_size(site->last_live).text, format_duration(site->duration).text);
+    print_line(view->printer, STYLE_FAINT, "  [%s]", process);
+    view_place(view, site->stack);
+    print_stack(view->printer, &view->code, site->stack);
+    print_chain(view, site);
+}
+
+void view_growth(struct view *view, uint32_t process, uint32_t scan)
+{
+    SCOPED(drop_growth) struct growth growth = growth_find(view->code.recording, process, scan);
+    if (view->format != FORMAT_TEXT) {
+        print_table(view, &growth);
+        return;
+    }
+    for (size_t i = 0; i < view_shown(view, growth.sites.count); i++) {
+        if (i)
+            print_end(view->printer);
+        print_site(view, &growth.sites.items[i]);
+    }
+    if (view_shown(view, growth.sites.count) < growth.sites.count)
+        print_line(view->printer, STYLE_FAINT, "... and %s; --limit 0 shows all.",
+                   format_counted(growth.sites.count - view->limit, "more site").text);
+    if (!overview_find(view->code.recording).tracked)
+        print_line(view->printer, STYLE_WARNING, "Growth was not checked: the heap was not tracked.");
+    else if (!growth.judged)
+        print_line(view->printer, STYLE_PLAIN,
+                   "The run is too short to tell what grows; that takes at least %s.",
+                   format_duration(GROWTH_LEAST_TIME).text);
+    else if (!growth.sites.count)
+        print_line(view->printer, STYLE_GOOD, "None of the largest sites keeps growing.");
+}

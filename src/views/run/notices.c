@@ -1,0 +1,194 @@
+#include "views/run/notices.h"
+
+#include "base/arena.h"
+#include "base/scoped.h"
+#include "views/format/units.h"
+#include "views/run/scope.h"
+
+enum { NOTICE_KINDS = NOTICE_LEDGER_DAMAGED + 1, MAX_NAMED_MODULES = 3 };
+
+char *notice_text(struct recording *recording, const struct notice_record *notice)
+{
+    const char *program = recording_process(recording, notice->process)->program;
+    program = program ? text_file_name(program) : "the program";
+    const char *detail = notice->detail ? notice->detail : "?";
+    const char *named = notice->detail ? text_file_name(detail) : program;
+    switch (notice->kind) {
+    case NOTICE_STATIC:
+        return xasprintf(
+            "%s is statically linked, so its heap was not tracked. Link it dynamically, without -static.",
+            named);
+    case NOTICE_SETUID:
+        return xasprintf(
+            "%s is setuid, setgid or has file capabilities, so its heap was not tracked. Run a copy "
+            "without them, or run as its owner.",
+            named);
+    case NOTICE_FOREIGN:
+        return xasprintf(
+            "%s is a 32-bit program or one for another processor, so its heap was not tracked. Build it "
+            "as a 64-bit program for this machine.",
+            named);
+    case NOTICE_OTHER_LIBC:
+        return xasprintf("%s does not use glibc, so its heap was not tracked. Build it against glibc.",
+                         named);
+    case NOTICE_SANITIZER:
+        return xasprintf(
+            "%s is built with %s, a sanitizer that takes over the heap, so its allocations were not "
+            "tracked. Build it without -fsanitize.",
+            program, detail);
+    case NOTICE_OWN_ALLOCATOR:
+        return xasprintf(
+            "%s has its own allocator built into the executable, and calls to that malloc were not "
+            "tracked. Link the allocator as a shared library, or use the system's.",
+            named);
+    case NOTICE_NOT_FOLLOWED:
+        return xasprintf(
+            "A child process (%s) never reported, so its heap was not tracked. It may have ended at once, "
+            "or run in a sandbox; try recording it by itself.",
+            notice->detail ? named : "a fork");
+    case NOTICE_NOT_SCANNED:
+        return xasprintf("%s could not be scanned for leaks: %s. What it held is listed as unscanned.",
+                         program, detail);
+    case NOTICE_THREADS_RUNNING:
+        return xasprintf(
+            "%s of the threads of %s could not be stopped for the leak scan, so blocks that only they "
+            "hold may seem lost. Join threads before exit to be sure.",
+            detail, program);
+    case NOTICE_TRACKING_STOPPED:
+        return xasprintf(
+            "Tracking of %s stopped early: %s. Its figures end there, and it was not scanned for leaks. "
+            "Remove that cause and run it again.",
+            program, detail);
+    case NOTICE_STACKS_CUT:
+        return xasprintf(
+            "Some stacks of %s are deeper than %s frames, and lack their outermost ones. The figures are "
+            "still exact.",
+            program, detail);
+    case NOTICE_THREADS_MERGED:
+        return xasprintf(
+            "%s started more than %s threads; the later ones are counted together, as thread 0. The "
+            "totals are still exact.",
+            program, detail);
+    case NOTICE_GPU_UNSEEN:
+        return xasprintf("%s initialised %s, but no hook saw it allocate anything there, so its GPU memory "
+                         "was not checked. "
+                         "Either it used none, or it reached the driver in a way that memloupe cannot see.",
+                         program, detail);
+    case NOTICE_GRAPH_MEMORY:
+        return xasprintf(
+            "%s put allocations into a CUDA graph. Their memory was neither counted nor checked for leaks.",
+            program);
+    case NOTICE_MANAGED_UNREAD:
+        return xasprintf(
+            "%s still had managed memory, which the scan may not read. Blocks that only it points to seem "
+            "lost; free it and run again to be sure.",
+            program);
+    case NOTICE_NO_DECODER:
+        return xstrdup(
+            "The Capstone library could not be loaded, so most types are unknown, and samples of --heat "
+            "cannot be placed. Install libcapstone and record again.");
+    default:
+        return xasprintf(
+            "%s overwrote memloupe's records, so its figures cannot be trusted. That is a stray write in "
+            "the program; AddressSanitizer can find it.",
+            program);
+    }
+}
+
+/* Fills `causes`: by module, why its debug information could not all be read. */
+static void read_gaps(struct view *view, struct map *causes, struct arena *texts)
+{
+    struct debug_gap_record gap;
+    SCOPED(drop_cursor) struct cursor *gaps = RECORDING_READ(view->code.recording, &gap, EVERY_OWNER);
+    while (cursor_next(gaps))
+        *map_slot(causes, gap.module) = (uintptr_t)arena_text(texts, gap.cause ? gap.cause : "");
+}
+
+static const char *gap_of(const struct map *causes, uint64_t module)
+{
+    const char *cause = (const char *)(uintptr_t)map_get(causes, module);
+    return cause && *cause ? cause : NULL;
+}
+
+static char *describe_gaps(struct view *view, const struct map *causes)
+{
+    struct text text = { 0 };
+    for (size_t i = 0, count = 0; i < view->shown_modules.capacity && count < MAX_NAMED_MODULES; i++) {
+        const struct map_entry *entry = &view->shown_modules.entries[i];
+        const char *cause = entry->value ? gap_of(causes, entry->key) : NULL;
+        const char *path = cause ? recording_module(view->code.recording, (uint32_t)entry->key)->path : NULL;
+        if (path)
+            text_format(&text, "%sThe debug information of %s %s", count++ ? " " : "", text_file_name(path),
+                        cause);
+    }
+    return text.bytes;
+}
+
+static char *describe_modules(struct view *view, const struct map *causes, enum module_names least,
+                              enum module_names most)
+{
+    SCOPED(drop_text) struct text names = { 0 };
+    size_t count = 0;
+    for (size_t i = 0; i < view->poor_names.capacity; i++) {
+        const struct map_entry *entry = &view->poor_names.entries[i];
+        if (!entry->value || gap_of(causes, entry->key))
+            continue;
+        const struct module_record *module = recording_module(view->code.recording, (uint32_t)entry->key);
+        if (module->path && module->names >= least && module->names <= most && ++count <= MAX_NAMED_MODULES)
+            text_format(&names, "%s%s", count > 1 ? ", " : "", text_file_name(module->path));
+    }
+    if (!count)
+        return NULL;
+    if (count > MAX_NAMED_MODULES)
+        text_format(&names, " and %zu more", count - MAX_NAMED_MODULES);
+    if (most == MODULE_FILE_CHANGED)
+        return xasprintf(
+            "Frames in %s have no names: the file was gone or had changed. Put the same build back and "
+            "run `memloupe symbolize`.",
+            names.bytes);
+    if (most == MODULE_SOURCE_LINES)
+        return xasprintf("Parts of %s have no debug information, so no source lines. Build them with -g, or "
+                         "in Cargo with debug = true.",
+                         names.bytes);
+    return xasprintf(
+        "No debug information in %s, so no source lines. Build with -g and do not strip, or install the "
+        "debug symbols and run `memloupe symbolize`.",
+        names.bytes);
+}
+
+bool print_notices(struct view *view, uint32_t process, bool spaced)
+{
+    char *texts[NOTICE_KINDS + 7] = { 0 };
+    size_t counts[NOTICE_KINDS + 7] = { 0 };
+    struct notice_record notice;
+    SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(view->code.recording, &notice, process);
+    while (cursor_next(notices))
+        if (!recording_process(view->code.recording, notice.process)->is_vendors && !counts[notice.kind]++)
+            texts[notice.kind] = notice_text(view->code.recording, &notice);
+    SCOPED(map_clear) struct map causes = { 0 };
+    SCOPED(arena_clear) struct arena cause_texts = { 0 };
+    read_gaps(view, &causes, &cause_texts);
+    texts[NOTICE_KINDS] = describe_modules(view, &causes, MODULE_FILE_MISSING, MODULE_FILE_CHANGED);
+    texts[NOTICE_KINDS + 1] = describe_modules(view, &causes, MODULE_EXPORTED_NAMES, MODULE_FUNCTION_NAMES);
+    texts[NOTICE_KINDS + 2] = describe_modules(view, &causes, MODULE_SOURCE_LINES, MODULE_SOURCE_LINES);
+    texts[NOTICE_KINDS + 3] = window_note(view->code.recording, process);
+    texts[NOTICE_KINDS + 4] = filter_note(view->filter);
+    texts[NOTICE_KINDS + 5] = sampling_note(view->code.recording);
+    texts[NOTICE_KINDS + 6] = describe_gaps(view, &causes);
+
+    bool printed = false;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (!texts[i])
+            continue;
+        SCOPED(drop_text) struct text note = { 0 };
+        text_add(&note, texts[i]);
+        free(texts[i]);
+        if (counts[i] > 1)
+            text_format(&note, " (Likewise for %s.)", format_counted(counts[i] - 1, "other process").text);
+        if (spaced && !printed)
+            print_end(view->printer);
+        print_note(view->printer, note.bytes);
+        printed = true;
+    }
+    return printed;
+}
