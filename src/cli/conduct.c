@@ -22,7 +22,8 @@ void conduct_read_stack(struct conduct_reader *reader, uint32_t stack)
     const char *allocator = id ? recording_frame(reader->recording, id)->location.symbol : NULL;
     if (!allocator)
         return;
-    for (struct relay relay = relay_start(allocator); !relay.has_ended && (id = stack_walk_next_id(&walk));) {
+    for (struct wrapper_relay relay = relay_start(allocator);
+         !relay.has_ended && (id = stack_walk_next_id(&walk));) {
         struct frame_record frame = recording_frame(reader->recording, id)->frame;
         const struct conduct_facts *facts =
             relay_step(&relay, file_of(reader, frame.module), frame.offset, frame.restored);

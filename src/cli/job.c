@@ -59,7 +59,7 @@ void job_note_rank(struct recording *recording)
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes))
         RECORDING_ADD(recording, &(struct rank_record){ process.id, rank, host });
 }

@@ -133,7 +133,7 @@ static uint32_t copy_type(struct merger *merger, uint32_t id)
         return type.id;
     RECORDING_ADD(merger->output, &type);
     struct type_member_record member;
-    SCOPED(drop_cursor) struct cursor *members = RECORDING_READ(merger->input, &member, id);
+    SCOPED(drop_cursor) struct record_cursor *members = RECORDING_READ(merger->input, &member, id);
     while (cursor_next(members)) {
         member.type = type.id;
         RECORDING_ADD(merger->output, &member);
@@ -201,7 +201,8 @@ static void copy_table(struct merger *merger, enum table_id table)
     for (const struct field *field = fields; field->name; field++)
         VECTOR_PUSH(&kinds, kind_of_field(table, field));
     SCOPED(drop_memory) void *record = xcalloc(1, tables[table]->record_size);
-    SCOPED(drop_cursor) struct cursor *records = recording_read(merger->input, table, record, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *records = recording_read(merger->input, table, record, EVERY_OWNER);
     while (cursor_next(records)) {
         struct usage_record *usage = record;
         if (table == TABLE_USAGE && !usage->process)
@@ -222,7 +223,8 @@ static void copy_table(struct merger *merger, enum table_id table)
 static void give_ranks(struct merger *merger, uint32_t rank)
 {
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(merger->input, &process, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *processes = RECORDING_READ(merger->input, &process, EVERY_OWNER);
     while (cursor_next(processes))
         if (!recording_rank(merger->input, process.id)->process)
             RECORDING_ADD(merger->output,

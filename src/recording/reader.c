@@ -4,7 +4,7 @@
 #include "recording/packing.h"
 #include "recording/store.h"
 
-struct cursor {
+struct record_cursor {
     struct recording *recording;
     enum table_id table;
     void *record;
@@ -32,10 +32,11 @@ static sqlite3_stmt *take_select(struct recording *recording, enum table_id id)
     return store_prepare(recording, &select, sql);
 }
 
-struct cursor *recording_read(struct recording *recording, enum table_id table, void *record, uint32_t owner)
+struct record_cursor *recording_read(struct recording *recording, enum table_id table, void *record,
+                                     uint32_t owner)
 {
-    struct cursor *cursor = xmalloc(sizeof *cursor);
-    *cursor = (struct cursor){ .recording = recording, .table = table, .record = record };
+    struct record_cursor *cursor = xmalloc(sizeof *cursor);
+    *cursor = (struct record_cursor){ .recording = recording, .table = table, .record = record };
     store_flush_batch(recording, table);
     /* Most runs have no record of several types, and then no statement is worth compiling. */
     if (recording->command && table != TABLE_RUN && !recording->tables[table].written) {
@@ -51,12 +52,12 @@ struct cursor *recording_read(struct recording *recording, enum table_id table, 
     return cursor;
 }
 
-void cursor_skip_idle_sites(struct cursor *cursor)
+void cursor_skip_idle_sites(struct record_cursor *cursor)
 {
     sqlite3_bind_int(cursor->select, 3, true);
 }
 
-static bool step(struct cursor *cursor)
+static bool step(struct record_cursor *cursor)
 {
     int status = sqlite3_step(cursor->select);
     store_check(cursor->recording, status);
@@ -64,7 +65,7 @@ static bool step(struct cursor *cursor)
     return !cursor->finished;
 }
 
-static bool read_columns(const struct cursor *cursor)
+static bool read_columns(const struct record_cursor *cursor)
 {
     const struct field *fields = tables[cursor->table]->fields;
     for (int i = 0; fields[i].name; i++) {
@@ -85,7 +86,7 @@ static bool read_columns(const struct cursor *cursor)
     return true;
 }
 
-static bool reach_packed_record(struct cursor *cursor)
+static bool reach_packed_record(struct record_cursor *cursor)
 {
     if (cursor->next && *cursor->next != ']')
         return true;
@@ -99,7 +100,7 @@ static bool reach_packed_record(struct cursor *cursor)
     return true;
 }
 
-static bool read_packed(struct cursor *cursor)
+static bool read_packed(struct record_cursor *cursor)
 {
     const struct table *table = tables[cursor->table];
     FIELD_IN(cursor->record, table->fields, uint32_t) = cursor->batch_owner;
@@ -107,7 +108,7 @@ static bool read_packed(struct cursor *cursor)
     return (before == '[' || before == ',') && unpack_record(&cursor->next, table, cursor->record);
 }
 
-static bool read_next(struct cursor *cursor)
+static bool read_next(struct record_cursor *cursor)
 {
     const struct table *table = tables[cursor->table];
     bool packed = !table->key;
@@ -121,7 +122,7 @@ static bool read_next(struct cursor *cursor)
     return false;
 }
 
-bool cursor_next(struct cursor *cursor)
+bool cursor_next(struct record_cursor *cursor)
 {
     const struct sieve *sieve = &cursor->recording->sieve;
     while (read_next(cursor))
@@ -137,9 +138,9 @@ struct sieve recording_set_sieve(struct recording *recording, struct sieve sieve
     return previous;
 }
 
-void drop_cursor(struct cursor **cursor)
+void drop_cursor(struct record_cursor **cursor)
 {
-    struct cursor *closing = TAKE(*cursor);
+    struct record_cursor *closing = TAKE(*cursor);
     sqlite3_stmt **idle = &closing->recording->tables[closing->table].idle_select;
     sqlite3_reset(closing->select);
     if (*idle)
@@ -171,7 +172,7 @@ static const void *store_find(struct recording *recording, enum table_id table, 
         return (const void *)(uintptr_t)cached;
     void *record = arena_allocate(&recording->arena, tables[table]->record_size);
     if (id) {
-        SCOPED(drop_cursor) struct cursor *cursor = recording_read(recording, table, record, id);
+        SCOPED(drop_cursor) struct record_cursor *cursor = recording_read(recording, table, record, id);
         if (cursor_next(cursor))
             store_keep_texts(recording, table, record);
         else

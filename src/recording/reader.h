@@ -13,20 +13,21 @@ enum { EVERY_OWNER = 0 };
 /* Goes through the records of one type whose first member is `owner`, or through all in order of that member:
  *
  *     struct site_record site;
- *     SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, process);
+ *     SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, process);
  *     while (cursor_next(sites))
  *         total += site.live;
  *
  * A record's texts last until the next step. */
 #define RECORDING_READ(recording, record, owner) recording_read(recording, TABLE_OF(record), record, owner)
 
-struct cursor;
+struct record_cursor;
 
-struct cursor *recording_read(struct recording *recording, enum table_id table, void *record, uint32_t owner);
+struct record_cursor *recording_read(struct recording *recording, enum table_id table, void *record,
+                                     uint32_t owner);
 /* Before the first step: leaves out the sites that held nothing at the peak or the end, which are most. */
-void cursor_skip_idle_sites(struct cursor *cursor);
-bool cursor_next(struct cursor *cursor);
-void drop_cursor(struct cursor **cursor);
+void cursor_skip_idle_sites(struct record_cursor *cursor);
+bool cursor_next(struct record_cursor *cursor);
+void drop_cursor(struct record_cursor **cursor);
 
 /* Says whether cursors are to show a record. It may read the recording itself. */
 struct sieve {

@@ -143,7 +143,7 @@ uint32_t stack_walk_next_id(struct stack_walk *walk)
 static struct stack_frame *load_frame(struct recording *recording, uint32_t id)
 {
     struct stack_frame *innermost = arena_allocate(&recording->arena, sizeof *innermost);
-    SCOPED(drop_cursor) struct cursor *frames = RECORDING_READ(recording, &innermost->frame, id);
+    SCOPED(drop_cursor) struct record_cursor *frames = RECORDING_READ(recording, &innermost->frame, id);
     if (!id || !cursor_next(frames)) {
         store_fail(recording, "the recording is damaged (frame %u is missing)", id);
         return innermost;
@@ -151,7 +151,7 @@ static struct stack_frame *load_frame(struct recording *recording, uint32_t id)
     innermost->module = recording_module(recording, innermost->frame.module)->path;
 
     struct location_record location;
-    SCOPED(drop_cursor) struct cursor *locations = RECORDING_READ(recording, &location, id);
+    SCOPED(drop_cursor) struct record_cursor *locations = RECORDING_READ(recording, &location, id);
     for (struct stack_frame *last = NULL; cursor_next(locations);) {
         struct stack_frame *next = last ? arena_copy(&recording->arena, last, sizeof *last) : innermost;
         next->location = location;

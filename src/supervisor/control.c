@@ -24,7 +24,7 @@ static void conclude(int channel, const char *cause)
     close(channel);
 }
 
-static void pass_order_on(struct image *image, int channel, const struct message *message)
+static void pass_order_on(struct process_image *image, int channel, const struct message *message)
 {
     if (message->action > ACTION_RESUME ||
         (message->action != ACTION_MARK && image->run->config->valgrind_mode)) {
@@ -40,8 +40,8 @@ void control_add_request(struct control *control, struct tree *tree, int channel
 {
     /* After "memloupe run ... &", the shell's $! is the supervisor. */
     int pid = message->pid == getpid() ? tree->root_pid : message->pid;
-    const struct watch *watch = tree_watch(tree, pid);
-    struct image *image = watch ? watch->image : NULL;
+    const struct tree_process *process = tree_find_process(tree, pid);
+    struct process_image *image = process ? process->image : NULL;
     if (!image || image->is_finished) {
         conclude(channel, "it is not being recorded");
         return;
@@ -64,9 +64,9 @@ void control_add_request(struct control *control, struct tree *tree, int channel
 
 static void send_recording(const struct scan_request *request, struct tree *tree)
 {
-    struct image *image = request->image;
-    VECTOR_EACH (watch, &tree->watches) {
-        struct image *running = (*watch)->image;
+    struct process_image *image = request->image;
+    VECTOR_EACH (process, &tree->processes) {
+        struct process_image *running = (*process)->image;
         if (running && !running->is_finished) {
             running->record.ended = tree_now(tree);
             image_write(running);
@@ -89,7 +89,7 @@ static void send_recording(const struct scan_request *request, struct tree *tree
 
 static void deliver(const struct scan_request *request, struct tree *tree)
 {
-    struct image *image = request->image;
+    struct process_image *image = request->image;
     const struct ledger_header *header = image->view.header;
     uint32_t trouble = header->tracking_trouble ? header->tracking_trouble : header->scan_trouble;
     image_read(image, false);
@@ -102,11 +102,11 @@ static void deliver(const struct scan_request *request, struct tree *tree)
 
 /* The thread that takes the signal declines if it is inside a hook, so it is sent again and again. Without
  * our handler, as after an exec, it would kill the process. */
-static void nudge(const struct watch *watch)
+static void nudge(const struct tree_process *process)
 {
-    if (!watch->expected.path && proc_handles_control_signal(watch->pid, watch->image->view.header) &&
-        !proc_has_control_signal_pending(watch->pid))
-        sigqueue(watch->pid, LEDGER_CONTROL_SIGNAL, (union sigval){ 0 });
+    if (!process->expected.path && proc_handles_control_signal(process->pid, process->image->view.header) &&
+        !proc_has_control_signal_pending(process->pid))
+        sigqueue(process->pid, LEDGER_CONTROL_SIGNAL, (union sigval){ 0 });
 }
 
 static bool has_reached(uint32_t count, uint32_t number)
@@ -127,7 +127,7 @@ static bool advance(const struct scan_request *request, struct tree *tree)
     } else if (tree_now(tree) > request->deadline) {
         conclude(request->channel, "it did not respond; it may be stopped, or under a debugger");
     } else {
-        nudge(tree_watch(tree, request->pid));
+        nudge(tree_find_process(tree, request->pid));
         return false;
     }
     return true;

@@ -8,7 +8,7 @@
 struct scan_request {
     int channel;
     int pid;
-    struct image *image;
+    struct process_image *image;
     uint32_t number;
     uint32_t scan_before;
     uint64_t deadline; /* For the process to begin. */

@@ -119,7 +119,7 @@ static bool has_name(int descriptor, const char *path)
            text_starts_with(path, "/proc/");
 }
 
-int library_files_find(struct library_files *files, const struct image *image, uint64_t bias,
+int library_files_find(struct library_files *files, const struct process_image *image, uint64_t bias,
                        const char *path)
 {
     /* It was sent before the record was logged, but may still be in the socket. */
@@ -134,7 +134,7 @@ int library_files_find(struct library_files *files, const struct image *image, u
     return file && has_name(file->descriptor, path) ? file->descriptor : -1;
 }
 
-void library_files_release(struct library_files *files, const struct image *image)
+void library_files_release(struct library_files *files, const struct process_image *image)
 {
     for (size_t i = files->list.count; i--;) {
         struct library_file *file = &files->list.items[i];

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct delivery;
-struct image;
+struct process_image;
 struct listener;
 
 struct library_files *library_files_new(void);
@@ -17,7 +17,7 @@ void library_files_expect_from(struct library_files *files, struct listener *lis
 /* Keeps the descriptor that came with a MESSAGE_LIBRARY. */
 void library_files_take(struct library_files *files, struct delivery *delivery);
 /* The descriptor for the module record that was just read from the image, or -1. It is only lent. */
-int library_files_find(struct library_files *files, const struct image *image, uint64_t bias,
+int library_files_find(struct library_files *files, const struct process_image *image, uint64_t bias,
                        const char *path);
 /* For an image that has ended. What its forked children may still need stays while there is room. */
-void library_files_release(struct library_files *files, const struct image *image);
+void library_files_release(struct library_files *files, const struct process_image *image);

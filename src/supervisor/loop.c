@@ -45,9 +45,9 @@ static int choose_pause(const struct loop *loop, bool had_news)
         return HURRIED_PAUSE;
     if (tree->run.config->no_heap)
         return LONGEST_PAUSE;
-    VECTOR_EACH (watch, &tree->watches)
-        if ((*watch)->exit_descriptor < 0)
-            return (*watch)->is_new ? 0 : SHORTEST_PAUSE;
+    VECTOR_EACH (process, &tree->processes)
+        if ((*process)->exit_descriptor < 0)
+            return (*process)->is_new ? 0 : SHORTEST_PAUSE;
     /* The timeline's interval grows with the run, so a long one needs fewer rounds. */
     uint64_t pause = had_news ? 0 : tree_now(tree) / MILLISECOND / 1000;
     return pause < SHORTEST_PAUSE ? SHORTEST_PAUSE : pause > LONGEST_PAUSE ? LONGEST_PAUSE : (int)pause;
@@ -57,8 +57,8 @@ static void await_events(struct loop *loop, int pause)
 {
     struct tree *tree = loop->tree;
     loop->events.count = 0;
-    VECTOR_EACH (watch, &tree->watches)
-        listen_to(loop, (*watch)->exit_descriptor);
+    VECTOR_EACH (process, &tree->processes)
+        listen_to(loop, (*process)->exit_descriptor);
     VECTOR_EACH (caller, &loop->listener->callers)
         listen_to(loop, caller->channel);
     for (size_t i = 0; i < LISTENER_SOCKETS; i++)
@@ -69,28 +69,28 @@ static void await_events(struct loop *loop, int pause)
     if (loop->keeper)
         keeper_listen(loop->keeper);
 
-    for (size_t i = 0; i < tree->watches.count; i++) {
-        struct watch *watch = tree->watches.items[i];
-        watch->is_new = false;
-        if (loop->keeper && watch->pid == tree->root_pid)
-            watch->has_ended = tree->root_status_known =
+    for (size_t i = 0; i < tree->processes.count; i++) {
+        struct tree_process *process = tree->processes.items[i];
+        process->is_new = false;
+        if (loop->keeper && process->pid == tree->root_pid)
+            process->has_ended = tree->root_status_known =
                 keeper_root_status(loop->keeper, loop->events.items[i].revents, &tree->root_status);
-        else if (loop->relay && watch->pid == tree->root_pid)
-            watch->has_ended = tree->root_status_known =
-                waitpid(watch->pid, &tree->root_status, WNOHANG) == watch->pid;
+        else if (loop->relay && process->pid == tree->root_pid)
+            process->has_ended = tree->root_status_known =
+                waitpid(process->pid, &tree->root_status, WNOHANG) == process->pid;
         else
-            watch->has_ended =
-                watch->exit_descriptor >= 0 ? loop->events.items[i].revents : !proc_is_alive(watch->pid);
+            process->has_ended =
+                process->exit_descriptor >= 0 ? loop->events.items[i].revents : !proc_is_alive(process->pid);
     }
 }
 
 static void sample_if_due(struct loop *loop)
 {
     uint64_t begun = tree_now(loop->tree);
-    if (begun < loop->next_sampling || loop->tree->watches.count == 0)
+    if (begun < loop->next_sampling || loop->tree->processes.count == 0)
         return;
     tree_sample(loop->tree);
-    if (loop->tree->watches.count > 1)
+    if (loop->tree->processes.count > 1)
         loop->next_sampling = begun + (tree_now(loop->tree) - begun) * IDLE_PER_SAMPLING;
 }
 
@@ -98,11 +98,12 @@ static void say_whom_we_await(struct loop *loop)
 {
     const struct supervisor_callbacks *callbacks = &loop->tree->run.config->callbacks;
     SCOPED(drop_vector) VECTOR(struct waiting_process) processes = { 0 };
-    VECTOR_EACH (watch, &loop->tree->watches) {
-        const struct image *image = (*watch)->image;
+    VECTOR_EACH (process, &loop->tree->processes) {
+        const struct process_image *image = (*process)->image;
         if (image && !image->is_finished && image->view.header->state == LEDGER_RUNNING)
-            VECTOR_PUSH(&processes, (struct waiting_process){
-                                        (*watch)->pid, image->record.program ? image->record.program : "?" });
+            VECTOR_PUSH(&processes,
+                        (struct waiting_process){ (*process)->pid,
+                                                  image->record.program ? image->record.program : "?" });
     }
     int untracked = loop->keeper && !processes.count ? keeper_straggler(loop->keeper) : 0;
     if (untracked)
@@ -121,8 +122,8 @@ static void report_progress(struct loop *loop)
     if (tree->root_has_ended && !loop->has_said_waiting && now > loop->root_ended_at + QUIET_WAIT)
         say_whom_we_await(loop);
 
-    const struct watch *root = tree_watch(tree, tree->root_pid);
-    const struct image *image = root ? root->image : NULL;
+    const struct tree_process *root = tree_find_process(tree, tree->root_pid);
+    const struct process_image *image = root ? root->image : NULL;
     bool is_ending =
         image && !image->is_finished && (root->has_ended || image->view.header->state != LEDGER_RUNNING);
     if (!is_ending || !tree->run.waiting_since)
@@ -162,7 +163,7 @@ void loop_run(struct tree *tree, struct listener *listener, struct relay *relay,
 {
     struct loop loop = { .tree = tree, .listener = listener, .relay = relay, .keeper = keeper };
     if (relay)
-        standard_error_watch(&loop.standard_error);
+        standard_error_follow(&loop.standard_error);
     for (bool had_news = false, finish = false; !finish;) {
         await_events(&loop, choose_pause(&loop, had_news));
         /* The root may have been reaped just now, and its pid is then anybody's. */

@@ -82,9 +82,9 @@ void relay_stop_with(struct relay *relay, int program, int number, const struct 
 {
     SCOPED(close_descriptor) int terminal = open_terminal();
     relay->program_had_terminal |= program == tcgetpgrp(terminal);
-    witness_keep_watch(&relay->witness, program, listener);
+    witness_stand_in(&relay->witness, program, listener);
     stop_by(number);
-    witness_end_watch(&relay->witness);
+    witness_stand_down(&relay->witness);
 }
 
 /* A program that made a group of its own, as shells do, would alone have led the job's group. */

@@ -25,7 +25,7 @@ static void note_source(struct recording *recording, const struct location_recor
 static bool has_lines(struct recording *recording)
 {
     struct module_record module;
-    SCOPED(drop_cursor) struct cursor *modules = RECORDING_READ(recording, &module, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *modules = RECORDING_READ(recording, &module, EVERY_OWNER);
     while (cursor_next(modules))
         if (module.names == MODULE_SOURCE_LINES &&
             !text_starts_with(text_file_name(module.path), "libc.so") &&
@@ -39,7 +39,7 @@ void sources_note(struct recording *recording, struct map *noted)
     if (!has_lines(recording))
         return;
     struct location_record location;
-    SCOPED(drop_cursor) struct cursor *locations = RECORDING_READ(recording, &location, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *locations = RECORDING_READ(recording, &location, EVERY_OWNER);
     while (cursor_next(locations)) {
         if (!location.file || text_starts_with(location.file, "/usr/include/") ||
             text_starts_with(location.file, "/usr/lib/"))

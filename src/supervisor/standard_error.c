@@ -10,11 +10,11 @@
 
 enum { LOOK_INTERVAL = 500 * 1000 * 1000, IDLE_CPU = LOOK_INTERVAL / 20, IDLE_LOOKS = 4 };
 
-void standard_error_watch(struct standard_error *stream)
+void standard_error_follow(struct standard_error *stream)
 {
     *stream = (struct standard_error){ .way_back = -1, .next_look = LOOK_INTERVAL };
-    stream->is_watched = fcntl(STDERR_FILENO, F_GETFD) == 0 && fstat(STDERR_FILENO, &stream->file) == 0 &&
-                         (S_ISFIFO(stream->file.st_mode) || S_ISSOCK(stream->file.st_mode));
+    stream->is_followed = fcntl(STDERR_FILENO, F_GETFD) == 0 && fstat(STDERR_FILENO, &stream->file) == 0 &&
+                          (S_ISFIFO(stream->file.st_mode) || S_ISSOCK(stream->file.st_mode));
 }
 
 static bool leads_to(int pid, int number, const struct stat *file)
@@ -41,12 +41,12 @@ static bool may_hold(int pid, const struct stat *file)
 static bool is_idle_without_it(struct standard_error *stream, const struct tree *tree)
 {
     uint64_t cpu = 0;
-    VECTOR_EACH (watch, &tree->watches) {
+    VECTOR_EACH (process, &tree->processes) {
         clockid_t clock;
         struct timespec used;
-        if (may_hold((*watch)->pid, &stream->file))
+        if (may_hold((*process)->pid, &stream->file))
             return false;
-        if (clock_getcpuclockid((*watch)->pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
+        if (clock_getcpuclockid((*process)->pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
             cpu += (uint64_t)used.tv_sec * 1000000000U + (uint64_t)used.tv_nsec;
     }
     bool is_idle = cpu < stream->cpu + IDLE_CPU;
@@ -56,7 +56,7 @@ static bool is_idle_without_it(struct standard_error *stream, const struct tree 
 
 void standard_error_look(struct standard_error *stream, const struct tree *tree)
 {
-    if (!stream->is_watched || stream->is_dropped || tree_now(tree) < stream->next_look)
+    if (!stream->is_followed || stream->is_dropped || tree_now(tree) < stream->next_look)
         return;
     stream->next_look = tree_now(tree) + LOOK_INTERVAL;
     /* After the program has ended, it is memloupe itself that the caller waits for. */

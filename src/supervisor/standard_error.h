@@ -10,14 +10,14 @@
 
 struct standard_error {
     struct stat file;
-    bool is_watched, is_dropped;
+    bool is_followed, is_dropped;
     int way_back; /* A descriptor that names the pipe without holding it open, or -1. */
     uint64_t next_look;
     uint64_t cpu; /* Of the tree, at the last look. */
     unsigned idle_looks;
 };
 
-void standard_error_watch(struct standard_error *stream);
+void standard_error_follow(struct standard_error *stream);
 /* Call it every round. */
 void standard_error_look(struct standard_error *stream, const struct tree *tree);
 /* If it was dropped, opens the pipe again provided that it still has a reader, and otherwise the terminal. */

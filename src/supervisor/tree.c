@@ -43,47 +43,47 @@ void tree_start(struct tree *tree, const struct supervisor_config *config, struc
         RECORDING_ADD(recording, &(struct mark_record){ ROOT_PROCESS, config->after, MARK_OPENING, NULL });
 }
 
-struct watch *tree_watch(const struct tree *tree, int pid)
+struct tree_process *tree_find_process(const struct tree *tree, int pid)
 {
-    VECTOR_EACH (watch, &tree->watches)
-        if ((*watch)->pid == pid)
-            return *watch;
+    VECTOR_EACH (process, &tree->processes)
+        if ((*process)->pid == pid)
+            return *process;
     return NULL;
 }
 
-static struct watch *start_watching(struct tree *tree, int pid)
+static struct tree_process *add_process(struct tree *tree, int pid)
 {
-    struct watch *watch = tree_watch(tree, pid);
-    if (watch)
-        return watch;
-    watch = xcalloc(1, sizeof *watch);
-    watch->pid = pid;
-    watch->is_new = true;
-    watch->exit_descriptor = proc_open_exit_descriptor(pid);
-    VECTOR_PUSH(&tree->watches, watch);
-    return watch;
+    struct tree_process *process = tree_find_process(tree, pid);
+    if (process)
+        return process;
+    process = xcalloc(1, sizeof *process);
+    process->pid = pid;
+    process->is_new = true;
+    process->exit_descriptor = proc_open_exit_descriptor(pid);
+    VECTOR_PUSH(&tree->processes, process);
+    return process;
 }
 
-static void expect_nothing(struct watch *watch)
+static void expect_nothing(struct tree_process *process)
 {
-    free(watch->expected.path);
-    watch->expected = (struct announcement){ 0 };
+    free(process->expected.path);
+    process->expected = (struct announcement){ 0 };
 }
 
 void tree_expect_root(struct tree *tree, int pid, const char *path, unsigned obstacle)
 {
     tree->root_pid = pid;
-    start_watching(tree, pid)->expected =
+    add_process(tree, pid)->expected =
         (struct announcement){ .pid = pid, .path = xstrdup(path), .obstacle = obstacle, .followed = true };
 }
 
-static struct image *look_up(const struct tree *tree, const struct map *map, uint64_t key)
+static struct process_image *look_up(const struct tree *tree, const struct map *map, uint64_t key)
 {
     uint64_t position = map_get(map, key);
     return position ? tree->images.items[position - 1] : NULL;
 }
 
-static struct image *latest_image(const struct tree *tree, int pid)
+static struct process_image *latest_image(const struct tree *tree, int pid)
 {
     return look_up(tree, &tree->images_by_pid, (uint64_t)pid);
 }
@@ -99,19 +99,20 @@ static uint32_t take_process_id(struct tree *tree, int pid)
 void tree_report_untracked_root(struct tree *tree, int pid, const char *path, unsigned obstacle)
 {
     tree_expect_root(tree, pid, path, obstacle);
-    struct watch *watch = tree_watch(tree, pid);
-    lifetime_record_untracked(&tree->run, take_process_id(tree, pid), NULL, &watch->expected, ENDING_RUNNING,
-                              NULL, tree_now(tree));
-    expect_nothing(watch);
+    struct tree_process *process = tree_find_process(tree, pid);
+    lifetime_record_untracked(&tree->run, take_process_id(tree, pid), NULL, &process->expected,
+                              ENDING_RUNNING, NULL, tree_now(tree));
+    expect_nothing(process);
 }
 
 /* Takes over the announcement's path. */
-static void take_announcement(struct tree *tree, struct image *announcer, struct announcement announcement)
+static void take_announcement(struct tree *tree, struct process_image *announcer,
+                              struct announcement announcement)
 {
     /* Inside a pid namespace, only the process's own number can be translated. */
     bool is_own = announcement.pid == announcer->own_pid;
     int pid = is_own ? announcer->record.pid : announcement.pid;
-    const struct image *latest = latest_image(tree, pid);
+    const struct process_image *latest = latest_image(tree, pid);
     bool has_reported = latest && latest != announcer && latest->record.started >= announcement.time;
     bool is_out_of_sight = pid <= 0 || (!is_own && announcer->own_pid != announcer->record.pid);
     if (is_out_of_sight && announcement.followed && announcement.obstacle != OBSTACLE_NONE)
@@ -120,40 +121,40 @@ static void take_announcement(struct tree *tree, struct image *announcer, struct
         free(announcement.path);
         return;
     }
-    struct watch *watch = announcement.path ? start_watching(tree, pid) : tree_watch(tree, pid);
-    if (!watch)
+    struct tree_process *process = announcement.path ? add_process(tree, pid) : tree_find_process(tree, pid);
+    if (!process)
         return;
-    expect_nothing(watch);
-    watch->expected = announcement;
-    watch->expected.pid = pid;
-    watch->announcer = announcer;
+    expect_nothing(process);
+    process->expected = announcement;
+    process->expected.pid = pid;
+    process->announcer = announcer;
 }
 
 /* A dead process's group cannot be looked up, so the leader's descendants stand for it. */
-static bool is_in_group(const struct tree *tree, const struct watch *watch, int group)
+static bool is_in_group(const struct tree *tree, const struct tree_process *process, int group)
 {
-    int pid =
-        watch->image || !watch->announcer || watch->pid == group ? watch->pid : watch->announcer->record.pid;
+    int pid = process->image || !process->announcer || process->pid == group ? process->pid
+                                                                             : process->announcer->record.pid;
     for (size_t left = tree->images.count; pid != group && left && latest_image(tree, pid); left--)
         pid = latest_image(tree, pid)->record.parent_pid;
     return pid == group;
 }
 
-static void take_kill(struct tree *tree, const struct image *killer, const struct announcement *kill)
+static void take_kill(struct tree *tree, const struct process_image *killer, const struct announcement *kill)
 {
     /* Inside a pid namespace, the number means nothing to us. */
     if (killer->own_pid != killer->record.pid || kill->pid == 0 || kill->pid == -1 || kill->pid == INT_MIN)
         return;
-    VECTOR_EACH (each, &tree->watches) {
-        struct watch *watch = *each;
-        bool is_target = kill->pid > 0 ? watch->pid == kill->pid : is_in_group(tree, watch, -kill->pid);
-        if (is_target && watch->pid != killer->record.pid && watch->pid != tree->root_pid &&
-            watch->killed_by != SIGKILL)
-            watch->killed_by = kill->signal;
+    VECTOR_EACH (each, &tree->processes) {
+        struct tree_process *process = *each;
+        bool is_target = kill->pid > 0 ? process->pid == kill->pid : is_in_group(tree, process, -kill->pid);
+        if (is_target && process->pid != killer->record.pid && process->pid != tree->root_pid &&
+            process->killed_by != SIGKILL)
+            process->killed_by = kill->signal;
     }
 }
 
-static bool read_image(struct tree *tree, struct image *image, bool stopped)
+static bool read_image(struct tree *tree, struct process_image *image, bool stopped)
 {
     bool has_news = image_read(image, stopped);
     if (tree->run.config->trace)
@@ -168,7 +169,7 @@ static bool read_image(struct tree *tree, struct image *image, bool stopped)
     return has_news;
 }
 
-static bool awaits_forks(const struct image *image)
+static bool awaits_forks(const struct process_image *image)
 {
     const struct ledger_header *header = image->view.header;
     return !image->view.damaged &&
@@ -176,31 +177,33 @@ static bool awaits_forks(const struct image *image)
 }
 
 /* The wait status of an ended process, if we are its parent or know who killed it. */
-static const int *status_of(const struct tree *tree, const struct watch *watch)
+static const int *status_of(const struct tree *tree, const struct tree_process *process)
 {
     /* Any signal but SIGKILL may be handled, once the program has started. */
-    bool has_started = watch->image && !watch->expected.path;
-    if (watch->has_ended && watch->killed_by &&
-        (!has_started || (watch->killed_by == SIGKILL && watch->image->view.header->state != LEDGER_ENDED)))
-        return &watch->killed_by;
-    return watch->pid == tree->root_pid && watch->has_ended && tree->root_status_known ? &tree->root_status
-                                                                                       : NULL;
+    bool has_started = process->image && !process->expected.path;
+    if (process->has_ended && process->killed_by &&
+        (!has_started ||
+         (process->killed_by == SIGKILL && process->image->view.header->state != LEDGER_ENDED)))
+        return &process->killed_by;
+    return process->pid == tree->root_pid && process->has_ended && tree->root_status_known
+               ? &tree->root_status
+               : NULL;
 }
 
-static void finish_image(struct tree *tree, struct watch *watch, enum process_ending ending)
+static void finish_image(struct tree *tree, struct tree_process *process, enum process_ending ending)
 {
-    struct image *image = watch->image;
+    struct process_image *image = process->image;
     if (image->is_finished)
         return;
-    lifetime_end(image, ending, ending == ENDING_EXEC ? NULL : status_of(tree, watch), tree_now(tree));
+    lifetime_end(image, ending, ending == ENDING_EXEC ? NULL : status_of(tree, process), tree_now(tree));
     if (ending != ENDING_RUNNING && awaits_forks(image))
         VECTOR_PUSH(&tree->awaiting_forks, image);
     else
         image_release(image);
 }
 
-static struct image *find_parent(const struct tree *tree, const struct image *image,
-                                 struct image *predecessor)
+static struct process_image *find_parent(const struct tree *tree, const struct process_image *image,
+                                         struct process_image *predecessor)
 {
     if (image->record.forked)
         return look_up(tree, &tree->images_by_ledger, image->view.header->forked_from);
@@ -209,28 +212,28 @@ static struct image *find_parent(const struct tree *tree, const struct image *im
 
 void tree_add_ledger(struct tree *tree, int pid, int ledger, int executable)
 {
-    struct image *image = image_open(&tree->run, pid, ledger, executable);
+    struct process_image *image = image_open(&tree->run, pid, ledger, executable);
     if (!image)
         return;
-    struct watch *watch = start_watching(tree, pid);
-    struct image *predecessor = watch->image;
+    struct tree_process *process = add_process(tree, pid);
+    struct process_image *predecessor = process->image;
     if (predecessor && !predecessor->is_finished) {
         read_image(tree, predecessor, true);
-        finish_image(tree, watch, image->record.forked ? ENDING_UNKNOWN : ENDING_EXEC);
+        finish_image(tree, process, image->record.forked ? ENDING_UNKNOWN : ENDING_EXEC);
     }
     if (predecessor && predecessor->record.ending != ENDING_EXEC) {
         /* The pid has been used again. */
         predecessor = NULL;
-        close_descriptor(&watch->exit_descriptor);
-        watch->exit_descriptor = proc_open_exit_descriptor(pid);
-        watch->has_ended = false;
-        watch->killed_by = 0;
+        close_descriptor(&process->exit_descriptor);
+        process->exit_descriptor = proc_open_exit_descriptor(pid);
+        process->has_ended = false;
+        process->killed_by = 0;
     }
-    expect_nothing(watch);
-    watch->image = image;
+    expect_nothing(process);
+    process->image = image;
 
     image->record.id = take_process_id(tree, pid);
-    struct image *parent = find_parent(tree, image, predecessor);
+    struct process_image *parent = find_parent(tree, image, predecessor);
     if (parent && image->record.forked)
         parent->forks_seen++;
     if (!parent && image->record.parent_pid == tree->root_pid)
@@ -243,8 +246,8 @@ void tree_add_ledger(struct tree *tree, int pid, int ledger, int executable)
 
 static bool has_uncollected_child(const struct tree *tree)
 {
-    VECTOR_EACH (watch, &tree->watches)
-        if ((*watch)->pid != tree->root_pid && ((*watch)->has_ended || !proc_is_alive((*watch)->pid)))
+    VECTOR_EACH (process, &tree->processes)
+        if ((*process)->pid != tree->root_pid && ((*process)->has_ended || !proc_is_alive((*process)->pid)))
             return true;
     return false;
 }
@@ -252,10 +255,10 @@ static bool has_uncollected_child(const struct tree *tree)
 bool tree_read(struct tree *tree)
 {
     bool has_news = false;
-    /* By index, since announcements add watches. */
-    for (size_t i = 0; i < tree->watches.count; i++) {
-        struct watch *watch = tree->watches.items[i];
-        struct image *image = watch->image;
+    /* By index, since announcements add processes. */
+    for (size_t i = 0; i < tree->processes.count; i++) {
+        struct tree_process *process = tree->processes.items[i];
+        struct process_image *image = process->image;
         if (!image || image->is_finished)
             continue;
         periods_open_if_due(image, tree_now(tree));
@@ -264,11 +267,11 @@ bool tree_read(struct tree *tree)
         bool has_ended = image->view.header->state == LEDGER_ENDED;
         has_news |= read_image(tree, image, has_ended);
         /* The root's status depends on whether the children that ended before it were checked. */
-        if (has_ended && watch->pid == tree->root_pid && tree->run.config->unchecked_status &&
+        if (has_ended && process->pid == tree->root_pid && tree->run.config->unchecked_status &&
             has_uncollected_child(tree))
             continue;
         if (has_ended && !image->view.damaged)
-            finish_image(tree, watch, ENDING_UNKNOWN);
+            finish_image(tree, process, ENDING_UNKNOWN);
         else
             lifetime_answer(image, question);
     }
@@ -278,53 +281,53 @@ bool tree_read(struct tree *tree)
 void tree_sample(struct tree *tree)
 {
     uint64_t now = tree_now(tree);
-    VECTOR_EACH (watch, &tree->watches) {
-        struct image *image = (*watch)->image;
+    VECTOR_EACH (process, &tree->processes) {
+        struct process_image *image = (*process)->image;
         if (image && !image->is_finished && image->view.header->state == LEDGER_RUNNING &&
-            !(*watch)->expected.path)
+            !(*process)->expected.path)
             timeline_sample(image->timeline, image, now);
     }
 }
 
 /* A program that will not report is not waited for, unless it is the root. One that has just died is left
  * for the next round, which records it as ended. */
-static bool is_given_up(const struct tree *tree, const struct watch *watch)
+static bool is_given_up(const struct tree *tree, const struct tree_process *process)
 {
-    const struct announcement *expected = &watch->expected;
+    const struct announcement *expected = &process->expected;
     if (!expected->path)
-        return !watch->image && watch->pid != tree->root_pid;
+        return !process->image && process->pid != tree->root_pid;
     bool may_report = expected->followed && expected->obstacle == OBSTACLE_NONE;
     uint64_t address;
-    return watch->pid != tree->root_pid && (tree->root_has_ended || !may_report) &&
+    return process->pid != tree->root_pid && (tree->root_has_ended || !may_report) &&
            tree_now(tree) > expected->time + (may_report ? child_patience : exec_patience) &&
-           proc_find_supervisor(watch->pid, &address) != 0 && proc_is_alive(watch->pid);
+           proc_find_supervisor(process->pid, &address) != 0 && proc_is_alive(process->pid);
 }
 
-static void close_watch(struct tree *tree, struct watch *watch, enum process_ending ending)
+static void close_process(struct tree *tree, struct tree_process *process, enum process_ending ending)
 {
-    if (watch->image && !watch->image->is_finished) {
-        read_image(tree, watch->image, ending != ENDING_RUNNING);
-        finish_image(tree, watch, watch->expected.path ? ENDING_EXEC : ending);
+    if (process->image && !process->image->is_finished) {
+        read_image(tree, process->image, ending != ENDING_RUNNING);
+        finish_image(tree, process, process->expected.path ? ENDING_EXEC : ending);
     }
-    if (watch->expected.path && watch->expected.followed) {
-        const struct image *parent = watch->image ? watch->image : watch->announcer;
-        lifetime_record_untracked(&tree->run, take_process_id(tree, watch->pid), parent, &watch->expected,
-                                  ending, status_of(tree, watch), tree_now(tree));
+    if (process->expected.path && process->expected.followed) {
+        const struct process_image *parent = process->image ? process->image : process->announcer;
+        lifetime_record_untracked(&tree->run, take_process_id(tree, process->pid), parent, &process->expected,
+                                  ending, status_of(tree, process), tree_now(tree));
     }
-    if (watch->expected.path && !*watch->expected.path && watch->has_ended && !watch->image)
-        watch->announcer->forks_seen++;
-    tree->root_has_ended |= watch->pid == tree->root_pid;
-    if (watch->pid == tree->root_pid)
+    if (process->expected.path && !*process->expected.path && process->has_ended && !process->image)
+        process->announcer->forks_seen++;
+    tree->root_has_ended |= process->pid == tree->root_pid;
+    if (process->pid == tree->root_pid)
         tree->root_pid = 0;
-    expect_nothing(watch);
-    close_descriptor(&watch->exit_descriptor);
-    free(watch);
+    expect_nothing(process);
+    close_descriptor(&process->exit_descriptor);
+    free(process);
 }
 
 static void collect_awaited_forks(struct tree *tree)
 {
     for (size_t i = tree->awaiting_forks.count; i--;) {
-        struct image *image = tree->awaiting_forks.items[i];
+        struct process_image *image = tree->awaiting_forks.items[i];
         if (awaits_forks(image) && tree_now(tree) < image->record.ended + child_patience)
             continue;
         if (awaits_forks(image))
@@ -335,21 +338,21 @@ static void collect_awaited_forks(struct tree *tree)
     }
 }
 
-/* The watch stays listed meanwhile, since its image's last records may be about it. */
-static void remove_watch(struct tree *tree, size_t index, enum process_ending ending)
+/* The process stays listed meanwhile, since its image's last records may be about it. */
+static void remove_process(struct tree *tree, size_t index, enum process_ending ending)
 {
-    close_watch(tree, tree->watches.items[index], ending);
-    tree->watches.count--;
-    memmove(&tree->watches.items[index], &tree->watches.items[index + 1],
-            (tree->watches.count - index) * sizeof(struct watch *));
+    close_process(tree, tree->processes.items[index], ending);
+    tree->processes.count--;
+    memmove(&tree->processes.items[index], &tree->processes.items[index + 1],
+            (tree->processes.count - index) * sizeof(struct tree_process *));
 }
 
 void tree_collect_ended(struct tree *tree)
 {
-    for (size_t i = 0; i < tree->watches.count;) {
-        const struct watch *watch = tree->watches.items[i];
-        if (watch->has_ended || is_given_up(tree, watch))
-            remove_watch(tree, i, watch->has_ended ? ENDING_UNKNOWN : ENDING_RUNNING);
+    for (size_t i = 0; i < tree->processes.count;) {
+        const struct tree_process *process = tree->processes.items[i];
+        if (process->has_ended || is_given_up(tree, process))
+            remove_process(tree, i, process->has_ended ? ENDING_UNKNOWN : ENDING_RUNNING);
         else
             i++;
     }
@@ -358,8 +361,8 @@ void tree_collect_ended(struct tree *tree)
 
 void tree_finish(struct tree *tree)
 {
-    while (tree->watches.count)
-        remove_watch(tree, 0, ENDING_RUNNING);
+    while (tree->processes.count)
+        remove_process(tree, 0, ENDING_RUNNING);
     inherited_write_held_back(&tree->run);
     if (!tree->run.config->name_only_findings)
         sources_note(tree->run.recording, &tree->noted_sources);
@@ -370,7 +373,7 @@ void tree_finish(struct tree *tree)
     catalog_free(tree->run.catalog);
     free(tree->run.inherited_leaks.items);
     free(tree->images.items);
-    free(tree->watches.items);
+    free(tree->processes.items);
     free(tree->awaiting_forks.items);
     map_clear(&tree->run.phase_ids);
     map_clear(&tree->images_by_pid);

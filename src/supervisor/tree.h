@@ -6,24 +6,24 @@
 #include "supervisor/image/image.h"
 
 /* A pid that has an image, is expected to bring one, or both, during an exec. */
-struct watch {
+struct tree_process {
     int pid;
     int exit_descriptor; /* Readable once the process has ended; -1 where the kernel has none to give. */
     bool is_new;         /* Not yet checked for having ended. */
     bool has_ended;
     int killed_by; /* A signal that another process of the run has sent it, or 0. As a wait status, it says
                       so. */
-    struct image *image;
+    struct process_image *image;
     struct announcement expected; /* With a path, if anything is. */
-    struct image *announcer;
+    struct process_image *announcer;
 };
 
 struct tree {
     struct run run;
-    VECTOR(struct image *) images;
-    VECTOR(struct watch *) watches;
-    VECTOR(struct image *) awaiting_forks; /* Finished, with a child that has yet to report. */
-    struct map images_by_pid;              /* The latest, as positions from 1; so is the next. */
+    VECTOR(struct process_image *) images;
+    VECTOR(struct tree_process *) processes;
+    VECTOR(struct process_image *) awaiting_forks; /* Finished, with a child that has yet to report. */
+    struct map images_by_pid;                      /* The latest, as positions from 1; so is the next. */
     struct map images_by_ledger;
     struct map noted_sources;
     int root_pid;
@@ -42,18 +42,18 @@ void tree_report_untracked_root(struct tree *tree, int pid, const char *path, un
 void tree_finish(struct tree *tree);
 
 void tree_add_ledger(struct tree *tree, int pid, int ledger, int executable);
-struct watch *tree_watch(const struct tree *tree, int pid);
+struct tree_process *tree_find_process(const struct tree *tree, int pid);
 
 /* Reads the living ledgers and answers their questions. Returns whether any had news. */
 bool tree_read(struct tree *tree);
 void tree_sample(struct tree *tree);
-/* Finishes the watches marked `has_ended`. Ledgers that are waiting must be added first: one may be a
+/* Finishes the processes marked `has_ended`. Ledgers that are waiting must be added first: one may be a
  * successor. */
 void tree_collect_ended(struct tree *tree);
 
 static inline bool tree_is_over(const struct tree *tree)
 {
-    return tree->root_has_ended && !tree->watches.count && !tree->awaiting_forks.count;
+    return tree->root_has_ended && !tree->processes.count && !tree->awaiting_forks.count;
 }
 
 /* Since the run began. */

@@ -11,9 +11,9 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum { WATCH_INTERVAL = 20 }; /* In milliseconds. */
+enum { STAND_IN_INTERVAL = 20 }; /* In milliseconds. */
 
-/* With neither, it only ends a watch. */
+/* With neither, it only makes the witness stand down. */
 struct request {
     int signal;
     int program;
@@ -30,12 +30,12 @@ static bool take_signal(int number, int supervisor)
 }
 
 /* The supervisor may not have stopped yet, so the signal is repeated. */
-static void keep_watch(int channel, int supervisor, int program, const int sockets[LISTENER_SOCKETS])
+static void stand_in(int channel, int supervisor, int program, const int sockets[LISTENER_SOCKETS])
 {
     struct pollfd request = { .fd = channel, .events = POLLIN };
     struct pollfd callers[] = { { .fd = sockets[0], .events = POLLIN },
                                 { .fd = sockets[1], .events = POLLIN } };
-    while (poll(&request, 1, WATCH_INTERVAL) <= 0)
+    while (poll(&request, 1, STAND_IN_INTERVAL) <= 0)
         if (poll(callers, COUNT_OF(callers), 0) > 0 || !proc_is_stopped(program))
             kill(supervisor, SIGCONT);
 }
@@ -51,7 +51,7 @@ _Noreturn static void be_witness(int channel, int supervisor)
         bool had_it = request.signal && take_signal(request.signal, supervisor);
         send(channel, &had_it, sizeof had_it, MSG_NOSIGNAL);
         if (request.program)
-            keep_watch(channel, supervisor, request.program, sockets);
+            stand_in(channel, supervisor, request.program, sockets);
         close_descriptor(&sockets[0]);
         close_descriptor(&sockets[1]);
     }
@@ -101,14 +101,14 @@ bool witness_had_signal(const struct witness *witness, int number)
     return ask(witness, (struct request){ .signal = number }, NULL, 0);
 }
 
-void witness_keep_watch(const struct witness *witness, int program, const struct listener *listener)
+void witness_stand_in(const struct witness *witness, int program, const struct listener *listener)
 {
     size_t count = (size_t)(listener_socket(listener, 0) >= 0) + (listener_socket(listener, 1) >= 0);
     /* Our stop will discard any SIGCONT that we have, so the witness must drop its own. */
     ask(witness, (struct request){ .signal = SIGCONT, .program = program }, listener->sockets, count);
 }
 
-void witness_end_watch(const struct witness *witness)
+void witness_stand_down(const struct witness *witness)
 {
     ask(witness, (struct request){ 0 }, NULL, 0);
 }

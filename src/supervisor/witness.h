@@ -1,5 +1,6 @@
 /* The witness is an idle member of our process group. The kernel does not say whether a signal was sent to us
- * or to the group, so the witness is asked whether it got it too. It also keeps watch while we are stopped.
+ * or to the group, so the witness is asked whether it got it too. It also stands in for us while we are
+ * stopped.
  */
 #pragma once
 
@@ -20,5 +21,5 @@ void witness_dismiss(struct witness *witness);
 bool witness_had_signal(const struct witness *witness, int number);
 
 /* Until its next request, has it continue us if `program` is not stopped, or someone calls the listener. */
-void witness_keep_watch(const struct witness *witness, int program, const struct listener *listener);
-void witness_end_watch(const struct witness *witness);
+void witness_stand_in(const struct witness *witness, int program, const struct listener *listener);
+void witness_stand_down(const struct witness *witness);

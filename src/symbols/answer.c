@@ -19,7 +19,7 @@ static void pack_text(byte_list *answer, const char *text)
     VECTOR_PUSH(answer, '\0');
 }
 
-static const char *unpack_text(struct cursor *in)
+static const char *unpack_text(struct byte_cursor *in)
 {
     const char *text = cursor_string(in);
     return *text ? text : NULL;
@@ -44,7 +44,7 @@ void answer_pack(const location_list *locations, byte_list *answer)
 bool answer_unpack(const byte_list *answer, location_list *locations)
 {
     locations->count = 0;
-    struct cursor in = { .next = answer->items, .left = answer->count };
+    struct byte_cursor in = { .next = answer->items, .left = answer->count };
     while (in.left > 0) {
         struct source_location location;
         location.line = (unsigned)cursor_integer(&in, 4);

@@ -6,25 +6,25 @@
 #include <stdint.h>
 #include <string.h>
 
-struct cursor {
+struct byte_cursor {
     const unsigned char *next;
     size_t left;
     bool big_endian;
     bool failed;
 };
 
-static inline void cursor_fail(struct cursor *cursor)
+static inline void cursor_fail(struct byte_cursor *cursor)
 {
     cursor->failed = true;
     cursor->left = 0;
 }
 
 /* Moves past `size` bytes, and gives a cursor over them. */
-static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size)
+static inline struct byte_cursor cursor_take(struct byte_cursor *cursor, uint64_t size)
 {
     if (size > cursor->left)
         cursor_fail(cursor);
-    struct cursor part = *cursor;
+    struct byte_cursor part = *cursor;
     if (cursor->left) {
         part.left = size;
         cursor->next += size;
@@ -33,9 +33,9 @@ static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size)
     return part;
 }
 
-static inline uint64_t cursor_integer(struct cursor *cursor, size_t size)
+static inline uint64_t cursor_integer(struct byte_cursor *cursor, size_t size)
 {
-    struct cursor bytes = cursor_take(cursor, size);
+    struct byte_cursor bytes = cursor_take(cursor, size);
     uint64_t value = 0;
     for (size_t i = 0; i < bytes.left; i++)
         value = value << 8 | bytes.next[bytes.big_endian ? i : bytes.left - 1 - i];
@@ -43,7 +43,7 @@ static inline uint64_t cursor_integer(struct cursor *cursor, size_t size)
 }
 
 /* A signed number comes back in two's complement. */
-static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
+static inline uint64_t cursor_leb128(struct byte_cursor *cursor, bool is_signed)
 {
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {
@@ -56,12 +56,12 @@ static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
     return 0;
 }
 
-static inline uint64_t cursor_uleb128(struct cursor *cursor)
+static inline uint64_t cursor_uleb128(struct byte_cursor *cursor)
 {
     return cursor_leb128(cursor, false);
 }
 
-static inline const char *cursor_string(struct cursor *cursor)
+static inline const char *cursor_string(struct byte_cursor *cursor)
 {
     const unsigned char *end = cursor->left ? memchr(cursor->next, '\0', cursor->left) : NULL;
     if (!end) {

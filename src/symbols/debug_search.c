@@ -22,10 +22,10 @@ struct search {
 char *supplement_link(const struct elf_image *image, const char **name)
 {
     enum { VERSION_AND_FLAG = 3 }; /* DWARF 5, section 7.3.6. */
-    struct cursor link = elf_image_debug_contents(image, "sup");
+    struct byte_cursor link = elf_image_debug_contents(image, "sup");
     cursor_take(&link, VERSION_AND_FLAG);
     *name = cursor_string(&link);
-    struct cursor id = cursor_take(&link, cursor_uleb128(&link));
+    struct byte_cursor id = cursor_take(&link, cursor_uleb128(&link));
     return link.failed ? NULL : build_id_in_hex(id.next, id.left);
 }
 

@@ -175,17 +175,17 @@ bool elf_image_inflate(struct elf_image *image)
     return is_readable;
 }
 
-struct cursor elf_image_debug_contents(const struct elf_image *image, const char *name)
+struct byte_cursor elf_image_debug_contents(const struct elf_image *image, const char *name)
 {
     Elf_Scn *section = elf_image_debug_section(image, name);
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header) ||
         (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
-        return (struct cursor){ 0 };
+        return (struct byte_cursor){ 0 };
     Elf_Data *data = elf_getdata(section, NULL);
     if (!data || !data->d_buf)
-        return (struct cursor){ 0 };
-    return (struct cursor){ .next = data->d_buf, .left = data->d_size, .big_endian = image->big_endian };
+        return (struct byte_cursor){ 0 };
+    return (struct byte_cursor){ .next = data->d_buf, .left = data->d_size, .big_endian = image->big_endian };
 }
 
 bool elf_image_has_dwarf(const struct elf_image *image)

@@ -35,7 +35,7 @@ Elf_Scn *elf_image_section(const struct elf_image *image, const char *name);
  * unknown format. Call it before dwarf_begin_elf(), which would pass over them. */
 bool elf_image_inflate(struct elf_image *image);
 /* Of a debug section, decompressed; empty if there is none. Call elf_image_inflate() first. */
-struct cursor elf_image_debug_contents(const struct elf_image *image, const char *name);
+struct byte_cursor elf_image_debug_contents(const struct elf_image *image, const char *name);
 
 static inline bool elf_image_has_code_at(const struct elf_image *image, uint64_t address)
 {

@@ -39,16 +39,16 @@ struct header {
     int line_base;
     unsigned line_range;
     unsigned first_special_opcode;
-    struct cursor operand_counts;
+    struct byte_cursor operand_counts;
 };
 
-static const char *string_at(struct cursor section, uint64_t offset)
+static const char *string_at(struct byte_cursor section, uint64_t offset)
 {
     cursor_take(&section, offset);
     return cursor_string(&section);
 }
 
-static void read_entry_field(struct cursor *in, uint64_t form, const struct header *header,
+static void read_entry_field(struct byte_cursor *in, uint64_t form, const struct header *header,
                              const struct line_sections *sections, const char **text, uint64_t *number)
 {
     switch (form) {
@@ -88,17 +88,17 @@ static void read_entry_field(struct cursor *in, uint64_t form, const struct head
 }
 
 /* DWARF 5: a list starts with the layout of its entries. */
-static void read_described_paths(struct cursor *in, const struct header *header,
+static void read_described_paths(struct byte_cursor *in, const struct header *header,
                                  const struct line_sections *sections, path_list *paths)
 {
     uint64_t field_count = cursor_integer(in, 1);
-    struct cursor layout = *in;
+    struct byte_cursor layout = *in;
     for (uint64_t i = 0; i < 2 * field_count; i++)
         cursor_uleb128(in);
 
     for (uint64_t count = cursor_uleb128(in); count > 0 && field_count > 0; count--) {
         struct path_entry entry = { 0 };
-        struct cursor fields = layout;
+        struct byte_cursor fields = layout;
         for (uint64_t i = 0; i < field_count; i++) {
             uint64_t content = cursor_uleb128(&fields);
             const char *text = NULL;
@@ -116,7 +116,7 @@ static void read_described_paths(struct cursor *in, const struct header *header,
 }
 
 /* Before DWARF 5, both lists count from 1 and end with an empty name. */
-static void read_fixed_paths(struct cursor *in, struct line_table *table)
+static void read_fixed_paths(struct byte_cursor *in, struct line_table *table)
 {
     VECTOR_PUSH(&table->folders, (struct path_entry){ 0 });
     for (const char *name; *(name = cursor_string(in));)
@@ -131,7 +131,7 @@ static void read_fixed_paths(struct cursor *in, struct line_table *table)
 }
 
 /* Leaves `unit` at the line program. */
-static bool read_header(struct cursor *unit, const struct line_sections *sections, struct header *header,
+static bool read_header(struct byte_cursor *unit, const struct line_sections *sections, struct header *header,
                         struct line_table *table)
 {
     header->version = cursor_integer(unit, 2);
@@ -140,7 +140,7 @@ static bool read_header(struct cursor *unit, const struct line_sections *section
     if (header->version >= 5)
         cursor_take(unit, 2); /* Sizes of an address and of a segment selector. */
 
-    struct cursor in = cursor_take(unit, cursor_integer(unit, header->offset_size));
+    struct byte_cursor in = cursor_take(unit, cursor_integer(unit, header->offset_size));
     header->instruction_size = cursor_integer(&in, 1);
     if (header->version >= 4)
         cursor_take(&in, 1); /* Operations per instruction, for VLIW processors. */
@@ -171,7 +171,7 @@ static void end_sequence(struct line_table *table, uint64_t end, const struct el
     VECTOR_PUSH(&table->sequences, (struct sequence){ first, table->rows.count });
 }
 
-static void run_standard_opcode(struct cursor *program, unsigned opcode, const struct header *header,
+static void run_standard_opcode(struct byte_cursor *program, unsigned opcode, const struct header *header,
                                 struct row *row)
 {
     switch (opcode) {
@@ -196,8 +196,8 @@ static void run_standard_opcode(struct cursor *program, unsigned opcode, const s
     }
 }
 
-static void run_program(struct cursor program, const struct header *header, const struct elf_image *image,
-                        struct line_table *table)
+static void run_program(struct byte_cursor program, const struct header *header,
+                        const struct elf_image *image, struct line_table *table)
 {
     const struct row initial = { .file = 1, .line = 1 };
     struct row row = initial;
@@ -213,7 +213,7 @@ static void run_program(struct cursor program, const struct header *header, cons
         } else if (opcode != 0) {
             run_standard_opcode(&program, opcode, header, &row);
         } else {
-            struct cursor extended = cursor_take(&program, cursor_uleb128(&program));
+            struct byte_cursor extended = cursor_take(&program, cursor_uleb128(&program));
             opcode = (unsigned)cursor_integer(&extended, 1);
             if (opcode == DW_LNE_set_address)
                 row.address = cursor_integer(&extended, extended.left);
@@ -231,7 +231,7 @@ struct line_table *line_table_read(const struct line_sections *sections, uint64_
     struct line_table *table = xcalloc(1, sizeof *table);
     table->build_folder = build_folder;
 
-    struct cursor section = sections->line;
+    struct byte_cursor section = sections->line;
     cursor_take(&section, offset);
     struct header header = { .offset_size = 4 };
     uint64_t length = cursor_integer(&section, 4);
@@ -239,7 +239,7 @@ struct line_table *line_table_read(const struct line_sections *sections, uint64_
         header.offset_size = 8;
         length = cursor_integer(&section, 8);
     }
-    struct cursor unit = cursor_take(&section, length);
+    struct byte_cursor unit = cursor_take(&section, length);
     if (read_header(&unit, sections, &header, table))
         run_program(unit, &header, image, table);
     range_index_sort(&table->index);

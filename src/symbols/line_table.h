@@ -10,7 +10,7 @@
 struct line_table;
 
 struct line_sections {
-    struct cursor line, line_str, str;
+    struct byte_cursor line, line_str, str;
 };
 
 /* Never fails: a damaged table knows less, or nothing. It refers to the sections and to `build_folder`. */

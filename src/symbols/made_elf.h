@@ -4,9 +4,9 @@
 #include "symbols/elf_image.h"
 
 struct made_section {
-    const char *name;       /* What follows ".debug_". */
-    struct cursor contents; /* An empty section is left out. */
-    bool is_lent;           /* It is too large to copy, so the file has a stand-in until made_elf_lend(). */
+    const char *name;            /* What follows ".debug_". */
+    struct byte_cursor contents; /* An empty section is left out. */
+    bool is_lent; /* It is too large to copy, so the file has a stand-in until made_elf_lend(). */
 };
 
 /* The descriptor of a file with the class and byte order of `model`, or -1. */

@@ -4,14 +4,14 @@
 
 enum { ID_SIZE = 8, NUMBER_SIZE = 4, GNU_VERSION = 2 };
 
-static uint64_t number_at(struct cursor table, uint64_t position, size_t size)
+static uint64_t number_at(struct byte_cursor table, uint64_t position, size_t size)
 {
     cursor_take(&table, position * size);
     return cursor_integer(&table, size);
 }
 
 /* From 1; 0 if the unit is not there. */
-static uint64_t find_row(struct cursor ids, struct cursor rows, uint64_t slot_count, uint64_t id)
+static uint64_t find_row(struct byte_cursor ids, struct byte_cursor rows, uint64_t slot_count, uint64_t id)
 {
     uint64_t mask = slot_count - 1;
     uint64_t stride = (id >> 32 & mask) | 1;
@@ -37,22 +37,22 @@ static uint64_t section_number(const char *name, bool is_gnu)
 }
 
 bool package_narrow(const struct elf_image *package, uint64_t unit_id, const char *name,
-                    struct cursor *contents)
+                    struct byte_cursor *contents)
 {
-    struct cursor index = elf_image_debug_contents(package, "cu_index");
+    struct byte_cursor index = elf_image_debug_contents(package, "cu_index");
     bool is_gnu = cursor_integer(&index, NUMBER_SIZE) == GNU_VERSION;
     uint64_t column_count = cursor_integer(&index, NUMBER_SIZE);
     uint64_t unit_count = cursor_integer(&index, NUMBER_SIZE);
     uint64_t slot_count = cursor_integer(&index, NUMBER_SIZE);
-    struct cursor ids = cursor_take(&index, slot_count * ID_SIZE);
-    struct cursor rows = cursor_take(&index, slot_count * NUMBER_SIZE);
-    struct cursor columns = cursor_take(&index, column_count * NUMBER_SIZE);
-    struct cursor offsets = cursor_take(&index, unit_count * column_count * NUMBER_SIZE);
+    struct byte_cursor ids = cursor_take(&index, slot_count * ID_SIZE);
+    struct byte_cursor rows = cursor_take(&index, slot_count * NUMBER_SIZE);
+    struct byte_cursor columns = cursor_take(&index, column_count * NUMBER_SIZE);
+    struct byte_cursor offsets = cursor_take(&index, unit_count * column_count * NUMBER_SIZE);
     uint64_t row = index.failed ? 0 : find_row(ids, rows, slot_count, unit_id);
     if (!row)
         return false;
-    struct cursor whole = *contents;
-    *contents = (struct cursor){ 0 };
+    struct byte_cursor whole = *contents;
+    *contents = (struct byte_cursor){ 0 };
     uint64_t wanted = section_number(name, is_gnu);
     for (uint64_t column = 0; wanted && column < column_count; column++) {
         if (number_at(columns, column, NUMBER_SIZE) == wanted) {

@@ -7,4 +7,4 @@
 /* Narrows `contents`, the package's section `name` ("info.dwo"), to what belongs to the unit; that may be
  * nothing. Returns false if the package lacks the unit. */
 bool package_narrow(const struct elf_image *package, uint64_t unit_id, const char *name,
-                    struct cursor *contents);
+                    struct byte_cursor *contents);

@@ -5,22 +5,22 @@
 
 enum { MOST_UNREAD_FRAMES = 4 };
 
-struct relay relay_start(const char *allocator_symbol)
+struct wrapper_relay relay_start(const char *allocator_symbol)
 {
     struct request request = request_of(allocator_symbol);
-    return (struct relay){ .request = request,
-                           .symbol = hash_text(0, allocator_symbol),
-                           .has_ended = !request.size_arguments };
+    return (struct wrapper_relay){ .request = request,
+                                   .symbol = hash_text(0, allocator_symbol),
+                                   .has_ended = !request.size_arguments };
 }
 
-static bool calls_last_frame(const struct relay *relay, const struct symbol_file *file,
+static bool calls_last_frame(const struct wrapper_relay *relay, const struct symbol_file *file,
                              struct call_target callee)
 {
     return file == relay->file && callee.function ? callee.function == relay->function
                                                   : callee.symbol && callee.symbol == relay->symbol;
 }
 
-const struct conduct_facts *relay_step(struct relay *relay, struct symbol_file *file, uint64_t offset,
+const struct conduct_facts *relay_step(struct wrapper_relay *relay, struct symbol_file *file, uint64_t offset,
                                        bool is_restored)
 {
     static const struct conduct_facts user_of_library = { .judged = UINT32_MAX, .keeps_block = true };

@@ -6,7 +6,7 @@
 struct symbol_file;
 
 /* Where the block stands after some frames. */
-struct relay {
+struct wrapper_relay {
     struct request request;         /* How the next frame gets it. It has no handover if that is not known. */
     const struct symbol_file *file; /* Of the last frame, or NULL for the allocator. */
     uint64_t function, symbol;      /* Its function, as in a call_target. */
@@ -15,7 +15,7 @@ struct relay {
     uint8_t unread_frames;
 };
 
-struct relay relay_start(const char *allocator_symbol);
+struct wrapper_relay relay_start(const char *allocator_symbol);
 /* Takes the next frame outwards, and says what its functions do; or NULL. `file` may be NULL. */
-const struct conduct_facts *relay_step(struct relay *relay, struct symbol_file *file, uint64_t offset,
+const struct conduct_facts *relay_step(struct wrapper_relay *relay, struct symbol_file *file, uint64_t offset,
                                        bool is_restored);

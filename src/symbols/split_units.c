@@ -93,9 +93,9 @@ static void put_entry(struct unit_writer *writer, struct skeleton *skeleton, con
     put_number(writer, &writer->abbreviation, 0, 3); /* Ends the attributes, and the table. */
 }
 
-static struct cursor contents_of(const struct text *text)
+static struct byte_cursor contents_of(const struct text *text)
 {
-    return (struct cursor){ .next = (const unsigned char *)text->bytes, .left = text->length };
+    return (struct byte_cursor){ .next = (const unsigned char *)text->bytes, .left = text->length };
 }
 
 /* NULL on failure. */

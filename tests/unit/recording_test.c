@@ -26,7 +26,7 @@ static void packed_records_keep_every_value(void **state)
     RECORDING_ADD(made.recording, &(struct bad_call_record){ .process = 1 });
 
     SCOPED(drop_recording) struct recording *copy = reopen(made.recording);
-    SCOPED(drop_cursor) struct cursor *calls = RECORDING_READ(copy, &call, 1);
+    SCOPED(drop_cursor) struct record_cursor *calls = RECORDING_READ(copy, &call, 1);
     assert_true(cursor_next(calls));
     assert_int_equal(call.kind, BAD_SIZE);
     assert_int_equal(call.address, INT64_MIN);
@@ -43,7 +43,7 @@ static uint64_t allocations_of(struct recording *recording, uint32_t process)
 {
     uint64_t total = 0;
     struct site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, process);
+    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, process);
     while (cursor_next(sites))
         total += site.allocations;
     return total;

@@ -75,7 +75,7 @@ static void a_cursor_stops_at_its_end(void **state)
 {
     (void)state;
     const unsigned char bytes[] = { 0xe5, 0x8e, 0x26, 0x7e, 0x12, 0x34, 'n', 'o' };
-    struct cursor in = { .next = bytes, .left = sizeof bytes, .big_endian = true };
+    struct byte_cursor in = { .next = bytes, .left = sizeof bytes, .big_endian = true };
     assert_int_equal(cursor_uleb128(&in), 624485);
     assert_int_equal(cursor_leb128(&in, true), -2);
     assert_int_equal(cursor_integer(&in, 2), 0x1234);

@@ -10,7 +10,7 @@ static struct map builds_of(struct recording *recording, const struct map *among
 {
     struct map builds = { 0 };
     struct module_record module;
-    SCOPED(drop_cursor) struct cursor *modules = RECORDING_READ(recording, &module, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *modules = RECORDING_READ(recording, &module, EVERY_OWNER);
     while (cursor_next(modules))
         if (module.build_id && (!among || map_get(among, hash_text(0, module.build_id))))
             *map_slot(&builds, hash_text(0, module.build_id)) = true;

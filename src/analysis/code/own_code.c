@@ -64,7 +64,8 @@ static struct conduct_record conduct_of(struct own_code *code, const struct stac
 {
     if (!code->conduct_read && !code->by_names_only) {
         struct conduct_record record;
-        SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(code->recording, &record, EVERY_OWNER);
+        SCOPED(drop_cursor)
+        struct record_cursor *records = RECORDING_READ(code->recording, &record, EVERY_OWNER);
         while (cursor_next(records)) {
             VECTOR_PUSH(&code->conduct, record);
             *map_slot(&code->conduct_numbers, record.frame) = code->conduct.count;

@@ -18,7 +18,7 @@ static uint64_t sampling_error_of_calls(struct recording *recording, double inte
     enum { SMALL_BLOCK = 16 };
     double variance = 0;
     struct site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
     while (cursor_next(sites))
         if (site.allocated)
             variance +=

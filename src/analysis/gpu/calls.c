@@ -50,7 +50,8 @@ static void add_calls(struct durations *durations, const struct gpu_call_record 
 static void read_calls(struct grouping *grouping)
 {
     struct gpu_call_record call;
-    SCOPED(drop_cursor) struct cursor *calls = RECORDING_READ(grouping->code->recording, &call, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *calls = RECORDING_READ(grouping->code->recording, &call, EVERY_OWNER);
     while (cursor_next(calls)) {
         if (!call.calls || call.measure >= MEASURE_COUNT)
             continue;
@@ -65,7 +66,8 @@ static void read_calls(struct grouping *grouping)
         }
     }
     struct gpu_duration_record bin;
-    SCOPED(drop_cursor) struct cursor *bins = RECORDING_READ(grouping->code->recording, &bin, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *bins = RECORDING_READ(grouping->code->recording, &bin, EVERY_OWNER);
     while (cursor_next(bins)) {
         if (bin.measure >= MEASURE_COUNT)
             continue;
@@ -78,7 +80,7 @@ static void read_allocations(struct grouping *grouping)
 {
     struct site_record record;
     SCOPED(drop_cursor)
-    struct cursor *records = RECORDING_READ(grouping->code->recording, &record, EVERY_OWNER);
+    struct record_cursor *records = RECORDING_READ(grouping->code->recording, &record, EVERY_OWNER);
     while (cursor_next(records)) {
         if (record.space == SPACE_HOST || !record.allocated)
             continue;
@@ -120,8 +122,8 @@ bool gpu_was_used(struct recording *recording)
 {
     struct gpu_context_record context;
     struct gpu_call_record call;
-    SCOPED(drop_cursor) struct cursor *contexts = RECORDING_READ(recording, &context, EVERY_OWNER);
-    SCOPED(drop_cursor) struct cursor *calls = RECORDING_READ(recording, &call, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *contexts = RECORDING_READ(recording, &context, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *calls = RECORDING_READ(recording, &call, EVERY_OWNER);
     return cursor_next(contexts) || cursor_next(calls);
 }
 

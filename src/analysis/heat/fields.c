@@ -19,7 +19,7 @@ struct hot_fields fields_find(struct heat *heat, struct recording *recording, co
         (type->is_sequence ? object->record.block_size % item->size : type->element))
         return fields;
     struct type_member_record member;
-    SCOPED(drop_cursor) struct cursor *members = RECORDING_READ(recording, &member, item->id);
+    SCOPED(drop_cursor) struct record_cursor *members = RECORDING_READ(recording, &member, item->id);
     while (cursor_next(members))
         VECTOR_PUSH(&fields,
                     (struct hot_field){

@@ -33,7 +33,7 @@ struct site_calls site_calls_of(struct own_code *code, uint32_t stack)
 static void choose_process(struct heat *heat, struct recording *recording)
 {
     struct heat_record record;
-    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(recording, &record, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(recording, &record, EVERY_OWNER);
     while (cursor_next(records)) {
         heat->other_processes += heat->record.process && record.total;
         bool is_exact = record.source == HEAT_BY_MODEL;
@@ -59,7 +59,7 @@ static void read_objects(struct heat *heat, struct own_code *code, struct map *b
 {
     struct heat_object_record record;
     SCOPED(drop_cursor)
-    struct cursor *records = RECORDING_READ(code->recording, &record, heat->record.process);
+    struct record_cursor *records = RECORDING_READ(code->recording, &record, heat->record.process);
     while (cursor_next(records)) {
         uint64_t key = record.stack    ? site_calls_of(code, record.stack).key
                        : record.module ? record.number
@@ -86,7 +86,8 @@ static void add_site_figures(struct heat *heat, struct own_code *code, const str
     };
     SCOPED(drop_memory) struct sums *sums = xcalloc(heat->objects.count + 1, sizeof *sums);
     struct site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(code->recording, &site, heat->record.process);
+    SCOPED(drop_cursor)
+    struct record_cursor *sites = RECORDING_READ(code->recording, &site, heat->record.process);
     while (cursor_next(sites)) {
         struct sums *sum = &sums[map_get(by_key, site_calls_of(code, site.stack).key)];
         *sum = (struct sums){ sum->peak + site.peak, sum->allocations + site.allocations,
@@ -113,7 +114,8 @@ static void read_samples(struct heat *heat, struct recording *recording, const s
 {
     heat->start = UINT64_MAX;
     struct heat_sample_record record;
-    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(recording, &record, heat->record.process);
+    SCOPED(drop_cursor)
+    struct record_cursor *records = RECORDING_READ(recording, &record, heat->record.process);
     while (cursor_next(records)) {
         heat->start = record.time < heat->start ? record.time : heat->start;
         heat->end = record.time > heat->end ? record.time : heat->end;

@@ -30,7 +30,7 @@ void bad_calls_find(struct bad_call_list *list, struct recording *recording, str
                     uint32_t process, unsigned depth)
 {
     struct bad_call_record record;
-    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(recording, &record, process);
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(recording, &record, process);
     while (cursor_next(records)) {
         if (record.kind == BAD_FREE_MISMATCHED && (passes_unhooked_operator(recording, record.stack) ||
                                                    passes_unhooked_operator(recording, record.allocated_by)))

@@ -40,7 +40,7 @@ static struct span judged_span(struct recording *recording, uint32_t process)
 {
     SCOPED(drop_vector) VECTOR(struct sample_record) samples = { 0 };
     struct sample_record sample;
-    SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &sample, process);
+    SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &sample, process);
     while (cursor_next(cursor))
         VECTOR_PUSH(&samples, sample);
     if (!samples.count)
@@ -58,7 +58,7 @@ static size_t samples_without_stacks(struct recording *recording, uint32_t proce
     size_t with_stacks = 0;
     uint64_t last_time = UINT64_MAX;
     struct sample_site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, process);
+    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, process);
     while (cursor_next(sites)) {
         with_stacks += site.time != last_time && site.time <= span->end;
         last_time = site.time;
@@ -135,7 +135,7 @@ static struct holding main_holder(struct recording *recording, uint32_t scan, ui
     uint64_t held = 0;
     SCOPED(map_clear) struct map totals = { 0 };
     struct leak_record record;
-    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(recording, &record, scan);
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(recording, &record, scan);
     while (cursor_next(records)) {
         if (record.stack != stack)
             continue;
@@ -182,7 +182,7 @@ static void judge_process(struct growth *growth, struct recording *recording, ui
     SCOPED(drop_vector) VECTOR(struct history) histories = { 0 };
     SCOPED(map_clear) struct map numbers = { 0 };
     struct sample_site_record sample;
-    SCOPED(drop_cursor) struct cursor *samples = RECORDING_READ(recording, &sample, process);
+    SCOPED(drop_cursor) struct record_cursor *samples = RECORDING_READ(recording, &sample, process);
     while (cursor_next(samples)) {
         if (sample.time < span.start || sample.time > span.end)
             continue;
@@ -225,7 +225,7 @@ struct growth growth_find(struct recording *recording, uint32_t process, uint32_
 {
     struct growth growth = { 0 };
     struct process_record record;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &record, process);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &record, process);
     while (cursor_next(processes))
         if (record.id &&
             (record.ending == ENDING_RUNNING || record.ended - record.started >= GROWTH_LEAST_TIME))

@@ -135,7 +135,7 @@ static void gather(struct gatherer *gatherer, struct leak_record *record)
 static void gather_scan(struct gatherer *gatherer, uint32_t scan)
 {
     struct leak_record record;
-    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(gatherer->recording, &record, scan);
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(gatherer->recording, &record, scan);
     while (cursor_next(records))
         gather(gatherer, &record);
     VECTOR_EACH (held, &gatherer->indirect) {
@@ -149,7 +149,8 @@ static void gather_scan(struct gatherer *gatherer, uint32_t scan)
 static void gather_unscanned(struct gatherer *gatherer)
 {
     struct site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(gatherer->recording, &site, gatherer->process);
+    SCOPED(drop_cursor)
+    struct record_cursor *sites = RECORDING_READ(gatherer->recording, &site, gatherer->process);
     cursor_skip_idle_sites(sites);
     while (cursor_next(sites))
         if (site.live_blocks)
@@ -228,7 +229,7 @@ struct leak_list leaks_find(struct recording *recording, struct rules *rules, co
 {
     struct leak_list list = { 0 };
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, query->process);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, query->process);
     while (cursor_next(processes)) {
         if (!process.id || (process.ending == ENDING_EXEC && !query->scan))
             continue;

@@ -52,7 +52,7 @@ struct unchecked unchecked_find(struct recording *recording, const struct unchec
 {
     SCOPED(map_clear) struct map gaps = { 0 };
     struct notice_record notice;
-    SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(recording, &notice, query->process);
+    SCOPED(drop_cursor) struct record_cursor *notices = RECORDING_READ(recording, &notice, query->process);
     /* Healthy programs have a gap on the device too, as when they only ask which GPUs there are. */
     while (cursor_next(notices))
         if (gap_of_notice(notice.kind) != GAP_DEVICE &&
@@ -61,7 +61,7 @@ struct unchecked unchecked_find(struct recording *recording, const struct unchec
 
     struct unchecked found = { 0 };
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, query->process);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, query->process);
     while (cursor_next(processes)) {
         enum gap gap = (enum gap)map_get(&gaps, process.id);
         if (!gap && lacks_scan(recording, &process, query))

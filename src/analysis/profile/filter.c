@@ -196,7 +196,8 @@ static bool may_vary(struct filter *filter, uint32_t stack)
         filter->has_stack_sizes = true;
         struct sieve sieve = recording_set_sieve(filter->recording, (struct sieve){ 0 });
         struct site_record site;
-        SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(filter->recording, &site, EVERY_OWNER);
+        SCOPED(drop_cursor)
+        struct record_cursor *sites = RECORDING_READ(filter->recording, &site, EVERY_OWNER);
         while (cursor_next(sites))
             *map_slot(&filter->stack_sizes, site.stack) |= site.sizes_vary ? VARIED : SAME;
         recording_set_sieve(filter->recording, sieve);
@@ -225,7 +226,8 @@ static bool has_passing_site(struct filter *filter, uint32_t process, uint32_t s
     if (!filter->has_passing_stacks) {
         filter->has_passing_stacks = true;
         struct site_record site;
-        SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(filter->recording, &site, EVERY_OWNER);
+        SCOPED(drop_cursor)
+        struct record_cursor *sites = RECORDING_READ(filter->recording, &site, EVERY_OWNER);
         while (cursor_next(sites))
             *map_slot(&filter->passing_stacks, (uint64_t)site.process << 32 | site.stack) = true;
     }
@@ -347,7 +349,7 @@ bool filter_finds(const struct filter *filter, enum filter_kind kind, const char
         struct phase_record phase;
     } record;
     SCOPED(drop_cursor)
-    struct cursor *records = recording_read(filter->recording, sources[kind], &record, EVERY_OWNER);
+    struct record_cursor *records = recording_read(filter->recording, sources[kind], &record, EVERY_OWNER);
     while (cursor_next(records))
         if (id_matches(filter->recording, kind, pattern, record.id))
             return true;

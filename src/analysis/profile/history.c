@@ -24,14 +24,14 @@ static void add_samples(struct history *history, struct recording *recording, ui
 {
     SCOPED(map_clear) struct map by_time = { 0 };
     struct sample_record sample;
-    SCOPED(drop_cursor) struct cursor *samples = RECORDING_READ(recording, &sample, process);
+    SCOPED(drop_cursor) struct record_cursor *samples = RECORDING_READ(recording, &sample, process);
     while (cursor_next(samples)) {
         VECTOR_PUSH(history, (struct moment){ sample.time, sample.heap, .is_sampled = true,
                                               .resident = sample.resident, .device = sample.device });
         *map_slot(&by_time, sample.time) = history->count;
     }
     struct sample_site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, process);
+    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, process);
     while (history->count && cursor_next(sites)) {
         uint64_t number = map_get(&by_time, site.time);
         if (!number)
@@ -49,7 +49,7 @@ static void read_sites(struct moment *peak, struct recording *recording, uint32_
                        struct sampled_stacks *stacks)
 {
     struct site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, process);
+    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, process);
     while (cursor_next(sites)) {
         bool is_host = site.space == SPACE_HOST;
         if (site.peak && is_host && recording_phase(recording, site.phase)->state == PHASE_COUNTED)

@@ -114,7 +114,7 @@ static void read_parts(struct layout *layout, struct recording *recording)
 {
     SCOPED(drop_vector) VECTOR(struct type_member_record) members = { 0 };
     struct type_member_record member;
-    SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &member, layout->type->id);
+    SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &member, layout->type->id);
     while (cursor_next(cursor)) {
         member.name = arena_text(&layout->texts, member.name);
         member.type_name = arena_text(&layout->texts, member.type_name ? member.type_name : "?");
@@ -228,7 +228,7 @@ static void count_at_peak(struct layout *layout, struct recording *recording)
 {
     const struct type_record *counted = layout->type;
     struct site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
     cursor_skip_idle_sites(sites);
     while (counted->size && cursor_next(sites)) {
         const struct type_record *type = recording_type(recording, site.type);

@@ -7,7 +7,7 @@ static enum gap widest_gap(struct recording *recording)
 {
     enum gap widest = GAP_NONE;
     struct notice_record notice;
-    SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(recording, &notice, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *notices = RECORDING_READ(recording, &notice, EVERY_OWNER);
     while (cursor_next(notices))
         if (gap_of_notice(notice.kind) > widest && !recording_process(recording, notice.process)->is_vendors)
             widest = gap_of_notice(notice.kind);
@@ -17,7 +17,7 @@ static enum gap widest_gap(struct recording *recording)
 bool recording_has_phase(struct recording *recording, enum phase_state state)
 {
     struct phase_record phase;
-    SCOPED(drop_cursor) struct cursor *phases = RECORDING_READ(recording, &phase, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *phases = RECORDING_READ(recording, &phase, EVERY_OWNER);
     while (cursor_next(phases))
         if (phase.state == state)
             return true;
@@ -39,7 +39,7 @@ static struct overview find_among(struct recording *recording, const struct filt
     int first_pid = 0;
     bool replaced = true;
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes)) {
         if (process.is_vendors || (filter && !filter_passes_rank(filter, process.id)))
             continue;
@@ -83,7 +83,7 @@ static void count_sites(struct overview *overview, struct recording *recording)
     uint32_t process = 0;
     uint64_t peak = 0;
     struct site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
     while (cursor_next(sites)) {
         overview->allocations += site.allocations;
         overview->allocated += site.allocated;

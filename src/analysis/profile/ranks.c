@@ -21,7 +21,7 @@ struct rank_values ranks_find(struct recording *recording)
     struct rank_values ranks = { 0 };
     SCOPED(map_clear) struct map seen = { 0 };
     struct rank_record record;
-    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(recording, &record, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(recording, &record, EVERY_OWNER);
     while (cursor_next(records))
         if (!(*map_slot(&seen, record.rank))++)
             VECTOR_PUSH(&ranks, (struct rank_value){ .rank = record.rank });

@@ -161,7 +161,7 @@ struct top_rows top_find(struct own_code *code, const struct top_query *query, c
 {
     struct grouping grouping = { .code = code, .query = query };
     struct site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(code->recording, &site, query->process);
+    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(code->recording, &site, query->process);
     if (query->only_peak)
         cursor_skip_idle_sites(sites);
     while (cursor_next(sites)) {

@@ -21,7 +21,7 @@ struct error *rules_add(struct rules *rules, const struct rules_record *file)
 struct error *rules_add_stored(struct rules *rules, struct recording *recording)
 {
     struct rules_record file;
-    SCOPED(drop_cursor) struct cursor *files = RECORDING_READ(recording, &file, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *files = RECORDING_READ(recording, &file, EVERY_OWNER);
     struct error *error = NULL;
     while (!error && cursor_next(files))
         error = rules_add(rules, &file);
@@ -44,7 +44,7 @@ static const struct suppressions *own_rules(struct rules *rules, struct recordin
                                             uint32_t process)
 {
     struct program_suppressions_record record;
-    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(recording, &record, process);
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(recording, &record, process);
     return cursor_next(records) && record.text ? parse_once(rules, record.text) : NULL;
 }
 

@@ -31,7 +31,7 @@ static uint32_t module_like(struct recording *recording, uint32_t process, const
     const char *program = recording_process(recording, process)->program;
     uint32_t found = 0;
     struct module_record module;
-    SCOPED(drop_cursor) struct cursor *modules = RECORDING_READ(recording, &module, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *modules = RECORDING_READ(recording, &module, EVERY_OWNER);
     while (cursor_next(modules)) {
         if (module.path && !module.is_program &&
             strcmp(text_file_name(module.path), text_file_name(path)) == 0)

@@ -19,7 +19,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-struct run {
+struct run_command {
     struct progress progress; /* First, so that the run can be the context of its callbacks. */
     const struct options *options;
     struct recording *recording;
@@ -30,7 +30,7 @@ struct run {
     struct heat_setup *heat;
 };
 
-static void drop_run(struct run *run)
+static void drop_run(struct run_command *run)
 {
     error_free(trace_file_close(&run->trace));
     recording_close(run->recording);
@@ -49,7 +49,7 @@ static char *default_name(const char *program)
     return recording_default_name(program, middle);
 }
 
-static struct error *prepare(struct run *run)
+static struct error *prepare(struct run_command *run)
 {
     const struct options *options = run->options;
     run->path = options->output ? xstrdup(options->output) : default_name(options->program[0]);
@@ -86,10 +86,10 @@ static struct error *prepare(struct run *run)
 
 static void write_trace(void *context, const struct block_event *events, size_t count)
 {
-    trace_file_write(&((struct run *)context)->trace, events, count);
+    trace_file_write(&((struct run_command *)context)->trace, events, count);
 }
 
-static struct view view_of(struct run *run, struct printer *printer)
+static struct view view_of(struct run_command *run, struct printer *printer)
 {
     return (struct view){ .printer = printer,
                           .code = { .recording = run->recording, .wrappers = &run->options->wrappers },
@@ -99,7 +99,7 @@ static struct view view_of(struct run *run, struct printer *printer)
 
 static int report_requested_check(void *context, uint32_t process, uint32_t scan)
 {
-    struct run *run = context;
+    struct run_command *run = context;
     struct leak_query query = { .process = process, .scan = scan, .kinds = LEAKS_LOST };
     SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(run->recording, &run->rules, &query);
     size_t count = leaks_count_errors(&leaks);
@@ -114,7 +114,7 @@ static int report_requested_check(void *context, uint32_t process, uint32_t scan
 }
 
 /* The run may have been long, so a recording that does not fit where it was meant to go is kept elsewhere. */
-static char *save_elsewhere(struct run *run)
+static char *save_elsewhere(struct run_command *run)
 {
     const char *const folders[] = { getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm" };
     SCOPED(drop_memory) char *name = default_name(run->options->program[0]);
@@ -136,7 +136,7 @@ static char *save_elsewhere(struct run *run)
     return NULL;
 }
 
-static struct error *save(struct run *run)
+static struct error *save(struct run_command *run)
 {
     job_note_rank(run->recording);
     struct error *error = run->output ? recording_save(run->recording, run->output, run->path) : NULL;
@@ -152,7 +152,7 @@ static struct error *save(struct run *run)
 }
 
 /* Returns the number of errors. */
-static size_t report(struct run *run, struct error **page_failure)
+static size_t report(struct run_command *run, struct error **page_failure)
 {
     const struct options *options = run->options;
     SCOPED(drop_printer) struct printer printer = console_printer(stderr);
@@ -192,7 +192,7 @@ static size_t report(struct run *run, struct error **page_failure)
     return errors;
 }
 
-static bool fails_as_unchecked(struct run *run)
+static bool fails_as_unchecked(struct run_command *run)
 {
     if (!run->options->error_exitcode || run->options->allows_partial)
         return false;
@@ -201,7 +201,7 @@ static bool fails_as_unchecked(struct run *run)
                               unchecked_find(run->recording, &(struct unchecked_query){ 0 }));
 }
 
-static int finish(struct run *run, int wait_status, struct error *failure)
+static int finish(struct run_command *run, int wait_status, struct error *failure)
 {
     const struct options *options = run->options;
     struct error *saving = save(run);
@@ -232,7 +232,7 @@ static int run_program(const struct options *options)
     struct error *error = supervisor_find_program(options->program[0], &program);
     if (error)
         return console_fail(error, exit_status_of_exec(error_number(error)));
-    SCOPED(drop_run) struct run run = { .options = options };
+    SCOPED(drop_run) struct run_command run = { .options = options };
     error = prepare(&run);
     if (error)
         return console_fail(error, EXIT_OWN_FAILURE);

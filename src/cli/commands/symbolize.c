@@ -96,7 +96,7 @@ static void name_modules(struct recording *recording, const char *sysroot)
 {
     SCOPED(drop_vector) struct frame_list frames = { 0 };
     struct frame_record frame;
-    SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &frame, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &frame, EVERY_OWNER);
     while (cursor_next(cursor))
         VECTOR_PUSH(&frames, frame);
 
@@ -112,7 +112,7 @@ static void find_wrappers(struct recording *recording, const char *sysroot)
     SCOPED(drop_conduct_reader) struct conduct_reader reader = { .recording = recording, .sysroot = sysroot };
     SCOPED(drop_vector) VECTOR(uint32_t) stacks = { 0 };
     struct site_record site;
-    SCOPED(drop_cursor) struct cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
     while (cursor_next(sites))
         VECTOR_PUSH(&stacks, site.stack);
     VECTOR_EACH (stack, &stacks)

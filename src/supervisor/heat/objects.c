@@ -31,7 +31,7 @@ static struct heat_object *find(struct heat_objects *objects, struct heat_object
     return &objects->items.items[*number - 1];
 }
 
-static struct heat_object *in_heap(struct heat_objects *objects, struct image *image,
+static struct heat_object *in_heap(struct heat_objects *objects, struct process_image *image,
                                    const struct heat_place *place)
 {
     const struct image_site *site = image_site(image, place->owner, NULL);
@@ -49,7 +49,7 @@ static struct heat_object *in_heap(struct heat_objects *objects, struct image *i
     return object;
 }
 
-static struct heat_object *in_module(struct heat_objects *objects, struct image *image,
+static struct heat_object *in_module(struct heat_objects *objects, struct process_image *image,
                                      const struct image_module *module, uint64_t address, bool is_code,
                                      uint64_t *offset)
 {
@@ -72,7 +72,7 @@ static struct heat_object *in_module(struct heat_objects *objects, struct image 
     return object;
 }
 
-struct heat_object *heat_object_at(struct heat_objects *objects, struct image *image,
+struct heat_object *heat_object_at(struct heat_objects *objects, struct process_image *image,
                                    const struct heat_place *place, uint64_t address, bool is_code,
                                    uint64_t *offset)
 {
@@ -100,7 +100,7 @@ struct heat_object *heat_object_at(struct heat_objects *objects, struct image *i
     return object;
 }
 
-void heat_objects_note_held(struct heat_objects *objects, struct image *image)
+void heat_objects_note_held(struct heat_objects *objects, struct process_image *image)
 {
     SCOPED(map_clear) struct map live = { 0 }; /* Odd, so never 0. */
     VECTOR_EACH (context, &objects->fresh_contexts) {
@@ -123,14 +123,14 @@ void heat_objects_note_held(struct heat_objects *objects, struct image *image)
     objects->fresh_contexts.count = 0;
 }
 
-static void add_up_sites(struct heat_objects *objects, struct image *image)
+static void add_up_sites(struct heat_objects *objects, struct process_image *image)
 {
     VECTOR_EACH (object, &objects->items)
         if (!object->record.symbol)
             object->record.bytes = object->record.stack ? 0 : object->highest - object->lowest + 1;
     for (size_t i = 0; i < objects->held.capacity; i++) {
         const struct map_entry *entry = &objects->held.entries[i];
-        struct image *owner = NULL;
+        struct process_image *owner = NULL;
         const struct image_site *site = entry->value ? image_site(image, (uint32_t)entry->key, &owner) : NULL;
         if (!site)
             continue;
@@ -141,7 +141,7 @@ static void add_up_sites(struct heat_objects *objects, struct image *image)
     }
 }
 
-void heat_objects_write(struct heat_objects *objects, struct image *image, uint64_t notable)
+void heat_objects_write(struct heat_objects *objects, struct process_image *image, uint64_t notable)
 {
     add_up_sites(objects, image);
     SCOPED(drop_perf_map) struct perf_map *map = generated_code_map(image);

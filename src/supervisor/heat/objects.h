@@ -21,11 +21,11 @@ struct heat_objects {
 };
 
 /* NULL if the address is in nothing that is known. `offset` gets its place in that, or stays as it is. */
-struct heat_object *heat_object_at(struct heat_objects *objects, struct image *image,
+struct heat_object *heat_object_at(struct heat_objects *objects, struct process_image *image,
                                    const struct heat_place *place, uint64_t address, bool is_code,
                                    uint64_t *offset);
 /* After each batch of samples. */
-void heat_objects_note_held(struct heat_objects *objects, struct image *image);
+void heat_objects_note_held(struct heat_objects *objects, struct process_image *image);
 /* Source lines are looked up for those that weigh more than `notable`. */
-void heat_objects_write(struct heat_objects *objects, struct image *image, uint64_t notable);
+void heat_objects_write(struct heat_objects *objects, struct process_image *image, uint64_t notable);
 void heat_objects_clear(struct heat_objects *objects);

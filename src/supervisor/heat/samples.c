@@ -34,7 +34,7 @@ struct image_heat {
     uint32_t totals_row; /* In exact mode. */
 };
 
-static struct image_heat *heat_of(struct image *image)
+static struct image_heat *heat_of(struct process_image *image)
 {
     if (!image->heat && image->run->heat)
         image->heat = xcalloc(1, sizeof *image->heat);
@@ -68,7 +68,8 @@ static const struct heat_place *place_of(const struct ledger_tick *tick, uint64_
 }
 
 /* The loops of memcpy and memset are too long to follow, but their length is at hand. */
-static bool is_long_copy(const struct image *image, const struct ledger_tick *tick, struct access access)
+static bool is_long_copy(const struct process_image *image, const struct ledger_tick *tick,
+                         struct access access)
 {
     const struct image_module *module =
         tick->module - 1 < image->modules.count ? &image->modules.items[tick->module - 1] : NULL;
@@ -85,7 +86,7 @@ static void add_sample(struct samples *samples, struct heat_object *object, stru
     VECTOR_PUSH(samples, sample);
 }
 
-bool heat_read_tick(struct image *image, const void *bytes, size_t size)
+bool heat_read_tick(struct process_image *image, const void *bytes, size_t size)
 {
     const struct ledger_tick *tick = bytes;
     struct image_heat *heat = heat_of(image);
@@ -131,7 +132,7 @@ static uint64_t memory_latency(const struct cache_model *model)
     return latency;
 }
 
-bool heat_read_touch(struct image *image, const void *bytes, size_t size)
+bool heat_read_touch(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_touch *touch = bytes;
@@ -160,7 +161,7 @@ bool heat_read_touch(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-bool heat_read_exact(struct image *image, const void *bytes, size_t size)
+bool heat_read_exact(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_exact *record = bytes;
@@ -172,7 +173,7 @@ bool heat_read_exact(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-void heat_end_batch(struct image *image)
+void heat_end_batch(struct process_image *image)
 {
     if (image->heat)
         heat_objects_note_held(&image->heat->objects, image);
@@ -205,7 +206,7 @@ static struct samples with_slow_loads(const struct image_heat *heat)
 }
 
 /* Of an object's light samples, every few are stored as one, which keeps the totals. */
-static void write_samples(struct image *image, const struct samples *samples)
+static void write_samples(struct process_image *image, const struct samples *samples)
 {
     uint64_t least_weight = 0;
     for (size_t i = 0; samples->count > STORED_SAMPLES && i < samples->count; i++)
@@ -229,7 +230,7 @@ static void write_samples(struct image *image, const struct samples *samples)
             RECORDING_ADD(image->run->recording, &pending[i]);
 }
 
-void heat_write(struct image *image)
+void heat_write(struct process_image *image)
 {
     struct image_heat *heat = heat_of(image);
     if (!heat)

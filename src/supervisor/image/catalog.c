@@ -21,7 +21,7 @@ struct module {
     const char *gap; /* As last recorded. */
 };
 
-struct frame {
+struct catalog_entry {
     uint64_t offset;
     const struct call_facts *call;
     uint32_t module;
@@ -31,7 +31,7 @@ struct frame {
     uint32_t depth_count; /* Of its locations. */
     uint32_t lost_depths; /* How many inlined functions the code has that this twin does not show. */
     bool is_relayed;
-    struct relay relay; /* After this frame, in the first stack whose block came this far. */
+    struct wrapper_relay relay; /* After this frame, in the first stack whose block came this far. */
 };
 
 struct kept_stack {
@@ -46,7 +46,7 @@ struct catalog {
     bool name_on_request;
     struct map module_ids, frame_ids, stack_ids;
     VECTOR(struct module) modules;
-    VECTOR(struct frame) frames;
+    VECTOR(struct catalog_entry) frames;
     uint32_t stack_count;
     VECTOR(uint64_t) unindexed_hashes; /* Of the first stacks, until one may be a repeat. */
     uint32_t allocator_frames[FUNCTION_COUNT];
@@ -148,7 +148,7 @@ static void note_gap(struct catalog *catalog, struct module *module)
 
 static void name_frame(struct catalog *catalog, uint32_t id)
 {
-    struct frame *frame = &catalog->frames.items[id - 1];
+    struct catalog_entry *frame = &catalog->frames.items[id - 1];
     if (frame->named || !frame->module)
         return;
     frame->named = true;
@@ -177,10 +177,10 @@ static void name_frame(struct catalog *catalog, uint32_t id)
 
 static uint32_t add_frame(struct catalog *catalog, struct frame_record record, unsigned twin)
 {
-    VECTOR_PUSH(&catalog->frames, (struct frame){ .offset = record.offset,
-                                                  .twin = twin,
-                                                  .is_restored = record.restored,
-                                                  .module = record.module });
+    VECTOR_PUSH(&catalog->frames, (struct catalog_entry){ .offset = record.offset,
+                                                          .twin = twin,
+                                                          .is_restored = record.restored,
+                                                          .module = record.module });
     record.id = (uint32_t)catalog->frames.count;
     if (record.module)
         catalog->modules.items[record.module - 1].bias = record.address - record.offset;
@@ -206,7 +206,7 @@ uint32_t catalog_frame(struct catalog *catalog, uint32_t module, uint64_t offset
 
 static uint32_t twin_frame(struct catalog *catalog, uint32_t id, unsigned twin)
 {
-    struct frame folded = catalog->frames.items[id - 1];
+    struct catalog_entry folded = catalog->frames.items[id - 1];
     uint64_t *known = map_slot(&catalog->frame_ids, hash_step(hash_step(hash_step(0, id), twin), 0));
     if (!*known) {
         uint64_t address = catalog->modules.items[folded.module - 1].bias + folded.offset;
@@ -214,7 +214,7 @@ static uint32_t twin_frame(struct catalog *catalog, uint32_t id, unsigned twin)
             catalog,
             (struct frame_record){ .module = folded.module, .offset = folded.offset, .address = address },
             twin);
-        struct frame *frame = &catalog->frames.items[*known - 1];
+        struct catalog_entry *frame = &catalog->frames.items[*known - 1];
         frame->lost_depths =
             folded.depth_count > frame->depth_count ? folded.depth_count - frame->depth_count : 0;
     }
@@ -223,8 +223,8 @@ static uint32_t twin_frame(struct catalog *catalog, uint32_t id, unsigned twin)
 
 uint32_t catalog_called_frame(struct catalog *catalog, uint32_t outer_id, uint32_t inner_id)
 {
-    const struct frame *inner = &catalog->frames.items[inner_id - 1];
-    const struct frame *outer = &catalog->frames.items[outer_id - 1];
+    const struct catalog_entry *inner = &catalog->frames.items[inner_id - 1];
+    const struct catalog_entry *outer = &catalog->frames.items[outer_id - 1];
     if (!inner->is_folded || !outer->module || catalog->name_on_request)
         return inner_id;
     uint64_t *known = map_slot(&catalog->called_twins, (uint64_t)outer_id << 32 | inner_id);
@@ -309,15 +309,15 @@ uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack)
     return stack;
 }
 
-struct relay catalog_allocator_relay(struct catalog *catalog, enum ledger_function function)
+struct wrapper_relay catalog_allocator_relay(struct catalog *catalog, enum ledger_function function)
 {
     uint32_t id = catalog_allocator_frame(catalog, function);
     return catalog->frames.items[id - 1].relay;
 }
 
-void catalog_relay(struct catalog *catalog, uint32_t id, struct relay *relay)
+void catalog_relay(struct catalog *catalog, uint32_t id, struct wrapper_relay *relay)
 {
-    struct frame *frame = &catalog->frames.items[id - 1];
+    struct catalog_entry *frame = &catalog->frames.items[id - 1];
     if (frame->is_relayed) {
         *relay = frame->relay;
         return;
@@ -347,12 +347,12 @@ struct symbol_file *catalog_code_file(struct catalog *catalog, uint32_t module)
 
 struct clue_frame catalog_code_at(struct catalog *catalog, uint32_t id)
 {
-    const struct frame *frame = &catalog->frames.items[id - 1];
+    const struct catalog_entry *frame = &catalog->frames.items[id - 1];
     return (struct clue_frame){ catalog_code_file(catalog, frame->module), frame->offset, frame->has_dwarf,
                                 frame->is_folded && frame->twin != 1 };
 }
 
-static const struct call_facts *call_at(struct catalog *catalog, struct frame *frame)
+static const struct call_facts *call_at(struct catalog *catalog, struct catalog_entry *frame)
 {
     if (!frame->call)
         frame->call = inquire_call(catalog->modules.items[frame->module - 1].file, frame->offset);
@@ -375,9 +375,10 @@ static struct module *find_exporter(struct catalog *catalog, struct call_target 
     return found && symbol_file_quality(found->file) == SYMBOLS_LINES ? found : NULL;
 }
 
-static struct tail_chain find_tail_chain(struct catalog *catalog, struct frame outer, uint32_t inner_id)
+static struct tail_chain find_tail_chain(struct catalog *catalog, struct catalog_entry outer,
+                                         uint32_t inner_id)
 {
-    struct frame *inner = &catalog->frames.items[inner_id - 1];
+    struct catalog_entry *inner = &catalog->frames.items[inner_id - 1];
     struct call_facts running = inner->module ? *call_at(catalog, inner) : (struct call_facts){ 0 };
     uint64_t running_function = running.caller;
     running.caller = 0;
@@ -405,10 +406,10 @@ static struct tail_chain find_tail_chain(struct catalog *catalog, struct frame o
 
 const struct tail_chain *catalog_tail_chain(struct catalog *catalog, uint32_t outer_id, uint32_t inner_id)
 {
-    struct frame *outer = &catalog->frames.items[outer_id - 1];
+    struct catalog_entry *outer = &catalog->frames.items[outer_id - 1];
     if (!outer->has_dwarf || (!call_at(catalog, outer)->callee.function && !outer->call->callee.symbol))
         return NULL;
-    struct frame *inner = &catalog->frames.items[inner_id - 1];
+    struct catalog_entry *inner = &catalog->frames.items[inner_id - 1];
     if (inner->module == outer->module && outer->call->callee.function &&
         call_at(catalog, inner)->caller == outer->call->callee.function)
         return NULL;

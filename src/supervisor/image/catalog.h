@@ -39,8 +39,8 @@ struct tail_chain {
 const struct tail_chain *catalog_tail_chain(struct catalog *catalog, uint32_t outer, uint32_t inner);
 
 /* As relay_step(), once for each frame, and records which of its functions are wrappers. */
-void catalog_relay(struct catalog *catalog, uint32_t frame, struct relay *relay);
-struct relay catalog_allocator_relay(struct catalog *catalog, enum ledger_function function);
+void catalog_relay(struct catalog *catalog, uint32_t frame, struct wrapper_relay *relay);
+struct wrapper_relay catalog_allocator_relay(struct catalog *catalog, enum ledger_function function);
 
 /* For typing.c. With `name_on_request` no code is examined, so there are no files. */
 struct typist *catalog_typist(struct catalog *catalog);

@@ -22,7 +22,7 @@ struct batch {
     size_t count, capacity;
 };
 
-bool events_read_ring(struct image *image, const void *bytes, size_t size)
+bool events_read_ring(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_ring *record = bytes;
@@ -34,7 +34,7 @@ bool events_read_ring(struct image *image, const void *bytes, size_t size)
 }
 
 /* Whatever caused an event from before `cutoff` was published before it, so the order is a causal one. */
-static void take_from_ring(struct image *image, uint32_t first_row, uint64_t cutoff, bool log_is_read,
+static void take_from_ring(struct process_image *image, uint32_t first_row, uint64_t cutoff, bool log_is_read,
                            struct batch *batch)
 {
     struct ledger_events *events = (struct ledger_events *)ledger_view_row(&image->view, first_row);
@@ -64,9 +64,9 @@ static int compare_events(const void *first, const void *second)
     return order ? order : compare_numbers(a->number, b->number);
 }
 
-static struct block_event describe(struct image *image, const struct ledger_event *event)
+static struct block_event describe(struct process_image *image, const struct ledger_event *event)
 {
-    struct image *owner = NULL;
+    struct process_image *owner = NULL;
     const struct image_site *site = image_site(image, event->context, &owner);
     return (struct block_event){ .time = run_time(image->run, event->time),
                                  .address = event->address,
@@ -76,7 +76,7 @@ static struct block_event describe(struct image *image, const struct ledger_even
                                  .site = site_traits(owner, site) };
 }
 
-bool events_deliver(struct image *image, bool stopped)
+bool events_deliver(struct process_image *image, bool stopped)
 {
     uint64_t cutoff = ledger_now();
     uint64_t log_end = image->view.header->used;

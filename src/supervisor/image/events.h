@@ -3,6 +3,6 @@
 
 #include "supervisor/image/image.h"
 
-bool events_read_ring(struct image *image, const void *bytes, size_t size);
+bool events_read_ring(struct process_image *image, const void *bytes, size_t size);
 /* Also reads the log. Returns whether there were any. */
-bool events_deliver(struct image *image, bool stopped);
+bool events_deliver(struct process_image *image, bool stopped);

@@ -52,7 +52,7 @@ static uint64_t take_part(uint64_t *whole, uint64_t part)
 }
 
 /* Leaves in `rest` the blocks that were never freed. */
-static void write_lifetimes(struct image *image, const struct holding *holding, bool peak_is_now,
+static void write_lifetimes(struct process_image *image, const struct holding *holding, bool peak_is_now,
                             struct site_record *rest)
 {
     struct ledger_row sums[LEDGER_LIFETIMES + 1] = { 0 };
@@ -80,12 +80,12 @@ static void write_lifetimes(struct image *image, const struct holding *holding, 
     }
 }
 
-static bool is_counted(const struct image *image, const struct image_site *site)
+static bool is_counted(const struct process_image *image, const struct image_site *site)
 {
     return periods_state(image, site->period) == PHASE_COUNTED;
 }
 
-static void write_site(struct image *image, const struct holding *holding, bool peak_is_now)
+static void write_site(struct process_image *image, const struct holding *holding, bool peak_is_now)
 {
     struct image_site *site = &image->sites.items[holding->site];
     bool counted = is_counted(image, site);
@@ -103,7 +103,7 @@ static void write_site(struct image *image, const struct holding *holding, bool 
     }
     if (image->has_children && record.live_blocks)
         VECTOR_REACH(&image->balances, holding->site)->live =
-            (struct amount){ record.live, record.live_blocks };
+            (struct site_amount){ record.live, record.live_blocks };
     struct process_record *process = &image->record;
     if (counted && !site->in_pool) {
         process->allocations += record.allocations;
@@ -125,7 +125,7 @@ static int compare_debits(const void *left, const void *right)
 }
 
 /* There may be a million rows, so they are read once: most hold nothing, and can be written at once. */
-static void write_idle_sites(struct image *image, struct holdings *holdings)
+static void write_idle_sites(struct process_image *image, struct holdings *holdings)
 {
     uint32_t epoch = (uint32_t)image->view.header->peak_epoch;
     if (image->debits.count)
@@ -148,7 +148,7 @@ static void write_idle_sites(struct image *image, struct holdings *holdings)
     }
 }
 
-static bool adds_to_peak(const struct image *image, const struct holding *holding)
+static bool adds_to_peak(const struct process_image *image, const struct holding *holding)
 {
     const struct image_site *site = &image->sites.items[holding->site];
     return !site->in_pool && is_counted(image, site);
@@ -156,7 +156,7 @@ static bool adds_to_peak(const struct image *image, const struct holding *holdin
 
 /* Busy threads change their rows while an epoch starts, so the rows may not add up to the peak that the
  * runtime saw. They then only say in what proportions the sites held it. */
-static void fit_to_peak(struct image *image, struct holdings *holdings, uint64_t peak)
+static void fit_to_peak(struct process_image *image, struct holdings *holdings, uint64_t peak)
 {
     uint64_t unfitted = image->record.peak;
     uint64_t unshared = peak;
@@ -171,7 +171,7 @@ static void fit_to_peak(struct image *image, struct holdings *holdings, uint64_t
     image->record.peak = peak;
 }
 
-static void total_holdings(struct image *image, struct holdings *holdings)
+static void total_holdings(struct process_image *image, struct holdings *holdings)
 {
     struct process_record *process = &image->record;
     process->live = process->live_blocks = process->peak = 0;
@@ -202,7 +202,7 @@ static void total_holdings(struct image *image, struct holdings *holdings)
         process->peak_resident = header->peak_resident;
 }
 
-void figures_write(struct image *image)
+void figures_write(struct process_image *image)
 {
     struct process_record *process = &image->record;
     process->allocations = process->frees = process->allocated = process->temporary = 0;

@@ -4,4 +4,4 @@
 #include "supervisor/image/image.h"
 
 /* Adds the site and timeline records, and fills in the totals of the image's process record. */
-void figures_write(struct image *image);
+void figures_write(struct process_image *image);

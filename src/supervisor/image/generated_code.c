@@ -6,14 +6,14 @@
 
 #include <time.h>
 
-struct perf_map *generated_code_map(const struct image *image)
+struct perf_map *generated_code_map(const struct process_image *image)
 {
     enum { SECOND = 1000 * 1000 * 1000 };
     uint64_t age = (run_time(image->run, ledger_now()) - image->record.started) / SECOND;
     return perf_map_open(image->own_pid, (uint64_t)time(NULL) - age - 1);
 }
 
-void generated_code_name_frames(struct image *image)
+void generated_code_name_frames(struct process_image *image)
 {
     SCOPED(drop_perf_map) struct perf_map *map = NULL;
     VECTOR_EACH (frame, &image->frames) {

@@ -5,5 +5,5 @@
 #include "symbols/perf_map.h"
 
 /* NULL if there is none. */
-struct perf_map *generated_code_map(const struct image *image);
-void generated_code_name_frames(struct image *image);
+struct perf_map *generated_code_map(const struct process_image *image);
+void generated_code_name_frames(struct process_image *image);

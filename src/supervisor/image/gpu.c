@@ -17,7 +17,7 @@ enum memory_space gpu_space_of(unsigned function)
                                             : SPACE_HOST;
 }
 
-bool gpu_read_context(struct image *image, const void *bytes, size_t size)
+bool gpu_read_context(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_gpu_context *record = bytes;
@@ -28,11 +28,11 @@ bool gpu_read_context(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-bool gpu_read_timing(struct image *image, const void *bytes, size_t size)
+bool gpu_read_timing(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_gpu_timing *record = bytes;
-    struct image *owner = NULL;
+    struct process_image *owner = NULL;
     const struct image_site *site = image_site(image, record->context, &owner);
     if (owner != image || !ledger_function_is_gpu(site->function) || record->measure >= GPU_MEASURE_COUNT ||
         !ledger_view_row(&image->view, record->row) ||
@@ -42,7 +42,7 @@ bool gpu_read_timing(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-uint64_t gpu_live_bytes(const struct image *image)
+uint64_t gpu_live_bytes(const struct process_image *image)
 {
     uint64_t bytes = 0;
     VECTOR_EACH (context, &image->gpu_contexts) {
@@ -58,7 +58,7 @@ static uint64_t plausible(uint64_t number)
     return number >> 62 ? 0 : number;
 }
 
-static void write_context(const struct image *image, const struct ledger_gpu_context *context)
+static void write_context(const struct process_image *image, const struct ledger_gpu_context *context)
 {
     struct ledger_row row = *ledger_view_row(&image->view, context->row);
     SCOPED(drop_memory) char *name = xstrndup(context->name, sizeof context->name);
@@ -77,14 +77,14 @@ static void write_context(const struct image *image, const struct ledger_gpu_con
 }
 
 /* Fills in whose calls they are. False if the site's are not counted. */
-static bool describe_calls(struct image *image, uint32_t context, struct gpu_call_record *call)
+static bool describe_calls(struct process_image *image, uint32_t context, struct gpu_call_record *call)
 {
     static const enum call_purpose purposes[] = {
         [WORK_UNTIMED] = PURPOSE_OTHER,     [WORK_ALLOCATE] = PURPOSE_ALLOCATE, [WORK_FREE] = PURPOSE_FREE,
         [WORK_TRANSFER] = PURPOSE_TRANSFER, [WORK_KERNEL] = PURPOSE_KERNEL,     [WORK_WAIT] = PURPOSE_WAIT,
         [WORK_OTHER] = PURPOSE_OTHER,
     };
-    struct image *owner = NULL;
+    struct process_image *owner = NULL;
     const struct image_site *site = image_site(image, context, &owner);
     if (owner != image || !ledger_function_is_gpu(site->function) ||
         periods_state(image, site->period) != PHASE_COUNTED)
@@ -97,7 +97,7 @@ static bool describe_calls(struct image *image, uint32_t context, struct gpu_cal
     return true;
 }
 
-static void write_singles(struct image *image, const struct ledger_gpu_timing *timing)
+static void write_singles(struct process_image *image, const struct ledger_gpu_timing *timing)
 {
     static const enum call_measure measures[] = { [GPU_HOST_TIME] = MEASURE_SINGLE_HOST,
                                                   [GPU_QUEUE_DELAY] = MEASURE_SINGLE_QUEUE,
@@ -117,7 +117,7 @@ static void write_singles(struct image *image, const struct ledger_gpu_timing *t
     }
 }
 
-static void write_timing(struct image *image, const struct ledger_gpu_timing *timing)
+static void write_timing(struct process_image *image, const struct ledger_gpu_timing *timing)
 {
     static const enum call_measure measures[] = { [GPU_HOST_TIME] = MEASURE_HOST,
                                                   [GPU_QUEUE_DELAY] = MEASURE_QUEUE,
@@ -144,7 +144,7 @@ static void write_timing(struct image *image, const struct ledger_gpu_timing *ti
 }
 
 /* A program that has initialised a driver nearly always makes something with it. */
-static void note_silent_drivers(const struct image *image)
+static void note_silent_drivers(const struct process_image *image)
 {
     unsigned silent = image->view.header->gpu_initialised % (1U << GPU_API_COUNT);
     for (size_t i = 0; silent && i < image->sites.count; i++) {
@@ -160,7 +160,7 @@ static void note_silent_drivers(const struct image *image)
                           &(struct notice_record){ image->record.id, NOTICE_GPU_UNSEEN, api_names[api] });
 }
 
-void gpu_write(struct image *image)
+void gpu_write(struct process_image *image)
 {
     if (image->view.damaged)
         return;

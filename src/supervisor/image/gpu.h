@@ -6,8 +6,8 @@
 /* Of an enum ledger_function that has been checked. */
 enum memory_space gpu_space_of(unsigned function);
 
-bool gpu_read_context(struct image *image, const void *bytes, size_t size);
-bool gpu_read_timing(struct image *image, const void *bytes, size_t size);
+bool gpu_read_context(struct process_image *image, const void *bytes, size_t size);
+bool gpu_read_timing(struct process_image *image, const void *bytes, size_t size);
 /* What the contexts count as never freed. It is quick, and agrees with the sum of the sites. */
-uint64_t gpu_live_bytes(const struct image *image);
-void gpu_write(struct image *image);
+uint64_t gpu_live_bytes(const struct process_image *image);
+void gpu_write(struct process_image *image);

@@ -15,9 +15,9 @@
 
 #define CLEAR(vector) (free((vector)->items), memset(vector, 0, sizeof *(vector)))
 
-struct image *image_open(struct run *run, int pid, int ledger, int executable)
+struct process_image *image_open(struct run *run, int pid, int ledger, int executable)
 {
-    struct image *image = xcalloc(1, sizeof *image);
+    struct process_image *image = xcalloc(1, sizeof *image);
     image->run = run;
     image->executable = executable;
     if (!ledger_view_open(&image->view, ledger)) {
@@ -40,7 +40,7 @@ struct image *image_open(struct run *run, int pid, int ledger, int executable)
     return image;
 }
 
-static void release_stacks(struct image *image)
+static void release_stacks(struct process_image *image)
 {
     CLEAR(&image->sites);
     CLEAR(&image->site_numbers);
@@ -52,7 +52,7 @@ static void release_stacks(struct image *image)
     map_clear(&image->vtables);
 }
 
-void image_release(struct image *image)
+void image_release(struct process_image *image)
 {
     if (image->view.header)
         library_files_release(image->run->libraries, image);
@@ -81,7 +81,7 @@ void image_release(struct image *image)
         release_stacks(image);
 }
 
-void image_free(struct image *image)
+void image_free(struct process_image *image)
 {
     image_release(image);
     release_stacks(image);
@@ -89,14 +89,15 @@ void image_free(struct image *image)
     free(image);
 }
 
-void image_add_site(struct image *image, struct image_site site)
+void image_add_site(struct process_image *image, struct image_site site)
 {
     VECTOR_PUSH(&image->sites, site);
     *VECTOR_REACH(&image->site_numbers, site.context - image->view.first_context) =
         (uint32_t)image->sites.count;
 }
 
-const struct image_site *image_site(struct image *image, uint32_t context, struct image **owner)
+const struct image_site *image_site(struct process_image *image, uint32_t context,
+                                    struct process_image **owner)
 {
     while (image && context < image->view.first_context)
         image = image->forked_from;
@@ -108,24 +109,24 @@ const struct image_site *image_site(struct image *image, uint32_t context, struc
     return &image->sites.items[image->site_numbers.items[row] - 1];
 }
 
-uint32_t image_named_stack(struct image *image, uint32_t context)
+uint32_t image_named_stack(struct process_image *image, uint32_t context)
 {
     const struct image_site *site = image_site(image, context, NULL);
     return site ? catalog_name_stack(image->run->catalog, site->stack) : 0;
 }
 
-static void add_notice(const struct image *image, enum notice_kind kind, const char *detail)
+static void add_notice(const struct process_image *image, enum notice_kind kind, const char *detail)
 {
     RECORDING_ADD(image->run->recording, &(struct notice_record){ image->record.id, kind, detail });
 }
 
-static void add_counted_notice(const struct image *image, enum notice_kind kind, unsigned count)
+static void add_counted_notice(const struct process_image *image, enum notice_kind kind, unsigned count)
 {
     SCOPED(drop_memory) char *detail = xasprintf("%u", count);
     add_notice(image, kind, detail);
 }
 
-static const char *explain_missing_scan(const struct image *image)
+static const char *explain_missing_scan(const struct process_image *image)
 {
     const struct ledger_header *header = image->view.header;
     if (header->scan_trouble)
@@ -135,7 +136,7 @@ static const char *explain_missing_scan(const struct image *image)
     return NULL;
 }
 
-static void write_notices(struct image *image)
+static void write_notices(struct process_image *image)
 {
     const struct ledger_header *header = image->view.header;
     if (image->view.damaged) {
@@ -183,7 +184,7 @@ const char *trouble_text(uint32_t trouble)
     return trouble < COUNT_OF(texts) && texts[trouble] ? texts[trouble] : "its ledger was overwritten";
 }
 
-static void note_refusals(struct image *image)
+static void note_refusals(struct process_image *image)
 {
     if (!image->run->config->limits.heap || image->view.damaged)
         return;
@@ -193,7 +194,7 @@ static void note_refusals(struct image *image)
     image->record.refused_stack = image_named_stack(image, refusals->first_context);
 }
 
-void image_write(struct image *image)
+void image_write(struct process_image *image)
 {
     struct recording *recording = image->run->recording;
     if (image->has_figures)

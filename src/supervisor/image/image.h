@@ -80,19 +80,19 @@ struct announcement {
     int signal; /* If not 0, this is about a kill, and `pid` is negative for a process group. */
 };
 
-struct amount {
+struct site_amount {
     uint64_t bytes, blocks;
 };
 
 /* What a site held at the end, and how much of that some process has been blamed for. */
 struct site_balance {
-    struct amount live, blamed;
+    struct site_amount live, blamed;
 };
 
-struct image {
+struct process_image {
     struct run *run;
     struct process_record record;
-    struct image *forked_from;
+    struct process_image *forked_from;
     uint64_t ledger_id;
     bool forked_among_threads;
     bool has_children; /* Forked ones, which may have its blocks. */
@@ -138,21 +138,22 @@ struct image {
 };
 
 /* Takes over the executable's descriptor, but not the ledger's. NULL if that is no ledger. */
-struct image *image_open(struct run *run, int pid, int ledger, int executable);
-void image_free(struct image *image);
+struct process_image *image_open(struct run *run, int pid, int ledger, int executable);
+void image_free(struct process_image *image);
 
 /* Reads the records that are new. Returns whether there were any. */
-bool image_read(struct image *image, bool stopped);
+bool image_read(struct process_image *image, bool stopped);
 /* Writes the process record and everything that belongs to it, as things stand. */
-void image_write(struct image *image);
+void image_write(struct process_image *image);
 /* Frees all but what its forked descendants may need. */
-void image_release(struct image *image);
+void image_release(struct process_image *image);
 
-void image_add_site(struct image *image, struct image_site site);
+void image_add_site(struct process_image *image, struct image_site site);
 /* The site of a context, which may be an ancestor's, who is then left in `owner`. NULL if there is none. */
-const struct image_site *image_site(struct image *image, uint32_t context, struct image **owner);
+const struct image_site *image_site(struct process_image *image, uint32_t context,
+                                    struct process_image **owner);
 /* The same site's stack, named; or 0. */
-uint32_t image_named_stack(struct image *image, uint32_t context);
+uint32_t image_named_stack(struct process_image *image, uint32_t context);
 
 /* Does nothing until the user is waiting. */
 void run_report_progress(const struct run *run, const char *activity);

@@ -2,7 +2,7 @@
 
 #include "recording/writer.h"
 
-static bool forked_among_threads(const struct image *image, const struct image *owner)
+static bool forked_among_threads(const struct process_image *image, const struct process_image *owner)
 {
     for (; image != owner; image = image->forked_from)
         if (image->forked_among_threads)
@@ -10,18 +10,19 @@ static bool forked_among_threads(const struct image *image, const struct image *
     return false;
 }
 
-static void add(struct amount *sum, struct amount amount)
+static void add(struct site_amount *sum, struct site_amount amount)
 {
     sum->bytes += amount.bytes;
     sum->blocks += amount.blocks;
 }
 
-void inherited_assign_blame(struct image *image, struct image *owner, size_t site, struct leak_record *leak)
+void inherited_assign_blame(struct process_image *image, struct process_image *owner, size_t site,
+                            struct leak_record *leak)
 {
     struct run *run = image->run;
     bool is_lost = leak->kind != LEAK_REACHABLE;
     if (owner == image && is_lost && image->has_children)
-        add(&VECTOR_REACH(&image->balances, site)->blamed, (struct amount){ leak->bytes, leak->blocks });
+        add(&VECTOR_REACH(&image->balances, site)->blamed, (struct site_amount){ leak->bytes, leak->blocks });
     /* Valgrind mode needs the record now, and counts it whoever is to blame. */
     if (owner == image || !is_lost || run->config->valgrind_mode || forked_among_threads(image, owner)) {
         leak->repeated = owner != image;
@@ -56,11 +57,11 @@ static uint64_t unanswered(uint64_t lost, uint64_t live, uint64_t blamed)
 }
 
 /* `lost` is what this scan has found of the site so far, this leak included. */
-static void write_leak(struct run *run, struct inherited_leak *held, struct amount lost)
+static void write_leak(struct run *run, struct inherited_leak *held, struct site_amount lost)
 {
     struct site_balance *balance = VECTOR_REACH(&held->owner->balances, held->site);
-    struct amount own = { unanswered(lost.bytes, balance->live.bytes, balance->blamed.bytes),
-                          unanswered(lost.blocks, balance->live.blocks, balance->blamed.blocks) };
+    struct site_amount own = { unanswered(lost.bytes, balance->live.bytes, balance->blamed.bytes),
+                               unanswered(lost.blocks, balance->live.blocks, balance->blamed.blocks) };
     held->leak.repeated = !own.blocks;
     if (own.blocks) {
         add(&balance->blamed, own);
@@ -76,13 +77,13 @@ void inherited_write_held_back(struct run *run)
     if (run->inherited_leaks.count)
         qsort(run->inherited_leaks.items, run->inherited_leaks.count, sizeof *run->inherited_leaks.items,
               compare_leaks);
-    struct amount lost = { 0 };
+    struct site_amount lost = { 0 };
     const struct inherited_leak *previous = NULL;
     VECTOR_EACH (held, &run->inherited_leaks) {
         if (!previous || previous->leak.scan != held->leak.scan || previous->owner != held->owner ||
             previous->site != held->site)
-            lost = (struct amount){ 0 };
-        add(&lost, (struct amount){ held->leak.bytes, held->leak.blocks });
+            lost = (struct site_amount){ 0 };
+        add(&lost, (struct site_amount){ held->leak.bytes, held->leak.blocks });
         write_leak(run, held, lost);
         previous = held;
     }

@@ -8,12 +8,13 @@
 #include "supervisor/image/image.h"
 
 struct inherited_leak {
-    struct image *image;
-    struct image *owner;
+    struct process_image *image;
+    struct process_image *owner;
     size_t site;
     struct leak_record leak;
 };
 
 /* Writes a leak of a final scan, or holds it back until all processes have ended. */
-void inherited_assign_blame(struct image *image, struct image *owner, size_t site, struct leak_record *leak);
+void inherited_assign_blame(struct process_image *image, struct process_image *owner, size_t site,
+                            struct leak_record *leak);
 void inherited_write_held_back(struct run *run);

@@ -25,12 +25,12 @@ static int report_end(struct run *run, uint32_t process)
 }
 
 /* A parent that was left out stands for its own parent. */
-static uint32_t recorded_id(const struct image *image)
+static uint32_t recorded_id(const struct process_image *image)
 {
     return image->is_finished && !image->is_recorded ? image->record.parent : image->record.id;
 }
 
-static void inherit_program(struct image *image, const struct image *parent)
+static void inherit_program(struct process_image *image, const struct process_image *parent)
 {
     image->record.program = parent->record.program;
     image->record.arguments = parent->record.arguments;
@@ -40,7 +40,7 @@ static void inherit_program(struct image *image, const struct image *parent)
     image->has_malloc_site = parent->has_malloc_site;
 }
 
-void lifetime_begin(struct image *image, struct image *parent)
+void lifetime_begin(struct process_image *image, struct process_image *parent)
 {
     if (parent) {
         image->record.parent = recorded_id(parent);
@@ -59,7 +59,7 @@ void lifetime_begin(struct image *image, struct image *parent)
     }
 }
 
-static void give_answer(struct image *image, uint32_t question, int answer)
+static void give_answer(struct process_image *image, uint32_t question, int answer)
 {
     struct ledger_header *header = image->view.header;
     header->answer = answer;
@@ -67,7 +67,7 @@ static void give_answer(struct image *image, uint32_t question, int answer)
     syscall(SYS_futex, &header->answers, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-void lifetime_answer(struct image *image, uint32_t question)
+void lifetime_answer(struct process_image *image, uint32_t question)
 {
     if (image->view.header->answers == question)
         return;
@@ -97,9 +97,9 @@ static void set_ending(struct process_record *record, enum process_ending ending
 
 /* In Valgrind mode a forked child counts the bad calls that its ancestors had made, and they may still run.
  */
-static void write_inherited_bad_calls(const struct image *image, uint64_t now)
+static void write_inherited_bad_calls(const struct process_image *image, uint64_t now)
 {
-    for (struct image *ancestor = image->forked_from; ancestor; ancestor = ancestor->forked_from) {
+    for (struct process_image *ancestor = image->forked_from; ancestor; ancestor = ancestor->forked_from) {
         if (ancestor->is_finished || ancestor->bad_calls_written == ancestor->bad_calls.count)
             continue;
         ancestor->record.ended = now;
@@ -107,7 +107,8 @@ static void write_inherited_bad_calls(const struct image *image, uint64_t now)
     }
 }
 
-void lifetime_end(struct image *image, enum process_ending ending, const int *wait_status, uint64_t now)
+void lifetime_end(struct process_image *image, enum process_ending ending, const int *wait_status,
+                  uint64_t now)
 {
     const struct ledger_header *header = image->view.header;
     struct process_record *record = &image->record;
@@ -154,13 +155,13 @@ static void add_obstacle_notice(struct run *run, uint32_t process, const struct 
                                                                detail ? detail : program->path });
 }
 
-void lifetime_note_untracked_child(struct image *parent, const struct announcement *program)
+void lifetime_note_untracked_child(struct process_image *parent, const struct announcement *program)
 {
     parent->is_parent = true;
     add_obstacle_notice(parent->run, parent->record.id, program);
 }
 
-void lifetime_record_untracked(struct run *run, uint32_t id, const struct image *parent,
+void lifetime_record_untracked(struct run *run, uint32_t id, const struct process_image *parent,
                                const struct announcement *program, enum process_ending ending,
                                const int *wait_status, uint64_t now)
 {

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-bool periods_read_period(struct image *image, const void *bytes, size_t size)
+bool periods_read_period(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     struct ledger_period period = *(const struct ledger_period *)bytes;
@@ -18,13 +18,13 @@ bool periods_read_period(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static const char *phase_name(const struct image *image, uint32_t period)
+static const char *phase_name(const struct process_image *image, uint32_t period)
 {
     const char *name = period ? image->periods.items[period - 1].phase : "";
     return *name ? name : recording_phase(image->run->recording, 0)->name;
 }
 
-bool periods_read_mark(struct image *image, const void *bytes, size_t size)
+bool periods_read_mark(struct process_image *image, const void *bytes, size_t size)
 {
     static const enum mark_action actions[] = { [ACTION_MARK] = MARK_PHASE,
                                                 [ACTION_RESET] = MARK_RESET,
@@ -41,7 +41,7 @@ bool periods_read_mark(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-enum phase_state periods_state(const struct image *image, uint32_t period)
+enum phase_state periods_state(const struct process_image *image, uint32_t period)
 {
     static const struct ledger_period start;
     const struct ledger_period *known = period ? &image->periods.items[period - 1] : &start;
@@ -52,7 +52,7 @@ enum phase_state periods_state(const struct image *image, uint32_t period)
     return known->paused ? PHASE_PAUSED : PHASE_COUNTED;
 }
 
-uint32_t periods_phase(const struct image *image, uint32_t period)
+uint32_t periods_phase(const struct process_image *image, uint32_t period)
 {
     enum phase_state state = periods_state(image, period);
     if (state == PHASE_COUNTED && (!period || !*image->periods.items[period - 1].phase))
@@ -68,7 +68,7 @@ uint32_t periods_phase(const struct image *image, uint32_t period)
     return (uint32_t)*id;
 }
 
-void periods_give_order(struct image *image, enum ledger_action action, const char *phase)
+void periods_give_order(struct process_image *image, enum ledger_action action, const char *phase)
 {
     struct ledger_orders *orders = &image->view.header->orders;
     if (action == ACTION_MARK) {
@@ -87,7 +87,7 @@ void periods_give_order(struct image *image, enum ledger_action action, const ch
     orders->pending++;
 }
 
-void periods_open_if_due(struct image *image, uint64_t now)
+void periods_open_if_due(struct process_image *image, uint64_t now)
 {
     struct ledger_orders *orders = &image->view.header->orders;
     if (image->run->config->after && now >= image->run->config->after && orders->awaits_opening &&

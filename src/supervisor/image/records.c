@@ -27,7 +27,7 @@ static void strip_deleted(char *path)
         path[length - strlen(suffix)] = '\0';
 }
 
-static bool read_program(struct image *image, const void *bytes, size_t size)
+static bool read_program(struct process_image *image, const void *bytes, size_t size)
 {
     const struct ledger_program *record = bytes;
     if (image->program_text || record->text_size > size - sizeof *record)
@@ -45,7 +45,7 @@ static bool read_program(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_module(struct image *image, const void *bytes, size_t size)
+static bool read_module(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_module *record = bytes;
@@ -68,7 +68,7 @@ static bool read_module(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_frame(struct image *image, const void *bytes, size_t size)
+static bool read_frame(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_frame *record = bytes;
@@ -78,7 +78,7 @@ static bool read_frame(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_thread(struct image *image, const void *bytes, size_t size)
+static bool read_thread(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_thread *record = bytes;
@@ -95,7 +95,7 @@ static bool read_thread(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_site(struct image *image, const void *bytes, size_t size)
+static bool read_site(struct process_image *image, const void *bytes, size_t size)
 {
     const struct ledger_site *record = bytes;
     struct image_lane *lane =
@@ -125,11 +125,11 @@ static bool read_site(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_debit(struct image *image, const void *bytes, size_t size)
+static bool read_debit(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_debit *record = bytes;
-    struct image *owner = NULL;
+    struct process_image *owner = NULL;
     const struct image_site *site = image_site(image, record->context, &owner);
     if (owner != image || !ledger_view_row(&image->view, record->row) || record->lifetime > LEDGER_LIFETIMES)
         return false;
@@ -138,7 +138,7 @@ static bool read_debit(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_exec(struct image *image, const void *bytes, size_t size)
+static bool read_exec(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_exec *record = bytes;
@@ -152,7 +152,7 @@ static bool read_exec(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_exec_failed(struct image *image, const void *bytes, size_t size)
+static bool read_exec_failed(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_exec_failed *record = bytes;
@@ -160,7 +160,7 @@ static bool read_exec_failed(struct image *image, const void *bytes, size_t size
     return true;
 }
 
-static bool read_kill(struct image *image, const void *bytes, size_t size)
+static bool read_kill(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_kill *record = bytes;
@@ -171,7 +171,7 @@ static bool read_kill(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_bad_call(struct image *image, const void *bytes, size_t size)
+static bool read_bad_call(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_bad_call *record = bytes;
@@ -181,7 +181,7 @@ static bool read_bad_call(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_descriptor(struct image *image, const void *bytes, size_t size)
+static bool read_descriptor(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_descriptor *record = bytes;
@@ -194,7 +194,7 @@ static bool read_descriptor(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_suppressions(struct image *image, const void *bytes, size_t size)
+static bool read_suppressions(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_suppressions *record = bytes;
@@ -203,7 +203,7 @@ static bool read_suppressions(struct image *image, const void *bytes, size_t siz
     return true;
 }
 
-static bool read_finding(struct image *image, const void *bytes, size_t size)
+static bool read_finding(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_finding *record = bytes;
@@ -213,7 +213,7 @@ static bool read_finding(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_scan(struct image *image, const void *bytes, size_t size)
+static bool read_scan(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_scan *record = bytes;
@@ -225,7 +225,7 @@ static bool read_scan(struct image *image, const void *bytes, size_t size)
 
 static const struct record_reader {
     size_t least_size;
-    bool (*read)(struct image *, const void *bytes, size_t size);
+    bool (*read)(struct process_image *, const void *bytes, size_t size);
 } readers[] = {
     [RECORD_PROGRAM] = { sizeof(struct ledger_program), read_program },
     [RECORD_MODULE] = { sizeof(struct ledger_module), read_module },
@@ -253,7 +253,7 @@ static const struct record_reader {
     [RECORD_SCAN] = { sizeof(struct ledger_scan), read_scan },
 };
 
-static bool read_log(struct image *image, bool stopped)
+static bool read_log(struct process_image *image, bool stopped)
 {
     size_t count = 0;
     struct record_copy record;
@@ -268,11 +268,11 @@ static bool read_log(struct image *image, bool stopped)
     return count;
 }
 
-bool image_read(struct image *image, bool stopped)
+bool image_read(struct process_image *image, bool stopped)
 {
     /* Its records may refer to any site that an ancestor had at the fork. Once read, those stay known. */
     if (!image->has_read_ancestors)
-        for (struct image *ancestor = image->forked_from; ancestor; ancestor = ancestor->forked_from)
+        for (struct process_image *ancestor = image->forked_from; ancestor; ancestor = ancestor->forked_from)
             read_log(ancestor, false);
     image->has_read_ancestors = true;
     return read_log(image, stopped);

@@ -7,7 +7,7 @@
 
 _Static_assert((int)SHARE_TOTAL == (int)REGION_UNEXPLAINED, "the two lists have one order");
 
-bool regions_read(struct image *image, const void *bytes, size_t size)
+bool regions_read(struct process_image *image, const void *bytes, size_t size)
 {
     const struct ledger_region *record = bytes;
     if (record->share >= SHARE_COUNT)
@@ -16,9 +16,9 @@ bool regions_read(struct image *image, const void *bytes, size_t size)
     return true;
 }
 
-static void write_region(struct image *image, uint32_t scan, const struct ledger_region *region)
+static void write_region(struct process_image *image, uint32_t scan, const struct ledger_region *region)
 {
-    struct image *owner = NULL;
+    struct process_image *owner = NULL;
     const struct image_site *site = image_site(image, region->context, &owner);
     struct site_record traits = site ? site_traits(owner, site) : (struct site_record){ 0 };
     SCOPED(drop_memory) char *thread = region->tid ? xasprintf("thread %d", region->tid) : NULL;
@@ -37,7 +37,7 @@ static void write_region(struct image *image, uint32_t scan, const struct ledger
                                            .phase = traits.phase });
 }
 
-uint64_t regions_write(struct image *image, uint32_t scan)
+uint64_t regions_write(struct process_image *image, uint32_t scan)
 {
     uint64_t total = 0;
     uint64_t explained = 0;
@@ -55,7 +55,7 @@ uint64_t regions_write(struct image *image, uint32_t scan)
     return total;
 }
 
-void regions_forget(struct image *image)
+void regions_forget(struct process_image *image)
 {
     VECTOR_EACH (region, &image->regions)
         free(*region);

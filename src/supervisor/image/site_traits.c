@@ -6,16 +6,17 @@
 
 enum { OFFSET_BITS = 40, VTABLES_DIFFER = 1 };
 
-static const struct image_variant *variant_of(const struct image *image, const struct image_site *site)
+static const struct image_variant *variant_of(const struct process_image *image,
+                                              const struct image_site *site)
 {
     return site->variant ? &image->variants.items[site->variant - 1] : NULL;
 }
 
-bool site_traits_read_variant(struct image *image, const void *bytes, size_t size)
+bool site_traits_read_variant(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
     const struct ledger_variant *record = bytes;
-    struct image *owner = NULL;
+    struct process_image *owner = NULL;
     const struct image_site *base = image_site(image, record->base, &owner);
     if (owner != image || !ledger_view_row(&image->view, record->context) ||
         record->size_class > LEDGER_SIZE_CLASSES || record->module > image->modules.count)
@@ -36,9 +37,9 @@ bool site_traits_read_variant(struct image *image, const void *bytes, size_t siz
     return true;
 }
 
-void site_traits_note_first_word(struct image *image, const struct ledger_finding *finding)
+void site_traits_note_first_word(struct process_image *image, const struct ledger_finding *finding)
 {
-    struct image *owner = NULL;
+    struct process_image *owner = NULL;
     if (!image_site(image, finding->context, &owner))
         return;
     struct ledger_place place = finding->first_word;
@@ -53,7 +54,7 @@ void site_traits_note_first_word(struct image *image, const struct ledger_findin
 }
 
 /* The runtime looks at the first few sizes only, and the totals show whether later ones differed. */
-static struct seen_sizes sizes_of(const struct image *image, uint32_t context)
+static struct seen_sizes sizes_of(const struct process_image *image, uint32_t context)
 {
     const struct ledger_row *shared = image->view.header ? ledger_view_row(&image->view, context) : NULL;
     struct ledger_row row = shared ? *shared : (struct ledger_row){ 0 };
@@ -68,7 +69,7 @@ static struct seen_sizes sizes_of(const struct image *image, uint32_t context)
     return sizes;
 }
 
-static struct typing type_of(const struct image *image, const struct image_site *site,
+static struct typing type_of(const struct process_image *image, const struct image_site *site,
                              struct seen_sizes sizes)
 {
     struct catalog *catalog = image->run->catalog;
@@ -83,7 +84,7 @@ static struct typing type_of(const struct image *image, const struct image_site 
     return typing.type || !site->clue ? typing : typing_decide(catalog, site->clue, sizes);
 }
 
-struct site_record site_traits(struct image *owner, const struct image_site *site)
+struct site_record site_traits(struct process_image *owner, const struct image_site *site)
 {
     const struct image_variant *variant = variant_of(owner, site);
     struct seen_sizes sizes = sizes_of(owner, site->context);

@@ -5,7 +5,7 @@
 #include "supervisor/image/typing.h"
 
 /* Its id in the catalog, or 0 for a frame that is not shown. */
-static uint32_t shown_frame(struct image *image, uint32_t number)
+static uint32_t shown_frame(struct process_image *image, uint32_t number)
 {
     struct image_frame *frame = number ? &image->frames.items[number - 1] : NULL;
     if (!frame || frame->id)
@@ -49,7 +49,7 @@ uint32_t path_next_frame(const struct path_step *path, size_t *left)
 }
 
 /* `relay` is as the allocator leaves it. */
-static void find_wrappers(struct catalog *catalog, struct relay relay, uint32_t inner,
+static void find_wrappers(struct catalog *catalog, struct wrapper_relay relay, uint32_t inner,
                           const struct path_step *path, size_t left)
 {
     for (uint32_t frame; !relay.has_ended && (frame = path_next_frame(path, &left)); inner = frame) {
@@ -61,7 +61,8 @@ static void find_wrappers(struct catalog *catalog, struct relay relay, uint32_t 
     }
 }
 
-struct site_origin stacks_read(struct image *image, struct image_lane *lane, const struct ledger_site *record)
+struct site_origin stacks_read(struct process_image *image, struct image_lane *lane,
+                               const struct ledger_site *record)
 {
     static uint32_t frames[(LEDGER_DEPTH_LIMIT + 1) * (LONGEST_TAIL_CHAIN + 1)];
     struct catalog *catalog = image->run->catalog;

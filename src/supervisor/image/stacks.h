@@ -20,5 +20,5 @@ struct site_origin {
 };
 
 /* The record has been checked. */
-struct site_origin stacks_read(struct image *image, struct image_lane *lane,
+struct site_origin stacks_read(struct process_image *image, struct image_lane *lane,
                                const struct ledger_site *record);

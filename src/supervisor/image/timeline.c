@@ -88,7 +88,7 @@ static void fill_sample(struct sample *sample, struct heap_tally *tally)
     free(tally->stacks.items);
 }
 
-static void read_rows(struct sample *sample, const struct image *image)
+static void read_rows(struct sample *sample, const struct process_image *image)
 {
     struct heap_tally tally = { 0 };
     VECTOR_EACH (site, &image->sites)
@@ -111,7 +111,7 @@ static void halve(struct timeline *timeline)
     timeline->interval *= 2;
 }
 
-void timeline_sample(struct timeline *timeline, struct image *image, uint64_t now)
+void timeline_sample(struct timeline *timeline, struct process_image *image, uint64_t now)
 {
     uint64_t resident = now >= timeline->due ? proc_resident(image->record.pid) : 0;
     if (!resident)
@@ -139,7 +139,7 @@ void timeline_sample(struct timeline *timeline, struct image *image, uint64_t no
         timeline->due = now + timeline->interval;
 }
 
-static void write_sample(const struct sample *sample, const struct image *image)
+static void write_sample(const struct sample *sample, const struct process_image *image)
 {
     struct recording *recording = image->run->recording;
     uint32_t process = image->record.id;
@@ -151,7 +151,7 @@ static void write_sample(const struct sample *sample, const struct image *image)
                       &(struct sample_site_record){ process, held->stack, sample->time, held->bytes });
 }
 
-void timeline_write(struct timeline *timeline, struct image *image, struct heap_tally *last)
+void timeline_write(struct timeline *timeline, struct process_image *image, struct heap_tally *last)
 {
     uint64_t resident = 0;
     VECTOR_EACH (sample, &timeline->samples) {

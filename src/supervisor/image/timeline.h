@@ -9,7 +9,7 @@ struct timeline *timeline_new(uint64_t started);
 void timeline_free(struct timeline *timeline);
 
 /* Takes a sample if one is due. */
-void timeline_sample(struct timeline *timeline, struct image *image, uint64_t now);
+void timeline_sample(struct timeline *timeline, struct process_image *image, uint64_t now);
 
 struct held {
     uint32_t stack;
@@ -28,4 +28,4 @@ struct heap_tally {
 void heap_tally_add(struct heap_tally *tally, const struct image_site *site, uint64_t bytes);
 
 /* Adds the records, ending with `last`, which it frees. */
-void timeline_write(struct timeline *timeline, struct image *image, struct heap_tally *last);
+void timeline_write(struct timeline *timeline, struct process_image *image, struct heap_tally *last);

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 /* The caller frees the text, which may be NULL. */
-static char *describe_place(const struct image *image, struct ledger_place place)
+static char *describe_place(const struct process_image *image, struct ledger_place place)
 {
     const struct image_module *module =
         place.owner - 1 < image->modules.count ? &image->modules.items[place.owner - 1] : NULL;
@@ -34,13 +34,13 @@ static char *describe_place(const struct image *image, struct ledger_place place
     }
 }
 
-static void write_finding(struct image *image, const struct ledger_finding *finding, bool is_final)
+static void write_finding(struct process_image *image, const struct ledger_finding *finding, bool is_final)
 {
     static const enum leak_kind kinds[] = { [VERDICT_DEFINITE] = LEAK_DEFINITE,
                                             [VERDICT_INDIRECT] = LEAK_INDIRECT,
                                             [VERDICT_POSSIBLE] = LEAK_POSSIBLE,
                                             [VERDICT_REACHABLE] = LEAK_REACHABLE };
-    struct image *owner = NULL;
+    struct process_image *owner = NULL;
     const struct image_site *site = image_site(image, finding->context, &owner);
     if (!site)
         return;
@@ -68,7 +68,7 @@ static void write_finding(struct image *image, const struct ledger_finding *find
         RECORDING_ADD(image->run->recording, &leak);
 }
 
-void verdicts_write_scan(struct image *image, const struct ledger_scan *scan)
+void verdicts_write_scan(struct process_image *image, const struct ledger_scan *scan)
 {
     static const enum scan_trigger triggers[] = {
         [REASON_END] = SCAN_AT_END, [REASON_PROGRAM] = SCAN_BY_PROGRAM, [REASON_CONTROL] = SCAN_BY_CONTROL
@@ -95,7 +95,7 @@ void verdicts_write_scan(struct image *image, const struct ledger_scan *scan)
     image->findings.count = 0;
 }
 
-void verdicts_write_bad_calls(struct image *image)
+void verdicts_write_bad_calls(struct process_image *image)
 {
     static const enum bad_call_kind kinds[] = { [CALL_INVALID_FREE] = BAD_FREE_INVALID,
                                                 [CALL_DOUBLE_FREE] = BAD_FREE_DOUBLE,

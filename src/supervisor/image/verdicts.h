@@ -4,5 +4,5 @@
 #include "supervisor/image/image.h"
 
 /* Uses up the findings that came before the scan record. */
-void verdicts_write_scan(struct image *image, const struct ledger_scan *scan);
-void verdicts_write_bad_calls(struct image *image);
+void verdicts_write_scan(struct process_image *image, const struct ledger_scan *scan);
+void verdicts_write_bad_calls(struct process_image *image);

@@ -28,7 +28,7 @@ enum operation {
     OPERATION_TEST,     /* Compares the subject with zero. */
 };
 
-struct step {
+struct instruction_step {
     uint8_t operation, subject, base, index;
     int32_t scale;
     uint64_t offset;
@@ -58,7 +58,7 @@ struct instruction {
 
 struct listing {
     VECTOR(struct instruction) instructions;
-    VECTOR(struct step) steps;
+    VECTOR(struct instruction_step) steps;
 };
 
 /* How functions are called. */

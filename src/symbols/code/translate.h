@@ -25,7 +25,7 @@ const cs_insn *decode_one(unsigned machine, const unsigned char *bytes, size_t s
                           cs_regs written, uint8_t *written_count);
 
 static inline void emit(struct translation *translation, enum operation operation, uint8_t subject,
-                        struct step sum)
+                        struct instruction_step sum)
 {
     sum.operation = operation;
     sum.subject = subject;
@@ -35,14 +35,14 @@ static inline void emit(struct translation *translation, enum operation operatio
     translation->result.step_count++;
 }
 
-static inline struct step sum_of(uint8_t base, uint64_t offset)
+static inline struct instruction_step sum_of(uint8_t base, uint64_t offset)
 {
-    return (struct step){ .base = base, .index = REGISTER_NONE, .offset = offset };
+    return (struct instruction_step){ .base = base, .index = REGISTER_NONE, .offset = offset };
 }
 
-static inline struct step scaled_sum(uint8_t base, uint8_t index, int32_t scale)
+static inline struct instruction_step scaled_sum(uint8_t base, uint8_t index, int32_t scale)
 {
-    return (struct step){ .base = base, .index = index, .scale = scale };
+    return (struct instruction_step){ .base = base, .index = index, .scale = scale };
 }
 
 static inline void emit_unknown(struct translation *translation, uint8_t subject)

@@ -50,7 +50,7 @@ static bool translate_transfer(struct translation *t, const cs_arm64 *detail)
         return false;
 
     uint8_t base = register_number(memory->mem.base);
-    struct step sum = scaled_sum(base, register_number(memory->mem.index), scale_of(memory));
+    struct instruction_step sum = scaled_sum(base, register_number(memory->mem.index), scale_of(memory));
     for (size_t turn = 0; turn < count; turn++) {
         /* A load may overwrite its own base. */
         size_t i = register_of(detail->operands) == base ? count - 1 - turn : turn;
@@ -71,7 +71,7 @@ static bool translate_transfer(struct translation *t, const cs_arm64 *detail)
     return true;
 }
 
-static struct step plus_operand(uint8_t base, const cs_arm64_op *operand, int32_t sign)
+static struct instruction_step plus_operand(uint8_t base, const cs_arm64_op *operand, int32_t sign)
 {
     if (operand->type != ARM64_OP_IMM)
         return scaled_sum(base, register_of(operand), sign * scale_of(operand));
@@ -84,7 +84,7 @@ static bool translate_insertion(struct translation *t, const cs_arm64_op *operan
 {
     unsigned id = t->source->id;
     uint8_t lane = register_of(&operands[0]);
-    struct step source = sum_of(register_of(&operands[1]), 0);
+    struct instruction_step source = sum_of(register_of(&operands[1]), 0);
     if (id != ARM64_INS_FMOV && id != ARM64_INS_INS && id != ARM64_INS_MOV && id != ARM64_INS_DUP)
         return false;
     emit(t, OPERATION_SET, lane + (operands[0].vector_index == 1), source);
@@ -168,7 +168,8 @@ static bool translate_arithmetic(struct translation *t, const cs_arm64 *detail)
 static bool is_switch(const struct translation *t, uint8_t target)
 {
     const struct listing *listing = t->listing;
-    const struct step *before = listing->steps.count ? &listing->steps.items[listing->steps.count - 1] : NULL;
+    const struct instruction_step *before =
+        listing->steps.count ? &listing->steps.items[listing->steps.count - 1] : NULL;
     return before && before->operation == OPERATION_SET && before->subject == target &&
            before->base != REGISTER_NONE && before->index != REGISTER_NONE;
 }

@@ -34,10 +34,10 @@ static uint8_t register_of(const cs_x86_op *operand)
     return operand->type == X86_OP_REG ? register_number(operand->reg) : REGISTER_NONE;
 }
 
-static struct step address_of(struct translation *t, const cs_x86_op *operand, uint64_t lane)
+static struct instruction_step address_of(struct translation *t, const cs_x86_op *operand, uint64_t lane)
 {
     const x86_op_mem *memory = &operand->mem;
-    struct step sum =
+    struct instruction_step sum =
         scaled_sum(register_number(memory->base), register_number(memory->index), memory->scale);
     sum.offset = (uint64_t)memory->disp + 8 * lane;
     if (memory->base == X86_REG_RIP)
@@ -169,7 +169,8 @@ static bool is_switch(const struct translation *t, const cs_x86_op *operand)
     if (operand->type == X86_OP_MEM)
         return operand->mem.base == X86_REG_INVALID && operand->mem.index != X86_REG_INVALID;
     const struct listing *listing = t->listing;
-    const struct step *before = listing->steps.count ? &listing->steps.items[listing->steps.count - 1] : NULL;
+    const struct instruction_step *before =
+        listing->steps.count ? &listing->steps.items[listing->steps.count - 1] : NULL;
     return before && before->operation == OPERATION_SET && before->subject == register_of(operand) &&
            before->index != REGISTER_NONE;
 }

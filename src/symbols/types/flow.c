@@ -422,7 +422,8 @@ static void run_steps(struct walk *walk, struct state *state, const struct instr
 {
     state->tested_block &= !instruction->sets_flags;
     for (size_t i = 0; i < instruction->step_count; i++) {
-        const struct step *step = &walk->routine->listing.steps.items[instruction->first_step + i];
+        const struct instruction_step *step =
+            &walk->routine->listing.steps.items[instruction->first_step + i];
         if (step->operation != OPERATION_STORE) {
             machine_step(&walk->machine, state, step);
             continue;

@@ -91,7 +91,8 @@ static struct value plus(struct machine *machine, struct value a, struct value b
     return sum;
 }
 
-struct value machine_sum(struct machine *machine, const struct state *state, const struct step *step)
+struct value machine_sum(struct machine *machine, const struct state *state,
+                         const struct instruction_step *step)
 {
     return plus(machine, machine_register(state, step->base, step->offset),
                 times(machine, machine_register(state, step->index, 0), step->scale));
@@ -164,7 +165,7 @@ static struct value either(struct machine *machine, struct value a, struct value
     return depending_on(machine, a, b);
 }
 
-void machine_step(struct machine *machine, struct state *state, const struct step *step)
+void machine_step(struct machine *machine, struct state *state, const struct instruction_step *step)
 {
     struct value base = machine_register(state, step->base, 0);
     struct value index = machine_register(state, step->index, 0);

@@ -59,13 +59,14 @@ void machine_start(struct machine *machine, struct state *state);
 void machine_clear(struct machine *machine);
 
 struct value machine_fresh(struct machine *machine);
-struct value machine_sum(struct machine *machine, const struct state *state, const struct step *step);
+struct value machine_sum(struct machine *machine, const struct state *state,
+                         const struct instruction_step *step);
 /* A register, the frame address or zero, plus an offset. */
 struct value machine_register(const struct state *state, uint8_t number, uint64_t offset);
 /* False if nothing has been stored there, or loaded from there. */
 bool machine_peek(const struct state *state, struct value address, struct value *value);
 void machine_store(struct machine *machine, struct state *state, struct value address, struct value value);
-void machine_step(struct machine *machine, struct state *state, const struct step *step);
+void machine_step(struct machine *machine, struct state *state, const struct instruction_step *step);
 /* Zero if the register has not been set for this call. */
 struct value machine_argument(const struct machine *machine, const struct state *state, unsigned position);
 /* Forgets what a callee may change. */

@@ -52,7 +52,7 @@ const struct shape *shape_set_unpack(struct shape_set *set, const void *bytes, s
     if (shape_set_find(set, key) || size == 0)
         return shape_set_find(set, key);
 
-    struct cursor in = { .next = arena_copy(&set->arena, bytes, size), .left = size };
+    struct byte_cursor in = { .next = arena_copy(&set->arena, bytes, size), .left = size };
     struct shape *shape = arena_allocate(&set->arena, sizeof *shape);
     shape->key = key;
     shape->name = cursor_string(&in);

@@ -98,7 +98,7 @@ static void add_calls(struct trace *trace, uint32_t process)
     uint64_t last_kept = 0;
     uint64_t busy_until = 0;
     struct gpu_call_record call;
-    SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &call, process);
+    SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &call, process);
     while (cursor_next(cursor)) {
         const struct thread_record *thread = recording_thread(recording, call.thread);
         if (call.measure == MEASURE_HOST) {
@@ -151,7 +151,7 @@ static void add_process(struct trace *trace, const struct process_record *proces
         }
     }
     struct mark_record mark;
-    SCOPED(drop_cursor) struct cursor *marks = RECORDING_READ(recording, &mark, process->id);
+    SCOPED(drop_cursor) struct record_cursor *marks = RECORDING_READ(recording, &mark, process->id);
     while (cursor_next(marks))
         add_event(trace, "i", mark.action == MARK_PHASE ? mark.phase : mark_action_names[mark.action],
                   trace->pid, mark.time, json_pack("{ss}", "s", "p"));
@@ -161,7 +161,7 @@ static void add_process(struct trace *trace, const struct process_record *proces
 static bool has_timed_calls(struct recording *recording)
 {
     struct gpu_call_record call;
-    SCOPED(drop_cursor) struct cursor *calls = RECORDING_READ(recording, &call, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *calls = RECORDING_READ(recording, &call, EVERY_OWNER);
     while (cursor_next(calls))
         if (call.measure != MEASURE_REALLOCATIONS)
             return true;
@@ -178,7 +178,7 @@ struct error *export_perfetto(struct view *view, const struct export_options *op
     fputs("{\"displayTimeUnit\": \"ns\", \"traceEvents\": [", file);
     struct process_record process;
     SCOPED(drop_cursor)
-    struct cursor *processes = RECORDING_READ(view->code.recording, &process, EVERY_OWNER);
+    struct record_cursor *processes = RECORDING_READ(view->code.recording, &process, EVERY_OWNER);
     while (cursor_next(processes))
         if (process.tracked && !process.is_vendors &&
             (!view->filter || filter_passes_process(view->filter, process.id)))

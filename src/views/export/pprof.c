@@ -179,7 +179,7 @@ static void add_header(struct profile *profile, enum metric first_shown)
 
     /* The first mapping is taken for the program. */
     struct module_record module;
-    SCOPED(drop_cursor) struct cursor *modules = RECORDING_READ(recording, &module, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *modules = RECORDING_READ(recording, &module, EVERY_OWNER);
     while (cursor_next(modules))
         if (module.path && program->program && strcmp(module.path, program->program) == 0)
             mapping_id(profile, module.id);

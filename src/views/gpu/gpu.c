@@ -18,7 +18,7 @@ static struct table_view *start_table(struct view *view, const char *const *colu
 static bool has_contexts(struct recording *recording)
 {
     struct gpu_context_record context;
-    SCOPED(drop_cursor) struct cursor *contexts = RECORDING_READ(recording, &context, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *contexts = RECORDING_READ(recording, &context, EVERY_OWNER);
     return cursor_next(contexts);
 }
 
@@ -28,7 +28,8 @@ static void print_memory(struct view *view)
                                            "allocations", "allocated", "peak",   "live", "taken" };
     struct table_view *table = start_table(view, columns, COUNT_OF(columns));
     struct gpu_context_record context;
-    SCOPED(drop_cursor) struct cursor *contexts = RECORDING_READ(view->code.recording, &context, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *contexts = RECORDING_READ(view->code.recording, &context, EVERY_OWNER);
     for (size_t row = 1; view_shown(view, row) == row && cursor_next(contexts); row++) {
         SCOPED(drop_memory) char *handle = context.handle ? xasprintf("0x%" PRIx64, context.handle) : NULL;
         table_integer(table, recording_process(view->code.recording, context.process)->pid);

@@ -13,7 +13,8 @@ void print_gpu_total(struct view *view)
     uint64_t allocations = 0;
     size_t places = 0;
     struct gpu_context_record context;
-    SCOPED(drop_cursor) struct cursor *contexts = RECORDING_READ(view->code.recording, &context, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *contexts = RECORDING_READ(view->code.recording, &context, EVERY_OWNER);
     while (cursor_next(contexts)) {
         places += peaks[context.space] != 0;
         peaks[context.space] = context.peak > peaks[context.space] ? context.peak : peaks[context.space];

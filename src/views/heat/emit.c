@@ -71,7 +71,7 @@ static void gather_stacks(struct emitter *emitter, uint32_t process, struct plan
 {
     struct sieve sieve = recording_set_sieve(emitter->recording, (struct sieve){ 0 });
     struct site_record record;
-    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(emitter->recording, &record, process);
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(emitter->recording, &record, process);
     while (count && cursor_next(records)) {
         struct site_calls calls = site_calls_of(&emitter->view->code, record.stack);
         for (struct planned_site *site = sites; site < sites + count; site++) {

@@ -35,7 +35,7 @@ static struct account read_account(struct view *view, uint32_t scan)
     struct account account = { 0 };
     SCOPED(map_clear) struct map positions = { 0 };
     struct region_record region;
-    SCOPED(drop_cursor) struct cursor *regions = RECORDING_READ(recording, &region, scan);
+    SCOPED(drop_cursor) struct record_cursor *regions = RECORDING_READ(recording, &region, scan);
     while (cursor_next(regions)) {
         uint64_t place = view->format == FORMAT_TEXT && region.stack
                              ? line_key(own_code_frame(&view->code, region.stack))
@@ -189,7 +189,7 @@ static void print_account(struct view *view, const struct process_record *proces
 static bool has_regions(struct recording *recording, uint32_t scan)
 {
     struct region_record region;
-    SCOPED(drop_cursor) struct cursor *regions = RECORDING_READ(recording, &region, scan);
+    SCOPED(drop_cursor) struct record_cursor *regions = RECORDING_READ(recording, &region, scan);
     return scan && cursor_next(regions);
 }
 
@@ -215,7 +215,7 @@ struct error *view_maps(struct view *view)
     uint32_t largest = 0;
     uint64_t most = 0;
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes)) {
         if (!has_regions(recording, process.scan))
             continue;

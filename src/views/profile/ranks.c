@@ -48,7 +48,7 @@ struct rank_ending *rank_endings_find(struct recording *recording, const struct 
 {
     struct rank_ending *endings = xcalloc(ranks->count + 1, sizeof *endings);
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes)) {
         const struct rank_value *rank = rank_value_of(ranks, recording, process.id);
         struct rank_ending *ending = rank ? &endings[rank - ranks->items] : NULL;
@@ -58,7 +58,7 @@ struct rank_ending *rank_endings_find(struct recording *recording, const struct 
                                             process.ending == ENDING_EXIT && !process.status };
     }
     struct usage_record usage;
-    SCOPED(drop_cursor) struct cursor *usages = RECORDING_READ(recording, &usage, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *usages = RECORDING_READ(recording, &usage, EVERY_OWNER);
     while (cursor_next(usages)) {
         const struct rank_value *rank = rank_value_of(ranks, recording, usage.process);
         if (rank && usage.hit) {
@@ -94,7 +94,7 @@ void print_rank_summary(struct view *view, const struct leak_list *leaks)
     if (ranks.count < 2 || view->filter)
         return;
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes)) {
         struct rank_value *rank = rank_value_of(&ranks, recording, process.id);
         if (rank && process.peak > rank->value)

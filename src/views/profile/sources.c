@@ -24,7 +24,7 @@ char *source_relocate(const struct words *map, const char *path)
 static char *find_doubt(struct recording *recording, const char *recorded_path, uint64_t checksum)
 {
     struct source_record source;
-    SCOPED(drop_cursor) struct cursor *sources = RECORDING_READ(recording, &source, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *sources = RECORDING_READ(recording, &source, EVERY_OWNER);
     while (cursor_next(sources)) {
         if (!source.path || strcmp(source.path, recorded_path) != 0)
             continue;

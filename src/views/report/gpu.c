@@ -28,7 +28,7 @@ static json_t *describe_contexts(struct recording *recording)
 {
     json_t *list = json_array();
     struct gpu_context_record context;
-    SCOPED(drop_cursor) struct cursor *contexts = RECORDING_READ(recording, &context, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *contexts = RECORDING_READ(recording, &context, EVERY_OWNER);
     while (cursor_next(contexts))
         json_array_append_new(list,
                               json_pack("{so so ss so so so so}", "api", json_printable(context.api), "name",

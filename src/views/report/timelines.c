@@ -105,7 +105,7 @@ static json_t *describe_timeline(struct page *page, uint32_t process)
     json_t *marks = json_array();
     size_t mark_count = 0;
     struct mark_record mark;
-    SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &mark, process);
+    SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &mark, process);
     while (cursor_next(cursor))
         if (mark_count++ < MOST_MARKS)
             json_array_append_new(marks, json_pack("{so so}", "time", json_figure(mark.time), "name",

@@ -99,7 +99,7 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
 static void read_gaps(struct view *view, struct map *causes, struct arena *texts)
 {
     struct debug_gap_record gap;
-    SCOPED(drop_cursor) struct cursor *gaps = RECORDING_READ(view->code.recording, &gap, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *gaps = RECORDING_READ(view->code.recording, &gap, EVERY_OWNER);
     while (cursor_next(gaps))
         *map_slot(causes, gap.module) = (uintptr_t)arena_text(texts, gap.cause ? gap.cause : "");
 }
@@ -161,7 +161,8 @@ bool print_notices(struct view *view, uint32_t process, bool spaced)
     char *texts[NOTICE_KINDS + 7] = { 0 };
     size_t counts[NOTICE_KINDS + 7] = { 0 };
     struct notice_record notice;
-    SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(view->code.recording, &notice, process);
+    SCOPED(drop_cursor)
+    struct record_cursor *notices = RECORDING_READ(view->code.recording, &notice, process);
     while (cursor_next(notices))
         if (!recording_process(view->code.recording, notice.process)->is_vendors && !counts[notice.kind]++)
             texts[notice.kind] = notice_text(view->code.recording, &notice);

@@ -16,7 +16,7 @@ static uint64_t end_of_run(struct recording *recording)
 {
     uint64_t end = 0;
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes))
         end = process.ended > end ? process.ended : end;
     return end;
@@ -26,7 +26,7 @@ char *window_note(struct recording *recording, uint32_t process)
 {
     uint64_t latest[MARK_OPENING + 1] = { 0 };
     struct mark_record mark;
-    SCOPED(drop_cursor) struct cursor *marks = RECORDING_READ(recording, &mark, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *marks = RECORDING_READ(recording, &mark, EVERY_OWNER);
     while (cursor_next(marks))
         if (mark.time > latest[mark.action] &&
             (!process || mark.process == process || mark.action == MARK_OPENING))
@@ -53,7 +53,7 @@ char *window_note(struct recording *recording, uint32_t process)
 char *sampling_note(struct recording *recording)
 {
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes))
         if (process.sample_interval)
             return xasprintf("The figures are estimates, from one sample in every %s allocated. One of %s is "

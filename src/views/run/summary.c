@@ -261,7 +261,8 @@ static void print_next_steps(const struct summary *summary, const char *path, bo
     if (growing)
         suggest(summary->printer, "growth", path, "what grows, and what holds it");
     struct heat_record heat;
-    SCOPED(drop_cursor) struct cursor *measured = RECORDING_READ(summary->recording, &heat, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *measured = RECORDING_READ(summary->recording, &heat, EVERY_OWNER);
     if (usage_find(summary->recording).hit == HIT_MEMORY)
         suggest(summary->printer, "maps", path, "all that was resident, heap or not");
     else if (cursor_next(measured))

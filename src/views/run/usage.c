@@ -36,7 +36,7 @@ struct refusals {
 struct usage_record usage_find(struct recording *recording)
 {
     struct usage_record usage;
-    SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &usage, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &usage, EVERY_OWNER);
     struct usage_record found = { 0 };
     while (!found.hit && cursor_next(cursor))
         if (!found.run || usage.hit)
@@ -84,7 +84,7 @@ static uint64_t amount_of(const struct usage_record *usage, enum limit_hit kind)
 static struct usage_record find_greatest(struct recording *recording, enum limit_hit kind)
 {
     struct usage_record usage, greatest = { 0 };
-    SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &usage, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &usage, EVERY_OWNER);
     while (cursor_next(cursor))
         if (!greatest.run || amount_of(&usage, kind) > amount_of(&greatest, kind))
             greatest = usage;
@@ -129,7 +129,7 @@ static struct refusals find_refusals(struct recording *recording)
 {
     struct refusals refusals = { 0 };
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes)) {
         if (process.refusals && !refusals.count)
             refusals.first_process = process.id;
@@ -172,7 +172,7 @@ PRINTF_LIKE(3) static void warn(struct warnings *warnings, const char *kind, con
 static bool has_untracked_process(struct recording *recording)
 {
     struct process_record process;
-    SCOPED(drop_cursor) struct cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes))
         if (!process.tracked)
             return true;
@@ -207,7 +207,7 @@ static struct warnings find_warnings(struct recording *recording)
 {
     struct warnings warnings = { 0 };
     struct usage_record usage;
-    SCOPED(drop_cursor) struct cursor *cursor = RECORDING_READ(recording, &usage, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &usage, EVERY_OWNER);
     while (cursor_next(cursor))
         add_warnings(&warnings, &usage);
     if (usage_find(recording).heap_limit && has_untracked_process(recording))

@@ -19,7 +19,7 @@ static long number_of_tid(struct recording *recording, uint32_t process, long ti
     if (tid == recording_process(recording, process)->pid)
         return 1;
     struct thread_record thread;
-    SCOPED(drop_cursor) struct cursor *threads = RECORDING_READ(recording, &thread, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *threads = RECORDING_READ(recording, &thread, EVERY_OWNER);
     while (cursor_next(threads))
         if (thread.process == process && thread.tid == tid)
             return thread_number(recording, thread.id);
@@ -199,7 +199,7 @@ uint32_t thread_number(struct recording *recording, uint32_t thread)
     if (!record->id || record->tid == pid)
         return number;
     struct thread_record other;
-    SCOPED(drop_cursor) struct cursor *threads = RECORDING_READ(recording, &other, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *threads = RECORDING_READ(recording, &other, EVERY_OWNER);
     while (cursor_next(threads))
         number += other.process == record->process && other.tid != pid && other.id <= thread;
     return number;

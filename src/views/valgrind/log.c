@@ -160,7 +160,7 @@ static void log_descriptors(const struct valgrind_report *report, uint32_t proce
     size_t open = 0;
     size_t standard = 0;
     struct descriptor_record record;
-    SCOPED(drop_cursor) struct cursor *records = RECORDING_READ(report->recording, &record, process);
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(report->recording, &record, process);
     for (; cursor_next(records); open++) {
         standard += record.number <= STDERR_FILENO;
         record.target = arena_text(&arena, record.target ? record.target : "");
@@ -253,7 +253,8 @@ static void log_notices(const struct valgrind_report *report, const struct valgr
     const struct process_record *process = verdict->process;
     bool explained = false;
     struct notice_record notice;
-    SCOPED(drop_cursor) struct cursor *notices = RECORDING_READ(report->recording, &notice, process->id);
+    SCOPED(drop_cursor)
+    struct record_cursor *notices = RECORDING_READ(report->recording, &notice, process->id);
     while (cursor_next(notices)) {
         if (notice.kind == NOTICE_STACKS_CUT || notice.kind == NOTICE_THREADS_MERGED)
             continue;
