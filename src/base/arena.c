@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include "base/assertion.h"
 #include "base/memory.h"
 
 #include <stdint.h>
@@ -23,6 +24,7 @@ void *arena_allocate(struct arena *arena, size_t size)
         chunk->previous = arena->chunk;
         arena->chunk = chunk;
     }
+    ASSERT(arena->used + size <= arena->size);
     char *object = (char *)arena->chunk->words + arena->used;
     arena->used += size;
     return memset(object, 0, size);

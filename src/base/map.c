@@ -1,11 +1,14 @@
 #include "base/map.h"
 
+#include "base/assertion.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
 
 static struct map_entry *probe(const struct map *map, uint64_t key)
 {
+    /* A free entry ends every search. */
+    ASSERT(map->count < map->capacity && !(map->capacity & (map->capacity - 1)));
     size_t index = ((key ^ (key >> 32)) * 0x9e3779b97f4a7c15U) >> (64 - __builtin_ctzl(map->capacity));
     while (map->entries[index].value && map->entries[index].key != key)
         index = (index + 1) & (map->capacity - 1);

@@ -1,4 +1,4 @@
-set(cli_uses base recording analysis views supervisor symbols placement pagetable)
+set(cli_uses base recording analysis views supervisor symbols placement pagetable jansson)
 
 set(manual_sources manual/main.c manual/man_page.c manual/completions.c)
 

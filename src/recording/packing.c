@@ -1,5 +1,6 @@
 #include "recording/packing.h"
 
+#include "base/assertion.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -67,6 +68,7 @@ static bool is_empty(const struct field *field, const void *record)
 
 void pack_record(struct text *list, const struct table *table, const void *record)
 {
+    ASSERT(table->field_count < MAX_FIELDS);
     const struct field *last = table->fields + table->field_count - 1;
     while (last != table->fields && is_empty(last, record))
         last--;

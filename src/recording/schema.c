@@ -90,32 +90,19 @@ static char *select_of(const struct table *table)
     return text_take(&sql);
 }
 
-static void add_view(struct recording *recording, sqlite3_stmt *insert, const char *name, const char *select)
-{
-    sqlite3_bind_text(insert, 1, name, -1, SQLITE_STATIC);
-    sqlite3_bind_text(insert, 2, select, -1, SQLITE_STATIC);
-    store_run(recording, insert);
-}
-
-/* Only other connections use the views. CREATE VIEW would compile each of them twice, which costs a
- * millisecond in every run, so their text goes straight into the schema table. */
+/* Only other connections use the views, so a recording that is never saved does without them. */
 void schema_create_views(struct recording *recording)
 {
-    sqlite3_stmt *insert = NULL;
-    store_execute(recording, "PRAGMA writable_schema = ON");
-    store_prepare(
-        recording, &insert,
-        "INSERT INTO sqlite_master VALUES('view', ?1, ?1, 0, 'CREATE VIEW ' || ?1 || ' AS ' || ?2)");
+    SCOPED(drop_text) struct text sql = { 0 };
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         const struct table *table = tables[id];
         if (*table->name == '_')
             continue;
         SCOPED(drop_memory) char *select = select_of(table);
-        add_view(recording, insert, table->name, select);
+        text_format(&sql, "CREATE VIEW %s AS %s;", table->name, select);
     }
     for (size_t i = 0; i < COUNT_OF(own_views); i++)
-        add_view(recording, insert, own_views[i].name, own_views[i].select);
-    sqlite3_finalize(insert);
-    store_execute(recording, "PRAGMA writable_schema = OFF");
+        text_format(&sql, "CREATE VIEW %s AS %s;", own_views[i].name, own_views[i].select);
+    store_execute(recording, sql.bytes);
     recording->has_views = true;
 }

@@ -1,4 +1,5 @@
 /* Stacks and their frames: written in batches, read on demand, and kept in memory once seen. */
+#include "base/assertion.h"
 #include "base/scoped.h"
 #include "recording/packing.h"
 #include "recording/store.h"
@@ -87,6 +88,7 @@ static void insert(struct recording *recording, enum statement_id id, size_t fir
 
 void store_flush_stacks(struct recording *recording)
 {
+    ASSERT(recording->unsaved_stacks.count <= STACKS_PER_INSERT);
     if (recording->unsaved_stacks.count == STACKS_PER_INSERT)
         insert(recording, STATEMENT_ADD_STACKS, 0, STACKS_PER_INSERT);
     else
@@ -109,6 +111,7 @@ static struct stack_link link_directly(const struct recording *recording, const 
 void recording_add_stack(struct recording *recording, const struct stack_record *stack)
 {
     struct stack_link link = link_directly(recording, stack);
+    ASSERT(!link.base || recording->stack_links.items[link.base].shared < link.shared);
     bool follows_last = !recording->file_size && stack->id == recording->stack_links.count;
     *VECTOR_REACH(&recording->stack_links, stack->id) = link;
     if (stack->id < KEPT_WHEN_ADDED)

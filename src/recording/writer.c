@@ -1,5 +1,6 @@
 #include "recording/writer.h"
 
+#include "base/assertion.h"
 #include "base/files.h"
 #include "base/scoped.h"
 #include "recording/packing.h"
@@ -79,6 +80,7 @@ static void forget_cached(struct recording *recording, enum table_id table, uint
 void recording_add(struct recording *recording, enum table_id table, const void *record)
 {
     const struct field *fields = tables[table]->fields;
+    ASSERT(fields->type == FIELD_ID);
     uint32_t owner = FIELD_IN(record, fields, const uint32_t);
     recording->tables[table].written = true;
     if (!tables[table]->key) {

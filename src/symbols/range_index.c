@@ -1,5 +1,7 @@
 #include "symbols/range_index.h"
 
+#include "base/assertion.h"
+
 void range_index_add(struct range_index *index, uint64_t start, uint64_t end, size_t value)
 {
     if (start < end)
@@ -41,6 +43,7 @@ void range_index_sort(struct range_index *index)
 
     uint64_t reach = 0;
     for (size_t i = 0; i < count; i++) {
+        ASSERT(i == 0 || sorted[i - 1].start <= sorted[i].start);
         reach = sorted[i].end > reach ? sorted[i].end : reach;
         sorted[i].reach = reach;
     }

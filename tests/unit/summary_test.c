@@ -1,5 +1,5 @@
 /* The summary, for situations that are hard to bring about in a real run. */
-#include "base/printable.h"
+#include "base/unicode.h"
 #include "made_recording.h"
 #include "views/format/units.h"
 #include "views/run/usage.h"

@@ -2,6 +2,7 @@
 
 #include "analysis/code/lasting_names.h"
 #include "analysis/code/names.h"
+#include "base/assertion.h"
 #include "base/scoped.h"
 
 static uint32_t label_of(struct call_tree *tree, struct own_code *code, const struct stack_frame *frame)
@@ -31,6 +32,7 @@ static uint32_t child_of(struct call_tree *tree, uint32_t parent, uint32_t label
 {
     if (!tree->nodes.count)
         VECTOR_PUSH(&tree->nodes, (struct call_node){ 0 });
+    ASSERT(parent < tree->nodes.count && label < tree->labels.count);
     uint64_t *child = map_slot(&tree->children, (uint64_t)parent << 32 | label);
     if (!*child) {
         *child = tree->nodes.count;

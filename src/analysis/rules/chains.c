@@ -2,8 +2,8 @@
 
 #include "analysis/code/names.h"
 #include "analysis/leaks/leaks.h"
-#include "base/printable.h"
 #include "base/scoped.h"
+#include "base/unicode.h"
 
 /* A chain has at least this many functions besides wrappers, unless the stack ends first. */
 enum { CHAIN_LENGTH = 4 };

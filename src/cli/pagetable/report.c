@@ -143,16 +143,14 @@ static void print_walk(struct report *report, const struct machine *machine, con
 
 static void add_steps(struct table_view *table, const struct walk *walk)
 {
-    SCOPED(drop_text) struct text json = { 0 };
-    text_add(&json, "[");
+    json_t *steps = json_array();
     for (const struct walk_step *step = walk->steps; step < walk->steps + walk->step_count; step++)
-        text_format(&json,
-                    "%s{\"level\": %u, \"table\": \"0x%" PRIx64
-                    "\", \"index\": %zu, \"descriptor\": \"0x%" PRIx64 "\", \"kind\": \"%s\"}",
-                    step == walk->steps ? "" : ", ", step->level, step->table, step->index,
-                    step->descriptor.value, descriptor_kind_names[step->descriptor.kind]);
-    text_add(&json, "]");
-    table_list(table, json.bytes);
+        json_array_append_new(steps, json_pack("{so so so so ss}", "level", json_figure(step->level), "table",
+                                               json_sprintf("0x%" PRIx64, step->table), "index",
+                                               json_figure(step->index), "descriptor",
+                                               json_sprintf("0x%" PRIx64, step->descriptor.value), "kind",
+                                               descriptor_kind_names[step->descriptor.kind]));
+    table_list(table, steps);
 }
 
 static void add_walk(struct table_view *table, const struct machine *machine, const struct walk *walk)

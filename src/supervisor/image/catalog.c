@@ -1,5 +1,6 @@
 #include "supervisor/image/catalog.h"
 
+#include "base/assertion.h"
 #include "base/map.h"
 #include "base/scoped.h"
 #include "base/vector.h"
@@ -148,6 +149,7 @@ static void note_gap(struct catalog *catalog, struct module *module)
 
 static void name_frame(struct catalog *catalog, uint32_t id)
 {
+    ASSERT(id >= 1 && id <= catalog->frames.count);
     struct catalog_entry *frame = &catalog->frames.items[id - 1];
     if (frame->named || !frame->module)
         return;
@@ -280,6 +282,7 @@ uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, 
     uint64_t *id = may_repeat || catalog->stack_ids.count ? find_stack(catalog, hash) : NULL;
     if (id && *id)
         return (uint32_t)*id;
+    ASSERT(stack.base <= catalog->stack_count);
     stack.id = ++catalog->stack_count;
     if (id)
         *id = stack.id;

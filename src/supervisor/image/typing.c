@@ -1,5 +1,6 @@
 #include "supervisor/image/typing.h"
 
+#include "base/assertion.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "recording/writer.h"
@@ -158,6 +159,7 @@ struct typing typing_decide(struct catalog *catalog, uint32_t clue, struct seen_
     if (!clue)
         return (struct typing){ 0 };
     struct typist *typist = catalog_typist(catalog);
+    ASSERT(clue <= typist->clues.count);
     struct kept_clue *kept = &typist->clues.items[clue - 1];
     if (!kept->is_decided || kept->sizes.least != sizes.least || kept->sizes.stride != sizes.stride) {
         kept->typing = typing_of_choice(typist, choice_make(&kept->clue, sizes.least, sizes.stride));

@@ -1,8 +1,8 @@
 #include "views/export/export.h"
 
 #include "analysis/profile/overview.h"
-#include "base/printable.h"
 #include "base/scoped.h"
+#include "base/unicode.h"
 
 const struct export_format export_formats[] = {
     { "pprof", true, export_pprof },

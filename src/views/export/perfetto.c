@@ -4,7 +4,7 @@
 #include "base/sort.h"
 #include "views/export/export.h"
 #include "views/format/frames.h"
-#include "views/format/json_values.h"
+#include "views/format/json.h"
 #include "views/format/units.h"
 #include "views/run/scope.h"
 
@@ -34,11 +34,9 @@ static void add_event(struct trace *trace, const char *phase, const char *name, 
     json_object_set_new(event, "pid", json_integer(trace->pid));
     json_object_set_new(event, "tid", json_integer(tid));
     json_object_set_new(event, "ts", json_real((double)time / 1e3));
-    char *text = json_dumps(event, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    fprintf(trace->file, "%s\n%s", trace->separator, text ? text : "{}");
+    fprintf(trace->file, "%s\n", trace->separator);
+    json_print(trace->file, event, JSON_COMPACT | JSON_REAL_PRECISION(15));
     trace->separator = ",";
-    free(text);
-    json_decref(event);
 }
 
 static void name_track(struct trace *trace, const char *kind, int tid, const char *name)

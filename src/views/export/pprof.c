@@ -2,8 +2,8 @@
  * location is written when it is first needed. */
 #include "analysis/code/names.h"
 #include "analysis/profile/overview.h"
-#include "base/printable.h"
 #include "base/scoped.h"
+#include "base/unicode.h"
 #include "views/export/export.h"
 #include "views/export/protobuf.h"
 #include "views/format/frames.h"

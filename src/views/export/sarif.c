@@ -4,7 +4,7 @@
 #include "base/scoped.h"
 #include "views/export/export.h"
 #include "views/format/frames.h"
-#include "views/format/json_values.h"
+#include "views/format/json.h"
 #include "views/format/units.h"
 #include "views/gpu/gpu.h"
 #include "views/leaks/findings.h"
@@ -90,12 +90,6 @@ static json_t *message_of(const char *text)
     return json_pack("{so}", "text", json_printable(text_string(&escaped)));
 }
 
-static void write_json(FILE *file, json_t *value)
-{
-    json_dumpf(value, file, JSON_ENSURE_ASCII);
-    json_decref(value);
-}
-
 static void add_result(struct log *log, size_t rule, const char *message, uint32_t stack,
                        const char *hidden_by, json_t *properties)
 {
@@ -121,12 +115,13 @@ static void add_result(struct log *log, size_t rule, const char *message, uint32
                   : json_array();
     fprintf(log->file, "%s\n", log->separator);
     log->separator = ",";
-    write_json(log->file,
+    json_print(log->file,
                json_pack("{ss si ss so s[o] s[{so}] s{ss} so so}", "ruleId", rules[rule].id, "ruleIndex",
                          (int)rule, "level", rules[rule].level, "message", message_of(message), "locations",
                          location_of(log, view_place(log->view, stack)), "stacks", "frames", frames,
                          "partialFingerprints", "functions/v1", identity, "suppressions", suppressions,
-                         "properties", properties));
+                         "properties", properties),
+               0);
 }
 
 static void add_leak(struct log *log, const struct leak *leak)
@@ -208,7 +203,7 @@ struct error *export_sarif(struct view *view, const struct export_options *optio
         "{\"version\": \"2.1.0\", \"$schema\": \"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/"
         "schemas/sarif-schema-2.1.0.json\", \"runs\": [{\"tool\": ",
         file);
-    write_json(file, describe_tool());
+    json_print(file, describe_tool(), 0);
     fputs(", \"results\": [", file);
     VECTOR_EACH (call, &calls.rows)
         add_bad_call(&log, call);
@@ -216,11 +211,11 @@ struct error *export_sarif(struct view *view, const struct export_options *optio
         if (!leak->is_vendors && leak_is_lost(leak))
             add_leak(&log, leak);
     fputs("\n], \"invocations\": ", file);
-    write_json(file, describe_invocation(view, &leaks));
+    json_print(file, describe_invocation(view, &leaks), 0);
     if (folder) {
         fputs(", \"originalUriBaseIds\": ", file);
-        write_json(file,
-                   json_pack("{s{so}}", "SRCROOT", "uri", uri_of("file://", folder, folder[1] ? "/" : "")));
+        json_print(
+            file, json_pack("{s{so}}", "SRCROOT", "uri", uri_of("file://", folder, folder[1] ? "/" : "")), 0);
     }
     fputs("}]}\n", file);
     return NULL;

@@ -1,18 +1,39 @@
 #include "views/format/json.h"
 
-#include "base/printable.h"
+#include "base/assertion.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
-#include <jansson.h>
+#include <math.h>
 
-static json_t *string_or_null(const char *string)
+static json_t *escaped(const char *text, void (*add)(struct text *, const char *))
 {
-    if (!string)
+    if (!text)
         return json_null();
     SCOPED(drop_text) struct text valid = { 0 };
-    text_add_utf8(&valid, string);
+    add(&valid, text);
     return json_string(text_string(&valid));
+}
+
+json_t *json_text(const char *text)
+{
+    return escaped(text, text_add_utf8);
+}
+
+json_t *json_printable(const char *text)
+{
+    return escaped(text, text_add_printable);
+}
+
+json_t *json_figure(uint64_t number)
+{
+    return json_integer(number > INT64_MAX ? INT64_MAX : (json_int_t)number);
+}
+
+json_t *json_fraction(double number)
+{
+    return json_real(isfinite(number) ? number : 0);
 }
 
 static int append(const char *bytes, size_t size, void *json)
@@ -21,16 +42,19 @@ static int append(const char *bytes, size_t size, void *json)
     return 0;
 }
 
-static void add_value(struct text *json, json_t *value)
+void json_add(struct text *json, json_t *value, size_t layout)
 {
-    /* As ASCII, it is safe on a terminal too. */
-    json_dump_callback(value, append, json, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    /* json_pack() gives NULL if its format and its arguments disagree. */
+    ASSERT(value);
+    json_dump_callback(value, append, json, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | layout);
     json_decref(value);
 }
 
-void json_add_string(struct text *json, const char *string)
+void json_print(FILE *file, json_t *value, size_t layout)
 {
-    add_value(json, string_or_null(string));
+    SCOPED(drop_text) struct text json = { 0 };
+    json_add(&json, value, layout);
+    fputs(text_string(&json), file);
 }
 
 static const char *encode(struct json_frames *frames, const struct stack_frame *frame)
@@ -41,10 +65,11 @@ static const char *encode(struct json_frames *frames, const struct stack_frame *
         json_t *line = location->line ? json_integer(location->line) : json_null();
         json_t *offset = frame->module ? json_integer((json_int_t)frame->frame.offset) : json_null();
         SCOPED(drop_text) struct text json = { 0 };
-        add_value(&json,
-                  json_pack("{so so so so so sb}", "function", string_or_null(location->function), "file",
-                            string_or_null(location->file), "line", line, "module",
-                            string_or_null(frame->module), "offset", offset, "inlined", location->inlined));
+        json_add(&json,
+                 json_pack("{so so so so so sb}", "function", json_text(location->function), "file",
+                           json_text(location->file), "line", line, "module", json_text(frame->module),
+                           "offset", offset, "inlined", location->inlined),
+                 0);
         *slot = (uintptr_t)arena_text(&frames->arena, text_string(&json));
     }
     return (const char *)(uintptr_t)*slot;

@@ -1,18 +1,10 @@
 #include "views/format/printer.h"
 
 #include "base/memory.h"
-#include "base/printable.h"
 #include "base/scoped.h"
+#include "base/unicode.h"
 
 #include <string.h>
-
-size_t printed_width(const char *text)
-{
-    size_t width = 0;
-    for (; *text; text++)
-        width += (*text & 0xc0) != 0x80;
-    return width;
-}
 
 static void add(struct printer *printer, enum style style, const char *string)
 {
@@ -64,9 +56,10 @@ static void wrap(struct printer *printer, enum style style, char *rest, size_t i
 {
     for (;;) {
         size_t room = printer->width > printer->column ? printer->width - printer->column : 0;
-        if (strlen(rest) <= room)
+        size_t fitting = length_that_fits(rest, room);
+        if (!rest[fitting])
             break;
-        char *blank = memrchr(rest, ' ', room + 1);
+        char *blank = memrchr(rest, ' ', fitting + 1);
         blank = blank ? blank : strchr(rest, ' ');
         if (!blank)
             break;

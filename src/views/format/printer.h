@@ -29,6 +29,3 @@ PRINTF_LIKE(3) void print_wrapped(struct printer *printer, enum style style, con
 /* The same after a long opening: later lines start near the margin. */
 PRINTF_LIKE(3) void print_continued(struct printer *printer, enum style style, const char *format, ...);
 void drop_printer(struct printer *printer);
-
-/* In characters, of printable text. */
-size_t printed_width(const char *text);

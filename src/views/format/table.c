@@ -1,8 +1,9 @@
 #include "views/format/table.h"
 
 #include "base/arena.h"
-#include "base/printable.h"
+#include "base/assertion.h"
 #include "base/scoped.h"
+#include "base/unicode.h"
 #include "base/vector.h"
 #include "views/format/frames.h"
 #include "views/format/json.h"
@@ -67,9 +68,10 @@ static void add_csv_text(struct text *row, const char *text)
 
 void table_column(struct table_view *table, const char *name)
 {
+    ASSERT(table->cell_count == 0);
     SCOPED(drop_text) struct text label = { 0 };
     if (table->format == FORMAT_JSON) {
-        json_add_string(&label, name);
+        json_add(&label, json_text(name), 0);
         name = label.bytes;
     } else if (table->format == FORMAT_CSV) {
         text_add(&table->row, table->columns.count ? "," : "");
@@ -114,7 +116,7 @@ void table_text(struct table_view *table, const char *text)
 {
     struct column *column = start_cell(table);
     if (table->format == FORMAT_JSON)
-        json_add_string(&table->row, text);
+        json_add(&table->row, json_text(text), 0);
     else if (table->format == FORMAT_CSV)
         add_csv_text(&table->row, text ? text : "");
     else
@@ -188,14 +190,16 @@ void table_interval(struct table_view *table, uint64_t nanoseconds)
         table_integer(table, (int64_t)nanoseconds);
 }
 
-void table_list(struct table_view *table, const char *json)
+void table_list(struct table_view *table, json_t *list)
 {
-    if (table->format != FORMAT_JSON) {
-        table_text(table, json);
-        return;
+    SCOPED(drop_text) struct text json = { 0 };
+    json_add(&json, list, JSON_REAL_PRECISION(6));
+    if (table->format == FORMAT_JSON) {
+        start_cell(table);
+        text_add(&table->row, text_string(&json));
+    } else {
+        table_text(table, text_string(&json));
     }
-    start_cell(table);
-    text_add(&table->row, json);
 }
 
 static void add_label(struct text *list, const struct stack_frame *frame, const char *separator)
@@ -264,6 +268,7 @@ static void print_row(struct table_view *table, const struct cell *cells)
 
 void table_finish(struct table_view *table)
 {
+    ASSERT(table->cell_count == 0 || table->cell_count % table->columns.count == 0);
     if (table->format == FORMAT_TEXT) {
         print_row(table, NULL);
         for (size_t first = 0; first < table->cells.count; first += table->columns.count)

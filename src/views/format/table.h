@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/profile/top.h"
+#include "views/format/json.h"
 #include "views/format/printer.h"
 
 enum format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
@@ -25,8 +26,8 @@ void table_metric(struct table_view *table, enum metric metric, const uint64_t *
 void table_figure(struct table_view *table, const char *text);
 /* In nanoseconds. */
 void table_interval(struct table_view *table, uint64_t nanoseconds);
-/* A list, given as JSON. CSV has that text. */
-void table_list(struct table_view *table, const char *json);
+/* Takes over a JSON array. CSV has its text. */
+void table_list(struct table_view *table, json_t *list);
 /* As text, the frames come under the row. */
 void table_stack(struct table_view *table, uint32_t stack);
 /* A list of stacks, which only JSON shows in full. */

@@ -1,8 +1,8 @@
 #include "views/heat/emit.h"
 
 #include "analysis/code/names.h"
-#include "base/printable.h"
 #include "base/scoped.h"
+#include "base/unicode.h"
 #include "views/heat/objects.h"
 
 #include <inttypes.h>

@@ -25,25 +25,25 @@ static struct segments hot_ranges(const struct heat *heat, const struct hot_obje
 static void add_lists(struct view *view, struct table_view *table, struct heat *heat,
                       const struct hot_object *object)
 {
-    struct text lists[3] = { 0 };
+    json_t *list = json_array();
     for (size_t slice = 0; slice < HEAT_SLICES; slice++)
-        text_format(&lists[0], ", %.6g", heat_share(heat, object->slices[slice]));
+        json_array_append_new(list, json_fraction(heat_share(heat, object->slices[slice])));
+    table_list(table, list);
+
+    list = json_array();
     SCOPED(drop_vector) struct segments ranges = hot_ranges(heat, object);
     VECTOR_EACH (range, &ranges)
-        text_format(&lists[1], ", {\"offset\": %" PRIu64 ", \"bytes\": %" PRIu64 ", \"share\": %.6g}",
-                    range->start, range->units * PAGE, heat_share(heat, range->worth));
+        json_array_append_new(list, json_pack("{so so so}", "offset", json_figure(range->start), "bytes",
+                                              json_figure(range->units * PAGE), "share",
+                                              json_fraction(heat_share(heat, range->worth))));
+    table_list(table, list);
+
+    list = json_array();
     SCOPED(drop_vector) struct hot_fields fields = fields_find(heat, view->code.recording, object);
-    VECTOR_EACH (field, &fields) {
-        text_add(&lists[2], ", {\"name\": ");
-        json_add_string(&lists[2], field->name);
-        text_format(&lists[2], ", \"share\": %.6g}", heat_share(heat, field->weight));
-    }
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        SCOPED(drop_memory)
-        char *json = xasprintf("[%s]", lists[i].length ? lists[i].bytes + strlen(", ") : "");
-        table_list(table, json);
-        drop_text(&lists[i]);
-    }
+    VECTOR_EACH (field, &fields)
+        json_array_append_new(list, json_pack("{so so}", "name", json_text(field->name), "share",
+                                              json_fraction(heat_share(heat, field->weight))));
+    table_list(table, list);
 }
 
 static void print_table(struct view *view, struct heat *heat)

@@ -52,13 +52,11 @@ static void add_rows(struct view *view, struct table_view *table, const struct p
         add_object_cells(view, table, row->object, row->bytes, heat_share(&advice->heat, row->stall));
         table_real(table, saving(&advice->heat, options, row->stall));
         table_size(table, row->object->record.bytes);
-        SCOPED(drop_text) struct text parts = { 0 };
-        text_add(&parts, "[");
+        json_t *parts = json_array();
         VECTOR_EACH (part, &row->parts)
-            text_format(&parts, "%s{\"offset\": %" PRIu64 ", \"bytes\": %" PRIu64 "}",
-                        part > row->parts.items ? ", " : "", part->start, part->end - part->start);
-        text_add(&parts, "]");
-        table_list(table, parts.bytes);
+            json_array_append_new(parts, json_pack("{so so}", "offset", json_figure(part->start), "bytes",
+                                                   json_figure(part->end - part->start)));
+        table_list(table, parts);
         table_real(table, slice_share(plan->from));
         table_real(table, slice_share(plan->to));
         table_stack(table, row->object->record.stack);

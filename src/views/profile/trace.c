@@ -9,7 +9,7 @@ static const char *encoded(struct trace_view *view, const char *name)
     uint64_t *slot = map_slot(&view->names, (uintptr_t)name);
     if (!*slot) {
         SCOPED(drop_text) struct text json = { 0 };
-        json_add_string(&json, name);
+        json_add(&json, json_text(name), 0);
         *slot = (uintptr_t)arena_text(&view->frames.arena, json.bytes);
     }
     return (const char *)(uintptr_t)*slot;

@@ -95,25 +95,23 @@ json_t *page_lines(struct printer *printer)
 }
 
 /* Without a "<", no text can end the element that holds the data, or open a comment in it. */
-static int add_escaped(const char *bytes, size_t size, void *html)
+static void add_escaped(struct text *html, const char *json)
 {
-    for (const char *bracket; (bracket = memchr(bytes, '<', size)); bytes = bracket + 1) {
-        text_add_bytes(html, bytes, (size_t)(bracket - bytes));
+    for (const char *bracket; (bracket = strchr(json, '<')); json = bracket + 1) {
+        text_add_bytes(html, json, (size_t)(bracket - json));
         text_add(html, "\\u003c");
-        size -= (size_t)(bracket + 1 - bytes);
     }
-    text_add_bytes(html, bytes, size);
-    return 0;
+    text_add(html, json);
 }
 
 char *page_finish(struct page *page)
 {
+    SCOPED(drop_text) struct text json = { 0 };
+    json_add(&json, TAKE(page->data), JSON_COMPACT | JSON_REAL_PRECISION(6));
     struct text html = { 0 };
     text_add(&html, (const char *)page_opening);
-    json_dump_callback(page->data, add_escaped, &html,
-                       JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    add_escaped(&html, text_string(&json));
     text_add(&html, (const char *)page_closing);
-    json_decref(page->data);
     map_clear(&page->frame_numbers);
     free(page->quoted.items);
     return text_take(&html);

@@ -3,7 +3,7 @@
 
 #include "analysis/profile/flame.h"
 #include "analysis/profile/ranks.h"
-#include "views/format/json_values.h"
+#include "views/format/json.h"
 #include "views/report/report.h"
 
 /* Made by page_start(), and freed by page_finish(). */

@@ -3,6 +3,7 @@
 
 #include "base/scoped.h"
 #include "base/sort.h"
+#include "base/unicode.h"
 #include "views/report/page.h"
 
 enum { CONTEXT_LINES = 4, MOST_COLUMNS = 240, TAB_WIDTH = 4 };
@@ -10,14 +11,20 @@ enum { CONTEXT_LINES = 4, MOST_COLUMNS = 240, TAB_WIDTH = 4 };
 static json_t *quote_line(const char *line)
 {
     SCOPED(drop_text) struct text text = { 0 };
-    /* A character is not cut in the middle. */
-    for (; *line && (text.length < MOST_COLUMNS || (*line & 0xc0) == 0x80); line++) {
-        if (*line == '\t')
-            text_format(&text, "%*s", (int)(TAB_WIDTH - text.length % TAB_WIDTH), "");
+    for (size_t column = 0; *line && column <= MOST_COLUMNS;) {
+        size_t start = text.length;
+        size_t length = strcspn(line, "\t");
+        if (length)
+            text_add_bytes(&text, line, length);
         else
-            text_add_bytes(&text, line, 1);
+            text_format(&text, "%*s", (int)(TAB_WIDTH - column % TAB_WIDTH), "");
+        column += printed_width(text.bytes + start);
+        line += length ? length : 1;
     }
-    text_add(&text, *line ? "..." : "");
+    size_t fitting = length_that_fits(text_string(&text), MOST_COLUMNS);
+    bool is_cut = fitting < text.length;
+    text.length = fitting;
+    text_add(&text, is_cut ? "..." : "");
     return json_printable(text.bytes);
 }
 

@@ -2,6 +2,7 @@
 #include "analysis/leaks/growth.h"
 #include "base/scoped.h"
 #include "base/sort.h"
+#include "base/unicode.h"
 #include "views/format/frames.h"
 #include "views/format/units.h"
 #include "views/gpu/gpu.h"
@@ -93,9 +94,7 @@ static void print_type(const struct summary *summary, uint32_t type)
         return;
     size_t room = printer->column + SHORTEST_TYPE + 2 < printer->width ? printer->width - printer->column - 2
                                                                        : SHORTEST_TYPE;
-    size_t length = strlen(name) <= room ? strlen(name) : room - strlen("...");
-    while (length && (name[length] & 0xc0) == 0x80)
-        length--;
+    size_t length = length_that_fits(name, printed_width(name) <= room ? room : room - strlen("..."));
     print(printer, STYLE_PLAIN, "  %.*s%s", (int)length, name, name[length] ? "..." : "");
 }
 
@@ -157,11 +156,9 @@ static void print_leak_place(const struct summary *summary, const struct leak *p
     print_type(summary, place->type);
     if (place->preview && printer->column + MAX_PREVIEW / 2 < printer->width) {
         size_t room = printer->width - printer->column - strlen(" \"...\"");
-        room = room < MAX_PREVIEW ? room : MAX_PREVIEW;
-        while (room < strlen(place->preview) && room && (place->preview[room] & 0xc0) == 0x80)
-            room--; /* Not inside a character. */
-        print(printer, STYLE_FAINT, " \"%.*s%s\"", (int)room, place->preview,
-              strlen(place->preview) > room ? "..." : "");
+        size_t length = length_that_fits(place->preview, room < MAX_PREVIEW ? room : MAX_PREVIEW);
+        print(printer, STYLE_FAINT, " \"%.*s%s\"", (int)length, place->preview,
+              place->preview[length] ? "..." : "");
     }
     print_end(printer);
 }

@@ -232,21 +232,15 @@ void print_usage_warnings(struct view *view)
     }
 }
 
-static void add_number(struct text *json, const char *name, uint64_t number, bool is_known)
+static void add_number(json_t *result, const char *name, uint64_t number, bool is_known)
 {
-    text_format(json, "  \"%s\": ", name);
-    if (is_known)
-        text_format(json, "%" PRIu64 ",\n", number);
-    else
-        text_add(json, "null,\n");
+    json_object_set_new(result, name, is_known ? json_figure(number) : json_null());
 }
 
-static void add_seconds(struct text *json, const char *name, uint64_t nanoseconds, bool is_known)
+static void add_seconds(json_t *result, const char *name, uint64_t nanoseconds, bool is_known)
 {
-    if (is_known)
-        text_format(json, "  \"%s\": %.6f,\n", name, (double)nanoseconds / 1e9);
-    else
-        add_number(json, name, 0, false);
+    uint64_t microseconds = (nanoseconds + 500) / 1000;
+    json_object_set_new(result, name, is_known ? json_real((double)microseconds / 1e6) : json_null());
 }
 
 static const char *verdict_of(enum limit_hit hit, int wait_status)
@@ -260,30 +254,31 @@ static const char *verdict_of(enum limit_hit hit, int wait_status)
 char *usage_json(struct recording *recording, int wait_status)
 {
     struct usage_record usage = usage_find(recording);
-    struct text json = { 0 };
-    text_format(&json, "{\n  \"version\": 1,\n  \"verdict\": \"%s\",\n", verdict_of(usage.hit, wait_status));
-    add_number(&json, "exit_status", (uint64_t)WEXITSTATUS(wait_status), WIFEXITED(wait_status));
-    add_number(&json, "signal", (uint64_t)WTERMSIG(wait_status), WIFSIGNALED(wait_status));
-    add_seconds(&json, "cpu_time", usage.cpu, true);
-    add_seconds(&json, "tick_cpu_time", usage.tick_cpu, true);
-    add_seconds(&json, "wall_time", usage.wall, true);
-    add_number(&json, "peak_memory", usage.peak_memory, true);
-    add_seconds(&json, "cpu_limit", usage.cpu_limit, usage.cpu_limit);
-    add_seconds(&json, "wall_limit", usage.wall_limit, usage.wall_limit);
-    add_number(&json, "memory_limit", usage.memory_limit, usage.memory_limit);
-    add_number(&json, "heap_limit", usage.heap_limit, usage.heap_limit);
-    add_number(&json, "refused_allocations", find_refusals(recording).count, usage.heap_limit);
-    add_seconds(&json, "stolen_time", usage.stolen, true);
-    add_seconds(&json, "memloupe_cpu_time", usage.own_cpu, true);
-    add_number(&json, "memloupe_memory", usage.own_memory, true);
-    text_format(&json, "  \"heap_tracked\": %s,\n  \"warnings\": [",
-                overview_find(recording).tracked ? "true" : "false");
+    json_t *result = json_pack("{si ss}", "version", 1, "verdict", verdict_of(usage.hit, wait_status));
+    add_number(result, "exit_status", (uint64_t)WEXITSTATUS(wait_status), WIFEXITED(wait_status));
+    add_number(result, "signal", (uint64_t)WTERMSIG(wait_status), WIFSIGNALED(wait_status));
+    add_seconds(result, "cpu_time", usage.cpu, true);
+    add_seconds(result, "tick_cpu_time", usage.tick_cpu, true);
+    add_seconds(result, "wall_time", usage.wall, true);
+    add_number(result, "peak_memory", usage.peak_memory, true);
+    add_seconds(result, "cpu_limit", usage.cpu_limit, usage.cpu_limit);
+    add_seconds(result, "wall_limit", usage.wall_limit, usage.wall_limit);
+    add_number(result, "memory_limit", usage.memory_limit, usage.memory_limit);
+    add_number(result, "heap_limit", usage.heap_limit, usage.heap_limit);
+    add_number(result, "refused_allocations", find_refusals(recording).count, usage.heap_limit);
+    add_seconds(result, "stolen_time", usage.stolen, true);
+    add_seconds(result, "memloupe_cpu_time", usage.own_cpu, true);
+    add_number(result, "memloupe_memory", usage.own_memory, true);
+    json_object_set_new(result, "heap_tracked", json_boolean(overview_find(recording).tracked));
+    json_t *list = json_array();
     SCOPED(drop_warnings) struct warnings warnings = find_warnings(recording);
-    for (size_t i = 0; i < warnings.count; i++) {
-        text_format(&json, "%s\n    {\"kind\": \"%s\", \"message\": ", i ? "," : "", warnings.items[i].kind);
-        json_add_string(&json, warnings.items[i].text);
-        text_add(&json, "}");
-    }
-    text_add(&json, warnings.count ? "\n  ]\n}\n" : "]\n}\n");
+    for (size_t i = 0; i < warnings.count; i++)
+        json_array_append_new(list, json_pack("{ss so}", "kind", warnings.items[i].kind, "message",
+                                              json_text(warnings.items[i].text)));
+    json_object_set_new(result, "warnings", list);
+
+    struct text json = { 0 };
+    json_add(&json, result, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    text_add(&json, "\n");
     return text_take(&json);
 }
