@@ -4,31 +4,39 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <endian.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_NUMBER_SIZE = 21 /* With its sign and comma. */, MAX_FIELDS = 32 };
 
-static char *write_long_number(char *out, int64_t number)
+/* The decimal digits of a number below 100,000,000, one in each byte, with the first digit lowest. Each step
+ * splits all the parts at once, dividing by multiplying, so no branch depends on the number's length. */
+static inline uint64_t spread_digits(uint64_t number)
 {
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    if (number < 0)
-        *out++ = '-';
-    for (uint64_t digits = rest; digits >= 10; digits /= 10)
-        out++;
-    char *end = out + 1;
-    do
-        *out-- = (char)('0' + rest % 10);
-    while (rest /= 10);
-    return end;
+    uint64_t fours = number / 10000 | number % 10000 << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007fU;
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000fU;
+    return tens | (twos - 10 * tens) << 8;
 }
 
+/* May write up to seven bytes past the number's end. */
 static inline char *write_number(char *out, int64_t number)
 {
-    if ((uint64_t)number >= 10)
-        return write_long_number(out, number);
-    *out = (char)('0' + number);
-    return out + 1;
+    if ((uint64_t)number < 10) {
+        *out = (char)('0' + number);
+        return out + 1;
+    }
+    if ((uint64_t)number >= 100000000)
+        return out + snprintf(out, MAX_NUMBER_SIZE, "%" PRId64, number);
+    uint64_t digits = spread_digits((uint64_t)number);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits) / 8;
+    uint64_t characters = htole64((digits | 0x3030303030303030U) >> 8 * zeros);
+    memcpy(out, &characters, sizeof characters);
+    return out + sizeof characters - zeros;
 }
 
 void pack_numbers(struct text *text, const uint32_t *numbers, size_t count)
@@ -88,6 +96,39 @@ void pack_record(struct text *list, const struct table *table, const void *recor
     out -= last != table->fields;
     *out++ = ']';
     list->length = (size_t)(out - list->bytes);
+}
+
+static inline char *write_item(char *out, uint64_t number)
+{
+    *out = ',';
+    return write_number(out + 1, (int64_t)number);
+}
+
+bool pack_plain_site(struct text *list, const struct site_record *site)
+{
+    if (site->peak | site->live | site->live_blocks | site->phase | site->size | site->lifetime |
+            site->space | site->is_vendors ||
+        !site->allocated)
+        return false;
+    char *out = text_reserve(list, (size_t)MAX_FIELDS * MAX_NUMBER_SIZE);
+    *out++ = list->length ? ',' : '[';
+    *out++ = '[';
+    out = write_number(out, site->thread);
+    out = write_item(out, site->stack);
+    out = write_item(out, site->allocations);
+    out = write_item(out, site->allocated);
+    bool has_type = site->type || site->evidence;
+    if (site->sizes_vary || site->temporary || has_type)
+        out = write_item(out, site->sizes_vary);
+    if (site->temporary || has_type)
+        out = write_item(out, site->temporary);
+    if (has_type)
+        out = write_item(mempcpy(out, ",0,0,0", strlen(",0,0,0")), site->type);
+    if (site->evidence)
+        out = write_item(out, site->evidence);
+    *out++ = ']';
+    list->length = (size_t)(out - list->bytes);
+    return true;
 }
 
 bool unpack_number(char **next, int64_t *number)

@@ -47,7 +47,8 @@ static void add_to_batch(struct recording *recording, enum table_id table, uint3
         store_flush_batch(recording, table);
     state->batch_is_idle = is_idle;
     state->batch_owner = owner;
-    pack_record(&state->batch, tables[table], record);
+    if (!is_idle || !pack_plain_site(&state->batch, site))
+        pack_record(&state->batch, tables[table], record);
 }
 
 static void bind_field(sqlite3_stmt *insert, int column, const struct field *field, const void *record)

@@ -133,6 +133,32 @@ static void skip_named_wrappers(struct own_code *code, struct stack_walk *walk)
             *walk = before;
 }
 
+static bool has_own_line(struct own_code *code)
+{
+    struct location_record location;
+    SCOPED(drop_cursor)
+    struct record_cursor *locations = RECORDING_READ(code->recording, &location, EVERY_OWNER);
+    while (cursor_next(locations)) {
+        if (!location.file || !location.line)
+            continue;
+        const struct stack_frame *frame = recording_frame(code->recording, location.frame);
+        for (; frame; frame = frame->inlined_into)
+            if (frame_has_line(frame) && own_code_role(code, frame) == ROLE_OWN)
+                return true;
+    }
+    return false;
+}
+
+/* In a stripped program, every stack would be walked to its end in vain. Once that has cost as much as
+ * reading all the locations would, they settle the matter for good. */
+static bool is_worth_looking_through(struct own_code *code)
+{
+    enum { PATIENCE = 20000 };
+    if (++code->frames_looked_through == PATIENCE)
+        code->has_no_own_line = !has_own_line(code);
+    return !code->has_no_own_line;
+}
+
 static const struct stack_frame *find(struct own_code *code, uint32_t stack, enum frame_role enough)
 {
     static const struct stack_frame unknown;
@@ -141,6 +167,8 @@ static const struct stack_frame *find(struct own_code *code, uint32_t stack, enu
     struct stack_walk walk = recording_walk(code->recording, stack);
     skip_named_wrappers(code, &walk);
     for (const struct stack_frame *frame; best_role < enough && (frame = stack_walk_next(&walk));) {
+        if (best_role == ROLE_INSTALLED && !is_worth_looking_through(code))
+            break;
         enum frame_role role = own_code_role(code, frame);
         if (role > ROLE_WRAPPER && !frame->location.function && is_called_by_wrapper(code, walk))
             role = ROLE_WRAPPER;

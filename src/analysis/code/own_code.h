@@ -12,6 +12,8 @@ struct own_code {
     const struct words *wrappers; /* Patterns of more functions to pass over; may be NULL. */
     bool by_names_only;           /* Disregards what the code of a wrapper was found to do. */
     struct map roles;
+    size_t frames_looked_through; /* In search of a source line behind an installed library. */
+    bool has_no_own_line;
     bool conduct_read;
     VECTOR(struct conduct_record) conduct;
     struct map conduct_numbers; /* By frame; from 1. */

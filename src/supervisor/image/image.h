@@ -52,6 +52,7 @@ struct image_site {
     uint8_t function;   /* enum ledger_function */
     bool in_pool;       /* Or on a device: it is no part of the heap. */
     bool is_vendors;
+    bool has_first_word; /* It has an entry in `vtables`. */
 };
 
 /* A site that has some of another's blocks. */

@@ -32,6 +32,7 @@ bool site_traits_read_variant(struct process_image *image, const void *bytes, si
                                     .type = xstrdup(record->type) };
     VECTOR_PUSH(&image->variants, variant);
     site.context = record->context;
+    site.has_first_word = false;
     site.variant = (uint32_t)image->variants.count;
     image_add_site(image, site);
     return true;
@@ -40,8 +41,10 @@ bool site_traits_read_variant(struct process_image *image, const void *bytes, si
 void site_traits_note_first_word(struct process_image *image, const struct ledger_finding *finding)
 {
     struct process_image *owner = NULL;
-    if (!image_site(image, finding->context, &owner))
+    const struct image_site *site = image_site(image, finding->context, &owner);
+    if (!site)
         return;
+    owner->sites.items[site - owner->sites.items].has_first_word = true;
     struct ledger_place place = finding->first_word;
     uint64_t word = VTABLES_DIFFER;
     if (place.kind == PLACE_MODULE && place.owner - 1 < image->modules.count) {
@@ -76,7 +79,7 @@ static struct typing type_of(const struct process_image *image, const struct ima
     const struct image_variant *variant = variant_of(image, site);
     if (variant && variant->type)
         return typing_of_name(catalog, variant->module, variant->type, sizes);
-    uint64_t word = image->vtables.count ? map_get(&image->vtables, site->context) : 0;
+    uint64_t word = site->has_first_word ? map_get(&image->vtables, site->context) : 0;
     struct typing typing = { 0 };
     if (word > VTABLES_DIFFER)
         typing = typing_of_vtable(catalog, (uint32_t)(word >> OFFSET_BITS),

@@ -8,7 +8,7 @@
 #define LIBRARY_NAME(version) "libcapstone.so." QUOTED(version)
 
 static struct {
-    bool tried;
+    bool tried, is_loaded;
     __typeof__(cs_open) *open;
     __typeof__(cs_option) *option;
     __typeof__(cs_malloc) *allocate;
@@ -31,13 +31,15 @@ static bool load_capstone(void)
         capstone.allocate = dlsym(library, "cs_malloc");
         capstone.next = dlsym(library, "cs_disasm_iter");
         capstone.registers = dlsym(library, "cs_regs_access");
+        capstone.is_loaded =
+            capstone.open && capstone.option && capstone.allocate && capstone.next && capstone.registers;
     }
-    return capstone.open && capstone.option && capstone.allocate && capstone.next && capstone.registers;
+    return capstone.is_loaded;
 }
 
 bool decoder_is_missing(void)
 {
-    return capstone.tried && !load_capstone();
+    return capstone.tried && !capstone.is_loaded;
 }
 
 static const struct decoder *decoder_for(bool is_x86)
