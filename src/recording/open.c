@@ -99,7 +99,6 @@ struct error *recording_open_descriptor(int descriptor, struct recording **out)
     error = load_image(recording, descriptor, &header);
     if (error)
         return error;
-    recording->has_views = true;
     /* A view or trigger in place of a table could run for ever. */
     sqlite3_db_config(recording->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(recording->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);

@@ -36,23 +36,19 @@ static const struct {
       " WHERE p.scan IS NULL AND p.ending != 'exec' AND s.live_blocks GROUP BY p.id, s.stack, s.type" },
 };
 
-void schema_create_tables(struct recording *recording)
+static void add_tables(struct text *sql)
 {
-    SCOPED(drop_text) struct text sql = { 0 };
-    text_format(&sql,
-                "PRAGMA journal_mode = OFF; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
-                APPLICATION_ID, FORMAT_VERSION, own_tables);
+    text_add(sql, own_tables);
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         const struct table *table = tables[id];
         if (!table->key)
             continue;
-        text_format(&sql, "CREATE TABLE raw_%s(%s INTEGER", table->name, table->fields->name);
+        text_format(sql, "CREATE TABLE raw_%s(%s INTEGER", table->name, table->fields->name);
         for (const struct field *field = table->fields + 1; field->name; field++)
-            text_format(&sql, ", \"%s\"", field->name);
-        text_format(&sql, ", PRIMARY KEY(%s))%s;", table->key,
+            text_format(sql, ", \"%s\"", field->name);
+        text_format(sql, ", PRIMARY KEY(%s))%s;", table->key,
                     strchr(table->key, ',') ? " WITHOUT ROWID" : "");
     }
-    store_execute(recording, sql.bytes);
 }
 
 static char *stored_value(const struct table *table, const struct field *field)
@@ -90,19 +86,25 @@ static char *select_of(const struct table *table)
     return text_take(&sql);
 }
 
-/* Only other connections use the views, so a recording that is never saved does without them. */
-void schema_create_views(struct recording *recording)
+static void add_views(struct text *sql)
 {
-    SCOPED(drop_text) struct text sql = { 0 };
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         const struct table *table = tables[id];
         if (*table->name == '_')
             continue;
         SCOPED(drop_memory) char *select = select_of(table);
-        text_format(&sql, "CREATE VIEW %s AS %s;", table->name, select);
+        text_format(sql, "CREATE VIEW %s AS %s;", table->name, select);
     }
     for (size_t i = 0; i < COUNT_OF(own_views); i++)
-        text_format(&sql, "CREATE VIEW %s AS %s;", own_views[i].name, own_views[i].select);
-    store_execute(recording, sql.bytes);
-    recording->has_views = true;
+        text_format(sql, "CREATE VIEW %s AS %s;", own_views[i].name, own_views[i].select);
+}
+
+char *schema_sql(void)
+{
+    struct text sql = { 0 };
+    text_format(&sql, "PRAGMA application_id = %d; PRAGMA user_version = %d;", APPLICATION_ID,
+                FORMAT_VERSION);
+    add_tables(&sql);
+    add_views(&sql);
+    return text_take(&sql);
 }

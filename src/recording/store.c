@@ -1,6 +1,7 @@
 #include "recording/store.h"
 
 #include "base/scoped.h"
+#include "recording/blank.h"
 
 #include <time.h>
 
@@ -30,12 +31,23 @@ void store_connect(struct recording *recording, unsigned char *image, size_t siz
                              &(sqlite3_int64){ MAX_IMAGE_SIZE });
 }
 
+static void start_blank(struct recording *recording)
+{
+    unsigned char *image = sqlite3_malloc64(blank_database_size);
+    store_connect(recording, image ? memcpy(image, blank_database, blank_database_size) : NULL,
+                  image ? blank_database_size : 0);
+    store_execute(recording, "PRAGMA journal_mode = OFF; BEGIN");
+    if (!image) {
+        SCOPED(drop_memory) char *sql = schema_sql();
+        store_execute(recording, sql);
+    }
+}
+
 sqlite3 *store_database(struct recording *recording)
 {
     if (recording->database || recording->failure)
         return recording->database;
-    store_connect(recording, NULL, 0);
-    schema_create_tables(recording);
+    start_blank(recording);
     struct run_record run = {
         .id = 1, .command = recording->command, .version = MEMLOUPE_VERSION, .date = (uint64_t)time(NULL)
     };

@@ -48,7 +48,6 @@ struct recording {
     sqlite3 *database; /* Use store_database(). */
     char *command;     /* NULL in a recording that was read from a file. */
     char *failure;
-    bool has_views;
     sqlite3_stmt *statements[STATEMENT_COUNT];
     struct table_state tables[TABLE_COUNT];
     struct sieve sieve;
@@ -80,7 +79,7 @@ void store_keep_texts(struct recording *recording, enum table_id table, void *re
 void store_flush_batch(struct recording *recording, enum table_id table);
 void store_flush_stacks(struct recording *recording);
 
-void schema_create_tables(struct recording *recording);
-void schema_create_views(struct recording *recording);
+/* The statements that turn an empty database into a recording. The caller frees them. */
+char *schema_sql(void);
 /* Brings a recording of an older format up to date, in memory. */
 void schema_migrate(struct recording *recording, uint32_t version);

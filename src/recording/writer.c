@@ -133,8 +133,6 @@ struct error *recording_write(struct recording *recording, int descriptor)
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         store_flush_batch(recording, table);
     store_flush_stacks(recording);
-    if (!recording->has_views)
-        schema_create_views(recording);
     store_execute(recording, "COMMIT");
     if (recording->failure)
         return recording_error(recording);

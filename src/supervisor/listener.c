@@ -6,6 +6,7 @@
 #include "supervisor/proc.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 
@@ -117,9 +118,21 @@ static int accept_from(int socket)
     return socket < 0 ? -1 : accept4(socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 }
 
+/* The kernel makes and destroys a whole socket for each accept that finds nobody, and a poll is far cheaper.
+ */
+static bool may_have_caller(const struct listener *listener)
+{
+    struct pollfd sockets[LISTENER_SOCKETS];
+    for (size_t i = 0; i < LISTENER_SOCKETS; i++)
+        sockets[i] = (struct pollfd){ .fd = listener_socket(listener, i), .events = POLLIN };
+    return poll(sockets, LISTENER_SOCKETS, 0) != 0;
+}
+
 /* Returns the channel of the caller that it has added, or -1. */
 static int let_in(struct listener *listener)
 {
+    if (!may_have_caller(listener))
+        return -1;
     int channel = accept_from(listener_socket(listener, 0));
     if (channel < 0 && (channel = accept_from(listener_socket(listener, 1))) >= 0) {
         /* Its parent may have come to the first socket since we looked there. */

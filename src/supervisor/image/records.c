@@ -52,8 +52,8 @@ static bool read_module(struct process_image *image, const void *bytes, size_t s
     if (record->id != image->modules.count + 1 || record->build_id_size > sizeof record->build_id)
         return false;
     char build_id[2 * sizeof record->build_id + 1] = "";
-    for (size_t i = 0; i < record->build_id_size; i++)
-        snprintf(build_id + 2 * i, 3, "%02x", record->build_id[i]);
+    for (size_t i = 0; i < 2 * (size_t)record->build_id_size; i++)
+        build_id[i] = "0123456789abcdef"[record->build_id[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
     SCOPED(drop_memory) char *path = xstrdup(record->path);
     strip_deleted(path);
     /* When the loader is run as the program, the executable is the loader. */

@@ -97,9 +97,17 @@ struct site_record site_traits(struct process_image *owner, const struct image_s
                                : (struct typing){ .type = site->last_type };
     if (!typing.type && !owner->record.is_vendors)
         typing_explain_unknown(owner->run->catalog, owner->record.id);
+    /* Naming every member lets the compiler store them, where it would first clear the record, slowly. */
     return (struct site_record){ .process = owner->record.id,
                                  .thread = site->thread,
                                  .stack = site->stack,
+                                 .allocations = 0,
+                                 .allocated = 0,
+                                 .peak = 0,
+                                 .live = 0,
+                                 .live_blocks = 0,
+                                 .temporary = 0,
+                                 .lifetime = 0,
                                  .type = typing.type,
                                  .evidence = typing.evidence,
                                  .phase = periods_phase(owner, site->period),
