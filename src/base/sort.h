@@ -1,3 +1,4 @@
+/* Sorting a vector, and comparisons for qsort that cannot overflow. */
 #pragma once
 
 #include <stdint.h>

@@ -29,7 +29,7 @@ struct table_state {
     sqlite3_stmt *idle_select; /* NULL while a cursor has it. */
     struct text batch;         /* Packed records of `batch_owner` that are not in the database yet. */
     uint32_t batch_owner;
-    bool batch_is_idle; /* Sites that hold nothing, which most readers can skip. */
+    bool batch_is_idle; /* Its sites held nothing at the peak or the end, so most readers skip it. */
     bool written;
     struct map by_id; /* Records that were looked up. For frames, their struct stack_frame. */
 };

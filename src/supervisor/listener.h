@@ -1,4 +1,8 @@
-/* The supervisor's socket: takes in ledgers, doorbells and `memloupe ctl`. A keeper has one too. */
+/* The supervisor's socket. Each message comes on a connection of its own.
+ *
+ * A new process image sends the descriptor of its ledger, and later those of the libraries that it loads.
+ * A process that waits for an answer connects only to wake us. `memloupe ctl` sends its requests here too.
+ * The keeper of a run with limits has a listener of its own. */
 #pragma once
 
 #include "launch/channel.h"

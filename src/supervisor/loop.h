@@ -1,4 +1,8 @@
-/* The supervisor's one loop. */
+/* The supervisor's one loop, which runs until every process of the run has ended.
+ *
+ * Each round waits briefly for a connection, a signal or the end of a process. It then takes in new
+ * ledgers, reads what is new in all of them, samples the timeline, and finishes the processes that have
+ * ended. So most of the work is done while the program still runs. */
 #pragma once
 
 #include "supervisor/limits/keeper.h"

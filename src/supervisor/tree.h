@@ -1,5 +1,9 @@
-/* The processes of a run: which image each pid has now, who is expected to report, and when all have ended.
- */
+/* The processes of a run, and when all of them have ended.
+ *
+ * A process image is one program in one process: a fork makes a new image under a new pid, and an exec
+ * makes a new image under the same pid. Each image sends us its own ledger. Before a process starts
+ * another program, it announces that in its ledger, so that we expect a new ledger and can report the
+ * program as untracked if none comes. */
 #pragma once
 
 #include "base/map.h"
@@ -11,8 +15,9 @@ struct tree_process {
     int exit_descriptor; /* Readable once the process has ended; -1 where the kernel has none to give. */
     bool is_new;         /* Not yet checked for having ended. */
     bool has_ended;
-    int killed_by; /* A signal that another process of the run has sent it, or 0. As a wait status, it says
-                      so. */
+    /* A signal that another process of the run has sent it, or 0. Read as a wait status, the same number
+     * means death by that signal. */
+    int killed_by;
     struct process_image *image;
     struct announcement expected; /* With a path, if anything is. */
     struct process_image *announcer;
@@ -23,8 +28,8 @@ struct tree {
     VECTOR(struct process_image *) images;
     VECTOR(struct tree_process *) processes;
     VECTOR(struct process_image *) awaiting_forks; /* Finished, with a child that has yet to report. */
-    struct map images_by_pid;                      /* The latest, as positions from 1; so is the next. */
-    struct map images_by_ledger;
+    struct map images_by_pid;    /* The latest image of each, as a position in `images`, from 1. */
+    struct map images_by_ledger; /* Likewise. */
     struct map noted_sources;
     int root_pid;
     bool root_is_recorded;

@@ -1,4 +1,8 @@
-/* Follows a block from the allocator outwards, through the frames that hand it to their callers. */
+/* Finds the wrappers at the inner end of a stack, by following a block outwards.
+ *
+ * malloc returns a block to xmalloc, which returns it to its own caller, like a baton in a relay. Start at
+ * the allocator, and take one step for each frame. A step reads that function's code to learn whether it
+ * only passes the block on, and how. The relay ends once the block can be followed no further. */
 #pragma once
 
 #include "symbols/types/request.h"

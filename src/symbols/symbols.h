@@ -15,9 +15,9 @@ struct source_location {
     const char *aliases; /* Other ELF symbols of the same function, separated by blanks. */
     const char *file;
     unsigned line;
-    bool inlined;   /* Into the next location. */
-    bool is_folded; /* Several functions share this code, and `function` lists them: "new_user or
-                       new_invoice". */
+    bool inlined; /* Into the next location. */
+    /* Several functions share this code, and `function` lists them: "new_user or new_invoice". */
+    bool is_folded;
 };
 
 struct symbol_file_source {

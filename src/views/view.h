@@ -1,4 +1,8 @@
-/* What every view of a recording is given, and the views that are tables or lists. */
+/* What every view of a recording is given, and the views that are tables or lists.
+ *
+ * An analysis works out figures and prints nothing. A view calls analyses, and words or formats their
+ * results. While it prints, it notes the modules that it had to show without source lines, so that its
+ * closing notices name only those that the reader has seen. */
 #pragma once
 
 #include "analysis/leaks/leaks.h"

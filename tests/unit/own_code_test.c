@@ -92,12 +92,31 @@ static void the_own_frame_is_found(void **state)
     assert_null(own_code_frame(&code, 0)->location.function);
 }
 
+/* The search behind installed libraries is given up in a large recording, but only if it cannot succeed. */
+static void many_stripped_stacks_hide_no_source_line(void **state)
+{
+    (void)state;
+    for (int has_lines = 0; has_lines <= 1; has_lines++) {
+        SCOPED(drop_made) struct made made = make_recording();
+        uint32_t stripped = STACK(&made, ALLOCATOR("malloc"), IN(LIBZ, "inflateInit"), IN(PROGRAM, "unzip"));
+        uint32_t last = has_lines
+                            ? STACK(&made, ALLOCATOR("malloc"), IN(LIBZ, "deflate"), OWN("zip", 4))
+                            : STACK(&made, ALLOCATOR("malloc"), IN(LIBZ, "deflate"), IN(PROGRAM, "zip"));
+        SCOPED(drop_own_code) struct own_code code = { .recording = made.recording };
+        for (int i = 0; i < 100000; i++)
+            assert_string_equal(own_code_frame(&code, stripped)->location.function, "inflateInit");
+        assert_int_equal(code.has_no_own_line, !has_lines);
+        assert_string_equal(own_code_frame(&code, last)->location.function, has_lines ? "zip" : "deflate");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_shortened),
         cmocka_unit_test(wrappers_are_known_by_name),
         cmocka_unit_test(the_own_frame_is_found),
+        cmocka_unit_test(many_stripped_stacks_hide_no_source_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,8 @@
-/* Finds the frame that a user would call the place of an allocation. */
+/* Finds the frame that a user would call the place of an allocation.
+ *
+ * The innermost frame of a stack is seldom that place: in "malloc < xmalloc < load_user < main", the user
+ * wants load_user. So each frame gets a role, from the system's code up to the program's own, and the
+ * place is the innermost frame with the best role. Views group and label stacks by it. */
 #pragma once
 
 #include "base/map.h"

@@ -1,5 +1,10 @@
-/* Says which blocks a GPU vendor's code allocated for itself. The runtime has decided by library; this adds
- * what takes names: CUDA's runtime inside an executable, and libraries that the user names after the run. */
+/* Says which blocks belong to a vendor library.
+ *
+ * A vendor library is one that the user cannot mend, and whose own leaks are therefore set apart from the
+ * program's: a GPU's driver or runtime, an MPI implementation, or any library that the user names. While
+ * the program runs, the runtime marks sites by the library that allocated them. This file adds the cases
+ * that need function names or later options: CUDA's runtime linked into an executable, and libraries that
+ * are named after the run. */
 #pragma once
 
 #include "base/text.h"

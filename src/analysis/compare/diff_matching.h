@@ -1,4 +1,8 @@
-/* Decides which old site became which new one. */
+/* Decides which site of an old build became which site of a new one.
+ *
+ * Addresses and line numbers change with every edit, so a site is described by what tends to last: its
+ * function, its file, what it calls, its type and its figures. Two sites of one function are partners when
+ * these traits tell them from the others. A site without a partner is new, or has gone. */
 #pragma once
 
 #include "analysis/profile/top.h"
@@ -15,7 +19,6 @@ struct diff_site {
     uint64_t function_figures, function_shape;
 };
 
-/* A vector. */
 struct diff_sites {
     struct diff_site *items;
     size_t count, capacity;

@@ -1,4 +1,8 @@
-/* Cuts objects into stretches of even heat, any share of which gains in proportion. */
+/* Cuts objects into segments, which are the items that a placement chooses among.
+ *
+ * An object may be hot in one part and cold in the rest. A segment is a stretch of it that is evenly hot,
+ * divided into units of equal size. So putting half of a segment's units in fast memory is taken to save
+ * half of its stalls. */
 #pragma once
 
 #include "analysis/heat/heat.h"
@@ -9,8 +13,8 @@ enum ranking { RANK_BY_STALLS, RANK_BY_MISSES, RANK_BY_ACCESSES };
 
 struct segment {
     const struct hot_object *object;
-    bool has_place; /* It is the bytes from `start` of one block or global, not some of a site's many blocks.
-                     */
+    /* It is the bytes from `start` of one block or global, not some of a site's many blocks. */
+    bool has_place;
     uint64_t start;
     uint64_t unit, units;
     double worth;               /* In the ranking's terms. */

@@ -1,4 +1,12 @@
-/* Turns the records of scans into one row for each process, kind, stack, type and phase. */
+/* Decides which of a scan's findings are leaks, and which of those fail a run.
+ *
+ * A scan records blocks by kind: definitely, indirectly or possibly lost, or still reachable. A process
+ * that had no scan has only its live blocks, of the kind "unscanned". leaks_find() merges these records
+ * into one row for each process, kind, stack, type and phase, and then judges each row. A row is "hidden"
+ * if it is a vendor library's, or if a suppression or the baseline covers it. Hidden rows stay in the
+ * list, but are left out of the totals by kind and are never errors.
+ *
+ * Judging adds to the counters of each suppression that matches. */
 #pragma once
 
 #include "analysis/rules/rules.h"
@@ -16,8 +24,8 @@ struct leak {
     struct amount held; /* What is indirectly lost through these blocks. */
     const char *preview, *root;
     bool is_unreleased; /* On a device when the program exited: an error, whatever holds it. */
-    bool is_vendors;
-    /* Possibly lost, with no other sign of a leak. Healthy programs have such blocks, so it is none. */
+    bool is_vendors;    /* See analysis/code/vendor.h. */
+    /* Possibly lost, with no other sign of a leak. Healthy programs have such blocks, so it is no error. */
     bool is_doubtful;
     bool is_error;
     const char *hidden_by;           /* A suppression's name, "baseline", "vendor" or NULL. */
@@ -47,7 +55,7 @@ struct leak_list {
     struct arena arena;
 };
 
-/* The kinds that it counts as. */
+/* Its kind as a LEAK_BIT. Unreleased device memory also counts as definitely lost. */
 static inline unsigned leak_kinds(const struct leak *leak)
 {
     return LEAK_BIT(leak->kind) | (leak->is_unreleased ? LEAK_BIT(LEAK_DEFINITE) : 0);

@@ -1,5 +1,9 @@
-/* Stacks merged from the outermost frame inwards, without the allocator. A node is a path of labels, and
- * several recordings can share one tree. */
+/* Merges stacks into a tree, from the outermost frame inwards and without the allocator.
+ *
+ * Each frame is first reduced to a label, such as its function or its source line. A node stands for one
+ * path of labels, so "main > parse" and "main > print" share the node of main. The tree holds no figures:
+ * callers keep theirs in arrays indexed by node. Several recordings can share one tree, which is how they
+ * are compared. */
 #pragma once
 
 #include "analysis/code/own_code.h"

@@ -1,5 +1,8 @@
-/* Narrows a recording to the blocks that the user asked about. It is applied where records are read, so it is
- * the same for every view. */
+/* Narrows a recording to the blocks that the user asked about.
+ *
+ * A filter installs itself in the recording, whose cursors then pass over the records that do not match.
+ * Analyses therefore need no code for filters, and all views agree. Each verdict, such as whether a stack
+ * has a matching function, is worked out once and kept. */
 #pragma once
 
 #include "base/map.h"

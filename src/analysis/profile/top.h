@@ -1,4 +1,8 @@
-/* Adds up sites by the keys that the user chose. */
+/* Adds up sites by the keys that the user chose, like SQL's GROUP BY.
+ *
+ * A site holds the figures of one stack in one thread. A key, such as the source line or the type, says
+ * which sites share a row. A metric is one of the figures that are added up. The "window" is the part of
+ * the run in which allocations were counted, as narrowed by --after, pauses and resets. */
 #pragma once
 
 #include "analysis/code/own_code.h"
@@ -43,8 +47,8 @@ static inline bool metric_is_count(enum metric metric)
 }
 
 struct top_query {
-    const struct vendor_options
-        *vendor; /* If set and not `shown`, all that is the vendor's shares a frame. */
+    /* If set and not `shown`, all the sites of vendor libraries are folded into one frame. */
+    const struct vendor_options *vendor;
     bool only_host;
     enum top_key keys[KEY_COUNT];
     size_t key_count;
@@ -56,7 +60,7 @@ struct top_query {
     bool only_peak; /* Leaves out the sites that held nothing at the peak, and so never reads their stacks. */
 };
 
-/* All but its metrics are those of the first site that fell into it. */
+/* The metrics are sums. The other members are those of the first site that was added to the row. */
 struct top_row {
     uint32_t process, thread, stack, type, phase;
     enum memory_space space;
@@ -66,7 +70,6 @@ struct top_row {
     uint64_t key, outer_key; /* Hashes of all its keys, and of all but the last. */
 };
 
-/* A vector. */
 struct top_rows {
     struct top_row *items;
     size_t count, capacity;

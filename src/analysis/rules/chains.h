@@ -15,7 +15,7 @@ struct chains {
     struct map names;  /* By frame. */
     struct arena arena;
     VECTOR(const struct stack_frame *) frames; /* Of the leak at hand. */
-    size_t keeper;                             /* From here on, they do not get its block. */
+    size_t keeper; /* The frames from this position outwards never get the block. */
 };
 
 struct chains chains_start(struct recording *recording);

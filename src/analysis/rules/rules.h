@@ -1,4 +1,8 @@
-/* All that can hide a finding: suppression files, a baseline, and the program's own suppressions. */
+/* All that can hide a finding: suppression files, a baseline, and the program's own suppressions.
+ *
+ * A suppression is a pattern that a person wrote, and hides every stack that it matches. A baseline is a
+ * list that memloupe wrote, and hides only the leaks that were known then. The files given to `run` are
+ * stored in the recording, so that later views judge as the run did. */
 #pragma once
 
 #include "analysis/code/vendor.h"

@@ -1,4 +1,5 @@
-/* Each writes one file to standard output. */
+/* Writers of the man page and the shells' completions, which follow the table of options. Each writes one
+ * file to standard output. */
 #pragma once
 
 void write_man_page(void);

@@ -26,7 +26,7 @@ uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function f
 uint32_t catalog_cut_mark(struct catalog *catalog);
 /* `hash` covers all its frames. The record's id is ignored. Without `may_repeat` it is taken to be new. */
 uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, struct stack_record stack);
-/* Returns the stack. */
+/* Looks up the names of a stack's frames, if that was put off. Returns `stack`, for use in an expression. */
 uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack);
 
 /* The frames that tail calls have removed from between two, outermost first. */

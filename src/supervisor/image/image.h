@@ -1,4 +1,9 @@
-/* One process image: its ledger, and what has been read from it so far. */
+/* One process image, which is one program in one process, and what has been read from its ledger.
+ *
+ * The ledger has a log, which names each module, frame, thread and site once, and rows of counters, which
+ * the program keeps changing. The log is read as it grows. The rows become the recording's figures when
+ * the image ends, or when a snapshot is asked for. A "context" is the number of a row. A forked child goes
+ * on from its parent's numbers, so a context may be an ancestor's. */
 #pragma once
 
 #include "base/map.h"
@@ -18,7 +23,7 @@ struct run {
     uint64_t waiting_since; /* When the program began to end, and the user to wait for us. */
     uint32_t newest_frame;
     bool frames_repeat;
-    bool has_periods; /* A thread then logs a stack once for each. */
+    bool has_periods; /* Phases or pauses were used, so a thread may log a stack more than once. */
     struct map phase_ids;
     uint32_t process_count, thread_count, scan_count;
     VECTOR(struct inherited_leak) inherited_leaks;
@@ -48,14 +53,14 @@ struct image_site {
     uint32_t thread;
     uint32_t period;
     uint32_t last_type; /* As last written. */
-    uint32_t variant;   /* Its position among them, from 1. */
+    uint32_t variant;   /* Its position in `variants`, from 1; or 0. */
     uint8_t function;   /* enum ledger_function */
     bool in_pool;       /* Or on a device: it is no part of the heap. */
     bool is_vendors;
     bool has_first_word; /* It has an entry in `vtables`. */
 };
 
-/* A site that has some of another's blocks. */
+/* A site that was split off another, for the blocks of one size class or of a type that the program named. */
 struct image_variant {
     uint32_t sized_by; /* The context whose row has seen the sizes of all of them. */
     uint32_t size_class;

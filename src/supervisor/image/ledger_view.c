@@ -72,7 +72,7 @@ bool ledger_view_next(struct ledger_view *view, bool stopped, struct record_copy
         if (!map_next_record(view) || blank > LEDGER_SEGMENT_SIZE)
             return give_up(view);
         struct ledger_record *head = (struct ledger_record *)((char *)view->header + view->position);
-        /* Pairs with the release in journal_commit(). */
+        /* Pairs with the release with which the runtime commits a record. */
         uint32_t type = atomic_load_explicit(&head->type, memory_order_acquire);
         size_t size = atomic_load_explicit(&head->size, memory_order_relaxed);
         if (type == RECORD_UNFINISHED && !stopped)

@@ -1,4 +1,4 @@
-/* The inside of a neighbourhood. */
+/* The decoded instructions around a program counter, which access.h keeps opaque. For this folder only. */
 #pragma once
 
 #include "symbols/access/access.h"

@@ -1,4 +1,7 @@
-/* Lets the sizes of the blocks choose among the leads of a clue. Doubt gives no answer. */
+/* Picks a block's type among the leads of a clue (see clue.h).
+ *
+ * A lead must fit the sizes that the stack allocated, as one object or as an array. A wrong type misleads
+ * more than a missing one, so if the sizes leave doubt, there is no answer. */
 #pragma once
 
 #include "symbols/types/clue.h"

@@ -1,4 +1,9 @@
-/* What the frames of a stack say about the type of its blocks, before their sizes are known. */
+/* What the frames of a stack say about the type of its blocks.
+ *
+ * malloc is given no type, so it is inferred in two steps. While the program runs, the code after each
+ * call is read to see where the block goes: into a variable, a field or a constructor. Each type that is
+ * met on the way is a "lead", and the leads of a stack are its "clue". At the end, when the sizes of the
+ * blocks are known, choice.h picks the lead that fits them. */
 #pragma once
 
 #include "symbols/types/request.h"

@@ -1,4 +1,8 @@
-/* What one frame of a stack says about a new block. It is plain data, with shapes given by their keys. */
+/* What one function does with a new block, as learnt from its machine code and its DWARF.
+ *
+ * There are three kinds of facts: the types that the block flows into (flow.h), whether the function is an
+ * allocator wrapper (conduct.h), and whether it belongs to a standard container (library.h). All are plain
+ * data, with shapes given by their keys, so that they can be cached as bytes. */
 #pragma once
 
 #include "symbols/code/instruction.h"

@@ -1,5 +1,7 @@
-/* A type, with no tie to the DWARF that it came from. Equal types have equal keys in all units and modules.
- */
+/* A shape is a copy of what DWARF says about a type: its name, size and members.
+ *
+ * It refers to nothing in the DWARF, so it can be cached and can outlive the file. Its key is a hash of
+ * its contents, so equal types have equal keys in all units and modules. */
 #pragma once
 
 #include "base/arena.h"

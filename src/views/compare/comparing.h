@@ -1,4 +1,4 @@
-/* memloupe diff and memloupe check. */
+/* Shows how a new recording differs from an old one, for `memloupe diff` and `memloupe check`. */
 #pragma once
 
 #include "analysis/compare/budget.h"

@@ -1,4 +1,4 @@
-/* A placement, object by object. */
+/* Regroups a placement, which chooses segments, by the objects that those segments are parts of. */
 #pragma once
 
 #include "analysis/heat/placement.h"

@@ -1,4 +1,5 @@
-/* memloupe heat and memloupe place. */
+/* `memloupe heat` lists the objects that the program waits for, and `memloupe place` advises which of them
+ * to put in fast memory. */
 #pragma once
 
 #include "analysis/heat/placement.h"

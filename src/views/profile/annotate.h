@@ -1,4 +1,4 @@
-/* memloupe annotate. */
+/* `memloupe annotate`: source files, with each line's allocations in the margin. */
 #pragma once
 
 #include "views/view.h"

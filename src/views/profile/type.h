@@ -1,4 +1,4 @@
-/* memloupe type. */
+/* `memloupe type`: a type's members and padding, and what the padding cost at the peak. */
 #pragma once
 
 #include "views/view.h"
