@@ -121,7 +121,7 @@ bool arch_follows_call(const void *return_address)
            ((code & 0xfc000000) == 0x94000000 || (code & 0xfefff000) == call_register);
 }
 
-bool arch_is_bare_trampoline(const void *code)
+bool arch_is_signal_return(const void *code)
 {
     uint32_t words[2];
     memcpy(words, code, sizeof words);

@@ -13,7 +13,8 @@ enum {
     ARCH_RECORD_ENDS_FRAME = 0,
     ARCH_RED_ZONE = 0,
     ARCH_LARGEST_PAGE = 65536,
-    ARCH_TRAMPOLINE_SIZE = 8,
+    ARCH_SIGNAL_RETURN_SIZE = 8,
+    ARCH_HAS_BARE_TRAMPOLINE = 1,
 };
 
 /* Strips a pointer authentication code. XPACLRI knows the address width, and does nothing on older cores. */

@@ -32,8 +32,9 @@ size_t arch_context_vectors(const ucontext_t *context, const void **start);
 /* Whether the code that ends here is a call. ARCH_LONGEST_CALL bytes before it are read. */
 bool arch_follows_call(const void *return_address);
 
-/* Whether this is a signal trampoline that lacks unwind information. ARCH_TRAMPOLINE_SIZE bytes are read. */
-bool arch_is_bare_trampoline(const void *code);
+/* Whether this is the trampoline that signal handlers return to. ARCH_SIGNAL_RETURN_SIZE bytes are read.
+ * Where ARCH_HAS_BARE_TRAMPOLINE, no unwind information covers it. */
+bool arch_is_signal_return(const void *code);
 /* The context that such a trampoline restores. */
 const ucontext_t *arch_trampoline_context(uintptr_t stack_pointer);
 

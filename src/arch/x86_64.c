@@ -134,10 +134,10 @@ bool arch_follows_call(const void *return_address)
     return code[ARCH_LONGEST_CALL - DIRECT_SIZE] == DIRECT_CALL;
 }
 
-bool arch_is_bare_trampoline(const void *code)
+bool arch_is_signal_return(const void *code)
 {
-    (void)code;
-    return false;
+    return memcmp(code, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", ARCH_SIGNAL_RETURN_SIZE) ==
+           0; /* mov $15, %rax; syscall */
 }
 
 const ucontext_t *arch_trampoline_context(uintptr_t stack_pointer)

@@ -13,7 +13,8 @@ enum {
     ARCH_RECORD_ENDS_FRAME = 1, /* So a frame pointer also gives the caller's stack pointer. */
     ARCH_RED_ZONE = 128,
     ARCH_LARGEST_PAGE = 4096,
-    ARCH_TRAMPOLINE_SIZE = 0, /* libc's trampoline has unwind information. */
+    ARCH_SIGNAL_RETURN_SIZE = 9,
+    ARCH_HAS_BARE_TRAMPOLINE = 0,
 };
 
 static inline uintptr_t arch_code_address(uintptr_t return_address)

@@ -12,7 +12,7 @@ SCANNED = {
     "by_wild_jump": -signal.SIGSEGV, "by_interrupt": -signal.SIGINT, "by_broken_pipe": -signal.SIGPIPE,
     "by_one_shot_handler": -signal.SIGTERM, "by_real_time_signal": -signal.SIGRTMIN - 1,
     "by_abort_with_small_signal_stack": -signal.SIGABRT, "by_handler_on_small_stack": signal.SIGUSR1,
-    "by_crash_reporter": -signal.SIGABRT,
+    "by_crash_reporter": -signal.SIGABRT, "by_libcs_syscall": 6,
 }
 
 

@@ -53,6 +53,7 @@ def limited(kind, size):
 @pytest.mark.parametrize("kind, steps", [
     (resource.RLIMIT_AS, "fill_some fill_rest"), (resource.RLIMIT_AS, "fill_some map_rest"),
     (resource.RLIMIT_AS, "fill_some grow_rest"), (resource.RLIMIT_AS, "fill_some start_rest"),
+    (resource.RLIMIT_AS, "start_many"),
     (resource.RLIMIT_DATA, "keep_busy fill_some fill_rest"), (None, "limit_itself fill_some fill_rest")])
 def test_a_program_that_fits_alone_gets_its_memory(work, kind, steps):
     options = {} if kind is None else limited(kind, 300 * MIB)

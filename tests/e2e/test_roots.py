@@ -63,6 +63,7 @@ def test_glibcs_own_pointers_hide_no_leak(work, scenario):
 def test_interior_pointers(work):
     assert judge(work, "behind_length") == []
     assert judge(work, "into_middle") == [("possible", 7001)]
+    assert judge(work, "tagged_into_middle") == [("possible", 7001)]
     assert judge(work, "aligned_by_hand") == []
     assert judge(work, "by_embedded_link") == []
 
@@ -119,3 +120,17 @@ def test_rusts_hash_map_is_held_by_its_control_bytes(work):
 
 def test_what_only_an_unscrubbed_buffer_holds_is_possibly_lost(work):
     assert judge(work, "behind_trusted_buffer") == [("possible", 7001)]
+
+
+@pytest.mark.parametrize("scenario", ["stale_and_tagged", "stale_and_unaligned", "stale_in_recycled_block"])
+def test_sifting_clears_what_zeroing_does(work, scenario):
+    assert judge(work, scenario, MALLOC_PERTURB_="1") == definite(7001)
+    assert judge(work, scenario, LD_PRELOAD=library("libjemalloc.so.2"), MALLOC_CONF="") == definite(7001)
+
+
+def test_the_debug_log_says_what_keeps_a_block_alive(work):
+    result = work.record(built("runtime/roots.c"), "in_block_behind_tagged_word", flags=["-q"],
+                         env={"MEMLOUPE_DEBUG": "log,why=7001"})
+    assert "started over the allocator glibc" in result.stderr and "scanned " in result.stderr
+    assert re.search(r"7001 bytes at \w+ is held\n.* byte 0\n.* of the block of 100 bytes.*\n.* byte 0\n"
+                     r".*the root program\+0x", result.stderr), result.stderr

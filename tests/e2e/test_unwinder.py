@@ -132,3 +132,15 @@ def test_a_stack_that_ends_early_is_marked_in_every_view(work):
     for text, status in (log[log.index("{"):log.index("}") + 1], 0), ("leak:ends early", 9):
         flags = ["--error-exitcode=9", f"--suppressions={work.write('known.supp', text)}"]
         assert work.record(program, flags=flags).returncode == status
+
+
+def test_frame_pointers_lead_out_of_a_signal_handler(work):
+    program = work.compile_text("""#include <signal.h>
+        #include <stdlib.h>
+        void *volatile kept;
+        void handle(int number) { kept = malloc(number); }
+        int main(void) { signal(SIGUSR1, handle); raise(SIGUSR1); }""",
+                                "-g0", "-O0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+    work.record(program, check=True)
+    (row,) = work.rows("leaks")
+    assert {"handle", "main", "_start"} <= set(functions_of(row))

@@ -69,6 +69,11 @@ static unsigned size_class(size_t size)
     return size <= 1 << SMALLEST_CLASS ? SMALLEST_CLASS : 64 - (unsigned)__builtin_clzl(size - 1);
 }
 
+size_t pages_size_of(size_t size)
+{
+    return (size_t)1 << size_class(size);
+}
+
 void *pages_take(size_t size)
 {
     LOCK_TABLES;

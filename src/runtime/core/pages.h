@@ -13,6 +13,7 @@ void *pages_map(size_t size);
 void pages_unmap(void *memory);
 /* For what is given back. Sizes are rounded up to a power of two. */
 void *pages_take(size_t size);
+size_t pages_size_of(size_t size);
 void pages_give(void *memory, size_t size);
 
 /* For a large table that is about to be used all over: huge pages save faults and TLB misses. */

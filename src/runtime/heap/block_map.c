@@ -27,11 +27,6 @@ static size_t shadow_size(void)
            (plane_count() * PLANE_SLOTS + block_map.notes) * sizeof(uint64_t);
 }
 
-size_t block_map_reserved(void)
-{
-    return region_count * shadow_size();
-}
-
 void block_map_close(void)
 {
     LOCK_TABLES;

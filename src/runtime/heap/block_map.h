@@ -51,8 +51,6 @@ struct block {
 
 void block_map_start(size_t spacing, bool with_notes, uintptr_t first_break);
 
-/* The address space that the map takes. */
-size_t block_map_reserved(void);
 /* From now on the map seems empty, and takes no block. */
 void block_map_close(void);
 /* After that, once no thread can still be using a slot. */

@@ -181,10 +181,15 @@ struct lane *lane_enter_slowly(struct call call)
             return NULL;
         lane = lane->nested ? lane->nested : add_lane(lane);
     }
-    uint64_t generation = gate.generation;
-    if (!lane || generation == GATE_CLOSED)
+    if (!lane)
         return NULL;
-    lane_occupy(lane, call);
+    lane->entered = (uintptr_t)call.record;
+    atomic_signal_fence(memory_order_seq_cst);
+    uint64_t generation = gate.generation;
+    if (generation == GATE_CLOSED) {
+        lane_leave(lane);
+        return NULL;
+    }
     if (lane->generation != generation)
         refresh(lane, generation);
     return lane;
@@ -203,10 +208,18 @@ void lane_await_memory(bool awaits)
         lane->awaits_memory = awaits;
 }
 
+void lane_unmap(struct lane *lane)
+{
+    uintptr_t start = align_up((uintptr_t)lane->walker.steps, page_size);
+    lane->is_unmapped = true;
+    syscall(SYS_munmap, start, (uintptr_t)lane + pages_size_of(sizeof *lane) - start);
+}
+
 void lane_settle(void)
 {
+    peak_expect_company();
     if (has_lane() && !this_lane->entered)
-        peak_expect_company(&this_lane->peak);
+        peak_settle(&this_lane->peak, 0);
 }
 
 void lane_wind_down(void)
@@ -219,7 +232,7 @@ void lane_wind_down(void)
 void lane_retire(struct lane *lane, void (*release)(struct lane *))
 {
     LOCK_TABLES;
-    while (lane) {
+    while (lane && !lane->is_unmapped) {
         struct lane *nested = lane->nested;
         if (lane->peak.rank)
             peak_leave(&lane->peak);

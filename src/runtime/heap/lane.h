@@ -57,6 +57,7 @@ struct lane {
     struct ledger_events *events;
     uint32_t tag; /* In its blocks' slots; 0 when those have run out. */
     bool shared_by_threads;
+    bool is_unmapped;
     struct lane *nested;
     struct lane *next_spare;
 
@@ -73,24 +74,23 @@ struct lane *lane_enter_slowly(struct call call);
 /* Carries out the supervisor's orders, inside a hook. */
 COLD void lane_obey(struct lane *lane);
 
-HOT_INLINE bool lane_is_ready(const struct lane *lane)
-{
-    return !((lane->generation ^ atomic_load_explicit(&gate.generation, memory_order_relaxed)) |
-             lane->entered);
-}
-
-HOT_INLINE struct lane *lane_occupy(struct lane *lane, struct call call)
+/* The lane is marked before the gate is read. So whoever closes the gate and then finds a lane free knows
+ * that it will not be used again. */
+HOT_INLINE bool lane_occupy(struct lane *lane, struct call call)
 {
     lane->entered = (uintptr_t)call.record;
     atomic_signal_fence(memory_order_seq_cst);
-    return lane;
+    if (likely(lane->generation == atomic_load_explicit(&gate.generation, memory_order_relaxed)))
+        return true;
+    lane->entered = 0;
+    return false;
 }
 
 /* NULL if the call is to be passed on unseen. */
 HOT_INLINE struct lane *lane_enter(struct call call)
 {
     struct lane *lane = this_lane;
-    return likely(lane_is_ready(lane)) ? lane_occupy(lane, call) : lane_enter_slowly(call);
+    return likely(!lane->entered) && likely(lane_occupy(lane, call)) ? lane : lane_enter_slowly(call);
 }
 
 HOT_INLINE void lane_leave(struct lane *lane)
@@ -107,6 +107,9 @@ void lane_ignore_new_blocks(int change);
 
 /* The calling thread begins or ends a wait for the block map to be given back. */
 void lane_await_memory(bool awaits);
+
+/* Once the gate is closed: gives back the address space of a lane that is not entered, but for its head. */
+void lane_unmap(struct lane *lane);
 
 /* Logs the calling thread's name, which it may have set since its lane began. */
 void lane_log_own_name(void);

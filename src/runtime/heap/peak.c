@@ -159,10 +159,9 @@ void peak_join(struct peak_share *share, bool may_have_credit)
         heap.threaded = true;
 }
 
-void peak_expect_company(struct peak_share *share)
+void peak_expect_company(void)
 {
     heap.threaded = true;
-    peak_settle(share, 0);
 }
 
 void peak_leave(struct peak_share *share)

@@ -59,7 +59,7 @@ HOT_INLINE void peak_free(struct peak_share *share, size_t size)
 }
 
 void peak_join(struct peak_share *share, bool may_have_credit);
-void peak_expect_company(struct peak_share *share);
+void peak_expect_company(void);
 /* Afterwards no other thread touches the share. */
 void peak_leave(struct peak_share *share);
 /* False if in doubt. */

@@ -5,6 +5,7 @@
 #include "runtime/core/pages.h"
 #include "runtime/core/state.h"
 #include "runtime/heap/block_map.h"
+#include "runtime/heap/disguised.h"
 #include "runtime/libc/allocator.h"
 
 #include <stdlib.h>
@@ -14,9 +15,10 @@ enum {
     /* From this size it pays to ask the kernel which pages exist. */
     SMALLEST_SPARSE = 128 << 10,
     PAGES_AT_ONCE = 256,
+    SMALLEST_PAGE = 4096,
     SMALLEST_SCRATCH = 8 << 10,
     BYTES_TO_TRUST = 256 << 20,
-    USES_PER_CHECK = 64,
+    FEWEST_USES = 64,
     BUFFERS = 64,
     GLIBC_IS_MAPPED = 2, /* In the size before a block: it is a mapping of its own. */
 };
@@ -26,12 +28,12 @@ size_t scrub_zeroes_below;
 /* Recent large blocks, by a hash of their addresses. Threads that collide only cost each other time. */
 static struct buffer {
     _Alignas(64) struct range range;
-    size_t size;         /* As it was asked for. */
-    uint64_t clean_uses; /* How often in a row it held no pointer. */
+    size_t size; /* As it was asked for. */
+    uint64_t uses;
     bool was_skipped;
 } buffers[BUFFERS];
 
-static bool is_started, may_zero;
+static bool is_started, allocator_may_fill, may_zero;
 static int perturbation;
 
 static int perturbation_in(char **environment)
@@ -49,12 +51,15 @@ static int perturbation_in(char **environment)
 void scrub_set_perturbation(int byte)
 {
     perturbation = allocator.kind->has_chunks ? byte : 0;
-    may_zero = is_started && !allocator.kind->may_fill_blocks && !perturbation && !policy.keeps_contents;
+    may_zero = is_started && !allocator_may_fill && !perturbation && !policy.keeps_contents;
     scrub_zeroes_below = may_zero && !allocator.slack_is_used ? LARGEST_ZEROED + 1 : 0;
 }
 
 void scrub_start(char **environment)
 {
+    const char *setting = allocator.kind->fill_setting;
+    allocator_may_fill =
+        !allocator.kind->frees_any_block || (setting && environment_find(environment, setting));
     is_started = true;
     scrub_set_perturbation(perturbation_in(environment));
 }
@@ -72,47 +77,52 @@ void scrub_cover_slack(void)
     }
 }
 
-/* Tests eight words at once by their high halves, which is all that baseline vector instructions compare. */
-static inline bool may_hold_address(const program_word *words, uint32_t lowest, uint32_t span)
+static bool is_block_start(uintptr_t address)
 {
-    typedef uint32_t halves __attribute__((vector_size(16), aligned(8), may_alias));
-    typedef uint64_t pair __attribute__((vector_size(16)));
-    const halves *at = (const halves *)words;
-    pair hits = (pair)((at[0] - lowest <= span) | (at[1] - lowest <= span) | (at[2] - lowest <= span) |
-                       (at[3] - lowest <= span));
-    return (hits[0] | hits[1]) >> 32;
+    const uint64_t *slot = address - block_map.lowest < block_map.span ? block_map_slot(address) : NULL;
+    return slot && *slot && block_map_starts_at(*slot, address);
+}
+
+/* Whether the scan could take the word for a pointer. */
+static bool may_point(const program_word *word, const program_word *end)
+{
+    if (*word - block_map.lowest < block_map.span)
+        return true;
+    uintptr_t readings[DISGUISES];
+    disguised_readings(*word, word + 1 < end ? word[1] : 0, readings);
+    for (size_t i = 0; i < DISGUISES; i++)
+        if (is_block_start(readings[i]))
+            return true;
+    return false;
 }
 
 /* It writes only where it must, since a page that is only read costs no memory. */
-static bool sift_words(struct range range)
+static void sift_words(struct range range, bool keeps_other_words)
 {
     enum { GROUP = 8 };
-    uintptr_t lowest = block_map.lowest;
-    uintptr_t span = block_map.span;
-    uint32_t lowest_half = (uint32_t)(lowest >> 32);
-    uint32_t half_span = (uint32_t)((lowest + span) >> 32) - lowest_half;
-    bool found = false;
     program_word *end = (program_word *)align_down(range.end, sizeof *end);
     for (program_word *word = (program_word *)range.start; word < end;) {
-        if (end - word >= GROUP && !may_hold_address(word, lowest_half, half_span)) {
+        if (end - word >= GROUP &&
+            !(word[0] | word[1] | word[2] | word[3] | word[4] | word[5] | word[6] | word[7])) {
             word += GROUP;
-            continue;
-        }
-        for (program_word *stop = end - word > GROUP ? word + GROUP : end; word < stop; word++) {
-            if (*word - lowest < span) {
-                *word = 0;
-                found = true;
+        } else if (keeps_other_words) {
+            for (program_word *stop = end - word > GROUP ? word + GROUP : end; word < stop; word++) {
+                if (*word && may_point(word, end))
+                    *word = 0;
             }
+        } else {
+            /* The page has been written, so the rest of it can be cleared without looking. */
+            uintptr_t stop =
+                lesser(align_down((uintptr_t)word, SMALLEST_PAGE) + SMALLEST_PAGE, (uintptr_t)end);
+            memset(word, 0, stop - (uintptr_t)word);
+            word = (program_word *)stop;
         }
     }
-    return found;
 }
 
-__attribute__((noinline)) static bool sift_resident_pages(struct range range)
+__attribute__((noinline)) static void sift_resident_pages(struct range range, bool keeps_other_words)
 {
-    enum { SMALLEST_PAGE = 4096 };
     KEEP_ERRNO;
-    bool found = false;
     /* An emulator's pages may be larger than the kernel's, which answers for each of its own. */
     size_t stride = (size_t)PAGES_AT_ONCE * SMALLEST_PAGE;
     for (uintptr_t base = align_down(range.start, page_size); base < range.end; base += stride) {
@@ -122,15 +132,23 @@ __attribute__((noinline)) static bool sift_resident_pages(struct range range)
             memset(resident, 1, sizeof resident);
         for (size_t at = 0; at < size; at += SMALLEST_PAGE)
             if (resident[at / SMALLEST_PAGE] & 1)
-                found |= sift_words((struct range){ greater(base + at, range.start),
-                                                    lesser(base + at + SMALLEST_PAGE, range.end) });
+                sift_words((struct range){ greater(base + at, range.start),
+                                           lesser(base + at + SMALLEST_PAGE, range.end) },
+                           keeps_other_words);
     }
-    return found;
 }
 
-bool scrub_sift(struct range range)
+static void sift(struct range range, bool keeps_other_words)
 {
-    return range.end - range.start < SMALLEST_SPARSE ? sift_words(range) : sift_resident_pages(range);
+    if (range.end - range.start < SMALLEST_SPARSE)
+        sift_words(range, keeps_other_words);
+    else
+        sift_resident_pages(range, keeps_other_words);
+}
+
+void scrub_sift(struct range range)
+{
+    sift(range, true);
 }
 
 static bool is_live_and_skipped(const struct buffer *buffer)
@@ -146,19 +164,18 @@ void scrub_each_skipped(void (*visit)(struct range))
             visit(buffer->range);
 }
 
-/* A loop that takes and frees one large buffer would spend its time here. Once the buffer has long held no
- * pointer it is read only now and then, while its site holds no other block. */
+/* A loop that takes and frees one large buffer would spend its time here. So after a while the buffer is
+ * left as it is, as long as its site holds no other block. */
 static void sift_buffer(const struct ledger_row *site_row, struct range block, size_t size)
 {
     struct buffer *buffer = &buffers[hash_mix(0, block.start) % BUFFERS];
-    if (buffer->range.start != block.start && is_live_and_skipped(buffer)) {
-        scrub_sift(block);
-        return;
-    }
-    uint64_t uses = buffer->range.start == block.start ? buffer->clean_uses : 0;
-    bool skips = uses * size > BYTES_TO_TRUST && uses % USES_PER_CHECK &&
-                 site_row->allocations > USES_PER_CHECK && site_row->allocations == site_row->frees;
-    *buffer = (struct buffer){ block, size, !skips && scrub_sift(block) ? 0 : uses + 1, skips };
+    bool is_same = buffer->range.start == block.start;
+    bool skips = is_same && buffer->uses * size > BYTES_TO_TRUST && site_row->allocations > FEWEST_USES &&
+                 site_row->allocations == site_row->frees;
+    if (is_same || !is_live_and_skipped(buffer))
+        *buffer = (struct buffer){ block, size, is_same ? buffer->uses + 1 : 1, skips };
+    if (!skips)
+        sift(block, !may_zero);
 }
 
 void scrub_rest(const struct ledger_row *site_row, struct range block, size_t kept)
@@ -173,7 +190,7 @@ void scrub_rest(const struct ledger_row *site_row, struct range block, size_t ke
     if (may_zero && size <= LARGEST_ZEROED)
         memset((void *)rest.start, 0, size);
     else if (size < SMALLEST_SCRATCH || kept)
-        scrub_sift(rest);
+        sift(rest, !may_zero);
     else if (!allocator.kind->has_chunks || allocator.placement.end ||
              !(word_at(block.start - sizeof(size_t)) & GLIBC_IS_MAPPED))
         sift_buffer(site_row, rest, block.end - block.start);

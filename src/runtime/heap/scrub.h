@@ -1,14 +1,14 @@
 /* Recycled memory still holds the pointers of its last use, and those would hide leaks. So every block is
  * scrubbed when it is handed out, in one of two ways.
  *
- * Zeroing is the fast way, since it need not wait for cold memory. Sifting reads the block and clears only
- * the words that could be heap addresses, which differ from run to run anyway. It is for large blocks, whose
- * untouched pages must stay so, and for runs in which the old contents matter: under MALLOC_PERTURB_, over an
- * allocator that may fill blocks itself, and in Valgrind mode, where a read of unwritten memory should go
- * wrong as it does alone.
+ * Zeroing is the usual way. A small block is zeroed without a look, which need not wait for cold memory. A
+ * large one is read first, so that its untouched pages stay so. Sifting clears only the words that the scan
+ * could take for pointers, which differ from run to run anyway. It is for runs in which the old contents
+ * matter: under MALLOC_PERTURB_, over an allocator that may fill blocks itself, and in Valgrind mode, where a
+ * read of unwritten memory should go wrong as it does alone.
  *
- * One kind of block is let off: a large buffer that a loop takes and frees, and that has held no pointer for
- * a long time. If it is live at a scan, what only it points to is possibly lost. */
+ * One kind of block is let off: a large buffer that a loop has taken and freed many times. If it is live at a
+ * scan, what only it points to is possibly lost. */
 #pragma once
 
 #include "ledger/ledger.h"
@@ -31,8 +31,8 @@ void scrub_cover_slack(void);
 /* Calls back with each live block that was not scrubbed. */
 void scrub_each_skipped(void (*visit)(struct range));
 
-/* Sifts any readable, aligned range. Returns whether it cleared anything. */
-bool scrub_sift(struct range range);
+/* Sifts any readable, aligned range. */
+void scrub_sift(struct range range);
 /* Scrubs a block but for its first `kept` bytes. */
 void scrub_rest(const struct ledger_row *site_row, struct range block, size_t kept);
 

@@ -4,6 +4,9 @@
 
 #include "runtime/core/support.h"
 
+/* Call before a signal is sent through a pidfd. */
+void hooks_announce_kill_by_descriptor(int descriptor, int number);
+
 /* For libc's `syscall`, so that a scan does not disturb the waits that programs commonly make through it. */
 bool hooks_system_call_may_wait(long number);
 long hooks_wait_in_system_call(void *next, long number, long a, long b, long c, long d, long e, long f);

@@ -64,33 +64,31 @@ EXPORT void *reallocarray(void *block, size_t count, size_t size)
 
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 {
-    struct call call = THIS_CALL;
-    struct lane *lane = lane_enter(call);
-    int failure = allocator.posix_memalign(result, alignment, size);
-    track_allocation(lane, call, FUNCTION_POSIX_MEMALIGN, failure ? NULL : *result, size);
+    int failure = 0;
+    void *block = NULL;
+    block = TRACK_ALLOCATION(THIS_CALL, FUNCTION_POSIX_MEMALIGN, size, FROM_MEMALIGN(alignment),
+                             (failure = allocator.posix_memalign(&block, alignment, size)) ? NULL : block);
+    if (!failure)
+        *result = block;
     return failure;
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
-    struct call call = THIS_CALL;
-    struct lane *lane = lane_enter(call);
-    return track_allocation(lane, call, FUNCTION_ALIGNED_ALLOC, allocator.aligned_alloc(alignment, size),
-                            size);
+    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_ALIGNED_ALLOC, size, FROM_MEMALIGN(alignment),
+                            allocator.aligned_alloc(alignment, size));
 }
 
 EXPORT void *memalign(size_t alignment, size_t size)
 {
-    struct call call = THIS_CALL;
-    struct lane *lane = lane_enter(call);
-    return track_allocation(lane, call, FUNCTION_MEMALIGN, allocator.memalign(alignment, size), size);
+    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_MEMALIGN, size, FROM_MEMALIGN(alignment),
+                            allocator.memalign(alignment, size));
 }
 
 EXPORT void *valloc(size_t size)
 {
-    struct call call = THIS_CALL;
-    struct lane *lane = lane_enter(call);
-    return track_allocation(lane, call, FUNCTION_VALLOC, allocator.valloc(size), size);
+    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_VALLOC, size, FROM_MEMALIGN(page_size),
+                            allocator.valloc(size));
 }
 
 EXPORT void *pvalloc(size_t size)

@@ -56,7 +56,9 @@ HOT_INLINE void *serve_new(struct call call, enum ledger_function function, size
         void *block =
             size > PTRDIFF_MAX
                 ? NULL
-                : TRACK_ALLOCATION(call, function, size, is_aligned_form(function) ? FROM_OTHER : FROM_MALLOC,
+                : TRACK_ALLOCATION(call, function, size,
+                                   is_aligned_form(function) ? FROM_MEMALIGN(greater(second, sizeof(void *)))
+                                                             : FROM_MALLOC,
                                    allocate(function, size, second));
         if (likely(block))
             return block;

@@ -10,27 +10,25 @@
 #include "runtime/process/signals.h"
 #include "runtime/resident/untouched.h"
 
-enum block_source {
-    /* The plain functions of the program's allocator, which can be asked for another block like it. */
-    FROM_MALLOC,
-    FROM_CALLOC,
-    FROM_OTHER,
-};
+#define FROM_MALLOC ((struct block_form){ 1, false })
+#define FROM_CALLOC ((struct block_form){ 1, true })
+#define FROM_MEMALIGN(alignment) ((struct block_form){ alignment, false })
+#define FROM_OTHER ((struct block_form){ 0, false })
 
 /* For a stack's first blocks, and all of them in the modes that watch each. Returns the block to use. */
 void *track_attentively(struct lane *lane, struct site site, void *block, size_t size,
-                        enum block_source source);
+                        struct block_form form);
 
 HOT_INLINE void *track_allocation_at(struct lane *lane, struct call call, enum ledger_function function,
-                                     struct site site, void *block, size_t size, enum block_source source)
+                                     struct site site, void *block, size_t size, struct block_form form)
 {
     site = site_finish(lane, call, function, site);
     if (unlikely(!block)) {
         bad_call_check_size(lane, call, function, size);
     } else if (account_needs_attention(lane, site)) {
-        block = track_attentively(lane, site, block, size, source);
+        block = track_attentively(lane, site, block, size, form);
     } else {
-        if (source != FROM_CALLOC)
+        if (!form.is_zeroed)
             scrub_block(site.row, block, size);
         account_plainly(lane, site, (uintptr_t)block, size);
     }
@@ -48,11 +46,11 @@ static inline void *track_allocation(struct lane *lane, struct call call, enum l
 }
 
 /* `allocate` is the expression that allocates the block. It runs while the site's entry is fetched. */
-#define TRACK_ALLOCATION(call, function, size, source, allocate)                                             \
-    ({                                                                                                       \
-        struct lane *lane = lane_enter(call);                                                                \
-        struct site site = likely(lane) ? site_begin(lane, call, function) : (struct site){ 0 };             \
-        likely(lane) ? track_allocation_at(lane, call, function, site, allocate, size, source) : (allocate); \
+#define TRACK_ALLOCATION(call, function, size, form, allocate)                                             \
+    ({                                                                                                     \
+        struct lane *lane = lane_enter(call);                                                              \
+        struct site site = likely(lane) ? site_begin(lane, call, function) : (struct site){ 0 };           \
+        likely(lane) ? track_allocation_at(lane, call, function, site, allocate, size, form) : (allocate); \
     })
 
 HOT_INLINE bool track_holds_back(uint64_t slot, uintptr_t address, size_t size)

@@ -11,12 +11,12 @@ static const struct allocator_kind glibc = {
     .spacing = 32, .has_chunks = true, .frees_any_block = true, .is_fully_hooked = true
 };
 
-#define REPLACEMENT .spacing = 8, .calls_itself = true, .may_fill_blocks = true
+#define REPLACEMENT .spacing = 8, .calls_itself = true
 #define KNOWN REPLACEMENT, .has_own_library = true, .frees_any_block = true
 
 /* The last one matches any library. */
 static const struct allocator_kind replacements[] = {
-    { "libjemalloc", KNOWN, .is_fully_hooked = true },
+    { "libjemalloc", "MALLOC_CONF=", KNOWN, .is_fully_hooked = true },
     { "libtcmalloc", KNOWN },
     { "libmimalloc", KNOWN },
     { "", REPLACEMENT },

@@ -8,13 +8,13 @@
 
 /* What the runtime may assume of an allocator. To support another, add its row in allocator.c. */
 struct allocator_kind {
-    const char *library;  /* How its file's name starts. */
-    size_t spacing;       /* No two blocks start closer together. */
-    bool has_chunks;      /* glibc's: a size before each block, arenas, and the break. */
-    bool has_own_library; /* All of that library's data and mappings are the allocator's. */
-    bool calls_itself;    /* One entry point may call another through our hooks. */
+    const char *library;      /* How its file's name starts. */
+    const char *fill_setting; /* The variable by which it may be told to fill new blocks, or NULL. */
+    size_t spacing;           /* No two blocks start closer together. */
+    bool has_chunks;          /* glibc's: a size before each block, arenas, and the break. */
+    bool has_own_library;     /* All of that library's data and mappings are the allocator's. */
+    bool calls_itself;        /* One entry point may call another through our hooks. */
     bool frees_any_block; /* Plain free takes blocks from all its entry points, so we may free one later. */
-    bool may_fill_blocks; /* By a setting that we cannot read, so new contents must stay. */
     bool is_fully_hooked; /* We know all of its entry points. */
 };
 

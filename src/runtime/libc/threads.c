@@ -28,7 +28,7 @@ static struct thread *listed;
 static struct thread *spare;
 static pthread_key_t ending_key;
 static size_t storage_size;
-static size_t main_signal_stack_size;
+static bool saves_space;
 static _Atomic bool has_supplied_stacks;
 static struct range allocator_storage; /* As offsets from a descriptor. */
 
@@ -189,7 +189,7 @@ void threads_start(struct thread_listener listener, bool saves_address_space)
     getrlimit(RLIMIT_STACK, &limit);
     uintptr_t end = (uintptr_t)libc_initial_stack();
     current->stack = (struct range){ end - lesser(limit.rlim_cur, MAIN_STACK_GAP), end };
-    main_signal_stack_size = saves_address_space ? SIGNAL_STACK_SIZE : MAIN_SIGNAL_STACK_SIZE;
+    saves_space = saves_address_space;
     current->is_main = current->owns_stack = true;
     thread_use_signal_stack();
 }
@@ -294,7 +294,7 @@ void thread_discard(struct thread *prepared)
 
 static size_t signal_stack_size(const struct thread *thread)
 {
-    return thread->is_main ? main_signal_stack_size : SIGNAL_STACK_SIZE;
+    return thread->is_main && !saves_space ? MAIN_SIGNAL_STACK_SIZE : SIGNAL_STACK_SIZE;
 }
 
 static void install_signal_stack(void)
@@ -307,7 +307,8 @@ static void install_signal_stack(void)
 void thread_use_signal_stack(void)
 {
     stack_t stack;
-    if (!current || syscall(SYS_sigaltstack, NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
+    if (!current || (saves_space && !current->is_main) || syscall(SYS_sigaltstack, NULL, &stack) != 0 ||
+        !(stack.ss_flags & SS_DISABLE))
         return;
     if (!current->signal_stack)
         current->signal_stack = pages_take(signal_stack_size(current));

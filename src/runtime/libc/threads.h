@@ -43,9 +43,10 @@ struct thread_listener {
     void (*started)(void);
     void (*ending)(void);              /* On the thread, which may yet allocate. */
     void (*gone)(struct lane *lane);   /* On another. */
-    bool (*scrub)(struct range stack); /* Clears the pointers in dead frames. */
+    void (*scrub)(struct range stack); /* Clears the pointers in dead frames. */
 };
 
+/* With `saves_address_space`, only the main thread gets a signal stack of ours. */
 void threads_start(struct thread_listener listener, bool saves_address_space);
 void threads_reset(void);
 

@@ -95,7 +95,8 @@ static uint64_t deadline_of(const struct wait *wait)
         return wait->interrupted_at + nanoseconds(left->tv_sec, left->tv_usec * MICROSECOND);
     }
     const struct timespec *span = (const struct timespec *)*timeout;
-    bool is_overwritten = wait->form == TIMEOUT_SLEEP && timeout[1] == timeout[0];
+    bool is_overwritten =
+        wait->form == TIMEOUT_UPDATED_TIMESPEC || (wait->form == TIMEOUT_SLEEP && timeout[1] == timeout[0]);
     return (is_overwritten ? wait->interrupted_at : wait->began) + nanoseconds(span->tv_sec, span->tv_nsec);
 }
 
@@ -153,13 +154,19 @@ static bool await_socket(const struct wait *wait)
     return ready > 0;
 }
 
-static bool is_unfinished(const struct wait *wait)
+bool wait_cut_stream_short(const struct wait *wait)
 {
-    int type = SOCK_STREAM;
-    if (!wait->is_whole_transfer || wait->kernel_result <= 0 || wait->kernel_result >= wait->arguments[2])
+    if (likely(wait->kernel_result <= 0))
         return false;
+    KEEP_ERRNO;
+    int type = SOCK_STREAM;
     read_option(wait->arguments[0], SO_TYPE, &type, sizeof type);
     return type == SOCK_STREAM;
+}
+
+static bool is_unfinished(const struct wait *wait)
+{
+    return wait->is_whole_transfer && wait->kernel_result < wait->arguments[2] && wait_cut_stream_short(wait);
 }
 
 static long resume_transfer(struct wait *wait, long result, int error_before)

@@ -16,8 +16,10 @@ enum timeout_form {
     TIMEOUT_NONE, /* Or an absolute one. */
     TIMEOUT_MILLISECONDS,
     TIMEOUT_TIMESPEC,
-    TIMEOUT_SLEEP,   /* A timespec, followed by one that gets what is left. */
-    TIMEOUT_TIMEVAL, /* That gets what is left. */
+    TIMEOUT_SLEEP, /* A timespec, followed by one that gets what is left. */
+    /* These two get what is left. */
+    TIMEOUT_UPDATED_TIMESPEC,
+    TIMEOUT_TIMEVAL,
     /* These have the socket's own, and a descriptor as the first argument. */
     TIMEOUT_RECEIVE,
     TIMEOUT_SEND,
@@ -40,6 +42,8 @@ struct wait {
 void waits_start(void);
 /* Makes the call. Only the members above `seal` need be set. */
 long wait_through(struct wait *wait);
+/* Afterwards: whether a scan may have ended a transfer on a stream before all was moved. */
+bool wait_cut_stream_short(const struct wait *wait);
 
 uint64_t waits_now(void);
 /* From the handler. False if no hook is going to deal with the interruption. */

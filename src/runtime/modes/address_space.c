@@ -48,14 +48,23 @@ static size_t limit_of(int resource)
     return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
+static size_t reserved_size(void)
+{
+    LOCK_TABLES;
+    size_t size = 0;
+    const struct range *owned;
+    for (size_t i = 0; i < pages_owned(&owned); i++)
+        size += owned[i].end - owned[i].start;
+    return size;
+}
+
 /* Programs also try sizes that they could never have. `used` is 0 if it could not be read. */
 static bool is_our_fault(int resource, size_t used, size_t wanted)
 {
     size_t limit = limit_of(resource);
     if (limit == RLIM_INFINITY || wanted > limit)
         return false;
-    return !used ||
-           (used + wanted + ALLOCATOR_MARGIN > limit && used + wanted <= limit + block_map_reserved());
+    return !used || (used + wanted + ALLOCATOR_MARGIN > limit && used + wanted <= limit + reserved_size());
 }
 
 static bool map_is_in_use(void)
@@ -68,6 +77,15 @@ static bool map_is_in_use(void)
     return false;
 }
 
+static void unmap_tables(void)
+{
+    LOCK_TABLES;
+    block_map_unmap();
+    for (const struct thread *thread = threads_list(); thread; thread = thread->next)
+        if (thread->lane && !thread->lane->entered)
+            lane_unmap(thread->lane);
+}
+
 static void give_back_map(void)
 {
     runtime_stop(TROUBLE_GAVE_WAY);
@@ -76,7 +94,7 @@ static void give_back_map(void)
     for (int round = 0; round < PATIENCE; round++) {
         sleep_briefly(MILLISECOND);
         if (!map_is_in_use()) {
-            block_map_unmap();
+            unmap_tables();
             break;
         }
     }

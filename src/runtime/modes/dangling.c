@@ -35,16 +35,23 @@ static bool is_within_budget(void)
     return true;
 }
 
-void *dangling_exchange(void *block, size_t size, bool zeroed)
+static void *allocate_like(struct block_form form, size_t size)
 {
-    if (!exchanges || !block_map_was_block((uintptr_t)block) || !is_within_budget())
+    if (form.is_zeroed)
+        return allocator.calloc(1, size);
+    return form.alignment > 1 ? allocator.memalign(form.alignment, greater(size, 1))
+                              : allocator.malloc(greater(size, 1));
+}
+
+void *dangling_exchange(void *block, size_t size, struct block_form form)
+{
+    if (!exchanges || !form.alignment || !block_map_was_block((uintptr_t)block) || !is_within_budget())
         return block;
     KEEP_ERRNO;
     void *decoys[MOST_DECOYS];
     size_t count = 0;
-    while (count < MOST_DECOYS && size <= DECOY_BYTES / (count + 1) &&
-           block_map_was_block((uintptr_t)block)) {
-        void *other = zeroed ? allocator.calloc(1, size) : allocator.malloc(greater(size, 1));
+    while (count < MOST_DECOYS && size * count <= DECOY_BYTES && block_map_was_block((uintptr_t)block)) {
+        void *other = allocate_like(form, size);
         if (!other)
             break;
         decoys[count++] = block;

@@ -13,8 +13,14 @@
 /* Without `holds_freed` only new blocks get that care, as when a quarantine holds the freed ones. */
 void dangling_start(bool holds_freed);
 
-/* Returns the block to use in place of one from malloc or, if `zeroed`, from calloc. */
-void *dangling_exchange(void *block, size_t size, bool zeroed);
+/* How to get another block like one that a hook has got. */
+struct block_form {
+    size_t alignment; /* 1 for malloc's own; 0 if there is no way, as for an allocator's extensions. */
+    bool is_zeroed;
+};
+
+/* Returns the block to use. */
+void *dangling_exchange(void *block, size_t size, struct block_form form);
 
 /* False if the caller is to free the block itself. */
 bool dangling_hold(uintptr_t address, size_t size);

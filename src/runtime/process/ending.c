@@ -37,7 +37,7 @@ static int finish(int status, int signal, enum scan_ending ending, struct origin
 _Noreturn static void exit_now(int status)
 {
     for (;;)
-        syscall(SYS_exit_group, status);
+        NEXT(syscall)(SYS_exit_group, status);
 }
 
 /* The program called `function`, or else a hook with this stack pointer. */

@@ -2,13 +2,13 @@
 
 #include "runtime/core/debug.h"
 #include "runtime/core/pages.h"
+#include "runtime/heap/disguised.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/libc/places.h"
 #include "runtime/memory/guard.h"
 #include "runtime/memory/mappings.h"
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/devices.h"
-#include "runtime/scan/disguised.h"
 #include "runtime/scan/explain.h"
 #include "runtime/scan/findings.h"
 #include "runtime/scan/interior.h"
@@ -263,12 +263,16 @@ HOT_INLINE void read_plain_pointers(void)
     }
 }
 
-static void follow_disguised(uintptr_t pointer, uintptr_t source)
+static void follow_disguised(uintptr_t pointer, uintptr_t source, bool is_tagged)
 {
+    /* Only close to the start, or random data would cast doubt on every large leak. */
+    enum { MEMBER_REACH = 256 };
     struct block block;
     if (marker.has_pools && blocks_find_in_pool(pointer, &block) && block.start == pointer)
         follow_into_pool(pointer, source);
-    else if (block_map_find(pointer, &block))
+    else if (block_map_find(pointer, &block) ||
+             (is_tagged && pointer >> 32 && block_map_preceding(pointer, MEMBER_REACH, &block) &&
+              pointer - block.start < block.size))
         follow(&block, pointer, source);
 }
 
@@ -296,7 +300,7 @@ static void read_disguised_pointers(void)
 #pragma GCC unroll 16
         for (size_t i = 0; i < DISGUISES; i++)
             if (unlikely(readings[i] - lowest < span))
-                follow_disguised(readings[i], at);
+                follow_disguised(readings[i], at, i < TAGGED_DISGUISES && word >> 47);
     }
 }
 

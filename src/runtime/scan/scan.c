@@ -72,16 +72,20 @@ static void note_resident(const char *line, void *unused)
         ledger.header->final_resident = text_take_number(&kibibytes, 10) << 10;
 }
 
-/* The process is ending, so the kernel is about to close them all. */
+/* The process is ending, so the kernel is about to close them all. The standard streams go first, since
+ * another is more likely to be in an epoll set, whose data would go with it. */
 static void free_descriptors(void)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return;
-    limit.rlim_cur = lesser(limit.rlim_cur + DESCRIPTORS_NEEDED, limit.rlim_max);
+    rlim_t gained = lesser(DESCRIPTORS_NEEDED, limit.rlim_max - limit.rlim_cur);
+    limit.rlim_cur += gained;
     setrlimit(RLIMIT_NOFILE, &limit);
-    for (rlim_t i = 1; i <= lesser(DESCRIPTORS_NEEDED, limit.rlim_cur); i++)
+    for (rlim_t i = 1; i <= gained; i++)
         kernel_close((int)(limit.rlim_cur - i));
+    for (rlim_t i = 0; i < DESCRIPTORS_NEEDED - gained; i++)
+        kernel_close((int)i);
 }
 
 /* Under `run`, a forked child answers for what it allocated. Scanning a large parent's heap for nothing would

@@ -121,11 +121,15 @@ static enum frame_kind compile(const struct module *module, uintptr_t address, s
     return follows_call(address) ? FRAME_GUESSED : FRAME_DEAD_END;
 }
 
+static bool is_signal_return(uintptr_t address)
+{
+    return address_is_readable(address) && address_is_readable(address + ARCH_SIGNAL_RETURN_SIZE - 1) &&
+           arch_is_signal_return((const void *)address);
+}
+
 bool frame_is_bare_trampoline(uintptr_t address)
 {
-    return ARCH_TRAMPOLINE_SIZE > 0 && address_is_readable(address) &&
-           address_is_readable(address + ARCH_TRAMPOLINE_SIZE - 1) &&
-           arch_is_bare_trampoline((const void *)address);
+    return ARCH_HAS_BARE_TRAMPOLINE && is_signal_return(address);
 }
 
 /* The entry that holds `key` for this module (any, if 0), or the empty one where it would go. */
@@ -224,7 +228,8 @@ bool frame_pointer_is_plausible(struct readable *readable, uintptr_t stack_point
                            ? range_has(readable->stack, return_slot)
                            : address_is_readable(frame_pointer) && address_is_readable(return_slot);
     uintptr_t caller = is_readable ? arch_code_address(word_at(return_slot)) : 0;
-    return caller && (probe(frame_table, caller, caller, 0)->address == caller || follows_call(caller));
+    return caller && (probe(frame_table, caller, caller, 0)->address == caller || follows_call(caller) ||
+                      is_signal_return(caller));
 }
 
 void frames_forget_generated(struct range code)

@@ -1,6 +1,7 @@
 /* Loses 1001 bytes, holds 2002 in a local variable, and then ends in one of many ways. */
 #include "scenario.h"
 
+#include <dlfcn.h>
 #include <assert.h>
 #include <pthread.h>
 #include <signal.h>
@@ -16,7 +17,14 @@
 SCENARIO(by_exit) { exit(3); }
 SCENARIO(by_underscore_exit) { _exit(4); }
 SCENARIO(by_quick_exit) { quick_exit(5); }
-SCENARIO(by_system_call) { syscall(SYS_exit_group, 6); }
+SCENARIO(by_libcs_syscall) { syscall(SYS_exit_group, 6); }
+
+/* libc's own function, past any hook. */
+SCENARIO(by_system_call)
+{
+    long (*direct)(long, ...) = (long (*)(long, ...))dlsym(dlopen("libc.so.6", RTLD_NOW | RTLD_NOLOAD), "syscall");
+    direct(SYS_exit_group, 6);
+}
 SCENARIO(by_abort) { abort(); }
 SCENARIO(by_assertion) { assert(!program_path); }
 SCENARIO(by_crash) { *(volatile int *)sink = 1; }

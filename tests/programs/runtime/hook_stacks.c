@@ -97,7 +97,7 @@ static void *call_on_painted_stack(void *unused)
     for (size_t i = 0; i < STACK; i++)
         if (own[i] != PAINT)
             stack[i] = own[i];
-    syscall(SYS_exit_group, 0);
+    _exit(0);
     return unused;
 }
 
@@ -118,7 +118,7 @@ int main(int count, char **names)
             CHECK(!pthread_create(&thread, NULL, function ? call_on_painted_stack : do_nothing, NULL));
             /* For the calls that wait for ever. */
             if (strstr(" pause sigsuspend sigwaitinfo ", name) && !usleep(50000))
-                syscall(SYS_exit_group, 0);
+                kill(getpid(), SIGKILL);
             pthread_join(thread, NULL);
             _exit(0);
         }

@@ -1,6 +1,7 @@
 /* Programs that live close to a limit on their address space, or that lock their memory. */
 #include "scenario.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -39,6 +40,23 @@ SCENARIO(start_rest)
     pthread_attr_t attributes;
     CHECK(!pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, 110 * MIB));
     CHECK(!pthread_create(&thread, &attributes, (void *(*)(void *))(void *)pause, NULL));
+}
+
+static void *allocate_and_stay(void *unused)
+{
+    free(sink = malloc(10));
+    pause();
+    return unused;
+}
+
+SCENARIO(start_many)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    CHECK(mallopt(M_ARENA_MAX, 1) && !pthread_attr_init(&attributes) &&
+          !pthread_attr_setstacksize(&attributes, 256 << 10));
+    for (int i = 0; i < 900; i++)
+        CHECK(!pthread_create(&thread, &attributes, allocate_and_stay, NULL) && !usleep(200));
 }
 
 SCENARIO(keep_busy)

@@ -324,6 +324,30 @@ SCENARIO(stale_late_in_medium_block) { renew_holder(3000, 3000), scrub(); }
 SCENARIO(stale_late_far_into_block) { renew_holder(300000, 300), scrub(); }
 SCENARIO(behind_trusted_buffer) { renew_holder(100000, 4010), scrub(); }
 
+KEEP static void recycle_disguised(size_t offset, uintptr_t tag)
+{
+    for (int round = 0; round <= 100; round++) {
+        char *holder = global = malloc(4000);
+        if (round == 99)
+            disguise(holder + offset, tag, 0);
+        if (round < 100)
+            free(holder);
+    }
+}
+
+SCENARIO(stale_and_tagged) { recycle_disguised(800, (uintptr_t)5 << 48), scrub(); }
+SCENARIO(stale_and_unaligned) { recycle_disguised(803, 0), scrub(); }
+
+SCENARIO(stale_dangling_at_aligned_block)
+{
+    free(global = aligned_alloc(64, SIZE));
+    sink = aligned_alloc(64, SIZE);
+    sink = NULL;
+    scrub();
+}
+
+SCENARIO(tagged_into_middle) { disguise((void *)&global, (uintptr_t)5 << 48, 0), global += 48, scrub(); }
+
 SCENARIO(stale_in_grown_block)
 {
     global = malloc(2000);

@@ -12,6 +12,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <threads.h>
 #include <time.h>
 
@@ -47,22 +48,28 @@ static int times_out_on_semaphore(void)
     return FAILS_WITH(sem_timedwait(&never, &end), ETIMEDOUT);
 }
 
-static int ends[2];
-
-static void *drain_slowly(void *unused)
+static void *drain_slowly(void *file)
 {
     static char bytes[LARGE];
     usleep(MILLISECONDS * 1000);
-    CHECK(recv(ends[1], bytes, LARGE, MSG_WAITALL) == LARGE);
-    return unused;
+    struct iovec parts[] = { { bytes, 10 }, { bytes + 10, LARGE / 2 - 10 } };
+    CHECK(recv((int)(long)file, bytes, LARGE / 2, MSG_WAITALL) == LARGE / 2);
+    CHECK(recvmsg((int)(long)file, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 2 }, MSG_WAITALL) == LARGE / 2);
+    return NULL;
 }
 
-static int writes_all(void)
+static int writes_all(long form)
 {
     static char bytes[LARGE];
+    struct iovec parts[] = { { bytes, 10 }, { bytes, LARGE / 2 - 10 }, { bytes, LARGE / 2 } };
+    int ends[2];
     pthread_t reader;
-    CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && !pthread_create(&reader, NULL, drain_slowly, NULL));
-    return write(ends[0], bytes, LARGE) == LARGE && !pthread_join(reader, NULL);
+    CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) &&
+          !pthread_create(&reader, NULL, drain_slowly, (void *)(long)ends[1]));
+    long written = form == 0   ? write(*ends, bytes, LARGE)
+                   : form == 1 ? writev(*ends, parts, 3)
+                               : sendmsg(*ends, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 3 }, 0);
+    return written == LARGE && !pthread_join(reader, NULL);
 }
 
 static int ends_as_alone(long way)
@@ -91,11 +98,13 @@ static int ends_as_alone(long way)
     case 14: return FAILS_WITH(read(quiet_socket(SO_RCVTIMEO), &word, 1), EAGAIN);
     case 15: return FAILS_WITH(send(quiet_socket(SO_SNDTIMEO), &word, 1, 0), EAGAIN);
     case 16: return times_out_on_semaphore();
-    default: return writes_all();
+    case 17: return syscall(SYS_ppoll, NULL, 0, &span, NULL, 8) == 0;
+    case 18: return syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, SPAN, NULL) == 0;
+    default: return writes_all(way - 19);
     }
 }
 
-enum { WAYS = 18 };
+enum { WAYS = 22 };
 static atomic_int unfinished = WAYS;
 
 static void *wait_once(void *way)

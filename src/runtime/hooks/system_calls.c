@@ -1,17 +1,20 @@
-/* The two ways to turn seccomp on. Their arguments are integers, which travel alike whether variadic or not.
- */
-#include "runtime/process/sandbox.h"
+/* prctl and syscall, by which a program may turn seccomp on, wait, fork, kill or exit unseen by other hooks.
+ * Their arguments are integers, which travel alike whether variadic or not. */
 #include "ledger/message.h"
 #include "runtime/core/pages.h"
 #include "runtime/core/state.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/loader/linking.h"
 #include "runtime/process/children.h"
+#include "runtime/process/ending.h"
+#include "runtime/process/sandbox.h"
 
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/syscall.h>
+
+enum { PIDFD_SEND_SIGNAL = 424 }; /* Older headers lack it. */
 
 typedef long any_call(long, long, long, long, long, long, long);
 
@@ -65,6 +68,10 @@ long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
     else if (unlikely(number == SYS_prctl))
         before_prctl(a, b, c);
     any_call *next = NEXT_NAMED("syscall");
+    if (unlikely(number == SYS_exit_group))
+        ending_by_exit((int)a, THIS_CALL);
+    else if (unlikely(number == PIDFD_SEND_SIGNAL))
+        hooks_announce_kill_by_descriptor((int)a, (int)b);
     if (hooks_system_call_may_wait(number))
         return hooks_wait_in_system_call(next, number, a, b, c, d, e, f);
     if (unlikely(makes_copy(number, a)))

@@ -1,11 +1,11 @@
 /* Pointers that do not look like one: with a tag or a counter in their spare bits, boxed in a NaN, or at an
  * odd offset in a packed record. Looking for them is slow, so it is done only before a block is called lost.
- * Since any data may resemble one, only those to a block's start count. */
+ * Since any data may resemble one, only those to a block's start hold it for sure. */
 #pragma once
 
 #include "runtime/core/support.h"
 
-enum { DISGUISES = 10 };
+enum { DISGUISES = 10, TAGGED_DISGUISES = 2 /* The first ones. */ };
 
 /* The addresses that the word at `source` may stand for, besides its own value. `next` is the word after it.
  */
@@ -15,7 +15,7 @@ HOT_INLINE void disguised_readings(uintptr_t word, uintptr_t next, uintptr_t rea
     /* JavaScript engines and LuaJIT keep 47 bits of an address. */
     uintptr_t short_form = word & (UINTPTR_MAX >> (TAG_BITS + 1));
     uintptr_t long_form = word & (UINTPTR_MAX >> TAG_BITS);
-    readings[0] = short_form != word ? align_down(short_form, LOW_TAG_UNIT) : 0;
+    readings[0] = align_down(short_form, LOW_TAG_UNIT) != word ? align_down(short_form, LOW_TAG_UNIT) : 0;
     readings[1] = long_form != word ? align_down(long_form, LOW_TAG_UNIT) : 0;
     readings[2] = word >> TAG_BITS;
 #pragma GCC unroll 8
