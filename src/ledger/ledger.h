@@ -84,8 +84,9 @@ struct ledger_header {
     _Atomic uint64_t used; /* Where the log ends. */
 
     _Atomic uint64_t peak_epoch;
-    int64_t rough_heap; /* Less what each thread has pending: see runtime/heap/peak.h. */
-    int64_t peak;       /* The rows say whose it was, but threads change them while an epoch starts. */
+    int64_t rough_heap;      /* Less what each thread has pending: see runtime/heap/peak.h. */
+    int64_t peak;            /* The rows say whose it was, but threads change them while an epoch starts. */
+    _Atomic int64_t highest; /* Of rough_heap, since the supervisor last set this to 0. */
     uint64_t peak_time;
     uint64_t peak_error;
     uint64_t peak_resident;

@@ -140,6 +140,8 @@ void peak_settle(struct peak_share *share, size_t freed)
     share->restarts = heap.restarts_done;
     share->pending = 0;
     grant(share, 0);
+    if (heap.total > atomic_load_explicit(&ledger.header->highest, memory_order_relaxed))
+        atomic_store_explicit(&ledger.header->highest, heap.total, memory_order_relaxed);
     if (!heap.threaded && share->may_have_credit)
         settle_alone(share, freed);
     else
