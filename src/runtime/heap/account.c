@@ -56,7 +56,7 @@ struct counted_block account_take(struct lane *lane, struct call call, enum ledg
 
 void account_put_back(struct lane *lane, const struct counted_block *block)
 {
-    block_map_store(block->address, block->slot);
+    block_map_put(block->address, block->size, block->slot % ((uint64_t)1 << SLOT_SIZE_SHIFT));
     MODES_CALL(put_back, lane, block);
 }
 
@@ -107,20 +107,26 @@ __attribute__((noinline)) static bool release_any(struct lane *lane, struct call
 bool account_release_slowly(struct lane *lane, struct call call, enum ledger_function function,
                             uintptr_t address)
 {
-    /* Mostly it is a plain block of another thread's, from a context that this one has freed before. */
+    /* Mostly it is a plain block all the same: a large one, or one of another thread's, from a context that
+     * this thread has freed before. */
     uint64_t *slot = block_map_slot(address);
     uint64_t value = slot ? *slot : 0;
     uint64_t lane_bits = (uint64_t)(SLOT_LANE_LIMIT - 1) << SLOT_LANE_SHIFT;
     uint64_t as_own = (value & ~lane_bits) | (lane->ownership & lane_bits);
-    struct lane_debit debit = lane->debits[slot_context(value) % LANE_DEBITS];
-    if (unlikely(!slot || !debit.row || debit.row->frees < FIRST_CALLS ||
-                 debit.context != slot_context(value) || !account_is_plain(lane, as_own, function, address)))
+    size_t size = value >> SLOT_SIZE_SHIFT;
+    if (unlikely(!slot || size == SLOT_HUGE || !account_is_plain(lane, as_own, function, address)))
         return release_any(lane, call, function, address);
-    size_t size = block_map_size(address, value);
+    struct lane_debit debit = lane->debits[slot_context(value) % LANE_DEBITS];
+    struct ledger_row *row = value == as_own                        ? ledger_row_at(slot_context(value))
+                             : debit.context == slot_context(value) ? debit.row
+                                                                    : NULL;
+    if (unlikely(!row || row->frees < FIRST_CALLS))
+        return release_any(lane, call, function, address);
     *slot = value - SLOT_LIVE;
     PROBE(free, address, size);
     if (likely(window_counts(value)))
         peak_free(&lane->peak, size);
-    row_count_free(debit.row, size);
+    row_count_free(row, size);
+    row->temporary += value == as_own && address == lane->last_block;
     return true;
 }

@@ -108,11 +108,11 @@ struct ledger_row *account_row_for_free(struct lane *lane, uint64_t slot);
 bool account_release_slowly(struct lane *lane, struct call call, enum ledger_function function,
                             uintptr_t address);
 
-/* Takes a block that needs no care out of the map. Returns its slot, or 0 for any other. */
+/* Takes a small block that needs no care out of the map. Returns its slot, or 0 for any other. */
 HOT_INLINE uint64_t account_take_plain(const struct lane *lane, enum ledger_function function,
                                        uintptr_t address)
 {
-    uint64_t *slot = block_map_slot(address);
+    uint64_t *slot = block_map_small_slot(address);
     uint64_t value = likely(slot) ? *slot : 0;
     if (unlikely(!account_is_plain(lane, value, function, address)))
         return 0;

@@ -24,7 +24,7 @@ static size_t plane_count(void)
 static size_t shadow_size(void)
 {
     return sizeof(struct shadow) + HUGE_PAGE +
-           (plane_count() * PLANE_SLOTS + block_map.notes) * sizeof(uint64_t);
+           (block_map.cells + CELL_WORDS + block_map.notes) * sizeof(uint64_t);
 }
 
 void block_map_close(void)
@@ -49,7 +49,8 @@ void block_map_start(size_t spacing, bool with_notes, uintptr_t first_break)
 {
     block_map.plane_bits = spacing >= GRANULE ? 0 : GRANULE - PLANE_STEP;
     block_map.misplaced_bits = spacing >= GRANULE ? 15 : 7;
-    block_map.notes = with_notes ? plane_count() * PLANE_SLOTS : 0;
+    block_map.cells = plane_count() * PLANE_SLOTS;
+    block_map.notes = with_notes ? block_map.cells + CELL_WORDS : 0;
     lowest_possible = first_break;
 }
 
@@ -110,7 +111,8 @@ void block_map_use_page(struct shadow *shadow, size_t page)
     enum { GROUP = HUGE_PAGE / (SLOTS_PER_PAGE * sizeof(uint64_t)) };
     /* A heap that has filled one huge page's worth of shadow will most likely fill the next. */
     const uint8_t *group = &shadow->used[align_down(page, GROUP)];
-    if (page % GROUP < GROUP / 64 && page >= GROUP && !memchr(group, true, GROUP)) {
+    if (page % GROUP < GROUP / 64 && page >= GROUP && page < block_map.cells / SLOTS_PER_PAGE &&
+        !memchr(group, true, GROUP)) {
         size_t used_before = 0;
         for (const uint8_t *flag = group - GROUP; flag < group; flag++)
             used_before += *flag;
@@ -131,20 +133,47 @@ static void index_huge(uintptr_t address, size_t size)
     }
 }
 
-bool block_map_put_huge(uintptr_t address, size_t size, uint64_t label)
+bool block_map_put_large(uintptr_t address, size_t size, uint64_t label)
 {
-    if (address + size > covered_end && block_map_shadow(address, true))
+    struct shadow *shadow = block_map_shadow(address, true);
+    if (unlikely(!shadow))
+        return false;
+    if (unlikely(size >= SLOT_HUGE) && address + size > covered_end)
         cover_up_to(address + size);
-    if (block_map.indexes_huge)
+    if (unlikely(size >= SLOT_HUGE) && block_map.indexes_huge)
         index_huge(address, size);
-    return block_map_store(address + GRANULE, size << 3 | SLOT_SIZE) &&
-           block_map_store(address, label | (uint64_t)SLOT_HUGE << SLOT_SIZE_SHIFT);
+    /* A small block that once was here would be found first. */
+    size_t small = block_map_index(address);
+    if (shadow->used[small / SLOTS_PER_PAGE])
+        shadow->slots[small] = 0;
+    size_t index = block_map_cell_index(address);
+    if (unlikely(!shadow->used[index / SLOTS_PER_PAGE]))
+        block_map_use_page(shadow, index / SLOTS_PER_PAGE);
+    struct cell *cell = (struct cell *)&shadow->slots[index];
+    cell->size_and_offset = size * LARGE_BLOCK + address % LARGE_BLOCK;
+    atomic_signal_fence(memory_order_seq_cst);
+    cell->slot = label | lesser(size, SLOT_HUGE) << SLOT_SIZE_SHIFT;
+    return true;
 }
 
 size_t block_map_huge_size(uintptr_t address)
 {
-    const uint64_t *slot = block_map_slot(address + GRANULE);
-    return slot && slot_state(*slot) == SLOT_SIZE ? *slot >> 3 : 0;
+    const struct shadow *shadow = block_map_shadow(address, false);
+    return shadow ? ((const struct cell *)&shadow->slots[block_map_cell_index(address)])->size_and_offset /
+                        LARGE_BLOCK
+                  : 0;
+}
+
+/* The live large block that starts in the KiB of this address. */
+static inline bool describe_cell(struct shadow *shadow, uintptr_t address, struct block *block)
+{
+    size_t index = block_map_cell_index(address);
+    struct cell *cell = (struct cell *)&shadow->slots[index];
+    if (!shadow->used[index / SLOTS_PER_PAGE] || !slot_is_live(cell->slot))
+        return false;
+    *block = (struct block){ align_down(address, LARGE_BLOCK) + cell->size_and_offset % LARGE_BLOCK,
+                             cell->size_and_offset / LARGE_BLOCK, &cell->slot };
+    return true;
 }
 
 /* `position` is a granule's address plus the offset of a plane. */
@@ -154,7 +183,7 @@ static inline bool describe(uint64_t *slot, uintptr_t position, struct block *bl
     if (!slot_is_live(value))
         return false;
     uintptr_t start = position | (value & SLOT_ADDRESS_BIT);
-    *block = (struct block){ start, block_map_size(start, value), slot };
+    *block = (struct block){ start, value >> SLOT_SIZE_SHIFT, slot };
     return true;
 }
 
@@ -177,17 +206,37 @@ static bool preceding_in_page(uintptr_t address, uintptr_t position, uintptr_t f
     }
 }
 
+/* Looks back from `last` to `first`, which are in one page of the shadow. */
+static bool large_preceding_in_page(uintptr_t last, uintptr_t first, struct block *block)
+{
+    struct shadow *shadow = block_map_shadow(last, false);
+    if (!shadow || !shadow->used[block_map_cell_index(last) / SLOTS_PER_PAGE])
+        return false;
+    struct block large;
+    for (uintptr_t at = last;; at -= LARGE_BLOCK) {
+        if (describe_cell(shadow, at, &large) && large.start <= last && large.start >= first) {
+            *block = large;
+            return true;
+        }
+        if (align_down(at, LARGE_BLOCK) <= first)
+            return false;
+    }
+}
+
 bool block_map_preceding(uintptr_t address, size_t reach, struct block *block)
 {
     size_t step = block_map.plane_bits ? PLANE_STEP : GRANULE;
     uintptr_t first = align_down(address - lesser(reach, address), step);
-    for (uintptr_t position = align_down(address, step);;) {
-        uintptr_t page_first = greater(align_down(position, BYTES_PER_PAGE), first);
-        if (preceding_in_page(address, position, page_first, block))
+    for (uintptr_t last = address;;) {
+        uintptr_t page_first = greater(align_down(last, BYTES_PER_PAGE), first);
+        bool has_small = preceding_in_page(address, align_down(last, step), page_first, block);
+        if (has_small && last - block->start < block->size)
+            return true;
+        if (large_preceding_in_page(last, has_small ? block->start : page_first, block) || has_small)
             return true;
         if (page_first == first)
             return false;
-        position = page_first - step;
+        last = page_first - 1;
     }
 }
 
@@ -216,13 +265,18 @@ static void each_in_page(struct shadow *shadow, uintptr_t page, struct range ran
         planes[used] = &shadow->slots[index];
         offsets[used++] = plane * PLANE_STEP;
     }
-    for (size_t i = 0; used && i < SLOTS_PER_PAGE; i++) {
-        for (size_t plane = 0; plane < used; plane++) {
-            struct block block;
-            if (describe(&planes[plane][i], page + i * GRANULE + offsets[plane], &block) &&
-                range_has(range, block.start))
-                visit(&block, context);
-        }
+    bool has_large = shadow->used[block_map_cell_index(page) / SLOTS_PER_PAGE];
+    for (size_t first = 0; (used || has_large) && first < SLOTS_PER_PAGE; first += LARGE_BLOCK / GRANULE) {
+        struct block block;
+        for (size_t i = first; used && i < first + LARGE_BLOCK / GRANULE; i++)
+            for (size_t plane = 0; plane < used; plane++)
+                if (describe(&planes[plane][i], page + i * GRANULE + offsets[plane], &block) &&
+                    range_has(range, block.start))
+                    visit(&block, context);
+        /* A large block reaches past its KiB, so it is the last to start there. */
+        if (has_large && describe_cell(shadow, page + first * GRANULE, &block) &&
+            range_has(range, block.start))
+            visit(&block, context);
     }
 }
 
@@ -237,16 +291,23 @@ void block_map_each(struct range range, void (*visit)(const struct block *, void
     }
 }
 
+static bool page_is_used(struct shadow *shadow, uintptr_t page)
+{
+    for (size_t plane = 0; plane < plane_count(); plane++)
+        if (shadow->used[block_map_index(page + plane * PLANE_STEP) / SLOTS_PER_PAGE])
+            return true;
+    struct block block;
+    return large_preceding_in_page(page + BYTES_PER_PAGE - 1, page, &block);
+}
+
 bool block_map_is_used(struct range range)
 {
     for (size_t i = 0; i < region_count; i++) {
         uintptr_t end = lesser(region_starts[i] + REGION_SIZE, range.end);
         for (uintptr_t page = align_down(greater(region_starts[i], range.start), BYTES_PER_PAGE); page < end;
              page += BYTES_PER_PAGE)
-            for (size_t plane = 0; plane < plane_count(); plane++)
-                if (block_map_shadow(page, false)
-                        ->used[block_map_index(page + plane * PLANE_STEP) / SLOTS_PER_PAGE])
-                    return true;
+            if (page_is_used(block_map_shadow(page, false), page))
+                return true;
     }
     return false;
 }

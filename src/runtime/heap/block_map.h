@@ -1,8 +1,12 @@
-/* The block map: a shadow of the heap with one slot for each 32 bytes, found by address arithmetic.
+/* The block map says which block starts at an address. It is a shadow of the heap, found by arithmetic, in
+ * which only the pages that are written take memory. Each 64 MiB region of addresses has its own.
  *
- * glibc's blocks are never closer than that. For other allocators, address bits 3 and 4 choose one of four
- * planes; their size classes leave most pages of the other planes untouched. There is no lock: a slot has one
- * writer, the thread that owns the block at that moment. */
+ * A small block has a slot among those for each 32 bytes, which is as close as glibc's blocks get. For other
+ * allocators, address bits 3 and 4 choose one of four planes; their size classes leave most pages of the
+ * other planes untouched. A block of 1 KiB or more has a cell instead, one of which there is for each KiB. So
+ * small blocks cost a quarter of their size, and large ones less than 2%.
+ *
+ * There is no lock: a slot or a cell has one writer, the thread that owns the block at that moment. */
 #pragma once
 
 #include "runtime/heap/slot.h"
@@ -15,7 +19,14 @@ enum {
     PLANE_SLOTS = REGION_SIZE / GRANULE,
     SLOTS_PER_PAGE = 512,
     STRETCH = SLOT_HUGE + 1,
-    USED_FLAGS = 4 * PLANE_SLOTS / SLOTS_PER_PAGE,
+    LARGE_BLOCK = 1024,
+    CELL_WORDS = 2 * REGION_SIZE / LARGE_BLOCK,
+    USED_FLAGS = (4 * PLANE_SLOTS + CELL_WORDS) / SLOTS_PER_PAGE,
+};
+
+struct cell {
+    uint64_t slot;
+    uint64_t size_and_offset; /* The size times LARGE_BLOCK, plus where in its KiB the block starts. */
 };
 
 struct shadow {
@@ -23,7 +34,7 @@ struct shadow {
     /* With `indexes_huge`, for each stretch: the last huge block that reached over its start. */
     uintptr_t huge_starts[REGION_SIZE / STRETCH];
     uint8_t used[USED_FLAGS]; /* For each page of slots, so that the scan reads no others. */
-    uint64_t slots[];
+    uint64_t slots[];         /* The planes, then the cells, then as much again for notes. */
 };
 
 struct region {
@@ -37,6 +48,7 @@ struct block_map {
     uintptr_t lowest;         /* With `span`, covers all blocks. */
     uintptr_t span;
     size_t notes; /* How far after a slot the note of its block is, if a mode keeps notes. */
+    size_t cells; /* Where they begin among the slots. */
     bool indexes_huge;
     struct region regions[REGION_LIMIT];
 };
@@ -74,11 +86,30 @@ HOT_INLINE size_t block_map_index(uintptr_t address)
     return (address % REGION_SIZE) / GRANULE + (address & block_map.plane_bits) * (PLANE_SLOTS / 8);
 }
 
-/* Where a block at this address would be described, or NULL. */
-HOT_INLINE uint64_t *block_map_slot(uintptr_t address)
+/* Where a small block at this address would be described, or NULL. */
+HOT_INLINE uint64_t *block_map_small_slot(uintptr_t address)
 {
     struct shadow *shadow = block_map_shadow(address, false);
     return shadow ? &shadow->slots[block_map_index(address)] : NULL;
+}
+
+HOT_INLINE size_t block_map_cell_index(uintptr_t address)
+{
+    return block_map.cells + address % REGION_SIZE / LARGE_BLOCK * 2;
+}
+
+/* The slot of the last block at this address, live or freed. If there was none, it is an empty slot, one of a
+ * neighbour's, or NULL. */
+HOT_INLINE uint64_t *block_map_slot(uintptr_t address)
+{
+    struct shadow *shadow = block_map_shadow(address, false);
+    if (!shadow)
+        return NULL;
+    uint64_t *slot = &shadow->slots[block_map_index(address)];
+    if (likely(*slot))
+        return slot;
+    struct cell *cell = (struct cell *)&shadow->slots[block_map_cell_index(address)];
+    return (cell->size_and_offset ^ address) % LARGE_BLOCK ? slot : &cell->slot;
 }
 
 /* Whether the slot is about a block at exactly this address. */
@@ -96,28 +127,23 @@ static inline bool block_map_was_block(uintptr_t address)
 
 COLD void block_map_use_page(struct shadow *shadow, size_t page);
 
-HOT_INLINE bool block_map_store(uintptr_t address, uint64_t slot)
-{
-    struct shadow *shadow = block_map_shadow(address, true);
-    if (unlikely(!shadow))
-        return false;
-    size_t index = block_map_index(address);
-    if (unlikely(!shadow->used[index / SLOTS_PER_PAGE]))
-        block_map_use_page(shadow, index / SLOTS_PER_PAGE);
-    shadow->slots[index] = slot;
-    return true;
-}
-
-bool block_map_put_huge(uintptr_t address, size_t size, uint64_t label);
+bool block_map_put_large(uintptr_t address, size_t size, uint64_t label);
 size_t block_map_huge_size(uintptr_t address);
 
 /* `label` has all but the size and the address bit. False if no shadow could be mapped. */
 HOT_INLINE bool block_map_put(uintptr_t address, size_t size, uint64_t label)
 {
     label |= address & SLOT_ADDRESS_BIT;
-    if (unlikely(size >= SLOT_HUGE))
-        return block_map_put_huge(address, size, label);
-    return block_map_store(address, label | size << SLOT_SIZE_SHIFT);
+    if (unlikely(size >= LARGE_BLOCK))
+        return block_map_put_large(address, size, label);
+    struct shadow *shadow = block_map_shadow(address, true);
+    if (unlikely(!shadow))
+        return false;
+    size_t index = block_map_index(address);
+    if (unlikely(!shadow->used[index / SLOTS_PER_PAGE]))
+        block_map_use_page(shadow, index / SLOTS_PER_PAGE);
+    shadow->slots[index] = label | size << SLOT_SIZE_SHIFT;
+    return true;
 }
 
 HOT_INLINE size_t block_map_size(uintptr_t address, uint64_t slot)

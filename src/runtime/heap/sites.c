@@ -93,11 +93,13 @@ HOT_INLINE struct lane_entry *find_entry(const struct lane *lane, uint64_t key)
 static bool log_site(struct lane *lane, uint32_t context, enum ledger_function function)
 {
     struct walker *walker = &lane->walker;
-    const struct step *steps = walker->steps + 1;
-    size_t shared = lesser(walker->unchanged, lane->logged_depth);
-    while (shared < lesser(walker->depth, lane->logged_depth) && lane->logged[shared] == steps[shared].frame)
+    size_t excess = walker_excess(walker);
+    const struct step *steps = walker->steps + 1 + excess;
+    size_t depth = walker->depth - excess;
+    size_t shared = excess ? 0 : lesser(walker->unchanged, lane->logged_depth);
+    while (shared < lesser(depth, lane->logged_depth) && lane->logged[shared] == steps[shared].frame)
         shared++;
-    struct ledger_site *record = ledger_begin(sizeof *record + (walker->depth - shared) * sizeof(uint32_t));
+    struct ledger_site *record = ledger_begin(sizeof *record + (depth - shared) * sizeof(uint32_t));
     if (!record)
         return false;
     __builtin_prefetch((char *)record + 256, 1);
@@ -107,14 +109,15 @@ static bool log_site(struct lane *lane, uint32_t context, enum ledger_function f
     record->function = (uint8_t)function;
     record->is_vendors =
         unlikely(site_judge) && site_judge->claims(walker, context, ledger_function_is_gpu(function));
-    record->is_cut = walker->is_cut;
+    record->is_cut = walker->ends_early || excess;
     record->shared = (uint16_t)shared;
-    record->frame_count = (uint32_t)(walker->depth - shared);
+    record->frame_count = (uint32_t)(depth - shared);
     lane->logged_depth = shared;
-    for (size_t i = shared; i < walker->depth; i++)
+    for (size_t i = shared; i < depth; i++)
         record->frames[i - shared] = lane->logged[i] = steps[i].frame;
     ledger_commit(record, RECORD_SITE);
-    walker->unchanged = lane->logged_depth = walker->depth;
+    lane->logged_depth = depth;
+    walker->unchanged = excess ? 0 : depth;
     return true;
 }
 
@@ -155,7 +158,7 @@ struct site site_after_wrong_guess(struct lane *lane, struct call call, enum led
     const struct route *route = route_guess_again(&lane->routes, call, function);
     if (route)
         return route->site;
-    uint64_t key = site_key(lane, walker_walk(&lane->walker, call)->hash, function);
+    uint64_t key = site_key(lane, walker_walk(&lane->walker, call), function);
     if (likely(lane->entries))
         __builtin_prefetch(&lane->entries[key >> 32 >> lane->entry_shift]);
     return (struct site){ .label = key };

@@ -18,8 +18,6 @@ enum slot_state {
     SLOT_JUDGED,
     SLOT_LEADER,
     SLOT_INDIRECT,
-    /* Not a block: the size of a huge one in the slot before. */
-    SLOT_SIZE,
 };
 
 enum slot_family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_NONE };
@@ -50,7 +48,7 @@ static inline uint64_t slot_with_state(uint64_t slot, enum slot_state state)
 
 static inline bool slot_is_live(uint64_t slot)
 {
-    return slot_state(slot) != SLOT_FREE && slot_state(slot) != SLOT_SIZE;
+    return slot_state(slot) != SLOT_FREE;
 }
 
 static inline enum slot_family slot_family(uint64_t slot)

@@ -8,7 +8,6 @@
 #include "runtime/modes/bad_calls.h"
 #include "runtime/modes/dangling.h"
 #include "runtime/process/signals.h"
-#include "runtime/resident/untouched.h"
 
 #define FROM_MALLOC ((struct block_form){ 1, false })
 #define FROM_CALLOC ((struct block_form){ 1, true })
@@ -65,7 +64,7 @@ HOT_INLINE bool track_holds_back(uint64_t slot, uintptr_t address, size_t size)
         uintptr_t address = (uintptr_t)(block);                                         \
         uint64_t slot = likely(lane) ? account_take_plain(lane, function, address) : 0; \
         if (likely(slot)) {                                                             \
-            size_t freed = size_of_freed(address, slot);                                \
+            size_t freed = slot >> SLOT_SIZE_SHIFT;                                     \
             if (!track_holds_back(slot, address, freed))                                \
                 release;                                                                \
             account_own_free(lane, slot, address, freed);                               \
@@ -96,9 +95,9 @@ HOT_INLINE struct move track_move_begin(struct lane *lane, struct call call, enu
     atomic_signal_fence(memory_order_seq_cst);
     uint64_t slot = account_take_plain(lane, function, move.address);
     move.is_plain = slot;
-    move.old = likely(slot) ? (struct counted_block){ move.address, block_map_size(move.address, slot), slot,
-                                                      .is_in_heap = true }
-                            : account_take(lane, call, function, move.address);
+    move.old = likely(slot)
+                   ? (struct counted_block){ move.address, slot >> SLOT_SIZE_SHIFT, slot, .is_in_heap = true }
+                   : account_take(lane, call, function, move.address);
     move.site = site_of_call(lane, call, function);
     move.in_use = move.old.slot ? allocator_size_in_use(move.address, move.old.size) : 0;
     lane->moving.end = move.address + move.in_use;

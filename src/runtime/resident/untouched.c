@@ -6,6 +6,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 #include "runtime/core/state.h"
+#include "runtime/heap/slot.h"
 #include "runtime/resident/tally.h"
 
 enum { FIRST_BLOCKS = 16, FEW_BLOCKS = 256, KEPT_LIMIT = 4096, RESIDENCY_SIZE = 256, SMALLEST_PAGE = 4096 };
@@ -33,12 +34,11 @@ static size_t count_untouched(struct range range)
     return untouched;
 }
 
-void untouched_note_free(uintptr_t address, size_t size, uint64_t slot)
+static void note_free(uintptr_t address, size_t size, uint64_t slot)
 {
     uint32_t context = slot_context(slot);
     if (!context || context < ledger.first_context || ledger_row_at(context)->frees >= FIRST_BLOCKS ||
-        ledger_row_at(context)->allocations > FEW_BLOCKS || freed_blocks.count == KEPT_LIMIT ||
-        !policy.explains_memory)
+        ledger_row_at(context)->allocations > FEW_BLOCKS || freed_blocks.count == KEPT_LIMIT)
         return;
     KEEP_ERRNO;
     size_t untouched = count_untouched(
@@ -72,7 +72,7 @@ static bool look_at_freed(struct heap_call call, const struct counted_block *blo
 {
     (void)call, (void)row;
     if (block->size >= SLOT_HUGE)
-        untouched_note_free(block->address, block->size, block->slot);
+        note_free(block->address, block->size, block->slot);
     return false;
 }
 

@@ -4,7 +4,7 @@
 #include "runtime/scan/devices.h"
 
 /* Up to this size a block's start is found by looking back through the shadow; larger ones are indexed. */
-enum { SMALL_BLOCK = 512, RECENT_COUNT = 1024, RECENT_SPACING = 4096 };
+enum { SMALL_BLOCK = 512, RECENT_COUNT = 16384, RECENT_SPACING = 4096 };
 
 static struct list large_starts;
 /* The starts of large blocks that were last found, by the address in them. Arenas get millions of such

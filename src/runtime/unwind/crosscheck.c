@@ -42,6 +42,8 @@ static struct reference ask_libgcc(struct call call)
 bool crosscheck_hash(struct call call, uint64_t *hash)
 {
     struct reference reference = ask_libgcc(call);
+    if (reference.count == LEDGER_DEPTH_LIMIT)
+        return false;
     if (reference.count && frame_search(reference.addresses[reference.count - 1])->is_unindexed)
         return false;
     for (*hash = 0; reference.count--;)

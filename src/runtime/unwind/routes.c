@@ -132,7 +132,7 @@ void routes_learn(struct routes *routes, const struct walker *walker, struct cal
     struct route *route = (struct route *)(routes->store + position);
     /* The slot may have gone to another route, or the stack may now lie elsewhere, as a coroutine's does. */
     if (route->place != route_place(call, function) || route->site.label != site.label) {
-        position = walker->provable ? add_route(routes, walker, call) : 0;
+        position = walker->provable && !walker_excess(walker) ? add_route(routes, walker, call) : 0;
         if (!position)
             return;
         route = (struct route *)(routes->store + position);

@@ -19,10 +19,30 @@ static inline uintptr_t frame_pointer_slot(const struct frame *frame, uintptr_t 
     return frame->frame_pointer_offset ? offset_from(cfa, frame->frame_pointer_offset) : 0;
 }
 
-/* Appends the fresh steps, which are innermost first, to the first `kept` steps. */
-HOT_INLINE const struct step *extend(struct walker *walker, size_t kept, size_t fresh_count, bool provable)
+COLD static uint64_t hash_inner_frames(struct walker *walker)
 {
-    INVARIANT(kept <= walker->depth && kept + fresh_count <= LEDGER_DEPTH_LIMIT);
+    ledger.header->stacks_cut = true;
+    for (size_t i = walker->summed + 1; i <= walker->depth; i++)
+        walker->sums[i] = walker->sums[i - 1] * HASH_MULTIPLIER + hash_mix(0, walker->steps[i].frame);
+    walker->summed = walker->depth;
+    _Static_assert(!(LEDGER_DEPTH_LIMIT & (LEDGER_DEPTH_LIMIT - 1)), "squaring gives the power");
+    uint64_t power = HASH_MULTIPLIER;
+    for (size_t exponent = 1; exponent < LEDGER_DEPTH_LIMIT; exponent *= 2)
+        power *= power;
+    return hash_mix(0, walker->sums[walker->depth] - walker->sums[walker_excess(walker)] * power);
+}
+
+static inline uint64_t hash_of(struct walker *walker)
+{
+    return likely(walker->depth <= LEDGER_DEPTH_LIMIT) ? walker->steps[walker->depth].hash
+                                                       : hash_inner_frames(walker);
+}
+
+/* Appends the fresh steps, which are innermost first, to the first `kept` steps. */
+HOT_INLINE uint64_t extend(struct walker *walker, size_t kept, size_t fresh_count, bool provable)
+{
+    INVARIANT(kept <= walker->depth && kept + fresh_count <= WALKER_ROOM);
+    walker->summed = lesser(walker->summed, kept);
     walker->provable = provable;
     walker->unchanged = lesser(walker->unchanged, kept);
     walker->depth = kept + fresh_count;
@@ -52,15 +72,14 @@ HOT_INLINE const struct step *extend(struct walker *walker, size_t kept, size_t 
                                .check_count = (uint16_t)(check - walker->checks),
                                .needs_frame_pointer = needs_frame_pointer };
     }
-    return step;
+    return hash_of(walker);
 }
 
 /* For a walk that has reached the end of the stack, or of what can be known of it. */
-static const struct step *finish(struct walker *walker, size_t fresh_count, bool provable, bool is_cut)
+static uint64_t finish(struct walker *walker, size_t fresh_count, bool provable, bool ends_early)
 {
-    if (is_cut && fresh_count == LEDGER_DEPTH_LIMIT)
-        ledger.header->stacks_cut = true;
-    walker->is_cut = is_cut;
+    walker->ends_early = ends_early;
+    walker->goes_on = fresh_count == WALKER_REACH;
     return extend(walker, 0, fresh_count, provable);
 }
 
@@ -82,18 +101,18 @@ static void walk_carefully(void *argument)
         walk->walker->fresh[count++] =
             (struct fresh_step){ .pc = cursor.registers.pc,
                                  .frame = frame_search(cursor_frame_address(&cursor)) };
-    while (more && count < LEDGER_DEPTH_LIMIT && cursor_step(&cursor));
+    while (more && count < WALKER_REACH && cursor_step(&cursor));
     finish(walk->walker, count, false, !cursor.is_outermost);
 }
 
 /* Checks cannot prove such a stack, so the next walk starts afresh. */
-COLD static const struct step *walk_with_all_registers(struct walker *walker, struct call call)
+COLD static uint64_t walk_with_all_registers(struct walker *walker, struct call call)
 {
     call_with_tables(walk_carefully, &(struct careful_walk){ walker, call });
-    return &walker->steps[walker->depth];
+    return hash_of(walker);
 }
 
-const struct step *walker_walk(struct walker *walker, struct call call)
+uint64_t walker_walk(struct walker *walker, struct call call)
 {
     const struct frame_table *table = frame_table;
     uintptr_t stack_pointer = call.stack_pointer;
@@ -104,17 +123,25 @@ const struct step *walker_walk(struct walker *walker, struct call call)
     uintptr_t zone = check_zone((uintptr_t)call.record);
     bool provable = check_zone(stack_pointer) == zone;
 
-    for (size_t count = 0; count < LEDGER_DEPTH_LIMIT;) {
+    for (size_t count = 0; count < WALKER_REACH;) {
         while (old->stack_pointer < stack_pointer)
             old--;
         if (old->stack_pointer == stack_pointer && old->pc == pc &&
             (!old->needs_frame_pointer || old->frame_pointer == frame_pointer)) {
-            const struct check *differing =
-                checks_compare(check_zone(stack_pointer), walker->checks, walker->checks + old->check_count);
             size_t kept = (size_t)(old - walker->steps);
-            if (!differing && likely(kept + count <= LEDGER_DEPTH_LIMIT))
+            size_t depth = kept + count;
+            /* One frame more than counts is proved, to know that there is one. */
+            size_t unproved =
+                likely(depth <= LEDGER_DEPTH_LIMIT) ? 0 : lesser(depth - LEDGER_DEPTH_LIMIT, kept);
+            bool fits = likely(!walker->goes_on || unproved) && depth <= WALKER_ROOM;
+            const struct check *differing =
+                fits ? checks_compare(check_zone(stack_pointer),
+                                      walker->checks + walker->steps[unproved].check_count,
+                                      walker->checks + old->check_count)
+                     : walker->checks;
+            if (!differing)
                 return extend(walker, kept, count, provable);
-            while (old != walker->steps && (!differing || walker->checks + old->check_count > differing))
+            while (old != walker->steps && (!fits || walker->checks + old->check_count > differing))
                 old--;
         }
 
@@ -144,5 +171,5 @@ const struct step *walker_walk(struct walker *walker, struct call call)
         stack_pointer = cfa;
         provable &= check_zone(cfa) == zone;
     }
-    return finish(walker, LEDGER_DEPTH_LIMIT, false, true);
+    return finish(walker, WALKER_REACH, provable, true);
 }

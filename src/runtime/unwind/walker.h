@@ -2,7 +2,10 @@
  *
  * The rest is then proved by checks: words of the stack that held return addresses, or frame pointers that an
  * outer frame depends on. Checks are always compared from the inside out, stopping at the first that differs,
- * so only words that a full walk would read are ever read, even if an old stack has been unmapped. */
+ * so only words that a full walk would read are ever read, even if an old stack has been unmapped.
+ *
+ * Only the innermost LEDGER_DEPTH_LIMIT frames of a stack count. The walker holds some more, so that a deep
+ * recursion can grow or shrink by many frames before it has to be walked again. */
 #pragma once
 
 #include "ledger/ledger.h"
@@ -58,20 +61,36 @@ struct fresh_step {
     const struct frame *frame;
 };
 
+enum {
+    WALKER_SLACK = 384,
+    WALKER_REACH = LEDGER_DEPTH_LIMIT + WALKER_SLACK,
+    WALKER_ROOM = WALKER_REACH + WALKER_SLACK
+};
+
 struct walker {
     struct readable readable;
     size_t depth;
     size_t unchanged; /* How many outer steps have stayed as they were since the owner last set this. */
     bool provable;    /* Whether the checks prove this stack. */
-    bool is_cut;      /* It had more frames, which could not be found or kept. */
+    bool ends_early;  /* No way was found past its outermost step. */
+    bool goes_on;     /* The walk stopped for want of room. */
+    size_t summed;    /* How many outer steps `sums` is right for. */
     /* Outermost first, from index 1. Pages that a thread's stacks never reach are never touched. */
-    struct step steps[LEDGER_DEPTH_LIMIT + 1];
-    struct check checks[3 * LEDGER_DEPTH_LIMIT];
-    struct fresh_step fresh[LEDGER_DEPTH_LIMIT];
+    struct step steps[WALKER_ROOM + 1];
+    struct check checks[3 * WALKER_ROOM];
+    struct fresh_step fresh[WALKER_REACH];
+    uint64_t
+        sums[WALKER_ROOM + 1]; /* For stacks that are too deep: a hash that outer frames can be taken off. */
 };
 
-/* Leaves the stack in `steps`, and returns its innermost step. */
-const struct step *walker_walk(struct walker *walker, struct call call);
+/* Leaves the stack in `steps`, and returns its hash. */
+uint64_t walker_walk(struct walker *walker, struct call call);
+
+/* How many outer steps do not count. */
+static inline size_t walker_excess(const struct walker *walker)
+{
+    return walker->depth - lesser(walker->depth, LEDGER_DEPTH_LIMIT);
+}
 
 static inline void walker_forget(struct walker *walker)
 {
