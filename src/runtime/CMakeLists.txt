@@ -12,7 +12,7 @@ target_link_libraries(runtime INTERFACE arch freestanding launch ledger Threads:
 # longjmp and stack protectors assume stacks and thread-local storage that the scan and early calls do not have.
 target_compile_options(runtime INTERFACE
     -O2 -fPIC -fvisibility=hidden -fno-builtin-malloc -fno-optimize-sibling-calls -fasynchronous-unwind-tables
-    -fno-delete-null-pointer-checks -fno-stack-protector -fno-plt -U_FORTIFY_SOURCE)
+    -fno-tree-vectorize -fno-delete-null-pointer-checks -fno-stack-protector -fno-plt -U_FORTIFY_SOURCE)
 # Lazy binding would enter the loader from hooks and signal handlers.
 target_link_options(runtime INTERFACE LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete LINKER:--as-needed)
 

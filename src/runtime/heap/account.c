@@ -120,7 +120,7 @@ bool account_release_slowly(struct lane *lane, struct call call, enum ledger_fun
     struct ledger_row *row = value == as_own                        ? ledger_row_at(slot_context(value))
                              : debit.context == slot_context(value) ? debit.row
                                                                     : NULL;
-    if (unlikely(!row || row->frees < FIRST_CALLS))
+    if (unlikely(!row))
         return release_any(lane, call, function, address);
     *slot = value - SLOT_LIVE;
     PROBE(free, address, size);

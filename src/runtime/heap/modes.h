@@ -45,10 +45,7 @@ struct block_mode {
     void (*misuse)(struct heap_call call, struct counted_block *block);
 };
 
-enum {
-    MODE_LIMIT = 10,
-    FIRST_CALLS = 4, /* A row's first frees are offered to `hold` even if no mode sees all. */
-};
+enum { MODE_LIMIT = 10 };
 
 struct modes {
     const struct block_mode *active[MODE_LIMIT + 1]; /* Ends in NULL. */

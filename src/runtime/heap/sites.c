@@ -9,7 +9,14 @@
 #include "runtime/unwind/crosscheck.h"
 #include "runtime/unwind/frames.h"
 
-enum { FIRST_ENTRIES = 16, FEWEST_ROWS = 3, MOST_ROWS = 255, WRAPPER_DEPTH = 4, WALKS_PER_ROUTE = 31 };
+enum {
+    FIRST_ENTRIES = 16,
+    FEWEST_ROWS = 3,
+    MOST_ROWS = 255,
+    WRAPPER_DEPTH = 4,
+    WALKS_PER_ROUTE = 31,
+    MANY_STACKS = 1 << 16
+};
 
 const struct site_judge *site_judge;
 
@@ -155,7 +162,9 @@ static inline uint64_t site_key(const struct lane *lane, uint64_t stack_hash, en
 
 struct site site_after_wrong_guess(struct lane *lane, struct call call, enum ledger_function function)
 {
-    const struct route *route = route_guess_again(&lane->routes, call, function);
+    /* Among very many stacks the second guess costs more in cache misses than it saves in walks. */
+    const struct route *route =
+        lane->entry_count < MANY_STACKS ? route_guess_again(&lane->routes, call, function) : NULL;
     if (route)
         return route->site;
     uint64_t key = site_key(lane, walker_walk(&lane->walker, call), function);

@@ -13,6 +13,7 @@ enum slot_state {
     SLOT_FREE, /* The other bits describe the last block here, for the report of a double free. */
     SLOT_LIVE,
     SLOT_IGNORED, /* Live, and no leak by the program's own word. */
+    SLOT_EARLY,   /* Live, and among the first of its site, so that its free takes the slow way. */
     /* Only during a scan: */
     SLOT_MAYBE,
     SLOT_JUDGED,

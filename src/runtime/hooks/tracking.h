@@ -18,6 +18,8 @@
 void *track_attentively(struct lane *lane, struct site site, void *block, size_t size,
                         struct block_form form);
 
+void track_move_attentively(struct lane *lane, struct site site, uintptr_t address, size_t size);
+
 HOT_INLINE void *track_allocation_at(struct lane *lane, struct call call, enum ledger_function function,
                                      struct site site, void *block, size_t size, struct block_form form)
 {
@@ -52,11 +54,6 @@ static inline void *track_allocation(struct lane *lane, struct call call, enum l
         likely(lane) ? track_allocation_at(lane, call, function, site, allocate, size, form) : (allocate); \
     })
 
-HOT_INLINE bool track_holds_back(uint64_t slot, uintptr_t address, size_t size)
-{
-    return unlikely(ledger_row_at(slot_context(slot))->frees < FIRST_CALLS) && dangling_hold(address, size);
-}
-
 /* `release` is the statement that frees the block. */
 #define TRACK_FREE(call, function, block, release)                                      \
     do {                                                                                \
@@ -64,10 +61,8 @@ HOT_INLINE bool track_holds_back(uint64_t slot, uintptr_t address, size_t size)
         uintptr_t address = (uintptr_t)(block);                                         \
         uint64_t slot = likely(lane) ? account_take_plain(lane, function, address) : 0; \
         if (likely(slot)) {                                                             \
-            size_t freed = slot >> SLOT_SIZE_SHIFT;                                     \
-            if (!track_holds_back(slot, address, freed))                                \
-                release;                                                                \
-            account_own_free(lane, slot, address, freed);                               \
+            release;                                                                    \
+            account_own_free(lane, slot, address, slot >> SLOT_SIZE_SHIFT);             \
         } else if (!lane || account_release_slowly(lane, call, function, address)) {    \
             release;                                                                    \
         }                                                                               \
@@ -118,7 +113,10 @@ HOT_INLINE void *track_move_end(struct lane *lane, struct call call, enum ledger
         account_free(lane, &move.old);
 
     if (likely(result)) {
-        account_allocation(lane, move.site, (uintptr_t)result, size);
+        if (account_needs_attention(lane, move.site))
+            track_move_attentively(lane, move.site, (uintptr_t)result, size);
+        else
+            account_plainly(lane, move.site, (uintptr_t)result, size);
         if (move.old.slot && size > move.in_use)
             scrub_rest(move.site.row, (struct range){ (uintptr_t)result, (uintptr_t)result + size },
                        move.in_use);

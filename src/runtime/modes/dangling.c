@@ -12,6 +12,8 @@ enum {
      */
     LARGEST_HELD = 1024,
     PLACES = 4096,
+    FIRST_BLOCKS = 4,
+    REFUSALS_AT_ONCE = 16,
     /* More than that cache has of one size. */
     MOST_DECOYS = 12,
     DECOY_BYTES = 32 << 20,
@@ -25,12 +27,21 @@ static _Atomic uint64_t calls;
 static _Atomic uintptr_t places[PLACES];
 static _Atomic size_t turn;
 
-static bool is_within_budget(void)
+bool dangling_cares_for(const struct ledger_row *site_row)
 {
+    static THREAD_LOCAL unsigned refusals_left; /* Saves reading the clock for each. */
+    if (!exchanges || site_row->allocations >= FIRST_BLOCKS)
+        return false;
+    if (refusals_left) {
+        refusals_left--;
+        return false;
+    }
     uint64_t spent = atomic_load_explicit(&calls, memory_order_relaxed);
     if (spent > FREE_CALLS &&
-        (spent - FREE_CALLS) * NANOSECONDS_PER_CALL > ledger_clock(CLOCK_MONOTONIC_COARSE) - started)
+        (spent - FREE_CALLS) * NANOSECONDS_PER_CALL > ledger_clock(CLOCK_MONOTONIC_COARSE) - started) {
+        refusals_left = REFUSALS_AT_ONCE;
         return false;
+    }
     atomic_store_explicit(&calls, spent + 1, memory_order_relaxed);
     return true;
 }
@@ -45,7 +56,7 @@ static void *allocate_like(struct block_form form, size_t size)
 
 void *dangling_exchange(void *block, size_t size, struct block_form form)
 {
-    if (!exchanges || !form.alignment || !block_map_was_block((uintptr_t)block) || !is_within_budget())
+    if (!form.alignment)
         return block;
     KEEP_ERRNO;
     void *decoys[MOST_DECOYS];
@@ -70,20 +81,22 @@ static void replace(_Atomic uintptr_t *place, uintptr_t address)
         allocator.free((void *)oldest);
 }
 
-bool dangling_hold(uintptr_t address, size_t size)
+void dangling_mark(uintptr_t address, size_t size)
 {
-    if (!holds || size > LARGEST_HELD || !is_within_budget())
-        return false;
-    if (scrub_perturbation())
-        memset((void *)address, scrub_perturbation(), size);
-    replace(&places[atomic_fetch_add_explicit(&turn, 1, memory_order_relaxed) % PLACES], address);
-    return true;
+    uint64_t *slot = holds && size <= LARGEST_HELD ? block_map_slot(address) : NULL;
+    if (slot && slot_state(*slot) == SLOT_LIVE)
+        *slot = slot_with_state(*slot, SLOT_EARLY);
 }
 
 static bool hold(struct heap_call call, const struct counted_block *block, const struct ledger_row *row)
 {
-    (void)call;
-    return row && row->frees <= FIRST_CALLS && dangling_hold(block->address, block->size);
+    (void)call, (void)row;
+    if (slot_state(block->slot) != SLOT_EARLY)
+        return false;
+    if (scrub_perturbation())
+        memset((void *)block->address, scrub_perturbation(), block->size);
+    replace(&places[atomic_fetch_add_explicit(&turn, 1, memory_order_relaxed) % PLACES], block->address);
+    return true;
 }
 
 /* The allocator must have seen a block's first free, to notice the second as it does alone. */

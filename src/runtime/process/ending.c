@@ -59,20 +59,28 @@ static void scan_and_exit(void *argument)
     exit_now(finish(call->status, 0, SCAN_AT_EXIT, &origin));
 }
 
+static void end_process(struct exit_call call)
+{
+    if (!runtime_owns_ledger())
+        return;
+    if (call.flushes && scan_is_needless())
+        fcloseall();
+    /* Asked again, since flushing may have allocated. */
+    if (scan_is_needless())
+        exit_now(finish(call.status, 0, SCAN_AT_EXIT, NULL));
+    thread_call_with_room(scan_and_exit, &call);
+}
+
 static void on_normal_exit(int status, void *unused)
 {
     (void)unused;
-    if (runtime_owns_ledger())
-        thread_call_with_room(
-            scan_and_exit, &(struct exit_call){ .status = status, .function = NEXT(exit), .flushes = true });
+    end_process((struct exit_call){ .status = status, .function = NEXT(exit), .flushes = true });
 }
 
 static void on_quick_exit(void *unused)
 {
     (void)unused;
-    if (runtime_owns_ledger())
-        thread_call_with_room(
-            scan_and_exit, &(struct exit_call){ .status = quick_exit_status, .function = NEXT(quick_exit) });
+    end_process((struct exit_call){ .status = quick_exit_status, .function = NEXT(quick_exit) });
 }
 
 void ending_start(void)
@@ -89,9 +97,7 @@ void ending_note_quick_exit(int status)
 
 void ending_by_exit(int status, struct call call)
 {
-    if (runtime_owns_ledger())
-        thread_call_with_room(scan_and_exit,
-                              &(struct exit_call){ .status = status, .stack_pointer = call.stack_pointer });
+    end_process((struct exit_call){ .status = status, .stack_pointer = call.stack_pointer });
     exit_now(status);
 }
 
@@ -122,7 +128,7 @@ static void scan_at_signal(void *argument)
     struct origin origin = origin_of_context(signal->context);
     if (signal->number == SIGABRT && !origin_outside(signal->context, fail_assertion, &origin))
         origin_outside(signal->context, NEXT(abort), &origin);
-    finish(0, signal->number, SCAN_AT_SIGNAL, &origin);
+    finish(0, signal->number, SCAN_AT_SIGNAL, scan_is_needless() ? NULL : &origin);
 }
 
 void ending_by_signal(int number, const ucontext_t *context)

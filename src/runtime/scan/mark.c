@@ -347,6 +347,8 @@ static void drain(void)
 static void note_block(const struct block *block, void *unused)
 {
     (void)unused;
+    if (unlikely(slot_state(*block->slot) == SLOT_EARLY))
+        set_state(block->slot, SLOT_LIVE);
     bool ignored = slot_state(*block->slot) == SLOT_IGNORED;
     marker.unjudged += !ignored;
     struct block *entry =

@@ -88,15 +88,6 @@ static void free_descriptors(void)
         kernel_close((int)i);
 }
 
-/* Under `run`, a forked child answers for what it allocated. Scanning a large parent's heap for nothing would
- * make fork slow. */
-static bool has_nothing_to_answer_for(const struct job *job)
-{
-    return lsan_is_turned_off() ||
-           (job->reason == REASON_END && ledger.first_context && !policy.answers_for_inherited &&
-            lane_heap_is_empty() && !objects_exist());
-}
-
 static enum ledger_trouble judge_blocks(struct job *job)
 {
     int failure = mappings_open();
@@ -122,12 +113,8 @@ static enum ledger_trouble judge_blocks(struct job *job)
     return !failure ? TROUBLE_NONE : failure == ENOMEM ? TROUBLE_NO_MEMORY : TROUBLE_NO_PROC;
 }
 
-static void scan_heap(void *argument)
+static void log_scan(const struct job *job)
 {
-    struct job *job = argument;
-    if (window_has_orders())
-        window_obey();
-    ledger.header->scan_trouble = has_nothing_to_answer_for(job) ? TROUBLE_NONE : judge_blocks(job);
     struct ledger_scan *record = ledger.header->scan_trouble ? NULL : ledger_begin(sizeof *record);
     if (!record)
         return;
@@ -136,6 +123,15 @@ static void scan_heap(void *argument)
     record->bytes_scanned = job->bytes_scanned;
     record->threads_running = (uint32_t)job->threads_running;
     ledger_commit(record, RECORD_SCAN);
+}
+
+static void scan_heap(void *argument)
+{
+    struct job *job = argument;
+    if (window_has_orders())
+        window_obey();
+    ledger.header->scan_trouble = lsan_is_turned_off() ? TROUBLE_NONE : judge_blocks(job);
+    log_scan(job);
 }
 
 static bool can_scan(void)
@@ -185,8 +181,27 @@ static void run_on_own_stack(struct job job)
     signal_mask_set(mask);
 }
 
+bool scan_is_needless(void)
+{
+    return ledger.first_context && !policy.answers_for_inherited && lane_heap_is_empty() &&
+           !objects_exist() && !session_has(SESSION_TRACK_DESCRIPTORS);
+}
+
+static void log_empty_scan(void *unused)
+{
+    (void)unused;
+    procfs_each_line("/proc/thread-self/status", note_resident, NULL);
+    lane_log_own_name();
+    if (can_scan() && !session_has(SESSION_SKIP_SCAN))
+        log_scan(&(struct job){ .reason = REASON_END });
+}
+
 void scan_at_end(enum scan_ending ending, const struct origin *origin)
 {
+    if (!origin) {
+        call_with_tables(log_empty_scan, NULL);
+        return;
+    }
     run_on_own_stack((struct job){ .reason = REASON_END,
                                    .releases_libraries = ending == SCAN_AT_EXIT && policy.releases_libraries,
                                    .origin = origin });

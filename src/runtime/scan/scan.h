@@ -15,7 +15,10 @@ void scan_give_up_claim(void);
 bool scan_is_mine(void);
 void scan_reset(void);
 
-/* Needs the claim, and keeps it; the other threads stay parked. */
+/* Whether this is a forked child with one thread, which has freed all that it answers for. Scanning a large
+ * parent's heap for nothing would make fork slow. */
+bool scan_is_needless(void);
+/* Needs the claim, and keeps it; the other threads stay parked. `origin` is NULL if the scan is needless. */
 void scan_at_end(enum scan_ending ending, const struct origin *origin);
 
 /* Returns the supervisor's count of leaks. */
