@@ -10,7 +10,6 @@
 #include "supervisor/heat/settings.h"
 #include "supervisor/library_files.h"
 #include "supervisor/loop.h"
-#include "supervisor/overrule.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -273,10 +272,7 @@ struct error *supervisor_exec(const struct supervisor_config *config, struct rec
         close_descriptor(&logged[0]);
         if (supervisor < 0)
             return error_errno(EAGAIN, "cannot start a process");
-        if (launch.obstacle && config->unchecked_status)
-            error = overrule_exit_status(config->unchecked_status, &launch.listener, launch.failure_pipe[1]);
-        return error ? error
-                     : exec_failure(&launch, become_program(&launch, config->command, supervisor), outcome);
+        return exec_failure(&launch, become_program(&launch, config->command, supervisor), outcome);
     }
 
     signal(SIGPIPE, SIG_IGN);

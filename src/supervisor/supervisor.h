@@ -35,6 +35,8 @@ struct supervisor_callbacks {
     /* An image has ended, and all that is known of it is in the recording. In Valgrind mode, one that is
      * exiting waits for this call and exits with its result, unless that is negative. */
     int (*ended)(void *context, uint32_t process);
+    /* The process that was started is no more, and `ended` has been called for all its images. */
+    void (*program_gone)(void *context);
     /* Needed with `trace`. The events are one process's, in order of time. */
     void (*traced)(void *context, const struct block_event *events, size_t count);
 };
@@ -44,9 +46,7 @@ struct supervisor_config {
     /* Bad frees are skipped, freed blocks are held back for a while, libc and libstdc++ release their own
      * buffers before the scan, every forked child is scanned, and ending processes wait for `ended`. */
     bool valgrind_mode;
-    /* If not 0, supervisor_exec stays as the parent of a program that cannot be tracked, and exits with this.
-     */
-    int unchecked_status;
+    bool has_gate; /* The program's status depends on whether its children were checked. */
     bool skip_scan;
     bool skip_libc_release, skip_cxx_release;
     bool skip_exec;             /* Do not follow exec. Forks are always followed. */

@@ -3,7 +3,7 @@
 #include "base/scoped.h"
 #include "launch/inspect.h"
 #include "ledger/message.h"
-#include "recording/writer.h"
+#include "recording/reader.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/events.h"
 #include "supervisor/image/inherited.h"
@@ -140,11 +140,24 @@ static bool is_in_group(const struct tree *tree, const struct tree_process *proc
     return pid == group;
 }
 
+static void note_kill_of_untracked(struct tree *tree, int pid, int number)
+{
+    uint32_t id = (uint32_t)map_get(&tree->given_up, (uint64_t)pid);
+    if (!id || tree_find_process(tree, pid))
+        return;
+    struct process_record record = *recording_process(tree->run.recording, id);
+    record.ending = ENDING_SIGNAL;
+    record.status = number;
+    record.ended = tree_now(tree);
+    RECORDING_ADD(tree->run.recording, &record);
+}
+
 static void take_kill(struct tree *tree, const struct process_image *killer, const struct announcement *kill)
 {
     /* Inside a pid namespace, the number means nothing to us. */
     if (killer->own_pid != killer->record.pid || kill->pid == 0 || kill->pid == -1 || kill->pid == INT_MIN)
         return;
+    note_kill_of_untracked(tree, abs(kill->pid), kill->signal);
     VECTOR_EACH (each, &tree->processes) {
         struct tree_process *process = *each;
         bool is_target = kill->pid > 0 ? process->pid == kill->pid : is_in_group(tree, process, -kill->pid);
@@ -267,7 +280,7 @@ bool tree_read(struct tree *tree)
         bool has_ended = image->view.header->state == LEDGER_ENDED;
         has_news |= read_image(tree, image, has_ended);
         /* The root's status depends on whether the children that ended before it were checked. */
-        if (has_ended && process->pid == tree->root_pid && tree->run.config->unchecked_status &&
+        if (has_ended && process->pid == tree->root_pid && tree->run.config->has_gate &&
             has_uncollected_child(tree))
             continue;
         if (has_ended && !image->view.damaged)
@@ -311,11 +324,17 @@ static void close_process(struct tree *tree, struct tree_process *process, enum 
     }
     if (process->expected.path && process->expected.followed) {
         const struct process_image *parent = process->image ? process->image : process->announcer;
-        lifetime_record_untracked(&tree->run, take_process_id(tree, process->pid), parent, &process->expected,
-                                  ending, status_of(tree, process), tree_now(tree));
+        uint32_t id = take_process_id(tree, process->pid);
+        if (ending == ENDING_RUNNING)
+            *map_slot(&tree->given_up, (uint64_t)process->pid) = id;
+        lifetime_record_untracked(&tree->run, id, parent, &process->expected, ending,
+                                  status_of(tree, process), tree_now(tree));
     }
     if (process->expected.path && !*process->expected.path && process->has_ended && !process->image)
         process->announcer->forks_seen++;
+    const struct supervisor_callbacks *callbacks = &tree->run.config->callbacks;
+    if (process->pid == tree->root_pid && callbacks->program_gone)
+        callbacks->program_gone(callbacks->context);
     tree->root_has_ended |= process->pid == tree->root_pid;
     if (process->pid == tree->root_pid)
         tree->root_pid = 0;
@@ -376,6 +395,7 @@ void tree_finish(struct tree *tree)
     free(tree->processes.items);
     free(tree->awaiting_forks.items);
     map_clear(&tree->run.phase_ids);
+    map_clear(&tree->given_up);
     map_clear(&tree->images_by_pid);
     map_clear(&tree->images_by_ledger);
 }

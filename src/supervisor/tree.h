@@ -30,6 +30,7 @@ struct tree {
     VECTOR(struct process_image *) awaiting_forks; /* Finished, with a child that has yet to report. */
     struct map images_by_pid;    /* The latest image of each, as a position in `images`, from 1. */
     struct map images_by_ledger; /* Likewise. */
+    struct map given_up;         /* By pid, the ids of untracked programs that were left running. */
     struct map noted_sources;
     int root_pid;
     bool root_is_recorded;

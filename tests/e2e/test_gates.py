@@ -51,6 +51,53 @@ def test_signals_reach_an_untracked_program_behind_a_gate(work, number):
     assert process.returncode == -number
 
 
+UNSEEN_ENDINGS = {
+    "inline": """
+#ifdef __x86_64__
+        __asm__ volatile("syscall" : : "a"(231), "D"(0));
+#else
+        __asm__ volatile("mov x0, 0; mov x8, 94; svc 0");
+#endif
+""",
+    "other libc": '((void (*)(int))dlsym(dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW), "exit"))(0);',
+    "seccomp": "prctl(PR_SET_SECCOMP, 1); syscall(SYS_exit, 0);",
+}
+
+
+@pytest.mark.parametrize("how", UNSEEN_ENDINGS)
+def test_a_program_that_ends_unscanned_does_not_pass(work, how):
+    before = "#include <dlfcn.h>\n#include <sys/prctl.h>\n#include <sys/syscall.h>\n"
+    program = build(work, f'if (getenv("EARLY")) return 3; {UNSEEN_ENDINGS[how]}', "-D_GNU_SOURCE", "-ldl",
+                    before=before)
+    result = work.valgrind_mode(*FULL, program)
+    assert result.returncode == 9 and REFUSAL in result.stderr
+    assert work.valgrind_mode(*FULL, program, env={"EARLY": "1"}).returncode == 3
+
+
+def test_a_program_that_becomes_an_untracked_one_does_not_pass(work):
+    command = ["sh", "-c", f"exec {build(work, 'return 3;', '-static')}"]
+    assert work.valgrind_mode(*GATE, "--trace-children=yes", *command).returncode == 9
+    assert work.valgrind_mode(*GATE, *command).returncode == 3
+    skipping = ["--trace-children=yes", "--trace-children-skip=*program"]
+    assert work.valgrind_mode(*GATE, *skipping, *command).returncode == 3
+
+
+def test_an_ordinary_program_keeps_its_pid_behind_a_gate(work):
+    program = build(work, 'printf("%d", getpid());')
+    process = work.start(MEMLOUPE_VALGRIND, *FULL, "--trace-children=yes", program)
+    assert process.communicate(timeout=60)[0] == str(process.pid)
+
+
+@pytest.mark.parametrize("delay", [20000, 400000])
+def test_an_untracked_child_that_the_program_killed_does_not_count(work, delay):
+    work.compile_text(HEADERS + "int main(void) { pause(); }", "-static", name="helper.c")
+    program = build(work, 'int child = vfork(); if (!child) execl("./helper", "helper", NULL);'
+                          f"usleep({delay}); kill(child, SIGTERM); wait(0);")
+    following = [*FULL, "--trace-children=yes"]
+    for result in work.record(program, flags=GATE), work.valgrind_mode(*following, program):
+        assert result.returncode == 0 and REFUSAL not in result.stderr
+
+
 def test_an_untracked_child_fails_its_parent_if_it_was_to_be_followed(work):
     command = ["sh", "-c", f"{build(work, '', '-static')}; exit 0"]
     assert work.record(*command, flags=GATE).returncode == 9

@@ -37,15 +37,16 @@ static bool is_child(struct recording *recording, const struct process_record *p
 
 bool was_killed_by_program(struct recording *recording, const struct process_record *process)
 {
-    return process->ending == ENDING_SIGNAL && process->status == SIGKILL && is_child(recording, process);
+    /* Of a child that never reported, we know a signal only if the program sent it. */
+    bool never_reported = !process->tracked && !process->allocator;
+    return process->ending == ENDING_SIGNAL && (process->status == SIGKILL || never_reported) &&
+           is_child(recording, process);
 }
 
-static bool lacks_scan(struct recording *recording, const struct process_record *process,
-                       const struct unchecked_query *query)
+static bool lacks_scan(const struct process_record *process, const struct unchecked_query *query)
 {
     return process->tracked && !process->scan && process->ending != ENDING_EXEC &&
-           !(process->ending == ENDING_RUNNING && query->ignores_running) &&
-           !was_killed_by_program(recording, process);
+           !(process->ending == ENDING_RUNNING && query->ignores_running);
 }
 
 struct unchecked unchecked_find(struct recording *recording, const struct unchecked_query *query)
@@ -64,12 +65,13 @@ struct unchecked unchecked_find(struct recording *recording, const struct unchec
     SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, query->process);
     while (cursor_next(processes)) {
         enum gap gap = (enum gap)map_get(&gaps, process.id);
-        if (!gap && lacks_scan(recording, &process, query))
+        if (!gap && lacks_scan(&process, query))
             gap = GAP_LEAKS;
         /* As under --no-heap. An untracked child has a notice, unless it never ran code of its own. */
         if (!process.tracked && !process.parent)
             gap = GAP_HEAP;
-        if (process.is_vendors || gap < (query->ignores_leaks ? GAP_HEAP : GAP_LEAKS))
+        if (process.is_vendors || gap < (query->ignores_leaks ? GAP_HEAP : GAP_LEAKS) ||
+            was_killed_by_program(recording, &process))
             continue;
         if (!found.count++) {
             found.process = process.id;

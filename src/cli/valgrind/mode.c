@@ -6,6 +6,7 @@
 #include "cli/recording_files.h"
 #include "cli/rule_files.h"
 #include "cli/valgrind/destination.h"
+#include "supervisor/overrule.h"
 #include "supervisor/supervisor.h"
 #include "views/leaks/gate.h"
 
@@ -24,7 +25,9 @@ struct open_document {
 struct session {
     char *const *arguments;
     struct valgrind_flags flags;
-    int pid; /* The program's. */
+    int pid;       /* The program's. */
+    int overruler; /* The channel to a parent that can replace the program's status, or -1. */
+    bool program_fails;
     bool program_started, saved, write_failed;
     struct recording *recording;
     struct rules rules;
@@ -46,6 +49,7 @@ static void drop_session(struct session *session)
     drop_output_file(&session->output);
     drop_printer(&session->printer);
     free(session->prefix);
+    close_descriptor(&session->overruler);
 }
 
 static struct valgrind_report start_xml(struct session *session)
@@ -199,7 +203,9 @@ static bool has_gate(const struct valgrind_flags *flags)
 /* The program answers for its children too, since one that was not checked keeps its own status. */
 static bool fails_as_unchecked(struct session *session, const struct process_record *process, bool is_program)
 {
-    if (!has_gate(&session->flags) || process->ending == ENDING_EXEC)
+    /* The program may yet kill a child that runs untracked, which then does not count. */
+    bool may_be_killed = !is_program && process->ending == ENDING_RUNNING;
+    if (!has_gate(&session->flags) || process->ending == ENDING_EXEC || may_be_killed)
         return false;
     struct unchecked_query query = { .process = is_program ? EVERY_OWNER : process->id,
                                      .ignores_leaks =
@@ -239,9 +245,27 @@ static int on_ended(void *context, uint32_t id)
     if (program_ends)
         save(session);
     bool fails = fails_as_unchecked(session, process, program_ends) || verdict.found.errors;
+    session->program_fails |= program_ends && fails;
     fails &= flags->error_exitcode && process->ending == ENDING_EXIT;
     fails |= stops_at_first_error(&flags->settings, &verdict);
     return fails && !process->is_vendors ? flags->error_exitcode & 0xff : -1;
+}
+
+static void on_program_gone(void *context)
+{
+    struct session *session = context;
+    overrule_conclude(&session->overruler,
+                      session->program_fails ? session->flags.error_exitcode & 0xff : -1);
+}
+
+static struct error *guard_status(struct session *session, const char *program)
+{
+    const struct valgrind_flags *flags = &session->flags;
+    struct overrule_needs needs = { .follows_exec = flags->trace_children,
+                                    .needs_scan = flags->settings.policy.leak_check == LEAK_CHECK_FULL };
+    return has_gate(flags) && overrule_is_needed(program, flags->program, needs)
+               ? overrule_begin(&session->overruler)
+               : NULL;
 }
 
 static struct error *prepare(struct session *session)
@@ -280,7 +304,7 @@ static int supervise(struct session *session)
     struct supervisor_config config = {
         .command = flags->program,
         .valgrind_mode = true,
-        .unchecked_status = has_gate(flags) ? flags->error_exitcode & 0xff : 0,
+        .has_gate = has_gate(flags),
         .skip_scan = !needs_scan(flags),
         .skip_libc_release = !flags->release_libc,
         .skip_cxx_release = !flags->release_cxx,
@@ -295,7 +319,8 @@ static int supervise(struct session *session)
                        .started = on_started,
                        .checked = on_checked,
                        .faulted = flags->settings.first_error_only ? on_faulted : NULL,
-                       .ended = on_ended },
+                       .ended = on_ended,
+                       .program_gone = on_program_gone },
     };
     introduce_program(session);
     struct run_outcome outcome = { 0 };
@@ -314,7 +339,7 @@ int valgrind_main(char *const *arguments)
 {
     SCOPED(drop_session)
     struct session session = {
-        .arguments = arguments, .pid = getpid(), .log.descriptor = -1, .xml.descriptor = -1
+        .arguments = arguments, .overruler = -1, .log.descriptor = -1, .xml.descriptor = -1
     };
     struct error *error = valgrind_flags_read(arguments, &session.flags);
     if (error) {
@@ -334,6 +359,9 @@ int valgrind_main(char *const *arguments)
     error = supervisor_find_program(session.flags.program[0], &program);
     if (error)
         return console_fail(error, exit_status_of_exec(error_number(error)));
-    error = prepare(&session);
+    error = guard_status(&session, program);
+    session.pid = getpid();
+    if (!error)
+        error = prepare(&session);
     return error ? console_fail(error, EXIT_BAD_FLAGS) : supervise(&session);
 }
