@@ -43,6 +43,7 @@ enum ledger_trouble {
     TROUBLE_SANDBOXED,
     TROUBLE_GAVE_WAY,
     TROUBLE_ABANDONED_LOCK,
+    TROUBLE_VAST_MAPPING,
 };
 
 /* What `memloupe ctl` has asked for. The process compares the counts with its own before its next allocation,

@@ -77,8 +77,9 @@ def emulate(tmp_path_factory):
 def test_verdict(work, emulate, case):
     # The signing instructions do nothing on a core that lacks them, so one build serves both machines.
     for name in "gcc", "g++":
-        script = f'#!/bin/sh\nexec {PREFIX}{name} -mbranch-protection=standard "$@"'
+        script = f'#!/bin/sh\nexec {PREFIX}{name} -mbranch-protection=standard -B. "$@"'
         work.write(f"signing-{name}", script).chmod(0o755)
+    (work.path / "ld.lld").symlink_to(shutil.which("ld.lld"))
     build_case(work, case, prefix="./signing-")
     execs = bool(re.search(r"\b(exec[lv]\w*|posix_spawn)\(", case.read_text()))
     alone = emulate(work, LARGE_PAGES, "./prog", runtime=None, execs=execs)
@@ -93,7 +94,9 @@ def test_verdict(work, emulate, case):
     is_busy = query(work, "SELECT sum(allocations) AS calls FROM processes")[0]["calls"] > 2000
     # With glibc 2.41, libgcc's authentication traps in the loader's frame for dynamic thread-local storage.
     traps = "__thread" in case.read_text()
-    check(SIGNING, "libmemloupe.so" if is_busy or traps else "libmemloupe-checked.so")
+    # The checked runtime has a libgcc of its own in place of the hooks for a JIT's tables.
+    registers = "__register_frame" in case.read_text()
+    check(SIGNING, "libmemloupe.so" if is_busy or traps or registers else "libmemloupe-checked.so")
 
 
 @pytest.mark.parametrize("flags", ["-O2 -fomit-frame-pointer -mbranch-protection=standard", "-O0"])

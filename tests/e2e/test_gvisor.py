@@ -1,7 +1,7 @@
 """memloupe works in gVisor, whose kernel differs from Linux in many small ways."""
 import pytest
 
-from harness import MEMLOUPE, MEMLOUPE_VALGRIND
+from harness import MEMLOUPE, MEMLOUPE_VALGRIND, ROOT
 from scenarios import built
 
 
@@ -35,3 +35,9 @@ def test_a_running_program_is_scanned(sandboxed):
                                            ("--wall-limit 1s", "sleep 100 & exit")], ids=["cpu", "orphan"])
 def test_limits_are_enforced(sandboxed, limit, script):
     assert "status 124" in sandboxed(f"$M run -o /dev/null {limit} sh -c '{script}'; echo status $?")
+
+
+def test_a_vast_mapping_is_not_read(sandboxed):
+    program = built(str(ROOT / "tests/cases/leaks/huge-sparse-mapping.c"))
+    output = sandboxed(f"$M run -o /dev/null --error-exitcode 9 {program}; echo status $?")
+    assert "over 4 GiB" in " ".join(output.split()) and "status 9" in output

@@ -1,4 +1,4 @@
-"""Plugins that dlmopen puts in namespaces of their own, each with a copy of glibc."""
+"""Other ways to glibc's allocator: the copies in dlmopen's namespaces, and its second names."""
 from harness import functions_of
 from scenarios import definite, lost, query, verdicts
 
@@ -49,3 +49,16 @@ def test_two_namespaces_with_threads(work):
     assert query(work, "SELECT * FROM bad_calls") == []
     checked = work.valgrind_mode("--leak-check=full", program)
     assert "definitely lost: 3,000 bytes in 2 blocks" in checked.stderr and "Invalid" not in checked.stderr
+
+
+def test_glibcs_other_names_are_the_same_allocator(work):
+    program = work.compile_text("""#include <stdlib.h>
+        void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), __libc_free(void *), *volatile sink;
+        int main(void) {
+            free(sink = __libc_malloc(100));
+            __libc_free(sink = malloc(200));
+            sink = __libc_calloc(3, 100);
+            sink = NULL;
+        }""")
+    work.record(program, check=True)
+    assert (verdicts(work), query(work, "SELECT * FROM bad_calls")) == (definite(300), [])

@@ -134,3 +134,16 @@ def test_the_debug_log_says_what_keeps_a_block_alive(work):
     assert "started over the allocator glibc" in result.stderr and "scanned " in result.stderr
     assert re.search(r"7001 bytes at \w+ is held\n.* byte 0\n.* of the block of 100 bytes.*\n.* byte 0\n"
                      r".*the root program\+0x", result.stderr), result.stderr
+
+
+def test_counters_pass_for_no_disguised_pointers_into_a_low_heap(work):
+    program = work.compile_text("""#include <stdlib.h>
+        long counters[1 << 22];
+        void *volatile sink;
+        int main(void) {
+            for (long i = 0; i < 1 << 22; i++) counters[i] = i;
+            for (int i = 0; i < 10000; i++) sink = calloc(1, 24);
+            sink = NULL;
+        }""", "-no-pie")
+    work.record(program, check=True)
+    assert verdicts(work) == definite(240000)

@@ -1,8 +1,8 @@
 #include "runtime/gpu/tables.h"
 
 #include "runtime/core/lock.h"
-#include "runtime/core/quick_lock.h"
 #include "runtime/core/pages.h"
+#include "runtime/core/quick_lock.h"
 #include "runtime/gpu/contexts.h"
 #include "runtime/gpu/objects.h"
 #include "runtime/gpu/pending.h"

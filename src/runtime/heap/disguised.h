@@ -11,7 +11,7 @@ enum { DISGUISES = 10, TAGGED_DISGUISES = 2 /* The first ones. */ };
  */
 HOT_INLINE void disguised_readings(uintptr_t word, uintptr_t next, uintptr_t readings[DISGUISES])
 {
-    enum { TAG_BITS = 16, LOW_TAG_UNIT = 8 };
+    enum { TAG_BITS = 16, LOW_TAG_UNIT = 8, LOW_ADDRESS_BITS = 40 };
     /* JavaScript engines and LuaJIT keep 47 bits of an address. */
     uintptr_t short_form = word & (UINTPTR_MAX >> (TAG_BITS + 1));
     uintptr_t long_form = word & (UINTPTR_MAX >> TAG_BITS);
@@ -19,6 +19,10 @@ HOT_INLINE void disguised_readings(uintptr_t word, uintptr_t next, uintptr_t rea
     readings[1] = long_form != word ? align_down(long_form, LOW_TAG_UNIT) : 0;
     readings[2] = word >> TAG_BITS;
 #pragma GCC unroll 8
-    for (unsigned offset = 1; offset < sizeof word; offset++)
-        readings[2 + offset] = word >> (8 * offset) | next << (64 - 8 * offset);
+    for (unsigned offset = 1; offset < sizeof word; offset++) {
+        uintptr_t low_part = word >> (8 * offset);
+        uintptr_t address = low_part | next << (64 - 8 * offset);
+        /* Where the heap lies low, as without PIE, any counter after a few zero bytes would be an address. */
+        readings[2 + offset] = low_part || address >> LOW_ADDRESS_BITS ? address : 0;
+    }
 }

@@ -23,13 +23,18 @@ void hook_free(void *block)
         TRACK_FREE(THIS_CALL, FUNCTION_FREE, block, allocator.free(block));
 }
 
-void *hook_calloc(size_t count, size_t size)
+HOT_INLINE void *allocate_zeroed(struct call call, size_t count, size_t size)
 {
     size_t total;
     /* The call fails, as it is meant to. Only an argument that is itself negative is a bad size. */
     if (unlikely(__builtin_mul_overflow(count, size, &total) || total > PTRDIFF_MAX))
         total = count > PTRDIFF_MAX ? count : size > PTRDIFF_MAX ? size : 0;
-    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_CALLOC, total, FROM_CALLOC, allocator.calloc(count, size));
+    return TRACK_ALLOCATION(call, FUNCTION_CALLOC, total, FROM_CALLOC, allocator.calloc(count, size));
+}
+
+void *hook_calloc(size_t count, size_t size)
+{
+    return allocate_zeroed(THIS_CALL, count, size);
 }
 
 /* Out of line, so that realloc from NULL, which is all that some programs call, stays as lean as malloc. */
@@ -79,10 +84,15 @@ EXPORT void *aligned_alloc(size_t alignment, size_t size)
                             allocator.aligned_alloc(alignment, size));
 }
 
+static void *align(struct call call, size_t alignment, size_t size)
+{
+    return TRACK_ALLOCATION(call, FUNCTION_MEMALIGN, size, FROM_MEMALIGN(alignment),
+                            allocator.memalign(alignment, size));
+}
+
 EXPORT void *memalign(size_t alignment, size_t size)
 {
-    return TRACK_ALLOCATION(THIS_CALL, FUNCTION_MEMALIGN, size, FROM_MEMALIGN(alignment),
-                            allocator.memalign(alignment, size));
+    return align(THIS_CALL, alignment, size);
 }
 
 EXPORT void *valloc(size_t size)
@@ -98,4 +108,50 @@ EXPORT void *pvalloc(size_t size)
     void *block = allocator.pvalloc(size);
     /* The whole of the last page is the caller's. */
     return track_allocation(lane, call, FUNCTION_PVALLOC, block, block ? align_up(size, page_size) : size);
+}
+
+/* glibc's other names, whose blocks programs mix with malloc's. An allocator in front of glibc's calls them
+ * to pass a call on that we have seen already. */
+static bool is_directly_over_glibc(void)
+{
+    return runtime_is_tracking() && allocator.kind->has_chunks && !allocator.placement.end &&
+           !session.sample_interval;
+}
+
+EXPORT void *__libc_malloc(size_t size);
+EXPORT void *__libc_calloc(size_t count, size_t size);
+EXPORT void *__libc_realloc(void *block, size_t size);
+EXPORT void *__libc_memalign(size_t alignment, size_t size);
+EXPORT void __libc_free(void *block);
+
+void *__libc_malloc(size_t size)
+{
+    return is_directly_over_glibc()
+               ? TRACK_ALLOCATION(THIS_CALL, FUNCTION_MALLOC, size, FROM_MALLOC, allocator.malloc(size))
+               : NEXT(__libc_malloc)(size);
+}
+
+void *__libc_calloc(size_t count, size_t size)
+{
+    return is_directly_over_glibc() ? allocate_zeroed(THIS_CALL, count, size)
+                                    : NEXT(__libc_calloc)(count, size);
+}
+
+void *__libc_realloc(void *block, size_t size)
+{
+    return is_directly_over_glibc() ? resize(THIS_CALL, block, size) : NEXT(__libc_realloc)(block, size);
+}
+
+void *__libc_memalign(size_t alignment, size_t size)
+{
+    return is_directly_over_glibc() ? align(THIS_CALL, alignment, size)
+                                    : NEXT(__libc_memalign)(alignment, size);
+}
+
+void __libc_free(void *block)
+{
+    if (!is_directly_over_glibc())
+        NEXT(__libc_free)(block);
+    else if (block)
+        TRACK_FREE(THIS_CALL, FUNCTION_FREE, block, allocator.free(block));
 }

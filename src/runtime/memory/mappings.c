@@ -22,6 +22,7 @@ static struct list mappings;
 static bool incomplete;
 static int pagemap = -1;
 static size_t kernel_page;
+static char *sample; /* Two pages, of which only the first has been written. */
 static uint64_t page_entries[PAGES_AT_ONCE];
 
 static enum mapping_kind classify(const char *name, bool shared, bool writable)
@@ -70,7 +71,7 @@ static bool read_pagemap(uintptr_t page, uint64_t *entries, size_t count)
 }
 
 /* Under an emulator the kernel's pages may be smaller than the program's. mincore writes a byte for each. */
-static void measure_kernel_page(char *sample)
+static void measure_kernel_page(void)
 {
     uint8_t residency[ARCH_LARGEST_PAGE / SMALLEST_PAGE];
     memset(residency, UINT8_MAX, sizeof residency);
@@ -84,14 +85,13 @@ static void measure_kernel_page(char *sample)
 /* An emulator's pagemap may describe other addresses, so it is tried on two known pages. */
 static void open_pagemap(void)
 {
-    static char *sample;
     kernel_page = page_size;
     if (!sample && (sample = pages_map(2 * page_size)))
         *sample = 1;
     if (!sample)
         return;
     if (emulator_is_present())
-        measure_kernel_page(sample);
+        measure_kernel_page();
     pagemap = kernel_open("/proc/thread-self/pagemap", O_RDONLY);
     uint64_t entries[2];
     if (pagemap >= 0 &&
@@ -100,6 +100,24 @@ static void open_pagemap(void)
         kernel_close(pagemap);
         pagemap = -1;
     }
+}
+
+/* gVisor has no pagemap, and its mincore calls every page resident. */
+static bool can_tell_written_pages(void)
+{
+    uint8_t residency[ARCH_LARGEST_PAGE / SMALLEST_PAGE] = { 0 };
+    return pagemap >= 0 || !sample || syscall(SYS_mincore, sample + page_size, page_size, residency) != 0 ||
+           !(*residency & 1);
+}
+
+static bool has_vast_mapping(void)
+{
+    const size_t vast = (size_t)4 << 30;
+    const struct mapping *all = mappings.items;
+    for (size_t i = 0; i < mappings.count; i++)
+        if (all[i].writable && all[i].kind != MAPPING_OTHER && all[i].range.end - all[i].range.start > vast)
+            return true;
+    return false;
 }
 
 static int read_mappings(const char *path)
@@ -138,7 +156,8 @@ int mappings_open(void)
         failure = read_mappings("/proc/thread-self/maps");
     if (!failure)
         open_pagemap();
-    return failure;
+    /* Reading all of such a mapping would take minutes, and its size in memory. */
+    return !failure && has_vast_mapping() && !can_tell_written_pages() ? EFBIG : failure;
 }
 
 void mappings_close(void)

@@ -18,7 +18,7 @@ struct mapping {
     bool readable, writable, executable;
 };
 
-/* Returns 0 or an errno. */
+/* Returns 0 or an errno, which is EFBIG if there is too much to read. */
 int mappings_open(void);
 void mappings_close(void);
 

@@ -6,6 +6,7 @@
 #include "runtime/heap/modes.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/unwind/frames.h"
 
 enum {
     /* No larger than what glibc's per-thread cache holds too, or a block could keep the heap from shrinking.
@@ -15,8 +16,11 @@ enum {
     FIRST_BLOCKS = 4,
     REFUSALS_AT_ONCE = 16,
     /* More than that cache has of one size. */
-    MOST_DECOYS = 12,
+    PLAIN_ATTEMPTS = 8,
+    MOST_DECOYS = 24,
+    CUTTING_ALIGNMENT = 256,
     DECOY_BYTES = 32 << 20,
+    SMALL_DECOY_BYTES = 256 << 10,
     FREE_CALLS = 1 << 16,
     NANOSECONDS_PER_CALL = 50 * 1000,
 };
@@ -30,8 +34,14 @@ static _Atomic size_t turn;
 bool dangling_cares_for(const struct ledger_row *site_row)
 {
     static THREAD_LOCAL unsigned refusals_left; /* Saves reading the clock for each. */
+    static THREAD_LOCAL uint32_t frames_at_last_site;
     if (!exchanges || site_row->allocations >= FIRST_BLOCKS)
         return false;
+    /* Code that has never been on a stack is the rarest path of all, and there is only so much of it. */
+    if (site_row->allocations == 0 && frames_known() != frames_at_last_site) {
+        frames_at_last_site = frames_known();
+        return true;
+    }
     if (refusals_left) {
         refusals_left--;
         return false;
@@ -46,12 +56,17 @@ bool dangling_cares_for(const struct ledger_row *site_row)
     return true;
 }
 
-static void *allocate_like(struct block_form form, size_t size)
+static void *allocate_like(struct block_form form, size_t size, size_t attempt)
 {
-    if (form.is_zeroed)
-        return allocator.calloc(1, size);
-    return form.alignment > 1 ? allocator.memalign(form.alignment, greater(size, 1))
-                              : allocator.malloc(greater(size, 1));
+    size = greater(size, 1);
+    if (form.alignment == 1 && attempt < PLAIN_ATTEMPTS)
+        return form.is_zeroed ? allocator.calloc(1, size) : allocator.malloc(size);
+    /* After many frees, every free chunk starts where a block did. An aligned block is cut from a chunk's
+     * middle. */
+    size_t alignment =
+        attempt < PLAIN_ATTEMPTS || !allocator.kind->has_chunks ? sizeof(void *) : CUTTING_ALIGNMENT;
+    void *block = allocator.memalign(greater(form.alignment, alignment), size);
+    return block && form.is_zeroed ? memset(block, 0, size) : block;
 }
 
 void *dangling_exchange(void *block, size_t size, struct block_form form)
@@ -61,8 +76,10 @@ void *dangling_exchange(void *block, size_t size, struct block_form form)
     KEEP_ERRNO;
     void *decoys[MOST_DECOYS];
     size_t count = 0;
-    while (count < MOST_DECOYS && size * count <= DECOY_BYTES && block_map_was_block((uintptr_t)block)) {
-        void *other = allocate_like(form, size);
+    while (count < MOST_DECOYS &&
+           size * count <= (count < PLAIN_ATTEMPTS ? DECOY_BYTES : SMALL_DECOY_BYTES) &&
+           block_map_was_block((uintptr_t)block)) {
+        void *other = allocate_like(form, size, count);
         if (!other)
             break;
         decoys[count++] = block;

@@ -293,10 +293,11 @@ static void read_disguised_pointers(void)
         marker.current.range.start = at;
         atomic_signal_fence(memory_order_seq_cst);
         uintptr_t word = word_at(at);
-        if (!word)
+        uintptr_t next = at + sizeof at < end ? word_at(at + sizeof at) : word_after(end);
+        if (!(word | next))
             continue;
         uintptr_t readings[DISGUISES];
-        disguised_readings(word, at + sizeof at < end ? word_at(at + sizeof at) : word_after(end), readings);
+        disguised_readings(word, next, readings);
 #pragma GCC unroll 16
         for (size_t i = 0; i < DISGUISES; i++)
             if (unlikely(readings[i] - lowest < span))

@@ -110,6 +110,8 @@ static enum ledger_trouble judge_blocks(struct job *job)
     mappings_close();
     if (failure == EMFILE || failure == ENFILE)
         return TROUBLE_NO_DESCRIPTOR;
+    if (failure == EFBIG)
+        return TROUBLE_VAST_MAPPING;
     return !failure ? TROUBLE_NONE : failure == ENOMEM ? TROUBLE_NO_MEMORY : TROUBLE_NO_PROC;
 }
 

@@ -15,7 +15,7 @@ static const struct frame_table empty_table = { no_frames, 0 };
 static const struct frame end_of_stack = { .kind = FRAME_OUTERMOST };
 
 const struct frame_table *_Atomic frame_table = &empty_table;
-static uint32_t frame_count;
+static _Atomic uint32_t frame_count;
 
 /* While its module is unloaded, a frame stays in place with its address inverted. */
 static uintptr_t dormant(uintptr_t address)
@@ -251,6 +251,11 @@ void frames_notice_unload(uintptr_t freed_block)
         if (frame->module == module && !is_dormant(frame))
             frame->address = dormant(frame->address);
     gate_advance();
+}
+
+uint32_t frames_known(void)
+{
+    return frame_count;
 }
 
 void frames_reset(void)

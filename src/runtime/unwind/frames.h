@@ -62,4 +62,6 @@ bool frame_is_bare_trampoline(uintptr_t address);
 void frames_notice_unload(uintptr_t freed_block);
 /* For code that a JIT has dropped. Hold the tables' lock. */
 void frames_forget_generated(struct range code);
+/* How many frames have been seen. */
+uint32_t frames_known(void);
 void frames_reset(void);
