@@ -6,6 +6,7 @@
 #include "runtime/heap/modes.h"
 #include "runtime/heap/window.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
 #include "runtime/loader/linking.h"
 

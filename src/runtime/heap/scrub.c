@@ -107,8 +107,9 @@ static void sift_words(struct range range, bool keeps_other_words)
             word += GROUP;
         } else if (keeps_other_words) {
             for (program_word *stop = end - word > GROUP ? word + GROUP : end; word < stop; word++) {
-                if (*word && may_point(word, end))
-                    *word = 0;
+                /* Clearing a word may turn the one before it into an unaligned pointer. */
+                for (program_word *at = word; (uintptr_t)at >= range.start && *at && may_point(at, end); at--)
+                    *at = 0;
             }
         } else {
             /* The page has been written, so the rest of it can be cleared without looking. */

@@ -8,6 +8,7 @@
 #include "runtime/heap/block_map.h"
 #include "runtime/heat/clocks.h"
 #include "runtime/heat/locate.h"
+#include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
 #include "runtime/loader/linking.h"
 #include "runtime/loader/modules.h"

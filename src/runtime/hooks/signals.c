@@ -2,6 +2,7 @@
 #include "runtime/process/signals.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/state.h"
+#include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
 #include "runtime/loader/linking.h"
 

@@ -45,7 +45,7 @@ long hook_prctl(long option, long a, long b, long c, long d, long e, long f)
 static bool makes_copy(long number, long first)
 {
     enum { CLONE3 = 435 }; /* Older headers lack it. Its flags are the first word of a structure. */
-    if (number == CLONE3 && address_is_readable((uintptr_t)first))
+    if (number == CLONE3 && first && address_is_readable((uintptr_t)first))
         return !(word_at((uintptr_t)first) & (CLONE_VM | CLONE_VFORK));
     return number == SYS_clone && !(first & (CLONE_VM | CLONE_VFORK));
 }

@@ -8,14 +8,12 @@
 #include "runtime/libc/allocator.h"
 #include "runtime/libc/control_signal.h"
 #include "runtime/libc/libc.h"
+#include "runtime/libc/signal_stacks.h"
 #include "runtime/loader/linking.h"
 
 #include <sys/resource.h>
 
 enum {
-    /* The program's own SA_ONSTACK handlers run on it too, where alone they would have the thread's stack. */
-    SIGNAL_STACK_SIZE = 256 << 10,
-    MAIN_SIGNAL_STACK_SIZE = 8 << 20,
     /* The kernel leaves at least this much free below the main stack. */
     MAIN_STACK_GAP = 128 << 20,
     DESCRIPTOR_SEARCH = 1024,
@@ -23,12 +21,11 @@ enum {
 };
 
 static struct thread_listener above;
-static THREAD_LOCAL struct thread *current;
+THREAD_LOCAL struct thread *this_thread;
 static struct thread *listed;
 static struct thread *spare;
 static pthread_key_t ending_key;
 static size_t storage_size;
-static bool saves_space;
 static _Atomic bool has_supplied_stacks;
 static struct range allocator_storage; /* As offsets from a descriptor. */
 
@@ -65,19 +62,20 @@ static void scrub_stack(void *argument)
 
 static void scrub_dead_frames(struct thread *thread)
 {
-    enum { OWN_FRAMES = 512 };
+    enum { OWN_FRAMES = 512, LAST_FRAMES = 4096 };
     uintptr_t end = (uintptr_t)__builtin_frame_address(0) - OWN_FRAMES;
     if (!range_has(thread->stack, end))
         return;
     call_with_tables(scrub_stack, &(struct range){ thread->stack.start, end });
-    thread->unscrubbed = (struct range){ end, thread->stack.end };
+    /* libc's last calls may yet save old registers further down. */
+    thread->unscrubbed = (struct range){ greater(end - LAST_FRAMES, thread->stack.start), thread->stack.end };
 }
 
 static void note_ending(void *argument)
 {
     struct thread *thread = argument;
     KEEP_ERRNO;
-    if (!runtime_is_tracking() || !current)
+    if (!runtime_is_tracking() || !this_thread)
         return;
     if (thread->ended) {
         scrub_dead_frames(thread);
@@ -105,10 +103,10 @@ void thread_was_joined(pthread_t id)
 
 static void become(struct thread *thread)
 {
-    current = thread;
+    this_thread = thread;
     thread->tid = kernel_tid();
     thread->descriptor = (uintptr_t)pthread_self();
-    thread->witness = &current;
+    thread->witness = &this_thread;
     pthread_setspecific(ending_key, thread);
     const int *words = (const int *)thread->descriptor;
     for (size_t i = 0; !thread->joinable && i < DESCRIPTOR_SEARCH / sizeof *words; i++)
@@ -138,7 +136,7 @@ static void collect_ended(struct range reused_stack)
 
 struct thread *thread_current(void)
 {
-    if (!current) {
+    if (!this_thread) {
         LOCK_TABLES;
         collect_ended((struct range){ 0 });
         struct thread *thread = add_thread();
@@ -147,7 +145,7 @@ struct thread *thread_current(void)
         /* If this is the first thread that libc has started, libc has just replaced our handler. */
         control_signal_listen();
     }
-    return current;
+    return this_thread;
 }
 
 static int find_allocator_storage(struct dl_phdr_info *module, size_t size, void *unused)
@@ -168,7 +166,7 @@ struct range thread_allocator_storage(const struct thread *thread)
                            thread->descriptor + allocator_storage.end };
 }
 
-void threads_start(struct thread_listener listener, bool saves_address_space)
+void threads_start(struct thread_listener listener)
 {
     above = listener;
     /* This takes the loader's lock, but there is no other thread yet. */
@@ -188,21 +186,20 @@ void threads_start(struct thread_listener listener, bool saves_address_space)
     struct rlimit limit = { 0 };
     getrlimit(RLIMIT_STACK, &limit);
     uintptr_t end = (uintptr_t)libc_initial_stack();
-    current->stack = (struct range){ end - lesser(limit.rlim_cur, MAIN_STACK_GAP), end };
-    saves_space = saves_address_space;
-    current->is_main = current->owns_stack = true;
+    this_thread->stack = (struct range){ end - lesser(limit.rlim_cur, MAIN_STACK_GAP), end };
+    this_thread->is_main = this_thread->owns_stack = true;
     thread_use_signal_stack();
 }
 
 void threads_reset(void)
 {
     /* The stacks of the threads that did not come along are now plain memory, and so roots. */
-    listed = current;
+    listed = this_thread;
     spare = NULL;
-    if (current) {
-        current->next = NULL;
-        current->tid = kernel_tid();
-        current->lane = NULL;
+    if (this_thread) {
+        this_thread->next = NULL;
+        this_thread->tid = kernel_tid();
+        this_thread->lane = NULL;
     }
 }
 
@@ -215,7 +212,7 @@ bool threads_are_several(void)
 {
     LOCK_TABLES;
     for (const struct thread *thread = listed; thread; thread = thread->next)
-        if (thread != current && !thread->ended)
+        if (thread != this_thread && !thread->ended)
             return true;
     return false;
 }
@@ -260,7 +257,7 @@ struct thread *thread_prepare(void *(*start)(void *), void *argument, const pthr
  * descriptor and static storage at the top of the mapping; the bounds here err inwards. */
 static struct range locate_own_stack(uintptr_t descriptor, size_t size)
 {
-    bool storage_is_above = (uintptr_t)&current > descriptor;
+    bool storage_is_above = (uintptr_t)&this_thread > descriptor;
     uintptr_t end = align_up(descriptor + (storage_is_above ? storage_size : 1), page_size);
     return (struct range){ lesser(end + page_size - size, descriptor), end };
 }
@@ -290,80 +287,4 @@ void thread_discard(struct thread *prepared)
         link = &(*link)->next;
     if (*link)
         unlist(link);
-}
-
-static size_t signal_stack_size(const struct thread *thread)
-{
-    return thread->is_main && !saves_space ? MAIN_SIGNAL_STACK_SIZE : SIGNAL_STACK_SIZE;
-}
-
-static void install_signal_stack(void)
-{
-    stack_t stack = { .ss_sp = current->signal_stack, .ss_size = signal_stack_size(current) };
-    if (stack.ss_sp)
-        syscall(SYS_sigaltstack, &stack, NULL);
-}
-
-void thread_use_signal_stack(void)
-{
-    stack_t stack;
-    if (!current || (saves_space && !current->is_main) || syscall(SYS_sigaltstack, NULL, &stack) != 0 ||
-        !(stack.ss_flags & SS_DISABLE))
-        return;
-    if (!current->signal_stack)
-        current->signal_stack = pages_take(signal_stack_size(current));
-    install_signal_stack();
-}
-
-struct moved_call {
-    void (*function)(void *);
-    void *argument;
-    uint64_t mask;
-};
-
-/* The kernel would start a further handler at the top of the program's stack, over the frames that are there.
- */
-static void make_moved_call(void *argument)
-{
-    const struct moved_call *call = argument;
-    install_signal_stack();
-    signal_mask_set(call->mask);
-    call->function(call->argument);
-    signal_mask_set(UINT64_MAX);
-}
-
-void thread_call_with_room(void (*function)(void *), void *argument)
-{
-    struct range own = thread_signal_stack(current);
-    stack_t programs;
-    if (!own.start || range_has(own, (uintptr_t)__builtin_frame_address(0)) ||
-        syscall(SYS_sigaltstack, NULL, &programs) != 0 ||
-        (thread_is_own_signal_stack(&programs) && (programs.ss_flags & SS_ONSTACK))) {
-        function(argument);
-        return;
-    }
-    struct moved_call call = { function, argument, signal_mask_set(UINT64_MAX) };
-    current->displaced_signal_stack = programs.ss_sp;
-    arch_call_on_stack(&call, make_moved_call, (void *)own.end);
-    current->displaced_signal_stack = NULL;
-    programs.ss_flags &= ~SS_ONSTACK;
-    syscall(SYS_sigaltstack, &programs, NULL);
-    signal_mask_set(call.mask);
-}
-
-struct range thread_signal_stack(const struct thread *thread)
-{
-    uintptr_t start = thread ? (uintptr_t)thread->signal_stack : 0;
-    return (struct range){ start, start ? start + signal_stack_size(thread) : 0 };
-}
-
-bool thread_is_own_signal_stack(const stack_t *stack)
-{
-    return range_has(thread_signal_stack(current), (uintptr_t)stack->ss_sp);
-}
-
-bool thread_is_on_signal_stack(void)
-{
-    stack_t stack;
-    return syscall(SYS_sigaltstack, NULL, &stack) == 0 && (stack.ss_flags & SS_ONSTACK);
 }

@@ -46,9 +46,11 @@ struct thread_listener {
     void (*scrub)(struct range stack); /* Clears the pointers in dead frames. */
 };
 
-/* With `saves_address_space`, only the main thread gets a signal stack of ours. */
-void threads_start(struct thread_listener listener, bool saves_address_space);
+void threads_start(struct thread_listener listener);
 void threads_reset(void);
+
+/* NULL for a thread that has not been listed yet. */
+INTERNAL THREAD_LOCAL struct thread *this_thread;
 
 /* Lists a thread that libc started unseen, when it first asks. NULL without memory. */
 struct thread *thread_current(void);
@@ -67,11 +69,3 @@ struct thread *thread_prepare(void *(*start)(void *), void *argument, const pthr
 void *thread_main(void *prepared);
 void thread_discard(struct thread *prepared);
 void thread_was_joined(pthread_t id);
-
-/* A thread without a signal stack gets one of ours, or a stack overflow could not be reported. */
-void thread_use_signal_stack(void);
-/* Calls the function on that stack, since the program's may have little to spare. */
-void thread_call_with_room(void (*function)(void *), void *argument);
-struct range thread_signal_stack(const struct thread *thread);
-bool thread_is_own_signal_stack(const stack_t *stack);
-bool thread_is_on_signal_stack(void);

@@ -12,6 +12,7 @@
 #include "runtime/heat/sampler.h"
 #include "runtime/install/install.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
 #include "runtime/libc/waits.h"
 #include "runtime/life/life.h"
@@ -126,8 +127,10 @@ static void start_process(void)
 {
     emulator_find_threads();
     control_signal_start(control_handle);
-    threads_start((struct thread_listener){ sampler_start_thread, wind_down_thread, retire_lane, scrub_sift },
-                  address_space_is_limited());
+    if (address_space_is_limited())
+        signal_stacks_save_space();
+    threads_start(
+        (struct thread_listener){ sampler_start_thread, wind_down_thread, retire_lane, scrub_sift });
     signals_start();
     waits_start();
     ending_start();

@@ -20,6 +20,7 @@ enum { PAGES_AT_ONCE = PAGE_STATES_AT_ONCE, FEW_PAGES = 16, MANY_PAGES = 4096, S
 
 static struct list mappings;
 static bool incomplete;
+static bool lists_host; /* No emulator has translated the list. */
 static int pagemap = -1;
 static size_t kernel_page;
 static char *sample; /* Two pages, of which only the first has been written. */
@@ -152,7 +153,8 @@ int mappings_open(void)
     int failure = emulator_is_present() && task_status_of(ledger.pid).runs_no_code
                       ? ENOENT
                       : read_mappings("/proc/self/maps");
-    if (failure || (emulator_is_present() && !lists_every_module()))
+    lists_host = failure || (emulator_is_present() && !lists_every_module());
+    if (lists_host)
         failure = read_mappings("/proc/thread-self/maps");
     if (!failure)
         open_pagemap();
@@ -203,7 +205,8 @@ void mappings_each_written(const struct mapping *mapping, struct range range,
                            void (*visit)(struct range, void *), void *context)
 {
     size_t page_count = (range.end - range.start) / kernel_page;
-    if (page_count < FEW_PAGES && (!mapping || mapping->writable)) {
+    bool may_be_emulators = mapping && lists_host && emulator_is_present();
+    if (page_count < FEW_PAGES && (!mapping || mapping->writable) && !may_be_emulators) {
         visit(range, context);
         return;
     }
@@ -212,6 +215,9 @@ void mappings_each_written(const struct mapping *mapping, struct range range,
          base += PAGES_AT_ONCE * kernel_page) {
         size_t count = lesser(PAGES_AT_ONCE, (align_up(range.end, kernel_page) - base) / kernel_page);
         find_written(mapping, base, count, page_count > MANY_PAGES, written);
+        /* An emulator does not let the program's system calls read its own memory. */
+        for (size_t i = 0; may_be_emulators && i < count; i++)
+            written[i] = (written[i] & 1) && address_is_readable(base + i * kernel_page);
         for (size_t first = 0, end = 0; first < count; first = end + 1) {
             for (end = first; end < count && (written[end] & 1);)
                 end++;

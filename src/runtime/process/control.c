@@ -5,6 +5,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 #include "runtime/heat/sampler.h"
+#include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
 #include "runtime/libc/waits.h"
 #include "runtime/process/ending.h"

@@ -5,6 +5,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/state.h"
 #include "runtime/heap/lane.h"
+#include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
 #include "runtime/loader/linking.h"
 #include "runtime/scan/lsan.h"

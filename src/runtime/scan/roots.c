@@ -2,11 +2,11 @@
 
 #include "freestanding/kernel.h"
 #include "runtime/core/lock.h"
-#include "runtime/core/tasks.h"
 #include "runtime/heap/lane.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/libc/places.h"
+#include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
 #include "runtime/loader/linking.h"
 #include "runtime/memory/arenas.h"
@@ -171,10 +171,6 @@ static void mark_mapping(const struct mapping *mapping)
 {
     if (!mapping->readable || mapping->kind == MAPPING_OTHER || mapping->kind == MAPPING_RING ||
         (mapping->kind == MAPPING_FILE && mapping->executable && !mapping->writable))
-        return;
-    /* An emulator's own heap has the registers of the scan itself. */
-    if (mapping->kind == MAPPING_BREAK && emulator_is_present() &&
-        !range_has(mapping->range, allocator.first_break))
         return;
     const struct range *ranges = excluded.items;
     size_t index = list_rank(&excluded, sizeof *ranges, mapping->range.start);

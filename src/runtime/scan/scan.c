@@ -12,6 +12,7 @@
 #include "runtime/heap/sites.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/libc/libc.h"
+#include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
 #include "runtime/memory/guard.h"
 #include "runtime/memory/mappings.h"

@@ -1,0 +1,243 @@
+#include "runtime/scan/marker.h"
+
+#include "runtime/core/pages.h"
+#include "runtime/heap/disguised.h"
+#include "runtime/libc/allocator.h"
+#include "runtime/memory/guard.h"
+#include "runtime/scan/blocks.h"
+#include "runtime/scan/explain.h"
+#include "runtime/scan/interior.h"
+
+struct marker marker;
+
+void marker_push_around_pools(struct range range, const uint64_t *own_slot, const struct work *like)
+{
+    const struct list *pools = blocks_of_pools();
+    const struct block *blocks = pools->items;
+    size_t index = range.start ? list_rank(pools, sizeof *blocks, range.start - 1) : 0;
+    for (; index < pools->count && blocks[index].start < range.end; index++) {
+        if (blocks[index].slot == own_slot)
+            continue;
+        push((struct range){ range.start, blocks[index].start }, like);
+        range.start = greater(range.start, blocks[index].start + blocks[index].size);
+    }
+    push(range, like);
+}
+
+void marker_push_written(struct range range, void *like)
+{
+    marker_push_around_pools(range, NULL, like);
+}
+
+struct measurement {
+    uintptr_t start;
+    size_t size;
+};
+
+static void measure(void *argument)
+{
+    struct measurement *block = argument;
+    /* No allocator rounds up further, so a larger answer comes from an overwritten header. */
+    block->size = lesser(allocator_size_in_use(block->start, block->size), 2 * block->size + 2 * page_size);
+}
+
+uintptr_t marker_end_with_slack(const struct block *block)
+{
+    struct measurement measured = { block->start, block->size };
+    bool is_in_pool = block->slot != block_map_slot(block->start);
+    if (!is_in_pool)
+        guard_call(measure, &measured, NULL);
+    return block->start + measured.size;
+}
+
+static void excuse(const struct block *block)
+{
+    set_state(block->slot, SLOT_JUDGED);
+    marker.unjudged--;
+    push_block(block, 0, 0);
+}
+
+static void suspect(const struct block *block)
+{
+    set_state(block->slot, SLOT_MAYBE);
+    struct suspect *entry = add_to(&marker.suspects, sizeof *entry);
+    if (entry)
+        *entry = (struct suspect){ *block, marker.current.holder };
+}
+
+HOT_INLINE void follow_to_lost(const struct block *block, enum slot_state state)
+{
+    if (marker.phase == PHASE_COLLECTING && state == SLOT_INDIRECT) {
+        judge(block, VERDICT_INDIRECT, marker.current.holder, 0);
+        push_block(block, 0, marker.current.holder);
+    } else if (marker.phase == PHASE_GROUPING && (state == SLOT_LIVE || state == SLOT_LEADER) &&
+               block->slot != marker.leader) {
+        set_state(block->slot, SLOT_INDIRECT);
+        marker.has_groups = true;
+        if (state == SLOT_LIVE)
+            push_block(block, 0, 0);
+    }
+}
+
+static bool is_among(const struct list *ranges, uintptr_t address)
+{
+    size_t rank = list_rank(ranges, sizeof(struct range), address);
+    return rank && range_has(((const struct range *)ranges->items)[rank - 1], address);
+}
+
+HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t source)
+{
+    if (unlikely(marker.holes.count) && is_among(&marker.holes, source))
+        return;
+    enum slot_state state = slot_state(*block->slot);
+    if (marker.phase >= PHASE_GROUPING) {
+        follow_to_lost(block, state);
+        return;
+    }
+    if (state != SLOT_LIVE && state != SLOT_MAYBE)
+        return;
+    if (marker.phase == PHASE_IGNORED) {
+        excuse(block);
+        return;
+    }
+    uintptr_t root = marker.current.root ? marker.current.root : source;
+    bool reachable = marker.phase == PHASE_REACHABLE;
+    enum hold hold =
+        !reachable || pointer == block->start ? HOLD_FIRM : interior_hold(block, pointer, source);
+    if (unlikely(marker.unsure.count) && reachable && hold == HOLD_FIRM && is_among(&marker.unsure, source))
+        hold = HOLD_POSSIBLE;
+    if (unlikely(debug.explains) && hold != HOLD_NONE)
+        explain_note_pointer(block, pointer, source, marker.current.root);
+    if (hold == HOLD_FIRM) {
+        judge(block, reachable ? VERDICT_REACHABLE : VERDICT_POSSIBLE, marker.current.holder,
+              reachable ? root : 0);
+        push_block(block, root, slot_context(*block->slot));
+    } else if (hold == HOLD_POSSIBLE && state == SLOT_LIVE) {
+        suspect(block);
+    }
+}
+
+/* A pool's block keeps the heap block that it lies in alive. */
+static bool follow_into_pool(uintptr_t pointer, uintptr_t source)
+{
+    struct block block;
+    if (!blocks_find_in_pool(pointer, &block))
+        return false;
+    follow(&block, pointer, source);
+    if (blocks_find(pointer, &block))
+        follow(&block, block.start, source);
+    return true;
+}
+
+static void follow_to_device(const struct block *block, uintptr_t source)
+{
+    follow(block, block->start, source);
+}
+
+HOT_INLINE void read_plain_pointers(void)
+{
+    uintptr_t lowest = block_map.lowest;
+    uintptr_t span = block_map.span;
+    if (marker.has_pools || marker.has_devices) {
+        lowest = 1;
+        span = UINTPTR_MAX;
+    }
+    for (uintptr_t at = marker.current.range.start, end = marker.current.range.end; at < end;
+         at += sizeof at) {
+        uintptr_t pointer = word_at(at);
+        if (pointer - lowest >= span)
+            continue;
+        marker.current.range.start = at;
+        atomic_signal_fence(memory_order_seq_cst);
+        if (unlikely(marker.has_devices)) {
+            devices_find(pointer, at, marker.current.root, follow_to_device);
+            if (!marker.has_pools && pointer - block_map.lowest >= block_map.span)
+                continue;
+        }
+        struct block block;
+        if (!(unlikely(marker.has_pools) && follow_into_pool(pointer, at)) && blocks_find(pointer, &block))
+            follow(&block, pointer, at);
+    }
+}
+
+static void follow_disguised(uintptr_t pointer, uintptr_t source, bool is_tagged)
+{
+    /* Only close to the start, or random data would cast doubt on every large leak. */
+    enum { MEMBER_REACH = 256 };
+    struct block block;
+    if (marker.has_pools && blocks_find_in_pool(pointer, &block) && block.start == pointer)
+        follow_into_pool(pointer, source);
+    else if (block_map_find(pointer, &block) ||
+             (is_tagged && pointer >> 32 && block_map_preceding(pointer, MEMBER_REACH, &block) &&
+              pointer - block.start < block.size))
+        follow(&block, pointer, source);
+}
+
+/* An unaligned pointer may reach past the last whole word of a range. */
+static uintptr_t word_after(uintptr_t end)
+{
+    const struct mapping *mapping = end % page_size ? NULL : mapping_at(end);
+    bool is_memory = mapping && mapping->readable && mapping->kind != MAPPING_OTHER;
+    return end % page_size || is_memory ? word_at(end) : 0;
+}
+
+static void read_disguised_pointers(void)
+{
+    uintptr_t lowest = marker.has_pools ? 1 : block_map.lowest;
+    uintptr_t span = marker.has_pools ? UINTPTR_MAX : block_map.span;
+    for (uintptr_t at = marker.current.range.start, end = marker.current.range.end; at < end;
+         at += sizeof at) {
+        marker.current.range.start = at;
+        atomic_signal_fence(memory_order_seq_cst);
+        uintptr_t word = word_at(at);
+        uintptr_t next = at + sizeof at < end ? word_at(at + sizeof at) : word_after(end);
+        if (!(word | next))
+            continue;
+        uintptr_t readings[DISGUISES];
+        disguised_readings(word, next, readings);
+#pragma GCC unroll 16
+        for (size_t i = 0; i < DISGUISES; i++)
+            if (unlikely(readings[i] - lowest < span))
+                follow_disguised(readings[i], at, i < TAGGED_DISGUISES && word >> 47);
+    }
+}
+
+HOT_INLINE void read_current(void)
+{
+    if (unlikely(marker.current.was_read)) {
+        read_disguised_pointers();
+        return;
+    }
+    if (unlikely(marker.looks_closely))
+        push(
+            marker.current.range,
+            &(struct work){ .root = marker.current.root, .holder = marker.current.holder, .was_read = true });
+    read_plain_pointers();
+}
+
+static void read_frontier(void *unused)
+{
+    (void)unused;
+    for (read_current(); marker.frontier.count; read_current()) {
+        struct work *top = (struct work *)marker.frontier.items + marker.frontier.count - 1;
+        marker.current = *top;
+        if (unlikely(top->range.end - top->range.start > SLICE))
+            marker.current.range.end = top->range.start += SLICE;
+        else
+            marker.frontier.count--;
+        marker.bytes_read +=
+            marker.current.was_read ? 0 : marker.current.range.end - marker.current.range.start;
+        atomic_signal_fence(memory_order_seq_cst);
+    }
+    marker.current.range = (struct range){ 0 };
+}
+
+void marker_drain(void)
+{
+    struct range *range = &marker.current.range;
+    /* The fault is in the range itself, or in a block that one of its words points into. */
+    for (uintptr_t fault; marker.frontier.count || range->end;)
+        if (!guard_call(read_frontier, NULL, &fault))
+            range->start =
+                range_has(*range, fault) ? align_up(fault + 1, page_size) : range->start + sizeof fault;
+}
