@@ -16,12 +16,12 @@
  *     type: ?string, preview: ?string, root: ?string, hiddenBy: ?string, process: string, stack: ?Stack,
  *     spread: ?Spread, isLost: boolean}} Leak
  * @typedef {{phrase: string, count: number, stack: ?Stack, allocatedBy: ?Stack, freedBy: ?Stack}} BadCall
- * @typedef {{rate: number, first: number, last: number, isLost: boolean, root: ?string, stack: ?Stack}} Growing
+ * @typedef {{gained: number, from: number, until: number, isLost: boolean, root: ?string, stack: ?Stack}} Growing
  * @typedef {Metrics & {place: number, spread?: ?Spread}} LineRow The spread is that of the peak.
  * @typedef {Metrics & {name: ?string, size: number, spread: ?Spread}} TypeRow
  * @typedef {{name: ?string, status: string, place: ?number, oldPlace: ?number, old: Metrics,
  *     new: Metrics}} Change
- * @typedef {{time: number, heap: number, resident: ?number, device: ?number, isPeak: boolean}} Moment
+ * @typedef {{time: number, heap: number, highest: ?number, resident: ?number, device: ?number, isPeak: boolean}} Moment
  * @typedef {{name: string, values: (?number)[]}} Band
  * @typedef {{process: string, moments: Moment[], marks: {time: number, name: string}[], markCount: number,
  *     bands: {line: Band[], type: Band[]}}} Timeline

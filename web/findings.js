@@ -145,17 +145,18 @@ function growthFindings() {
             !isJudged
                 ? 'The run is too short to tell; that takes at least a second.'
                 : count
-                  ? `Memory from ${counted(count, 'stack')} kept growing.`
-                  : 'None of the largest sites keeps growing.',
+                  ? `Memory from ${counted(count, 'line')} piled up.`
+                  : 'No growth was found.',
         ),
         rows
             .slice(0, FINDINGS_SHOWN)
             .map((site) =>
                 finding(
                     { view: 'timeline' },
-                    `${roughly(formatSize(site.rate))}/s`,
+                    `+${roughly(formatSize(site.gained))}`,
                     placeLabel(placeOf(site.stack)),
-                    site.isLost ? 'lost' : site.root ? `held by ${site.root}` : `up to ${formatSize(site.last)}`,
+                    `from ${formatTime(site.from, 2)} to ${formatTime(site.until, 2)}` +
+                        (site.isLost ? ', lost' : site.root ? `, held by ${site.root}` : ''),
                 ),
             ),
         data.timelines.rows.length > 0 && [

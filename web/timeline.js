@@ -29,9 +29,15 @@ function shownLines({ moments }) {
 
 /** @param {Timeline} timeline @param {'line'|'type'} key @returns {Series[]} */
 function seriesOf({ bands, moments }, key) {
+    // The line is drawn only if it shows a spike that the samples missed.
+    const hasSpike = moments.some(
+        (moment, index) => index && Number(moment.highest) > 1.1 * Math.max(moment.heap, moments[index - 1].heap),
+    );
+    const spikes = hasSpike ? moments.map((moment) => moment.highest) : [];
     /** @type {Series[]} */
     const totals = [
         { name: 'heap', colour: 'var(--text)', values: moments.map((moment) => moment.heap), isLine: true },
+        { name: 'highest', colour: 'var(--faint)', values: spikes, isLine: true },
         { name: 'resident', colour: 'var(--faint)', values: moments.map((moment) => moment.resident), isLine: true },
         { name: 'device', colour: 'var(--device)', values: moments.map((moment) => moment.device), isLine: true },
     ];
@@ -54,7 +60,7 @@ function seriesOf({ bands, moments }, key) {
 function stackedAreas({ moments }, bands, x, y) {
     let known = 0;
     const shareSources = moments.map(
-        (_, index) => (known = bands.length && bands[0].values[index] === null ? known : index),
+        (_, index) => (known = bands.every((band) => band.values[index] === null) ? known : index),
     );
     /** @param {number[]} heights */
     const edge = (heights) => heights.map((bytes, index) => [x(moments[index].time), y(bytes)]);
@@ -231,7 +237,8 @@ function timelineChart(timeline, series, range, readout) {
     const { moments } = timeline;
     const width = chartWidth();
     const plot = { x: MARGIN.left, y: 0, width: width - MARGIN.left - MARGIN.right, height: TIMELINE_HEIGHT };
-    const lines = series.filter((one) => one.isLine && (one.name === 'heap' || shownLines(timeline) === 'all'));
+    const showsAll = shownLines(timeline) === 'all';
+    const lines = series.filter((one) => one.isLine && (showsAll || ['heap', 'highest'].includes(one.name)));
     /** @param {number} index Whether the line to either neighbour can be seen. */
     const isNear = (index) =>
         (moments[index + 1] || moments[index]).time >= range.from &&

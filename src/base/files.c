@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -68,7 +69,7 @@ struct error *file_load_text(const char *path, char **text)
 struct output_file {
     char *path;
     int in_place; /* The descriptor of a device or pipe, or -1. */
-    bool is_private;
+    bool is_private, has_draft;
 };
 
 /* Unlike realpath, this also follows a link whose target does not exist yet. */
@@ -86,12 +87,16 @@ static char *follow_links(const char *start)
     return path;
 }
 
+static char *temporary_beside(const char *path, int pid, unsigned attempt)
+{
+    return xasprintf("%.*s.memloupe-%d-%u", (int)(text_file_name(path) - path), path, pid, attempt);
+}
+
 static int create_beside(const char *path, mode_t mode, char **temporary)
 {
     for (unsigned attempt = 0;; attempt++) {
         free(*temporary);
-        *temporary =
-            xasprintf("%.*s.memloupe-%d-%u", (int)(text_file_name(path) - path), path, getpid(), attempt);
+        *temporary = temporary_beside(path, getpid(), attempt);
         int descriptor = open(*temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
@@ -151,9 +156,13 @@ static struct error *replace(const struct output_file *file, struct error *(*wri
     struct error *error = write_contents(context, descriptor);
     if (close(descriptor) != 0 && !error)
         error = file_error(errno);
-    if (!error && rename(temporary, path) != 0)
+    /* Renaming over a file makes ext4 start writing the new one out, while the user waits. Swapping does not.
+     */
+    bool swapped =
+        !error && file->has_draft && renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_EXCHANGE) == 0;
+    if (!error && !swapped && rename(temporary, path) != 0)
         error = file_error(errno);
-    if (error)
+    if (error || swapped)
         unlink(temporary);
     return error;
 }
@@ -171,6 +180,22 @@ struct error *output_file_save(struct output_file *file,
     struct error *error = replace(file, write_contents, context);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return error;
+}
+
+bool output_file_is_replaced(const struct output_file *file)
+{
+    return file->in_place < 0;
+}
+
+void output_file_note_draft(struct output_file *file)
+{
+    file->has_draft = true;
+}
+
+void output_file_clear_after(const struct output_file *file, int pid)
+{
+    SCOPED(drop_memory) char *temporary = temporary_beside(file->path, pid, 0);
+    unlink(temporary);
 }
 
 void drop_output_file(struct output_file **file)

@@ -1,6 +1,7 @@
 /* Whole reads and writes, and output files that appear complete or not at all. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -28,4 +29,10 @@ void output_file_make_private(struct output_file *file);
 /* After a failure, an earlier file of that name is as it was. */
 struct error *output_file_save(struct output_file *file,
                                struct error *(*write_contents)(void *context, int descriptor), void *context);
+/* False for a device or a pipe, which can be written only once. */
+bool output_file_is_replaced(const struct output_file *file);
+/* Says that what is on disk is only our own draft, which later saves need not guard against a power cut. */
+void output_file_note_draft(struct output_file *file);
+/* Removes what a process that was killed while saving has left. */
+void output_file_clear_after(const struct output_file *file, int pid);
 void drop_output_file(struct output_file **file);

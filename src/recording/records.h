@@ -263,13 +263,25 @@ struct bad_call_record {
 struct sample_record {
     uint32_t process;
     uint64_t time, heap, resident;
-    uint64_t device; /* With pinned and managed memory. */
+    uint64_t device;  /* With pinned and managed memory. */
+    uint64_t highest; /* The most that the heap held since the sample before; 0 in format 1. */
 };
 
 /* One of the stacks that held most at a sample. */
 struct sample_site_record {
     uint32_t process, stack;
     uint64_t time, live;
+};
+
+/* What the lines held, with no line left out. First come the times of the samples that have lines, in records
+ * with nothing else. Then each line and type has a run of records, one for each time at which its figures
+ * changed. Only the first of a run has a stack, which is the one that held most, a type and a space. */
+struct sample_line_record {
+    uint32_t process;
+    uint64_t time, live;
+    uint64_t replaced; /* Bytes freed so far and allocated again, in blocks like those that it holds. */
+    uint32_t stack, type;
+    enum memory_space space;
 };
 
 /* Open when the process ended; recorded only on request. */
@@ -300,6 +312,7 @@ enum notice_kind {
     NOTICE_MANAGED_UNREAD,   /* The scan did not read the managed memory that remained; no detail. */
     NOTICE_NO_DECODER,       /* Capstone could not be loaded, so types are missing; no detail. */
     NOTICE_LEDGER_DAMAGED,   /* The program overwrote our figures; no detail. */
+    NOTICE_UNFINISHED,       /* It was still running when this copy of the recording was saved; no detail. */
 };
 
 struct notice_record {

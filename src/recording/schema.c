@@ -73,6 +73,10 @@ static char *select_of(const struct table *table)
             for (int i = 0; field->choices[i]; i++)
                 text_format(&sql, " WHEN %d THEN '%s'", i, field->choices[i]);
             text_add(&sql, " END");
+        } else if (table == &sample_table && field->offset == offsetof(struct sample_record, highest)) {
+            /* A sample from format 1 has none, which must not read as 0. */
+            text_format(&sql, "CASE WHEN %s >= coalesce(json_extract(value, '$[1]'), 0) THEN %s END", value,
+                        value);
         } else {
             /* The first column stays bare, so that its index is used. */
             text_format(&sql, field->type == FIELD_ID && field > table->fields ? "nullif(%s, 0)" : "%s",

@@ -9,7 +9,7 @@
 
 #include <sqlite3.h>
 
-enum { APPLICATION_ID = 0x4d4c5045 /* "MLPE" */, FORMAT_VERSION = 1 };
+enum { APPLICATION_ID = 0x4d4c5045 /* "MLPE" */, FORMAT_VERSION = 2 };
 
 /* In a map of cached records, which cannot remove a key: the record must be read again. */
 enum { STALE = 1 };

@@ -31,6 +31,7 @@
     X(BAD_CALL, bad_call)                         \
     X(SAMPLE, sample)                             \
     X(SAMPLE_SITE, sample_site)                   \
+    X(SAMPLE_LINE, sample_line)                   \
     X(GPU_CONTEXT, gpu_context)                   \
     X(GPU_CALL, gpu_call)                         \
     X(GPU_DURATION, gpu_duration)                 \

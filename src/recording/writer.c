@@ -114,10 +114,10 @@ void recording_forget_locations(struct recording *recording, uint32_t frame)
 
 void recording_forget_figures(struct recording *recording, uint32_t process)
 {
-    static const enum table_id figures[] = { TABLE_SITE,        TABLE_SAMPLE,       TABLE_SAMPLE_SITE,
-                                             TABLE_BAD_CALL,    TABLE_NOTICE,       TABLE_GPU_CONTEXT,
-                                             TABLE_GPU_CALL,    TABLE_GPU_DURATION, TABLE_HEAT,
-                                             TABLE_HEAT_OBJECT, TABLE_HEAT_SAMPLE };
+    static const enum table_id figures[] = { TABLE_SITE,        TABLE_SAMPLE,      TABLE_SAMPLE_SITE,
+                                             TABLE_SAMPLE_LINE, TABLE_BAD_CALL,    TABLE_NOTICE,
+                                             TABLE_GPU_CONTEXT, TABLE_GPU_CALL,    TABLE_GPU_DURATION,
+                                             TABLE_HEAT,        TABLE_HEAT_OBJECT, TABLE_HEAT_SAMPLE };
     sqlite3_stmt *forget = store_prepare(recording, &recording->statements[STATEMENT_FORGET_BATCHES],
                                          "DELETE FROM raw_batches WHERE kind = ? AND owner = ?");
     for (size_t i = 0; i < COUNT_OF(figures); i++) {

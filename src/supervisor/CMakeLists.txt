@@ -1,1 +1,1 @@
-memloupe_layer(supervisor USES base freestanding launch ledger recording symbols)
+memloupe_layer(supervisor USES base freestanding launch ledger recording symbols Threads::Threads)

@@ -7,7 +7,6 @@
 #include "recording/writer.h"
 #include "supervisor/image/periods.h"
 #include "supervisor/proc.h"
-#include "supervisor/sources.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -65,14 +64,7 @@ void control_add_request(struct control *control, struct tree *tree, int channel
 static void send_recording(const struct scan_request *request, struct tree *tree)
 {
     struct process_image *image = request->image;
-    VECTOR_EACH (process, &tree->processes) {
-        struct process_image *running = (*process)->image;
-        if (running && !running->is_finished) {
-            running->record.ended = tree_now(tree);
-            image_write(running);
-        }
-    }
-    sources_note(tree->run.recording, &tree->noted_sources);
+    tree_write_running(tree);
     SCOPED(close_descriptor) int file = memfd_create("memloupe-snapshot", MFD_CLOEXEC);
     struct error *error = file < 0 ? error_errno(errno, "cannot copy the recording")
                                    : recording_write(tree->run.recording, file);

@@ -1,6 +1,7 @@
 #include "supervisor/loop.h"
 
 #include "base/scoped.h"
+#include "supervisor/image/gauge.h"
 #include "supervisor/proc.h"
 #include "supervisor/standard_error.h"
 
@@ -164,17 +165,22 @@ void loop_run(struct tree *tree, struct listener *listener, struct relay *relay,
     struct loop loop = { .tree = tree, .listener = listener, .relay = relay, .keeper = keeper };
     if (relay)
         standard_error_follow(&loop.standard_error);
+    if (!tree->run.config->no_heap)
+        gauges_start_stand_in();
     for (bool had_news = false, finish = false; !finish;) {
         await_events(&loop, choose_pause(&loop, had_news));
         /* The root may have been reaped just now, and its pid is then anybody's. */
         bool can_signal_root = !tree->root_has_ended && !tree->root_status_known;
         finish = relay && relay_pass_on(relay, can_signal_root ? tree->root_pid : 0) && tree->root_has_ended;
+        gauges_set_busy(true);
         listener_serve(listener, tree, &loop.control);
         report_progress(&loop);
         had_news = tree_read(tree);
         control_advance(&loop.control, tree);
         sample_if_due(&loop);
         tree_collect_ended(tree);
+        checkpoint_save_if_due(&tree->checkpoint, tree);
+        gauges_set_busy(false);
         standard_error_look(&loop.standard_error, tree);
         if (relay && !tree->root_has_ended)
             stop_with_root(&loop);
@@ -184,6 +190,7 @@ void loop_run(struct tree *tree, struct listener *listener, struct relay *relay,
             finish |= tree_is_over(tree);
         }
     }
+    gauges_stop_stand_in();
     standard_error_regain(&loop.standard_error);
     control_close(&loop.control);
     free(loop.events.items);

@@ -11,6 +11,7 @@
 
 struct error;
 struct heat_setup;
+struct output_file;
 struct recording;
 
 struct waiting_process {
@@ -37,6 +38,10 @@ struct supervisor_callbacks {
     int (*ended)(void *context, uint32_t process);
     /* The process that was started is no more, and `ended` has been called for all its images. */
     void (*program_gone)(void *context);
+    /* Gives equal keys to stacks that allocate at the same line. Without it, samples have no lines. */
+    void (*find_lines)(struct recording *recording, const uint32_t *stacks, uint64_t *keys, size_t count);
+    /* May add to a copy of the recording that is about to go to `checkpoints`. */
+    void (*saving)(struct recording *recording);
     /* Needed with `trace`. The events are one process's, in order of time. */
     void (*traced)(void *context, const struct block_event *events, size_t count);
 };
@@ -66,6 +71,8 @@ struct supervisor_config {
     bool name_only_findings; /* Symbolize only the stacks of leak, bad call and descriptor records. */
     /* Files that the caller opens only at the end. If one is an inherited descriptor, that is kept. */
     const char *outputs[2];
+    struct output_file
+        *checkpoints; /* Where to save the recording now and then as the run goes on; or NULL. */
     struct supervisor_callbacks callbacks;
 };
 

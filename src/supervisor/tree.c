@@ -208,6 +208,9 @@ static void finish_image(struct tree *tree, struct tree_process *process, enum p
     struct process_image *image = process->image;
     if (image->is_finished)
         return;
+    /* The caller may save the recording when it hears of the program's end. */
+    if (process->pid == tree->root_pid && ending != ENDING_EXEC)
+        checkpoint_cancel(&tree->checkpoint, tree);
     lifetime_end(image, ending, ending == ENDING_EXEC ? NULL : status_of(tree, process), tree_now(tree));
     if (ending != ENDING_RUNNING && awaits_forks(image))
         VECTOR_PUSH(&tree->awaiting_forks, image);
@@ -318,6 +321,8 @@ static bool is_given_up(const struct tree *tree, const struct tree_process *proc
 
 static void close_process(struct tree *tree, struct tree_process *process, enum process_ending ending)
 {
+    if (process->pid == tree->root_pid)
+        checkpoint_cancel(&tree->checkpoint, tree);
     if (process->image && !process->image->is_finished) {
         read_image(tree, process->image, ending != ENDING_RUNNING);
         finish_image(tree, process, process->expected.path ? ENDING_EXEC : ending);
@@ -378,8 +383,21 @@ void tree_collect_ended(struct tree *tree)
     collect_awaited_forks(tree);
 }
 
+void tree_write_running(struct tree *tree)
+{
+    VECTOR_EACH (process, &tree->processes) {
+        struct process_image *running = (*process)->image;
+        if (running && !running->is_finished) {
+            running->record.ended = tree_now(tree);
+            image_write(running);
+        }
+    }
+    sources_note(tree->run.recording, &tree->noted_sources);
+}
+
 void tree_finish(struct tree *tree)
 {
+    checkpoint_cancel(&tree->checkpoint, tree);
     while (tree->processes.count)
         remove_process(tree, 0, ENDING_RUNNING);
     inherited_write_held_back(&tree->run);

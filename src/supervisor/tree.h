@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "supervisor/checkpoint.h"
 #include "supervisor/image/image.h"
 
 /* A pid that has an image, is expected to bring one, or both, during an exec. */
@@ -32,6 +33,7 @@ struct tree {
     struct map images_by_ledger; /* Likewise. */
     struct map given_up;         /* By pid, the ids of untracked programs that were left running. */
     struct map noted_sources;
+    struct checkpoint checkpoint;
     int root_pid;
     bool root_is_recorded;
     bool root_has_ended;
@@ -46,6 +48,9 @@ void tree_expect_root(struct tree *tree, int pid, const char *path, unsigned obs
 void tree_report_untracked_root(struct tree *tree, int pid, const char *path, unsigned obstacle);
 /* Writes what is left, living processes as they stand, and frees the tree. */
 void tree_finish(struct tree *tree);
+
+/* Brings the recording up to date with the processes that are still running. */
+void tree_write_running(struct tree *tree);
 
 void tree_add_ledger(struct tree *tree, int pid, int ledger, int executable);
 struct tree_process *tree_find_process(const struct tree *tree, int pid);

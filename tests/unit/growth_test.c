@@ -64,6 +64,27 @@ static uint64_t constant_but_seen_late(uint64_t sample)
     return sample < SAMPLES / 2 ? 0 : MEGABYTE;
 }
 
+static uint64_t bursts(uint64_t sample)
+{
+    return MEGABYTE * (sample / 100) + MEGABYTE * (sample % 100 < 90 ? 0 : sample % 100 - 90) / 10;
+}
+
+static uint64_t loaded_at_start(uint64_t sample)
+{
+    return MEGABYTE * (sample < 10 ? sample + 1 : 10);
+}
+
+static uint64_t leak_after_loading(uint64_t sample)
+{
+    return 100 * loaded_at_start(sample) + steady(sample);
+}
+
+static uint64_t noise(uint64_t sample)
+{
+    return MEGABYTE + hash_step(1, sample) % 100000;
+}
+
+/* As format 1 has them: only the largest stacks. */
 static uint32_t add_samples(struct made *made, shape *live, uint64_t duration)
 {
     uint32_t stack = STACK(made, ALLOCATOR("malloc"), OWN("remember", 5));
@@ -77,33 +98,67 @@ static uint32_t add_samples(struct made *made, shape *live, uint64_t duration)
     return stack;
 }
 
-static size_t growing_sites(shape *live)
+static struct growth growth_of(const struct made *made)
+{
+    SCOPED(drop_own_code) struct own_code code = { .recording = made->recording };
+    return growth_find(&code, EVERY_OWNER, 0);
+}
+
+static struct trend trend_of(shape *live)
 {
     SCOPED(drop_made) struct made made = make_recording();
     add_samples(&made, live, 10 * SECOND);
-    SCOPED(drop_growth) struct growth growth = growth_find(made.recording, EVERY_OWNER, 0);
+    SCOPED(drop_growth) struct growth growth = growth_of(&made);
     assert_int_equal(growth.judged, 1);
-    return growth.sites.count;
+    return growth.sites.count ? growth.sites.items->trend : (struct trend){ 0 };
+}
+
+static void expect_trend(enum trend_kind kind, shape *const *shapes)
+{
+    for (size_t i = 0; shapes[i]; i++)
+        if (trend_of(shapes[i]).kind != kind)
+            fail_msg("shape %zu has trend %d", i, trend_of(shapes[i]).kind);
 }
 
 static void lasting_growth_is_found(void **state)
 {
     (void)state;
-    assert_int_equal(growing_sites(steady), 1);
-    assert_int_equal(growing_sites(steady_under_churn), 1);
-    assert_int_equal(growing_sites(freed_at_exit), 1);
-    assert_int_equal(growing_sites(doubling_array), 1);
-    assert_int_equal(growing_sites(among_the_largest_late), 1);
+    expect_trend(TREND_GROWING, (shape *[]){ steady, steady_under_churn, freed_at_exit, doubling_array,
+                                             among_the_largest_late, bursts, leak_after_loading, NULL });
+    assert_int_equal(trend_of(bursts).bursts, 4);
+    assert_in_range(trend_of(leak_after_loading).gained, 370000, 400000);
 }
 
-static void what_levels_off_is_not_growth(void **state)
+static void growth_that_stopped_is_found_and_dated(void **state)
 {
     (void)state;
-    shape *const shapes[] = { full_array, full_cache, filling_cache,
-                              sawtooth,   one_step,   constant_but_seen_late };
-    for (size_t i = 0; i < COUNT_OF(shapes); i++)
-        if (growing_sites(shapes[i]))
-            fail_msg("shape %zu was taken for growth", i);
+    expect_trend(TREND_STOPPED, (shape *[]){ full_array, full_cache, NULL });
+    assert_in_range(trend_of(full_cache).until, 7 * SECOND, 8 * SECOND);
+}
+
+static void what_does_not_pile_up_is_not_growth(void **state)
+{
+    (void)state;
+    expect_trend(TREND_NONE,
+                 (shape *[]){ sawtooth, one_step, constant_but_seen_late, loaded_at_start, noise, NULL });
+}
+
+static void a_cache_is_known_by_what_it_replaces(void **state)
+{
+    (void)state;
+    uint64_t times[SAMPLES];
+    struct line_level levels[SAMPLES];
+    for (uint64_t i = 0; i < SAMPLES; i++) {
+        times[i] = 10 * SECOND / SAMPLES * i;
+        levels[i] = (struct line_level){ filling_cache(i), i * i * 250 };
+    }
+    assert_int_equal(trend_find(0, times, levels, SAMPLES).kind, TREND_TURNING);
+    for (uint64_t i = 0; i < SAMPLES; i++)
+        levels[i].replaced = i * MEGABYTE;
+    assert_int_equal(trend_find(0, times, levels, SAMPLES).kind, TREND_GROWING);
+    for (uint64_t i = 0; i < SAMPLES; i++)
+        levels[i] = (struct line_level){ 10 * steady(i), i < SAMPLES / 2 ? 0 : i * MEGABYTE };
+    assert_int_equal(trend_find(0, times, levels, SAMPLES).kind, TREND_GROWING);
 }
 
 static void a_short_run_is_not_judged(void **state)
@@ -111,7 +166,7 @@ static void a_short_run_is_not_judged(void **state)
     (void)state;
     SCOPED(drop_made) struct made made = make_recording();
     add_samples(&made, steady, SECOND / 2);
-    SCOPED(drop_growth) struct growth growth = growth_find(made.recording, EVERY_OWNER, 0);
+    SCOPED(drop_growth) struct growth growth = growth_of(&made);
     assert_int_equal(growth.judged, 0);
 }
 
@@ -132,7 +187,7 @@ static void the_chain_follows_the_holder_of_most_bytes(void **state)
         &(struct leak_record){
             .scan = 1, .stack = table, .kind = LEAK_REACHABLE, .bytes = 8, .blocks = 1, .root = "sessions" });
 
-    SCOPED(drop_growth) struct growth growth = growth_find(made.recording, EVERY_OWNER, 0);
+    SCOPED(drop_growth) struct growth growth = growth_of(&made);
     const struct growing_site *site = growth.sites.items;
     assert_int_equal(growth.sites.count, 1);
     assert_string_equal(site->root, "sessions");
@@ -146,7 +201,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lasting_growth_is_found),
-        cmocka_unit_test(what_levels_off_is_not_growth),
+        cmocka_unit_test(growth_that_stopped_is_found_and_dated),
+        cmocka_unit_test(what_does_not_pile_up_is_not_growth),
+        cmocka_unit_test(a_cache_is_known_by_what_it_replaces),
         cmocka_unit_test(a_short_run_is_not_judged),
         cmocka_unit_test(the_chain_follows_the_holder_of_most_bytes),
     };

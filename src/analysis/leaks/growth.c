@@ -1,42 +1,42 @@
 #include "analysis/leaks/growth.h"
 
-#include "base/map.h"
+#include "analysis/profile/top.h"
 #include "base/scoped.h"
 #include "base/sort.h"
 
-/* The run is cut into equal periods. A site grows if its floor, the least that it held in a period, rises
- * from each of the last periods to the next: a floor ignores the blocks that come and go. */
-enum {
-    PERIODS = 8,
-    JUDGED_PERIODS = 5,
-    LEAST_GAIN = 4096,
-    /* A site is levelling off when its last rise is under this fraction of its mean rise. */
-    LEVELLING_DIVISOR = 3,
-};
-
-/* An array that doubles when it is full grows in ever rarer jumps, which the periods would miss. */
-struct jumps {
-    size_t count; /* In a row, with no other change between them. */
-    struct sample_site_record last, before_last;
-};
-
-enum { LEAST_JUMPS = 3 };
-
-struct history {
+/* The samples of one line, or of one stack. */
+struct series {
     uint32_t stack;
-    uint64_t floor[PERIODS], ceiling[PERIODS];
-    size_t samples[PERIODS];
-    uint64_t last_live;
-    struct jumps jumps;
+    uint64_t stack_live; /* What decided that this stack stands for the line. */
+    VECTOR(uint64_t) times;
+    VECTOR(struct line_level) levels;
 };
 
-struct span {
-    uint64_t start, end;
+struct all_series {
+    VECTOR(struct series) list;
+    struct map numbers; /* By line or stack; from 1. */
     size_t samples;
 };
 
+static void drop_all_series(struct all_series *all)
+{
+    VECTOR_EACH (series, &all->list) {
+        free(series->times.items);
+        free(series->levels.items);
+    }
+    free(all->list.items);
+    map_clear(&all->numbers);
+}
+
+static struct series *series_of(struct all_series *all, uint64_t key)
+{
+    uint64_t *number = map_slot(&all->numbers, key);
+    *number = *number ? *number : all->list.count + 1;
+    return VECTOR_REACH(&all->list, *number - 1);
+}
+
 /* A program that frees everything before it exits has still grown, so the fall at the end is left out. */
-static struct span judged_span(struct recording *recording, uint32_t process)
+static uint64_t judged_end(struct recording *recording, uint32_t process)
 {
     SCOPED(drop_vector) VECTOR(struct sample_record) samples = { 0 };
     struct sample_record sample;
@@ -44,198 +44,211 @@ static struct span judged_span(struct recording *recording, uint32_t process)
     while (cursor_next(cursor))
         VECTOR_PUSH(&samples, sample);
     if (!samples.count)
-        return (struct span){ 0 };
+        return 0;
     size_t last = samples.count - 1;
-    while (last > samples.count - samples.count / PERIODS &&
+    while (last > samples.count - samples.count / 8 &&
            samples.items[last].heap < samples.items[last - 1].heap)
         last--;
-    return (struct span){ samples.items[0].time, samples.items[last].time, last + 1 };
+    return samples.items[last].time;
 }
 
-/* A process with very many stacks has them in only some of its samples. */
-static size_t samples_without_stacks(struct recording *recording, uint32_t process, const struct span *span)
+static uint64_t line_of(struct own_code *code, uint32_t stack)
 {
-    size_t with_stacks = 0;
+    return line_key(own_code_frame(code, stack));
+}
+
+/* Returns false if the lines are not known. */
+static bool read_lines(struct all_series *all, struct own_code *code, uint32_t process, uint64_t end)
+{
+    SCOPED(drop_line_history) struct line_history history = line_history_find(code, process);
+    while (all->samples < history.times.count && history.times.items[all->samples] <= end)
+        all->samples++;
+    for (size_t c = 0; all->samples && c < history.courses.count; c++) {
+        const struct line_course *course = &history.courses.items[c];
+        struct series *series = series_of(all, line_of(code, course->stack));
+        if (course->levels[all->samples - 1].live >= series->stack_live) {
+            series->stack = course->stack;
+            series->stack_live = course->levels[all->samples - 1].live;
+        }
+        for (size_t i = 0; i < all->samples; i++) {
+            *VECTOR_REACH(&series->times, i) = history.times.items[i];
+            struct line_level *sum = VECTOR_REACH(&series->levels, i);
+            sum->live += course->levels[i].live;
+            sum->replaced += course->levels[i].replaced;
+        }
+    }
+    return history.times.count;
+}
+
+/* A stack that is absent from a sample may only not be among the largest. It is judged on the samples that
+ * have it, and not at all if the last one lacks it. */
+static void read_largest_stacks(struct all_series *all, struct recording *recording, uint32_t process,
+                                uint64_t end)
+{
     uint64_t last_time = UINT64_MAX;
-    struct sample_site_record site;
-    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, process);
-    while (cursor_next(sites)) {
-        with_stacks += site.time != last_time && site.time <= span->end;
-        last_time = site.time;
+    struct sample_site_record sample;
+    SCOPED(drop_cursor) struct record_cursor *samples = RECORDING_READ(recording, &sample, process);
+    while (cursor_next(samples) && sample.time <= end) {
+        all->samples += sample.time != last_time;
+        last_time = sample.time;
+        struct series *series = series_of(all, sample.stack);
+        series->stack = sample.stack;
+        VECTOR_PUSH(&series->times, sample.time);
+        VECTOR_PUSH(&series->levels, (struct line_level){ .live = sample.live });
     }
-    return with_stacks && with_stacks < span->samples ? span->samples - with_stacks : 0;
+    VECTOR_EACH (series, &all->list)
+        if (series->times.items[series->times.count - 1] != last_time)
+            series->times.count = 0;
 }
 
-static void note_jump(struct jumps *jumps, uint64_t earlier, const struct sample_site_record *site)
-{
-    if (site->live >= earlier + earlier / 3 && site->live > earlier) {
-        jumps->count += earlier != 0;
-        jumps->before_last = jumps->last;
-        jumps->last = *site;
-    } else if (site->live != earlier) {
-        /* A sample may catch the old array and its successor together. */
-        jumps->count = site->live > jumps->before_last.live && site->live < earlier ? jumps->count : 0;
-        jumps->last.live = site->live;
-    }
-}
-
-/* If it is still being filled at the same pace, the next jump is not due yet. */
-static bool is_between_jumps(const struct jumps *jumps, const struct span *span)
-{
-    if (jumps->count < LEAST_JUMPS || jumps->last.live < jumps->before_last.live + LEAST_GAIN)
-        return false;
-    double factor = (double)jumps->last.live / (double)jumps->before_last.live;
-    return (double)(span->end - jumps->last.time) <=
-           factor * (double)(jumps->last.time - jumps->before_last.time);
-}
-
-static void note(struct history *history, const struct sample_site_record *site, const struct span *span)
-{
-    size_t period = (site->time - span->start) / ((span->end - span->start) / PERIODS + 1);
-    if (!history->samples[period]++ || site->live < history->floor[period])
-        history->floor[period] = site->live;
-    if (site->live > history->ceiling[period])
-        history->ceiling[period] = site->live;
-    note_jump(&history->jumps, history->last_live, site);
-    history->last_live = site->live;
-}
-
-/* A stack that is absent from a sample was only not among the largest, so it is judged on the periods since
- * it has been seen throughout. Returns the first of them, or -1 if it does not grow. */
-static int grows_since(const struct history *history, const struct span *span)
-{
-    size_t enough = span->samples / PERIODS / 2;
-    int first = PERIODS;
-    while (first > PERIODS - JUDGED_PERIODS && history->samples[first - 1] >= enough)
-        first--;
-    if (first > PERIODS - 3)
-        return -1;
-    for (int period = first + 1; period < PERIODS; period++)
-        if (history->floor[period] <= history->floor[period - 1])
-            return -1;
-    uint64_t gain = history->floor[PERIODS - 1] - history->floor[first];
-    uint64_t least_rise = gain / (uint64_t)(PERIODS - 1 - first) / LEVELLING_DIVISOR;
-    bool still_rising = history->floor[PERIODS - 1] - history->floor[PERIODS - 2] >= least_rise &&
-                        history->ceiling[PERIODS - 1] >= history->ceiling[PERIODS - 2] + least_rise;
-    return gain >= LEAST_GAIN && still_rising ? first : -1;
-}
-
-struct holding {
+/* The blocks of one line that a scan found to be held from another line, or by a root. */
+struct link {
+    uint64_t holders_line;
     uint32_t holder;
     uint64_t bytes;
     const char *root;
+    size_t next; /* Of the same line; from 1. */
 };
 
-/* What holds most of a stack's blocks, apart from the stacks that are already in the chain. */
-static struct holding main_holder(struct recording *recording, uint32_t scan, uint32_t stack,
-                                  struct growing_site *site, struct arena *arena)
+struct links {
+    VECTOR(struct link) list;
+    struct map firsts;     /* By line; from 1. */
+    struct map numbers;    /* By line and holder's line; from 1. */
+    struct map lost, held; /* Bytes, by line. */
+};
+
+static void drop_links(struct links *links)
 {
-    struct holding best = { 0 };
-    uint64_t lost = 0;
-    uint64_t held = 0;
-    SCOPED(map_clear) struct map totals = { 0 };
+    free(links->list.items);
+    map_clear(&links->firsts);
+    map_clear(&links->numbers);
+    map_clear(&links->lost);
+    map_clear(&links->held);
+}
+
+static struct links read_links(struct own_code *code, uint32_t scan, struct arena *arena)
+{
+    struct links links = { 0 };
     struct leak_record record;
-    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(recording, &record, scan);
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(code->recording, &record, scan);
     while (cursor_next(records)) {
-        if (record.stack != stack)
+        uint64_t line = line_of(code, record.stack);
+        bool is_reached = record.kind == LEAK_REACHABLE || record.kind == LEAK_POSSIBLE;
+        *map_slot(is_reached ? &links.held : &links.lost, line) += record.bytes + 1;
+        if (!is_reached)
             continue;
-        bool reached = record.kind == LEAK_REACHABLE || record.kind == LEAK_POSSIBLE;
-        *(reached ? &held : &lost) += record.bytes;
-        bool in_chain = record.holder == site->stack;
-        for (size_t i = 0; i < site->holder_count; i++)
-            in_chain |= record.holder == site->holders[i];
-        if (!reached || in_chain)
-            continue;
-        uint64_t total = *map_slot(&totals, record.holder) += record.bytes + 1;
-        if (total > best.bytes)
-            best = (struct holding){ record.holder, total, arena_text(arena, record.root) };
+        uint64_t holders_line = record.holder ? line_of(code, record.holder) : 0;
+        uint64_t *number = map_slot(&links.numbers, hash_step(line, holders_line));
+        if (!*number) {
+            VECTOR_PUSH(&links.list,
+                        (struct link){ holders_line, record.holder, .root = arena_text(arena, record.root),
+                                       .next = map_get(&links.firsts, line) });
+            *number = *map_slot(&links.firsts, line) = links.list.count;
+        }
+        VECTOR_REACH(&links.list, *number - 1)->bytes += record.bytes + 1;
     }
-    site->lost |= stack == site->stack && lost > held;
+    return links;
+}
+
+/* What holds most of the last line's blocks, apart from the lines that are in the chain already; or NULL. */
+static const struct link *main_link(const struct links *links, const uint64_t *chain, size_t length)
+{
+    const struct link *best = NULL;
+    for (size_t number = map_get(&links->firsts, chain[length - 1]); number && number <= links->list.count;) {
+        const struct link *link = &links->list.items[number - 1];
+        bool in_chain = false;
+        for (size_t i = 0; i < length; i++)
+            in_chain |= link->holder && link->holders_line == chain[i];
+        if (!in_chain && (!best || link->bytes > best->bytes))
+            best = link;
+        number = link->next;
+    }
     return best;
 }
 
-static void find_chain(struct recording *recording, uint32_t scan, struct growing_site *site,
-                       struct arena *arena)
+static void find_chain(const struct links *links, uint64_t line, struct growing_site *site)
 {
-    for (uint32_t stack = site->stack; stack && site->holder_count < GROWTH_MAX_HOLDERS;) {
-        struct holding holding = main_holder(recording, scan, stack, site, arena);
-        if (site->lost)
+    uint64_t chain[GROWTH_MAX_HOLDERS + 1] = { line };
+    site->lost = map_get(&links->lost, line) > map_get(&links->held, line);
+    while (!site->lost && site->holder_count < GROWTH_MAX_HOLDERS) {
+        const struct link *link = main_link(links, chain, site->holder_count + 1);
+        site->root = link && link->root ? link->root : site->root;
+        if (!link || !link->holder)
             return;
-        site->root = holding.root ? holding.root : site->root;
-        stack = holding.holder;
-        if (stack) {
-            memmove(site->holders + 1, site->holders, site->holder_count++ * sizeof *site->holders);
-            site->holders[0] = stack;
-        }
+        memmove(site->holders + 1, site->holders, site->holder_count++ * sizeof *site->holders);
+        site->holders[0] = link->holder;
+        chain[site->holder_count] = link->holders_line;
     }
 }
 
-static void judge_process(struct growth *growth, struct recording *recording, uint32_t process, uint32_t scan)
+static void judge_series(struct growth *growth, const struct process_record *process,
+                         const struct series *series)
 {
-    struct span span = judged_span(recording, process);
-    span.samples -= samples_without_stacks(recording, process, &span);
-    if (span.samples < GROWTH_LEAST_SAMPLES || span.end < span.start ||
-        span.end - span.start < GROWTH_LEAST_TIME)
+    struct trend trend =
+        trend_find(process->started, series->times.items, series->levels.items, series->times.count);
+    if (trend.kind == TREND_NONE)
+        return;
+    double rate = (double)trend.gained / (double)(trend.until - trend.from) * 1e9;
+    struct growing_site site = { .process = process->id,
+                                 .stack = series->stack,
+                                 .trend = trend,
+                                 .last_live = series->levels.items[series->levels.count - 1].live,
+                                 .bytes_per_second = rate < (double)INT64_MAX ? (uint64_t)rate : INT64_MAX };
+    if (trend.kind == TREND_TURNING)
+        VECTOR_PUSH(&growth->caches, site);
+    else
+        VECTOR_PUSH(&growth->sites, site);
+}
+
+static void judge_process(struct growth *growth, struct own_code *code, const struct process_record *process,
+                          uint32_t scan)
+{
+    uint64_t end = judged_end(code->recording, process->id);
+    if (end < process->started + GROWTH_LEAST_TIME)
+        return;
+    SCOPED(drop_all_series) struct all_series all = { 0 };
+    bool has_lines = read_lines(&all, code, process->id, end);
+    if (!has_lines)
+        read_largest_stacks(&all, code->recording, process->id, end);
+    if (all.samples && all.samples < GROWTH_LEAST_SAMPLES)
         return;
     growth->judged++;
+    growth->only_largest |= !has_lines;
 
-    SCOPED(drop_vector) VECTOR(struct history) histories = { 0 };
-    SCOPED(map_clear) struct map numbers = { 0 };
-    struct sample_site_record sample;
-    SCOPED(drop_cursor) struct record_cursor *samples = RECORDING_READ(recording, &sample, process);
-    while (cursor_next(samples)) {
-        if (sample.time < span.start || sample.time > span.end)
-            continue;
-        uint64_t *number = map_slot(&numbers, sample.stack);
-        *number = *number ? *number : histories.count + 1;
-        struct history *history = VECTOR_REACH(&histories, *number - 1);
-        history->stack = sample.stack;
-        note(history, &sample, &span);
-    }
-    VECTOR_EACH (history, &histories) {
-        struct growing_site site = { .process = process,
-                                     .stack = history->stack,
-                                     .last_live = history->last_live };
-        int first = grows_since(history, &span);
-        if (first >= 0) {
-            site.first_live = history->floor[first];
-            site.duration = (span.end - span.start) / PERIODS * (uint64_t)(PERIODS - first);
-        } else if (is_between_jumps(&history->jumps, &span)) {
-            site.first_live = history->jumps.before_last.live;
-            site.duration = span.end - history->jumps.before_last.time;
-        }
-        if (!site.duration)
-            continue;
-        double rate = (double)(site.last_live - site.first_live) / (double)site.duration * 1e9;
-        site.bytes_per_second = rate < (double)INT64_MAX ? (uint64_t)rate : INT64_MAX;
-        if (scan)
-            find_chain(recording, scan, &site, &growth->arena);
-        VECTOR_PUSH(&growth->sites, site);
-    }
+    size_t first = growth->sites.count;
+    VECTOR_EACH (series, &all.list)
+        judge_series(growth, process, series);
+    if (!scan || first == growth->sites.count)
+        return;
+    SCOPED(drop_links) struct links links = read_links(code, scan, &growth->arena);
+    for (size_t i = first; i < growth->sites.count; i++)
+        find_chain(&links, line_of(code, growth->sites.items[i].stack), &growth->sites.items[i]);
 }
 
-static int compare_rates(const void *first, const void *second)
+static int compare_gains(const void *first, const void *second)
 {
     const struct growing_site *a = first;
     const struct growing_site *b = second;
-    return compare_numbers(b->bytes_per_second, a->bytes_per_second);
+    return compare_numbers(b->trend.gained, a->trend.gained);
 }
 
-struct growth growth_find(struct recording *recording, uint32_t process, uint32_t scan)
+struct growth growth_find(struct own_code *code, uint32_t process, uint32_t scan)
 {
     struct growth growth = { 0 };
     struct process_record record;
-    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &record, process);
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(code->recording, &record, process);
     while (cursor_next(processes))
         if (record.id &&
             (record.ending == ENDING_RUNNING || record.ended - record.started >= GROWTH_LEAST_TIME))
-            judge_process(&growth, recording, record.id, scan ? scan : record.scan);
-    VECTOR_SORT(&growth.sites, compare_rates);
+            judge_process(&growth, code, &record, scan ? scan : record.scan);
+    VECTOR_SORT(&growth.sites, compare_gains);
+    VECTOR_SORT(&growth.caches, compare_gains);
     return growth;
 }
 
 void drop_growth(struct growth *growth)
 {
     free(growth->sites.items);
+    free(growth->caches.items);
     arena_clear(&growth->arena);
 }

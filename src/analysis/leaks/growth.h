@@ -1,17 +1,17 @@
-/* Finds the stacks whose live memory keeps growing, and what holds that memory. */
+/* Finds the lines whose live memory has grown, and what holds that memory. */
 #pragma once
 
+#include "analysis/leaks/trend.h"
 #include "base/arena.h"
-#include "base/vector.h"
-#include "recording/reader.h"
 
-enum { GROWTH_MAX_HOLDERS = 8, GROWTH_LEAST_SAMPLES = 16, GROWTH_LEAST_TIME = 1000000000 };
+enum { GROWTH_MAX_HOLDERS = 8, GROWTH_LEAST_SAMPLES = 8, GROWTH_LEAST_TIME = 1000000000 };
 
 struct growing_site {
-    uint32_t process, stack;
-    uint64_t first_live, last_live; /* At the two ends of the time that was judged. */
-    uint64_t duration;
-    uint64_t bytes_per_second;
+    uint32_t process;
+    uint32_t stack; /* Of those at the line, the one that holds most. */
+    struct trend trend;
+    uint64_t last_live;
+    uint64_t bytes_per_second;            /* While it grew. */
     bool lost;                            /* The scan found that most of it is lost, so nothing holds it. */
     const char *root;                     /* Where the chain of pointers starts; NULL if that is not known. */
     uint32_t holders[GROWTH_MAX_HOLDERS]; /* Stacks of the blocks in between, from the root on. */
@@ -19,11 +19,13 @@ struct growing_site {
 };
 
 struct growth {
-    VECTOR(struct growing_site) sites; /* Fastest first. */
-    size_t judged;                     /* Processes that ran long enough to tell. */
+    VECTOR(struct growing_site) sites;  /* Most bytes gained first. */
+    VECTOR(struct growing_site) caches; /* Those that turn over; likewise, but without chains. */
+    size_t judged;                      /* Processes that ran long enough to tell. */
+    bool only_largest;                  /* Some were judged by their largest stacks, not by all lines. */
     struct arena arena;
 };
 
 /* Looks at one process or EVERY_OWNER. Chains come from `scan`, or from each process's final scan for 0. */
-struct growth growth_find(struct recording *recording, uint32_t process, uint32_t scan);
+struct growth growth_find(struct own_code *code, uint32_t process, uint32_t scan);
 void drop_growth(struct growth *growth);

@@ -273,6 +273,13 @@ static bool heat_object_passes(struct filter *filter, const struct heat_object_r
         filter, &(struct site_record){ .process = object->process, .live = object->bytes, .live_blocks = 1 });
 }
 
+static bool is_only_of_processes(const struct filter_query *query)
+{
+    struct filter_query rest = *query;
+    rest.patterns[FILTER_PROCESS].count = rest.patterns[FILTER_RANK].count = 0;
+    return filter_query_is_empty(&rest);
+}
+
 static bool record_passes(void *filter, enum table_id table, const void *record)
 {
     const struct sample_site_record *sample = record;
@@ -298,6 +305,10 @@ static bool record_passes(void *filter, enum table_id table, const void *record)
         return heat_object_passes(filter, record);
     case TABLE_BAD_CALL:
         return bad_call_passes(filter, record);
+    case TABLE_SAMPLE_LINE:
+        /* A line's stacks have been added up, so only a filter on whole processes can apply. */
+        return is_only_of_processes(((struct filter *)filter)->query) &&
+               process_passes(filter, ((const struct sample_line_record *)record)->process);
     case TABLE_SAMPLE_SITE:
         return has_passing_site(filter, sample->process, sample->stack);
     default:

@@ -1,5 +1,6 @@
 #include "analysis/profile/history.h"
 
+#include "analysis/profile/line_history.h"
 #include "analysis/profile/overview.h"
 #include "base/map.h"
 #include "base/scoped.h"
@@ -27,7 +28,8 @@ static void add_samples(struct history *history, struct recording *recording, ui
     SCOPED(drop_cursor) struct record_cursor *samples = RECORDING_READ(recording, &sample, process);
     while (cursor_next(samples)) {
         VECTOR_PUSH(history, (struct moment){ sample.time, sample.heap, .is_sampled = true,
-                                              .resident = sample.resident, .device = sample.device });
+                                              .resident = sample.resident, .device = sample.device,
+                                              .highest = sample.highest });
         *map_slot(&by_time, sample.time) = history->count;
     }
     struct sample_site_record site;
@@ -88,6 +90,14 @@ static int compare_moments(const void *first, const void *second)
  * that never happened, so the highest of them takes its place. */
 static void add_peak(struct history *history, struct moment peak, struct recording *recording)
 {
+    VECTOR_EACH (moment, history) {
+        if (moment->time == peak.time && moment->heap == peak.heap) {
+            free(moment->holdings.items);
+            moment->holdings = peak.holdings;
+            moment->is_peak = true;
+            return;
+        }
+    }
     struct moment *highest = NULL;
     VECTOR_EACH (moment, history)
         if (moment->heap > (highest ? highest->heap : peak.heap))
@@ -130,7 +140,7 @@ static int compare_bytes(const void *first, const void *second)
     return compare_numbers(((const struct holding *)second)->bytes, ((const struct holding *)first)->bytes);
 }
 
-void history_level_peak(struct history *history)
+static void level_peak(struct history *history, size_t most)
 {
     VECTOR_EACH (moment, history) {
         if (!moment->is_peak)
@@ -147,8 +157,29 @@ void history_level_peak(struct history *history)
         }
         moment->holdings.count = stacks;
         VECTOR_SORT(&moment->holdings, compare_bytes);
-        moment->holdings.count = stacks < STACKS_PER_SAMPLE ? stacks : STACKS_PER_SAMPLE;
+        moment->holdings.count = stacks < most ? stacks : most;
     }
+}
+
+bool history_by_line(struct history *history, struct own_code *code, uint32_t process)
+{
+    SCOPED(drop_line_history) struct line_history lines = line_history_find(code, process);
+    level_peak(history, lines.times.count ? SIZE_MAX : STACKS_PER_SAMPLE);
+    size_t next = 0;
+    VECTOR_EACH (moment, history) {
+        if (moment->is_peak || !lines.times.count)
+            continue;
+        moment->holdings.count = 0;
+        while (next < lines.times.count && lines.times.items[next] < moment->time)
+            next++;
+        if (next == lines.times.count || lines.times.items[next] != moment->time)
+            continue;
+        VECTOR_EACH (course, &lines.courses)
+            if (course->space == SPACE_HOST && course->levels[next].live)
+                VECTOR_PUSH(&moment->holdings, (struct holding){ course->stack, course->type,
+                                                                 .bytes = course->levels[next].live });
+    }
+    return lines.times.count;
 }
 
 void drop_history(struct history *history)

@@ -1,6 +1,7 @@
 /* One process's memory over time: its samples, and its start and peak, which no sample need have hit. */
 #pragma once
 
+#include "analysis/code/own_code.h"
 #include "base/vector.h"
 #include "recording/reader.h"
 
@@ -12,8 +13,9 @@ struct holding {
 
 struct moment {
     uint64_t time, heap;
-    bool is_sampled; /* If not, the next two are unknown. */
+    bool is_sampled; /* If not, the next three are unknown. */
     uint64_t resident, device;
+    uint64_t highest; /* Since the moment before; unknown too if it is below `heap`. */
     bool is_peak;
     /* Of host memory. The peak has them all, unless it is a sample; a sample has only the largest, and may
      * have none. */
@@ -27,7 +29,8 @@ struct history {
 };
 
 struct history history_find(struct recording *recording, uint32_t process);
-/* Leaves the peak with only the program's own largest stacks, as a sample has, so that the two can be
- * compared. */
-void history_level_peak(struct history *history);
+/* Makes the holdings of all moments comparable. Returns true if each moment that has any now has all the
+ * program's, added up by line and type. Otherwise the peak is cut down to the largest stacks, as a sample is.
+ */
+bool history_by_line(struct history *history, struct own_code *code, uint32_t process);
 void drop_history(struct history *history);

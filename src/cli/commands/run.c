@@ -1,4 +1,5 @@
 #include "analysis/leaks/bad_calls.h"
+#include "analysis/profile/line_history.h"
 #include "base/files.h"
 #include "base/scoped.h"
 #include "cli/console.h"
@@ -252,10 +253,13 @@ static int run_program(const struct options *options)
         .gpu_timing = options->gpu_timing,
         .vendors = vendors,
         .outputs = { options->report.page, options->rules.write_baseline },
+        .checkpoints = run.output,
         .callbacks = { .context = &run,
                        .waiting = progress_waiting,
                        .checked = report_requested_check,
                        .traced = write_trace,
+                       .find_lines = line_history_keys,
+                       .saving = job_note_rank,
                        .progress = options->quiet ? NULL : progress_update },
     };
     struct run_outcome outcome = { 0 };

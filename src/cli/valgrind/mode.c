@@ -1,5 +1,6 @@
 #include "cli/valgrind/mode.h"
 
+#include "analysis/profile/line_history.h"
 #include "base/files.h"
 #include "base/scoped.h"
 #include "cli/console.h"
@@ -315,9 +316,11 @@ static int supervise(struct session *session)
         .vendors = vendors,
         .outputs = { flags->rules.write_baseline },
         .name_only_findings = !flags->output,
+        .checkpoints = session->output,
         .callbacks = { .context = session,
                        .started = on_started,
                        .checked = on_checked,
+                       .find_lines = flags->output ? line_history_keys : NULL,
                        .faulted = flags->settings.first_error_only ? on_faulted : NULL,
                        .ended = on_ended,
                        .program_gone = on_program_gone },

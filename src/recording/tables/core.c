@@ -30,7 +30,8 @@ static const char *const rules_kinds[] = { "suppressions", "baseline", NULL };
 static const char *const notice_kinds[] = {
     "static",       "setuid",       "foreign",         "other_libc",       "sanitizer",      "own_allocator",
     "not_followed", "not_scanned",  "threads_running", "tracking_stopped", "stacks_cut",     "threads_merged",
-    "gpu_unseen",   "graph_memory", "managed_unread",  "no_decoder",       "ledger_damaged", NULL,
+    "gpu_unseen",   "graph_memory", "managed_unread",  "no_decoder",       "ledger_damaged", "unfinished",
+    NULL,
 };
 
 /* clang-format off */
@@ -144,12 +145,19 @@ const struct table bad_call_table = TABLE("bad_calls", NULL,
 
 #define RECORD struct sample_record
 const struct table sample_table = TABLE("timeline", NULL,
-    FIELD(process, ID), FIELD(time, WIDE), FIELD(heap, WIDE), FIELD(resident, WIDE), FIELD(device, WIDE));
+    FIELD(process, ID), FIELD(time, WIDE), FIELD(heap, WIDE), FIELD(resident, WIDE), FIELD(device, WIDE),
+    FIELD(highest, WIDE));
 #undef RECORD
 
 #define RECORD struct sample_site_record
 const struct table sample_site_table = TABLE("timeline_sites", NULL,
     FIELD(process, ID), FIELD(time, WIDE), FIELD(stack, ID), FIELD(live, WIDE));
+#undef RECORD
+
+#define RECORD struct sample_line_record
+const struct table sample_line_table = TABLE("_timeline_lines", NULL,
+    FIELD(process, ID), FIELD(time, WIDE), FIELD(live, WIDE), FIELD(replaced, WIDE), FIELD(stack, ID),
+    FIELD(type, ID), CHOICE(space, space_names));
 #undef RECORD
 
 #define RECORD struct descriptor_record

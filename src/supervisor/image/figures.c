@@ -209,10 +209,20 @@ void figures_write(struct process_image *image)
     SCOPED(drop_vector) struct holdings holdings = { 0 };
     write_idle_sites(image, &holdings);
     total_holdings(image, &holdings);
-    struct heap_tally last = { 0 };
+    SCOPED(drop_vector) struct site_levels peak = { 0 };
+    SCOPED(drop_vector) struct site_levels last = { 0 };
+    /* With periods, the peak is only that of the blocks that count. */
+    bool has_peak = !holdings.peak_is_now && !image->periods.count;
     VECTOR_EACH (holding, &holdings.sites) {
         write_site(image, holding, holdings.peak_is_now);
-        heap_tally_add(&last, &image->sites.items[holding->site], at_least_zero(holding->bytes));
+        uint32_t site = (uint32_t)holding->site;
+        uint64_t live = at_least_zero(holding->bytes);
+        uint64_t blocks = at_least_zero(holding->blocks);
+        if (has_peak && holding->bytes_at_peak > 0)
+            VECTOR_PUSH(&peak, (struct site_level){ .site = site, .live = (uint64_t)holding->bytes_at_peak });
+        if (live)
+            VECTOR_PUSH(&last, (struct site_level){ site, live, blocks, holding->allocated - live,
+                                                    holding->allocations - blocks });
     }
-    timeline_write(image->timeline, image, &last);
+    timeline_write(image->timeline, image, &peak, &last);
 }

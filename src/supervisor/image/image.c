@@ -6,6 +6,7 @@
 #include "supervisor/heat/samples.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/figures.h"
+#include "supervisor/image/gauge.h"
 #include "supervisor/image/generated_code.h"
 #include "supervisor/image/gpu.h"
 #include "supervisor/image/regions.h"
@@ -20,7 +21,8 @@ struct process_image *image_open(struct run *run, int pid, int ledger, int execu
     struct process_image *image = xcalloc(1, sizeof *image);
     image->run = run;
     image->executable = executable;
-    if (!ledger_view_open(&image->view, ledger)) {
+    struct gauge *gauge = ledger_view_open(&image->view, ledger) ? gauge_open(pid, ledger) : NULL;
+    if (!gauge) {
         image_free(image);
         return NULL;
     }
@@ -36,7 +38,7 @@ struct process_image *image_open(struct run *run, int pid, int ledger, int execu
                                              .sample_interval = run->config->sample_interval,
                                              .is_vendors = header->is_vendors,
                                              .started = run_time(run, header->started) };
-    image->timeline = timeline_new(image->record.started);
+    image->timeline = timeline_new(image->record.started, gauge);
     return image;
 }
 

@@ -12,6 +12,8 @@
 #include "supervisor/image/ledger_view.h"
 #include "supervisor/supervisor.h"
 
+struct gauge;
+
 /* What all images of a run share. */
 struct run {
     const struct supervisor_config *config;

@@ -1,31 +1,23 @@
-/* Samples of one process's heap, resident memory and largest stacks. When they fill their fixed room, every
- * other one is dropped and the interval doubles, so they stay evenly spaced however long the run. */
+/* Samples of one process's heap, resident memory, largest stacks and lines. When they fill their fixed room,
+ * every other one is dropped and the interval doubles, so they stay evenly spaced however long the run. */
 #pragma once
 
-#include "base/map.h"
-#include "supervisor/image/image.h"
+#include "supervisor/image/line_series.h"
 
-struct timeline *timeline_new(uint64_t started);
+/* Takes over the gauge. */
+struct timeline *timeline_new(uint64_t started, struct gauge *gauge);
 void timeline_free(struct timeline *timeline);
 
 /* Takes a sample if one is due. */
 void timeline_sample(struct timeline *timeline, struct process_image *image, uint64_t now);
 
-struct held {
-    uint32_t stack;
-    uint64_t bytes;
+/* The sites that hold anything at one moment. */
+struct site_levels {
+    struct site_level *items;
+    size_t count, capacity;
 };
 
-/* What each stack holds at one moment. A zeroed one is empty. */
-struct heap_tally {
-    struct map positions;
-    VECTOR(struct held) stacks;
-    uint64_t device;
-    uint64_t heap;
-};
-
-/* Sums wrap, since the rows of threads that free others' blocks are negative. */
-void heap_tally_add(struct heap_tally *tally, const struct image_site *site, uint64_t bytes);
-
-/* Adds the records, ending with `last`, which it frees. */
-void timeline_write(struct timeline *timeline, struct process_image *image, struct heap_tally *last);
+/* Adds the records, with a sample for the peak and one for the end. `peak` is empty if the peak is not a
+ * moment of the whole heap before the end. */
+void timeline_write(struct timeline *timeline, struct process_image *image, const struct site_levels *peak,
+                    const struct site_levels *last);

@@ -10,7 +10,8 @@
 static void print_table(struct view *view, const struct growth *growth)
 {
     static const char *const columns[] = { "pid",  "bytes", "first_bytes", "seconds", "bytes_per_second",
-                                           "fate", "root",  "holders",     "stack" };
+                                           "fate", "root",  "holders",     "stack",   "gained",
+                                           "from", "until", "bursts",      "trend" };
     struct table_view *table = table_start(view->printer, view->format, &view->code);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_column(table, columns[i]);
@@ -18,13 +19,18 @@ static void print_table(struct view *view, const struct growth *growth)
         const struct growing_site *site = &growth->sites.items[i];
         table_integer(table, recording_process(view->code.recording, site->process)->pid);
         table_size(table, site->last_live);
-        table_size(table, site->first_live);
-        table_real(table, (double)site->duration / 1e9);
+        table_size(table, site->trend.first);
+        table_real(table, (double)(site->trend.until - site->trend.from) / 1e9);
         table_size(table, site->bytes_per_second);
         table_text(table, site->lost ? "lost" : site->root ? "held" : NULL);
         table_text(table, site->root);
         table_stacks(table, site->holders, site->holder_count);
         table_stack(table, site->stack);
+        table_size(table, site->trend.gained);
+        table_real(table, (double)site->trend.from / 1e9);
+        table_real(table, (double)site->trend.until / 1e9);
+        table_integer(table, (int64_t)site->trend.bursts);
+        table_text(table, site->trend.kind == TREND_GROWING ? "growing" : "stopped");
     }
     table_finish(table);
 }
@@ -53,18 +59,41 @@ static void print_chain(struct view *view, const struct growing_site *site)
 static void print_site(struct view *view, const struct growing_site *site)
 {
     SCOPED(drop_memory) char *process = process_label(view->code.recording, site->process);
-    print(view->printer, STYLE_WARNING, "Growing by %s a second", format_size(site->bytes_per_second).text);
-    print(view->printer, STYLE_PLAIN, ", from %s to %s in %s", format_size(site->first_live).text,
-          format_size(site->last_live).text, format_duration(site->duration).text);
+    const struct trend *trend = &site->trend;
+    print(view->printer, STYLE_WARNING, "Gained %s", format_size(trend->gained).text);
+    print(view->printer, STYLE_PLAIN, " between %s and %s", format_duration(trend->from).text,
+          format_duration(trend->until).text);
+    if (trend->bursts > 1)
+        print(view->printer, STYLE_PLAIN, " in %zu bursts", trend->bursts);
+    print(view->printer, STYLE_PLAIN, ", to %s; ", format_size(site->last_live).text);
+    if (trend->kind == TREND_GROWING)
+        print(view->printer, STYLE_PLAIN, "growing by %s a second", format_size(site->bytes_per_second).text);
+    else
+        print(view->printer, STYLE_PLAIN, "then it stopped");
     print_line(view->printer, STYLE_FAINT, "  [%s]", process);
     view_place(view, site->stack);
     print_stack(view->printer, &view->code, site->stack);
     print_chain(view, site);
 }
 
+static void print_caches(struct view *view, const struct growth *growth)
+{
+    if (!growth->caches.count)
+        return;
+    print_end(view->printer);
+    print_line(view->printer, STYLE_PLAIN,
+               "These filled up and now replace their blocks at a steady size, as a cache does:");
+    for (size_t i = 0; i < view_shown(view, growth->caches.count); i++) {
+        const struct growing_site *cache = &growth->caches.items[i];
+        print(view->printer, STYLE_PLAIN, "  %10s  ", format_size(cache->last_live).text);
+        print_frame_label(view->printer, view_place(view, cache->stack));
+        print_end(view->printer);
+    }
+}
+
 void view_growth(struct view *view, uint32_t process, uint32_t scan)
 {
-    SCOPED(drop_growth) struct growth growth = growth_find(view->code.recording, process, scan);
+    SCOPED(drop_growth) struct growth growth = growth_find(&view->code, process, scan);
     if (view->format != FORMAT_TEXT) {
         print_table(view, &growth);
         return;
@@ -76,7 +105,7 @@ void view_growth(struct view *view, uint32_t process, uint32_t scan)
     }
     if (view_shown(view, growth.sites.count) < growth.sites.count)
         print_line(view->printer, STYLE_FAINT, "... and %s; --limit 0 shows all.",
-                   format_counted(growth.sites.count - view->limit, "more site").text);
+                   format_counted(growth.sites.count - view->limit, "more line").text);
     if (!overview_find(view->code.recording).tracked)
         print_line(view->printer, STYLE_WARNING, "Growth was not checked: the heap was not tracked.");
     else if (!growth.judged)
@@ -84,5 +113,8 @@ void view_growth(struct view *view, uint32_t process, uint32_t scan)
                    "The run is too short to tell what grows; that takes at least %s.",
                    format_duration(GROWTH_LEAST_TIME).text);
     else if (!growth.sites.count)
-        print_line(view->printer, STYLE_GOOD, "None of the largest sites keeps growing.");
+        print_line(view->printer, STYLE_GOOD, "%s",
+                   growth.only_largest ? "None of the largest stacks has grown."
+                                       : "No line's memory piles up.");
+    print_caches(view, &growth);
 }

@@ -80,15 +80,14 @@ static void add_bad_calls(struct page *page)
 
 static void add_growth(struct page *page)
 {
-    struct recording *recording = page->view->code.recording;
-    SCOPED(drop_growth) struct growth growth = growth_find(recording, EVERY_OWNER, 0);
+    SCOPED(drop_growth) struct growth growth = growth_find(&page->view->code, EVERY_OWNER, 0);
     json_t *rows = json_array();
     VECTOR_EACH (site, &growth.sites)
         if (json_array_size(rows) < MOST_GROWING)
             json_array_append_new(
-                rows, json_pack("{so so so sb so so}", "rate", json_figure(site->bytes_per_second), "first",
-                                json_figure(site->first_live), "last", json_figure(site->last_live), "isLost",
-                                site->lost, "root", json_printable(site->root), "stack",
+                rows, json_pack("{so so so sb so so}", "gained", json_figure(site->trend.gained), "from",
+                                json_figure(site->trend.from), "until", json_figure(site->trend.until),
+                                "isLost", site->lost, "root", json_printable(site->root), "stack",
                                 page_stack(page, site->stack)));
     page_set(page, "growth",
              json_pack("{so so sb}", "rows", rows, "count", json_figure(growth.sites.count), "isJudged",

@@ -12,6 +12,7 @@ struct band {
     uint64_t key, most;
     uint64_t bytes; /* At the moment that is being added up. */
     const struct holding *example;
+    json_t *values;
 };
 
 struct bands {
@@ -64,27 +65,35 @@ static struct bands find_bands(struct page *page, const struct history *history,
     return bands;
 }
 
-static json_t *describe_bands(struct page *page, const struct history *history, enum top_key key)
+static json_t *describe_bands(struct page *page, const struct history *history, enum top_key key,
+                              bool has_all)
 {
     SCOPED(map_clear) struct map lines = { 0 };
     SCOPED(drop_vector) struct bands bands = find_bands(page, history, key, &lines);
+    SCOPED(map_clear) struct map numbers = { 0 };
+    VECTOR_EACH (band, &bands) {
+        band->values = json_array();
+        *map_slot(&numbers, band->key) = (uint64_t)(band - bands.items) + 1;
+    }
+    VECTOR_EACH (moment, history) {
+        uint64_t sums[MOST_BANDS + 1] = { 0 };
+        VECTOR_EACH (holding, &moment->holdings)
+            sums[map_get(&numbers, band_key(page, holding, key, &lines))] += holding->bytes;
+        /* Among the largest stacks alone, a band that has none may still hold something. */
+        bool absent_is_zero = !moment->heap || (has_all && moment->holdings.count);
+        for (size_t i = 0; i < bands.count; i++)
+            json_array_append_new(bands.items[i].values,
+                                  sums[i + 1] || absent_is_zero ? json_figure(sums[i + 1]) : json_null());
+    }
     json_t *list = json_array();
     VECTOR_EACH (band, &bands) {
-        json_t *values = json_array();
-        VECTOR_EACH (moment, history) {
-            uint64_t bytes = 0;
-            VECTOR_EACH (holding, &moment->holdings)
-                bytes += band_key(page, holding, key, &lines) == band->key ? holding->bytes : 0;
-            bool is_known = moment->holdings.count || !moment->heap;
-            json_array_append_new(values, is_known ? json_figure(bytes) : json_null());
-        }
         const char *type = recording_type(page->view->code.recording, band->example->type)->name;
         SCOPED(drop_memory) char *place = frame_label(view_place(page->view, band->example->stack));
         json_array_append_new(list, json_pack("{so so}", "name",
                                               json_printable(key == KEY_LINE ? place
                                                              : type          ? type
                                                                              : "unknown type"),
-                                              "values", values));
+                                              "values", band->values));
     }
     return list;
 }
@@ -93,15 +102,16 @@ static json_t *describe_timeline(struct page *page, uint32_t process)
 {
     struct recording *recording = page->view->code.recording;
     SCOPED(drop_history) struct history history = history_find(recording, process);
-    history_level_peak(&history);
+    bool has_all = history_by_line(&history, &page->view->code, process);
     json_t *moments = json_array();
     VECTOR_EACH (moment, &history)
         json_array_append_new(
-            moments, json_pack("{so so so so sb}", "time", json_figure(moment->time), "heap",
-                               json_figure(moment->heap), "resident",
-                               moment->resident ? json_figure(moment->resident) : json_null(), "device",
-                               moment->is_sampled ? json_figure(moment->device) : json_null(), "isPeak",
-                               moment->is_peak));
+            moments, json_pack("{so so so so so sb}", "time", json_figure(moment->time), "heap",
+                               json_figure(moment->heap), "highest",
+                               moment->highest >= moment->heap ? json_figure(moment->highest) : json_null(),
+                               "resident", moment->resident ? json_figure(moment->resident) : json_null(),
+                               "device", moment->is_sampled ? json_figure(moment->device) : json_null(),
+                               "isPeak", moment->is_peak));
     json_t *marks = json_array();
     size_t mark_count = 0;
     struct mark_record mark;
@@ -115,8 +125,8 @@ static json_t *describe_timeline(struct page *page, uint32_t process)
     SCOPED(drop_memory) char *label = process_label(recording, process);
     return json_pack("{so so so so s{so so}}", "process", json_printable(label), "moments", moments, "marks",
                      marks, "markCount", json_figure(mark_count), "bands", "line",
-                     describe_bands(page, &history, KEY_LINE), "type",
-                     describe_bands(page, &history, KEY_TYPE));
+                     describe_bands(page, &history, KEY_LINE, has_all), "type",
+                     describe_bands(page, &history, KEY_TYPE, has_all));
 }
 
 void page_add_timelines(struct page *page)

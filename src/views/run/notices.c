@@ -5,7 +5,7 @@
 #include "views/format/units.h"
 #include "views/run/scope.h"
 
-enum { NOTICE_KINDS = NOTICE_LEDGER_DAMAGED + 1, MAX_NAMED_MODULES = 3 };
+enum { NOTICE_KINDS = NOTICE_UNFINISHED + 1, MAX_NAMED_MODULES = 3 };
 
 char *notice_text(struct recording *recording, const struct notice_record *notice)
 {
@@ -87,6 +87,11 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
         return xstrdup(
             "The Capstone library could not be loaded, so most types are unknown, and samples of --heat "
             "cannot be placed. Install libcapstone and record again.");
+    case NOTICE_UNFINISHED:
+        return xasprintf("This recording is partial: it was saved %s into the run, while %s was running, so "
+                         "there was no leak "
+                         "scan. Either the run is still going on, or memloupe was killed.",
+                         format_duration(recording_process(recording, notice->process)->ended).text, program);
     default:
         return xasprintf(
             "%s overwrote memloupe's records, so its figures cannot be trusted. That is a stray write in "

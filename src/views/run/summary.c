@@ -12,6 +12,7 @@
 #include "views/run/usage.h"
 
 enum {
+    MANY_STEPS = 8,
     MAX_HOLDERS = 5,
     FEW_HOLDERS = 3,
     MAX_LEAK_PLACES = 4,
@@ -225,7 +226,9 @@ static const struct growing_site *lasting_growth(const struct summary *summary)
 {
     for (size_t i = 0; i < summary->growth.sites.count; i++) {
         const struct growing_site *site = &summary->growth.sites.items[i];
-        if (site->root || site->lost || !recording_process(summary->recording, site->process)->scan)
+        /* A few things that were made on first use are no alarm, unless nothing gained more. */
+        if (site->trend.kind == TREND_GROWING && (i == 0 || site->trend.steps >= MANY_STEPS) &&
+            (site->root || site->lost || !recording_process(summary->recording, site->process)->scan))
             return site;
     }
     return NULL;
@@ -277,7 +280,7 @@ void view_summary(struct view *view, const char *path)
                                .overview = overview_filtered(recording, view->filter) };
     summary.leaks = leaks_find(recording, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
     summary.has_gpu = gpu_was_used(recording);
-    summary.growth = growth_find(recording, EVERY_OWNER, 0);
+    summary.growth = growth_find(&view->code, EVERY_OWNER, 0);
     bad_calls_find(&summary.calls, recording, view->rules, EVERY_OWNER, 0);
     view->errors = leaks_count_errors(&summary.leaks) + bad_calls_count(&summary.calls);
     bool findings = view->errors || leaks_count_lost(&summary.leaks) ||

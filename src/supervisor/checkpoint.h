@@ -1,0 +1,19 @@
+/* Saves the recording now and then while the run goes on, so that it outlives a SIGKILL of everything.
+ *
+ * A forked copy of the supervisor does it. The copy can finish the recording as if the run had ended, without
+ * changing ours, and it holds up neither the sampling nor the end of the run, at which it is killed. */
+#pragma once
+
+#include <stdint.h>
+
+struct tree;
+
+/* A zeroed one has saved nothing yet. */
+struct checkpoint {
+    int saver; /* Its pid, or 0. */
+    uint64_t begun, due;
+};
+
+void checkpoint_save_if_due(struct checkpoint *checkpoint, struct tree *tree);
+/* Afterwards no save is under way that could replace a later one. */
+void checkpoint_cancel(struct checkpoint *checkpoint, const struct tree *tree);

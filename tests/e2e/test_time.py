@@ -1,0 +1,88 @@
+"""The timeline, growth by line, and recordings that are saved as the run goes on."""
+import os
+import signal
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from harness import MEMLOUPE, MEMLOUPE_VALGRIND, RECORDING, ROOT, bytes_of, functions_of
+
+SAVING = {"run": [MEMLOUPE, "run", "-q", "-o", RECORDING], "valgrind": [MEMLOUPE_VALGRIND, "-q", "-o", RECORDING]}
+
+
+def program(work):
+    return work.compile("reports/over_time.c", "-O0")
+
+
+def test_a_line_that_grew_through_many_stacks_is_found(work):
+    work.record(program(work), "many_stacks")
+    [row] = work.rows("growth")
+    assert (functions_of(row)[1], row["bytes"], row["root"]) == ("add_node", 1000000, "list")
+    assert row["gained"] == row["bytes"] - row["first_bytes"] > 0 and row["from"] < row["until"]
+    work.memloupe("merge", RECORDING, RECORDING, "-o", "both.mlp", check=True)
+    assert [row["bytes"] for row in work.rows("growth", recording="both.mlp")] == [1000000] * 2
+
+
+def test_no_spike_is_lost_and_the_peak_is_a_sample(work):
+    work.record(program(work), "spikes")
+    highest = {row["size"] for row in work.rows("query", "SELECT highest >> 20 AS size FROM timeline")}
+    assert highest >= {100, 101, 102, 103, 104}
+    at_peak = "SELECT heap, (SELECT sum(live) FROM timeline_sites s WHERE s.time = t.time) AS stacks" \
+              " FROM timeline t JOIN processes ON time = peak_time"
+    assert work.rows("query", at_peak) == [{"heap": 104 << 20, "stacks": 104 << 20}]
+
+
+def await_saved(work):
+    for _ in range(3000):
+        if (work.path / RECORDING).exists() and "add_node" in work.memloupe("top", RECORDING).stdout:
+            return
+        time.sleep(0.02)
+    pytest.fail("nothing was saved")
+
+
+def test_a_recording_outlives_a_kill_of_everything(work):
+    process = work.start(*SAVING["run"], program(work))
+    await_saved(work)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    assert sum(row["live"] for row in work.rows("top", "--function=add_node")) == 100000
+    for command in "summary", "leaks", "top", "growth":
+        assert "This recording is partial" in work.memloupe(command, RECORDING, check=True).stdout
+    for command in ["report"], ["export", "-f", "massif"], ["query", "SELECT * FROM leaks"]:
+        work.memloupe(command[0], RECORDING, *command[1:], check=True)
+    assert work.memloupe("check", RECORDING, "--max-peak=1G").returncode == 2
+    assert work.memloupe("leaks", RECORDING, "--error-exitcode=9").returncode == 9
+
+
+@pytest.mark.parametrize("mode", SAVING)
+def test_the_whole_recording_replaces_the_partial_one(work, mode):
+    process = work.start(*SAVING[mode], program(work))
+    await_saved(work)
+    process.communicate(timeout=60)
+    assert work.rows("query", "SELECT * FROM notices") == []
+    assert work.rows("query", "SELECT ending FROM processes") == [{"ending": "exit"}]
+    assert {path.name for path in work.path.iterdir()} == {"over_time", RECORDING}
+
+
+def test_a_run_that_fails_to_start_keeps_the_older_file(work):
+    work.write(RECORDING, "older")
+    work.write("script", "#!/no/such/interpreter\n").chmod(0o755)
+    assert work.record("./script").returncode == 127
+    assert (work.path / RECORDING).read_text() == "older"
+
+
+def test_format_1_opens_whole(work):
+    with closing(sqlite3.connect(work.path / RECORDING)) as database:
+        database.executescript((ROOT / "tests" / "recordings" / "format-1.sql").read_text())
+        views = [name for name, in database.execute("SELECT name FROM sqlite_master WHERE type = 'view'")]
+        counts = {view: len(database.execute(f"SELECT * FROM {view}").fetchall()) for view in views}
+        samples = database.execute("SELECT * FROM timeline").fetchall()
+    assert {view: len(work.rows("query", f"SELECT * FROM {view}")) for view in views} == counts
+    assert bytes_of(work.rows("leaks"), "definite") == 37
+    assert [(row["bytes"], row["root"]) for row in work.rows("growth")] == [(120000, "list")]
+    work.memloupe("merge", RECORDING, "-o", "merged.mlp", check=True)
+    for name in RECORDING, "merged.mlp":
+        rows = work.rows("query", "SELECT * FROM timeline", recording=name)
+        assert [tuple(row.values()) for row in rows] == [(*sample, None) for sample in samples]
