@@ -9,7 +9,8 @@ import pytest
 
 from harness import MEMLOUPE, MEMLOUPE_VALGRIND, RECORDING, ROOT, bytes_of, functions_of
 
-SAVING = {"run": [MEMLOUPE, "run", "-q", "-o", RECORDING], "valgrind": [MEMLOUPE_VALGRIND, "-q", "-o", RECORDING]}
+SAVING = {"run": [MEMLOUPE, "run", "-q", "-o", RECORDING],
+          "valgrind": [MEMLOUPE_VALGRIND, "-q", "-o", RECORDING]}
 
 
 def program(work):
