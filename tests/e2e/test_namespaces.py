@@ -1,4 +1,4 @@
-"""Other ways to glibc's allocator: the copies in dlmopen's namespaces, and its second names."""
+"""Other ways to the allocator: glibc's copies in dlmopen's namespaces, and further entry points."""
 from harness import functions_of
 from scenarios import definite, lost, query, verdicts
 
@@ -62,3 +62,19 @@ def test_glibcs_other_names_are_the_same_allocator(work):
         }""")
     work.record(program, check=True)
     assert (verdicts(work), query(work, "SELECT * FROM bad_calls")) == (definite(300), [])
+
+
+def test_an_allocators_sized_frees_are_frees(work):
+    """jemalloc 5.3.1 has C23's two. This library stands in for it, over glibc."""
+    library = work.compile_text("""#include <stddef.h>
+        void *__libc_malloc(size_t), __libc_free(void *);
+        void *malloc(size_t size) { return __libc_malloc(size); }
+        void free(void *block) { __libc_free(block); }
+        void free_sized(void *block, size_t size) { __libc_free(block); }
+        void free_aligned_sized(void *block, size_t alignment, size_t size) { __libc_free(block); }""",
+                                "-shared", "-fPIC", name="allocator.c", output="libjemalloc.so.2")
+    program = work.compile_text("""#include <stdlib.h>
+        void free_sized(void *, size_t), free_aligned_sized(void *, size_t, size_t);
+        int main(void) { free_sized(malloc(100), 100); free_aligned_sized(malloc(200), 8, 200); }""", library)
+    work.record(program, check=True)
+    assert query(work, "SELECT allocations, live FROM processes") == [{"allocations": 2, "live": 0}]

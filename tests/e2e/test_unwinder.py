@@ -144,3 +144,23 @@ def test_frame_pointers_lead_out_of_a_signal_handler(work):
     work.record(program, check=True)
     (row,) = work.rows("leaks")
     assert {"handle", "main", "_start"} <= set(functions_of(row))
+
+
+def test_a_recursion_past_the_limit_is_counted_by_its_inner_frames(work):
+    """Each level allocates on the way down and on the way up, and one level has a frame of its own."""
+    program = work.compile_text("""#include <stdlib.h>
+        void *volatile sink;
+        void descend(int left);
+        __attribute__((noipa)) void landmark(int left) { descend(left); sink = NULL; }
+        __attribute__((noipa)) void descend(int left) {
+            for (int turn = 0; turn < 2; turn++) {
+                free(sink = malloc(1));
+                if (!turn && left) (left == 6000 ? landmark : descend)(left - 1);
+            }
+        }
+        int main(void) { descend(12000); }""", "-O0")
+    work.record(program, check=True)
+    # The landmark is among the innermost 4,096 frames of the next 4,095 levels, and main of the first 4,095.
+    for function in "landmark", "main":
+        rows = work.rows("top", "--by", "function", "--function", function, "--sort", "allocations")
+        assert sum(row["allocations"] for row in rows) == 2 * 4095

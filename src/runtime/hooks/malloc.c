@@ -37,13 +37,40 @@ void *hook_calloc(size_t count, size_t size)
     return allocate_zeroed(THIS_CALL, count, size);
 }
 
-/* Out of line, so that realloc from NULL, which is all that some programs call, stays as lean as malloc. */
-__attribute__((noinline)) static void *move_block(struct call call, void *block, size_t size)
+__attribute__((noinline)) static void *move_any_block(struct lane *lane, struct call call, void *block,
+                                                      size_t size)
 {
-    struct lane *lane = lane_enter(call);
     struct move move = track_move_begin(lane, call, FUNCTION_REALLOC, block);
     return track_move_end(lane, call, FUNCTION_REALLOC, move,
                           move.old.is_withheld ? NULL : allocator.realloc(block, size), size);
+}
+
+/* The same steps for a block that needs no care. Out of line, so that realloc from NULL, which is all that
+ * some programs call, stays as lean as malloc. */
+__attribute__((noinline)) static void *move_block(struct call call, void *block, size_t size)
+{
+    uintptr_t address = (uintptr_t)block;
+    struct lane *lane = lane_enter(call);
+    if (unlikely(!lane || !size))
+        return move_any_block(lane, call, block, size);
+    track_move_announce(lane, address);
+    uint64_t slot = account_take_plain(lane, FUNCTION_REALLOC, address);
+    if (unlikely(!slot))
+        return move_any_block(lane, call, block, size);
+    size_t old_size = slot >> SLOT_SIZE_SHIFT;
+    size_t in_use = allocator_size_in_use(address, old_size);
+    lane->moving.end = address + in_use;
+    struct site site = site_of_call(lane, call, FUNCTION_REALLOC);
+    void *result = allocator.realloc(block, size);
+    if (likely(result)) {
+        account_own_free(lane, slot, address, old_size);
+        track_move_arrive(lane, site, (uintptr_t)result, size, in_use);
+    } else {
+        account_put_back(lane, &(struct counted_block){ address, old_size, slot, .is_in_heap = true });
+        bad_call_check_size(lane, call, FUNCTION_REALLOC, size);
+    }
+    track_move_leave(lane);
+    return result;
 }
 
 HOT_INLINE void *resize(struct call call, void *block, size_t size)

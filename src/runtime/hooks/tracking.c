@@ -20,3 +20,35 @@ void track_move_attentively(struct lane *lane, struct site site, uintptr_t addre
     if (is_early)
         dangling_mark(address, size);
 }
+
+struct move track_move_begin(struct lane *lane, struct call call, enum ledger_function function, void *block)
+{
+    struct move move = { 0 };
+    uintptr_t address = (uintptr_t)block;
+    if (unlikely(!lane))
+        return move;
+    track_move_announce(lane, address);
+    move.old = account_take(lane, call, function, address);
+    move.site = site_of_call(lane, call, function);
+    move.in_use = move.old.slot ? allocator_size_in_use(address, move.old.size) : 0;
+    lane->moving.end = address + move.in_use;
+    return move;
+}
+
+void *track_move_end(struct lane *lane, struct call call, enum ledger_function function, struct move move,
+                     void *result, size_t size)
+{
+    if (unlikely(!lane))
+        return result;
+    if (unlikely(!result && size) && move.old.slot)
+        account_put_back(lane, &move.old);
+    else
+        account_free(lane, &move.old);
+    /* Of a block that we did not know, anything may be in use. */
+    if (likely(result))
+        track_move_arrive(lane, move.site, (uintptr_t)result, size, move.old.slot ? move.in_use : size);
+    else
+        bad_call_check_size(lane, call, function, size);
+    track_move_leave(lane);
+    return result;
+}

@@ -70,63 +70,48 @@ static inline void *track_allocation(struct lane *lane, struct call call, enum l
             lane_leave(lane);                                                           \
     } while (0)
 
-/* A block that is being resized. */
+/* A block that is being resized. Meanwhile its contents are in no block that the scan knows, so the lane has
+ * their range. */
 struct move {
-    uintptr_t address;
     struct counted_block old;
     size_t in_use; /* A program that asks for the usable size may use more than it asked for. */
     struct site site;
-    bool is_plain;
 };
 
-/* If `old.is_withheld` is set, the real function must not be called; pass NULL as its result. */
-HOT_INLINE struct move track_move_begin(struct lane *lane, struct call call, enum ledger_function function,
-                                        void *block)
+HOT_INLINE void track_move_announce(struct lane *lane, uintptr_t address)
 {
-    struct move move = { .address = (uintptr_t)block };
-    if (unlikely(!lane))
-        return move;
-    lane->moving = (struct range){ move.address, move.address };
+    lane->moving = (struct range){ address, address };
     atomic_signal_fence(memory_order_seq_cst);
-    uint64_t slot = account_take_plain(lane, function, move.address);
-    move.is_plain = slot;
-    move.old = likely(slot)
-                   ? (struct counted_block){ move.address, slot >> SLOT_SIZE_SHIFT, slot, .is_in_heap = true }
-                   : account_take(lane, call, function, move.address);
-    move.site = site_of_call(lane, call, function);
-    move.in_use = move.old.slot ? allocator_size_in_use(move.address, move.old.size) : 0;
-    lane->moving.end = move.address + move.in_use;
-    return move;
 }
 
-/* With a NULL result and a size above 0, the old block lives on. */
-HOT_INLINE void *track_move_end(struct lane *lane, struct call call, enum ledger_function function,
-                                struct move move, void *result, size_t size)
+/* Counts the new block, whose first `kept` bytes are the old one's. */
+HOT_INLINE void track_move_arrive(struct lane *lane, struct site site, uintptr_t address, size_t size,
+                                  size_t kept)
 {
-    if (unlikely(!lane))
-        return result;
-    if (unlikely(!result && size) && move.old.slot)
-        account_put_back(lane, &move.old);
-    else if (likely(move.is_plain))
-        account_own_free(lane, move.old.slot, move.address, move.old.size);
+    if (account_needs_attention(lane, site))
+        track_move_attentively(lane, site, address, size);
     else
-        account_free(lane, &move.old);
+        account_plainly(lane, site, address, size);
+    /* A word that is part old and part new is left as it is. */
+    size_t start = align_up(kept, sizeof(uintptr_t));
+    if (size > kept && likely(size < scrub_zeroes_below))
+        scrub_block(site.row, (char *)address + start, size - lesser(start, size));
+    else if (size > kept)
+        scrub_rest(site.row, (struct range){ address, address + size }, kept);
+}
 
-    if (likely(result)) {
-        if (account_needs_attention(lane, move.site))
-            track_move_attentively(lane, move.site, (uintptr_t)result, size);
-        else
-            account_plainly(lane, move.site, (uintptr_t)result, size);
-        if (move.old.slot && size > move.in_use)
-            scrub_rest(move.site.row, (struct range){ (uintptr_t)result, (uintptr_t)result + size },
-                       move.in_use);
-    } else {
-        bad_call_check_size(lane, call, function, size);
-    }
+HOT_INLINE void track_move_leave(struct lane *lane)
+{
     atomic_signal_fence(memory_order_seq_cst);
     lane->moving.end = 0;
     lane_leave(lane);
     if (unlikely(lane->deferred_signal))
         signal_raise_deferred(&lane->deferred_signal);
-    return result;
 }
+
+/* For any block. `lane` may be NULL. If `old.is_withheld` is set, the real function must not be called; pass
+ * NULL as its result. */
+struct move track_move_begin(struct lane *lane, struct call call, enum ledger_function function, void *block);
+/* With a NULL result and a size above 0, the old block lives on. */
+void *track_move_end(struct lane *lane, struct call call, enum ledger_function function, struct move move,
+                     void *result, size_t size);

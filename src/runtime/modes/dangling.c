@@ -15,9 +15,8 @@ enum {
     PLACES = 4096,
     FIRST_BLOCKS = 4,
     REFUSALS_AT_ONCE = 16,
-    /* More than that cache has of one size. */
-    PLAIN_ATTEMPTS = 8,
-    MOST_DECOYS = 24,
+    PLAIN_ATTEMPTS = 2,
+    MOST_DECOYS = 12,
     CUTTING_ALIGNMENT = 256,
     DECOY_BYTES = 32 << 20,
     SMALL_DECOY_BYTES = 256 << 10,
@@ -85,6 +84,8 @@ void *dangling_exchange(void *block, size_t size, struct block_form form)
         decoys[count++] = block;
         block = other;
     }
+    atomic_store_explicit(&calls, atomic_load_explicit(&calls, memory_order_relaxed) + count,
+                          memory_order_relaxed);
     /* In this order the allocator's lists end up as they were. */
     while (count)
         allocator.free(decoys[--count]);
