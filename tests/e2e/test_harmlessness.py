@@ -63,7 +63,7 @@ def test_a_program_that_fits_alone_gets_its_memory(work, kind, steps):
 
 
 def test_a_request_that_fails_alone_too_ends_no_tracking(work):
-    work.record(built("runtime/memory_limits.c"), "ask_too_much", "leak", check=True,
+    work.record(built("runtime/memory_limits.c"), "ask_too_much", "take_half_twice", "leak", check=True,
                 **limited(resource.RLIMIT_AS, 300 * MIB))
     assert (verdicts(work), notices(work)) == (definite(1001), [])
 

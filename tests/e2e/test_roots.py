@@ -119,6 +119,7 @@ def test_rusts_hash_map_is_held_by_its_control_bytes(work):
 
 
 def test_what_only_an_unscrubbed_buffer_holds_is_possibly_lost(work):
+    assert judge(work, "behind_grown_buffer") == [("possible", 7001)]
     assert judge(work, "behind_trusted_buffer") == [("possible", 7001)]
 
 

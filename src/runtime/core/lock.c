@@ -6,6 +6,7 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <time.h>
 
 enum { SPINS = 200, YIELDS = 50, NAP = 50 * 1000 };
 

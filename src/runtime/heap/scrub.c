@@ -152,6 +152,11 @@ void scrub_sift(struct range range)
     sift(range, true);
 }
 
+static struct buffer *buffer_for(uintptr_t start)
+{
+    return &buffers[hash_mix(0, start) % BUFFERS];
+}
+
 static bool is_live_and_skipped(const struct buffer *buffer)
 {
     const uint64_t *slot = buffer->was_skipped ? block_map_slot(buffer->range.start) : NULL;
@@ -165,11 +170,20 @@ void scrub_each_skipped(void (*visit)(struct range))
             visit(buffer->range);
 }
 
+void scrub_follow_move(struct range old, struct range moved)
+{
+    struct buffer *buffer = buffer_for(old.start);
+    if (!buffer->was_skipped || buffer->range.start != old.start || buffer->size != old.end - old.start)
+        return;
+    buffer->was_skipped = false;
+    *buffer_for(moved.start) = (struct buffer){ moved, moved.end - moved.start, .was_skipped = true };
+}
+
 /* A loop that takes and frees one large buffer would spend its time here. So after a while the buffer is
  * left as it is, as long as its site holds no other block. */
 static void sift_buffer(const struct ledger_row *site_row, struct range block, size_t size)
 {
-    struct buffer *buffer = &buffers[hash_mix(0, block.start) % BUFFERS];
+    struct buffer *buffer = buffer_for(block.start);
     bool is_same = buffer->range.start == block.start;
     bool skips = is_same && buffer->uses * size > BYTES_TO_TRUST && site_row->allocations > FEWEST_USES &&
                  site_row->allocations == site_row->frees;

@@ -30,6 +30,8 @@ void scrub_cover_slack(void);
 
 /* Calls back with each live block that was not scrubbed. */
 void scrub_each_skipped(void (*visit)(struct range));
+/* What realloc makes of such a block is one too. */
+void scrub_follow_move(struct range old, struct range moved);
 
 /* Sifts any readable, aligned range. */
 void scrub_sift(struct range range);

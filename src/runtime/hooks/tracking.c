@@ -44,6 +44,9 @@ void *track_move_end(struct lane *lane, struct call call, enum ledger_function f
         account_put_back(lane, &move.old);
     else
         account_free(lane, &move.old);
+    if (result && move.old.size >= LARGE_BLOCK)
+        scrub_follow_move((struct range){ move.old.address, move.old.address + move.old.size },
+                          (struct range){ (uintptr_t)result, (uintptr_t)result + size });
     /* Of a block that we did not know, anything may be in use. */
     if (likely(result))
         track_move_arrive(lane, move.site, (uintptr_t)result, size, move.old.slot ? move.in_use : size);

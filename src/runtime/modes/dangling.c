@@ -6,6 +6,7 @@
 #include "runtime/heap/modes.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/modes/address_space.h"
 #include "runtime/unwind/frames.h"
 
 enum {
@@ -70,7 +71,8 @@ static void *allocate_like(struct block_form form, size_t size, size_t attempt)
 
 void *dangling_exchange(void *block, size_t size, struct block_form form)
 {
-    if (!form.alignment)
+    /* A decoy that the limit refuses would end tracking. */
+    if (!form.alignment || (size > SMALL_DECOY_BYTES && address_space_is_limited()))
         return block;
     KEEP_ERRNO;
     void *decoys[MOST_DECOYS];

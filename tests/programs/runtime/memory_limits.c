@@ -32,6 +32,7 @@ SCENARIO(fill_rest) { fill(110); }
 SCENARIO(map_rest) { CHECK(mmap(NULL, 110 * MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED); }
 SCENARIO(grow_rest) { CHECK(list = realloc(malloc(MIB), 110 * MIB)); }
 SCENARIO(ask_too_much) { CHECK(!(sink = malloc(1000 * MIB))); }
+SCENARIO(take_half_twice) { free(sink = malloc(140 * MIB)), free(sink = malloc(140 * MIB)); }
 SCENARIO(leak) { lose(1001); }
 
 SCENARIO(start_rest)

@@ -322,6 +322,7 @@ KEEP static void renew_holder(size_t size, int rounds)
 SCENARIO(stale_late_in_small_block) { renew_holder(200, 3000), scrub(); }
 SCENARIO(stale_late_in_medium_block) { renew_holder(3000, 3000), scrub(); }
 SCENARIO(stale_late_far_into_block) { renew_holder(300000, 300), scrub(); }
+SCENARIO(behind_grown_buffer) { renew_holder(100000, 4010), global = realloc(global, 110000), scrub(); }
 SCENARIO(behind_trusted_buffer) { renew_holder(100000, 4010), scrub(); }
 
 KEEP static void recycle_disguised(size_t offset, uintptr_t tag)
