@@ -182,6 +182,8 @@ const char *trouble_text(uint32_t trouble)
         [TROUBLE_ABANDONED_LOCK] =
             "a thread stayed in memloupe's hooks for seconds, as after a longjmp from a signal handler",
         [TROUBLE_FAULT] = "memloupe's own memory in the process had been overwritten",
+        [TROUBLE_VAST_MAPPING] =
+            "it has a mapping of over 4 GiB, and this kernel does not say which of its pages are in use",
     };
     return trouble < COUNT_OF(texts) && texts[trouble] ? texts[trouble] : "its ledger was overwritten";
 }
