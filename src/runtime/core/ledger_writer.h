@@ -1,5 +1,7 @@
-/* The runtime's side of the ledger. Appending takes no lock. Nothing that is read back from the ledger is
- * used as an address unchecked, so a stray write there cannot crash the program. */
+/* The runtime's side of the ledger, whose layout is in ledger/ledger.h. To log a record, begin one, fill it
+ * in and commit it; the supervisor reads no record before its commit. Appending takes no lock. Nothing that
+ * is read back from the ledger is used as an address unchecked, so a stray write there cannot crash the
+ * program. */
 #pragma once
 
 #include "ledger/ledger.h"

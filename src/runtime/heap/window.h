@@ -1,5 +1,7 @@
-/* Which phase new blocks belong to, and whether they count. It changes attribution only: every block is
- * tracked and scanned. A change reaches the threads through the gate. */
+/* The window is the part of a run that the figures count: the program, or `memloupe ctl`, can pause it, reset
+ * it and name its phases. Each such state is a period, and a stack gets a new row in each, so that the
+ * supervisor can leave some out. That changes attribution only: every block is tracked and scanned. A change
+ * reaches the threads through the gate. */
 #pragma once
 
 #include "runtime/core/ledger_writer.h"

@@ -1,5 +1,7 @@
-/* The steps that all allocation hooks share: enter a lane, call the real function, count, and leave the lane.
- */
+/* The steps that all allocation hooks share. A hook enters its thread's lane, starts to look for the site of
+ * its stack, and calls the real function while that lookup waits for memory. Then it scrubs the block, counts
+ * it, and leaves the lane. A free takes its block out of the map before the real call, since another thread
+ * may be given the address at once. Without a lane, as after tracking has stopped, a hook only forwards. */
 #pragma once
 
 #include "runtime/heap/account.h"

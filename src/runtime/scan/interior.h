@@ -1,5 +1,7 @@
-/* Tells the pointers into the middle of a block that are as good as one to its start, and those that are
- * none. */
+/* A pointer into the middle of a block may be an accident, and so makes the block only possibly lost. But
+ * many common layouts point there on purpose, and can be recognised by the words around the pointer and its
+ * target. Those are as good as a pointer to the start. The allocator's own pointers to a neighbouring chunk
+ * count for nothing. */
 #pragma once
 
 #include "runtime/heap/block_map.h"

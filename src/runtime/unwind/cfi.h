@@ -1,5 +1,7 @@
-/* Works out, from DWARF's call frame information, where the registers of the caller are at one instruction.
- */
+/* DWARF's call frame information says, for each instruction, where the caller's registers are. It is a small
+ * program for each function, which this runs up to that instruction. The result is a row: a rule for the
+ * canonical frame address (CFA), which is the caller's stack pointer, and a rule for each register, mostly an
+ * offset from the CFA. */
 #pragma once
 
 #include "arch/arch.h"
