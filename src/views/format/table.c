@@ -83,7 +83,8 @@ void table_column(struct table_view *table, const char *name)
 
 static void flush(struct table_view *table)
 {
-    fwrite(text_string(&table->row), 1, table->row.length, table->printer->file);
+    if (table->row.length)
+        fwrite(text_string(&table->row), 1, table->row.length, table->printer->file);
     table->row.length = 0;
 }
 
