@@ -19,6 +19,8 @@ enum {
     PLAIN_ATTEMPTS = 2,
     MOST_DECOYS = 12,
     CUTTING_ALIGNMENT = 256,
+    CHECKED_BYTES = 128,
+    BLOCK_ALIGNMENT = 16,
     DECOY_BYTES = 32 << 20,
     SMALL_DECOY_BYTES = 256 << 10,
     FREE_CALLS = 1 << 16,
@@ -69,6 +71,15 @@ static void *allocate_like(struct block_form form, size_t size, size_t attempt)
     return block && form.is_zeroed ? memset(block, 0, size) : block;
 }
 
+/* A pointer that dangles into the block would make it only possibly lost, so its first bytes count too. */
+static bool covers_old_block(const void *block, size_t size)
+{
+    for (size_t offset = 0; offset < lesser(greater(size, 1), CHECKED_BYTES); offset += BLOCK_ALIGNMENT)
+        if (block_map_was_block((uintptr_t)block + offset))
+            return true;
+    return false;
+}
+
 void *dangling_exchange(void *block, size_t size, struct block_form form)
 {
     /* A decoy that the limit refuses would end tracking. */
@@ -79,7 +90,7 @@ void *dangling_exchange(void *block, size_t size, struct block_form form)
     size_t count = 0;
     while (count < MOST_DECOYS &&
            size * count <= (count < PLAIN_ATTEMPTS ? DECOY_BYTES : SMALL_DECOY_BYTES) &&
-           block_map_was_block((uintptr_t)block)) {
+           covers_old_block(block, size)) {
         void *other = allocate_like(form, size, count);
         if (!other)
             break;
