@@ -60,14 +60,6 @@ HOT_INLINE void account_plainly(struct lane *lane, struct site site, uintptr_t a
     peak_allocate(&lane->peak, size);
 }
 
-HOT_INLINE void account_allocation(struct lane *lane, struct site site, uintptr_t address, size_t size)
-{
-    if (account_needs_attention(lane, site))
-        account_attentively(lane, site, address, size);
-    else
-        account_plainly(lane, site, address, size);
-}
-
 /* Whether the slot holds a live block of this lane, at this address, that `function` may free with no more
  * ado. */
 HOT_INLINE bool account_is_plain(const struct lane *lane, uint64_t slot, enum ledger_function function,

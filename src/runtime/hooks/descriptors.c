@@ -27,9 +27,7 @@ static void note_result(struct call call, enum ledger_function function, long re
     EXPORT opening_call hook __asm__(symbol);                                   \
     long hook(long a, long b, long c, long d, long e, long f)                   \
     {                                                                           \
-        static opening_call *_Atomic real;                                      \
-        if (!real)                                                              \
-            real = (opening_call *)linking_next(symbol).address;                \
+        opening_call *real = (opening_call *)NEXT_NAMED(symbol);                \
         long result = real(a, b, c, d, e, f);                                   \
         note_result(THIS_CALL, function, result, (const long[]){ a, b, c, d }); \
         return result;                                                          \
