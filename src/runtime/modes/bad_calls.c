@@ -1,3 +1,4 @@
+#include "ledger/bad_calls.h"
 #include "runtime/modes/bad_calls.h"
 
 #include "ledger/message.h"

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "ledger/bad_calls.h"
 #include "ledger/gpu.h"
 #include "recording/records.h"
 #include "supervisor/image/ledger_view.h"
