@@ -223,6 +223,8 @@ const struct option_spec option_specs[] = {
       "Look for the sources of the folder OLD in NEW; may be repeated" },
     { "kinds", 0, "KINDS", LEAK_LISTS, parse_leak_kinds, FIELD(leaks.kinds),
       "List all, or these, separated by commas: definite, indirect, possible, reachable, unscanned" },
+    { "all-stacks", 0, NULL, LEAK_LISTS, parse_switch, FIELD(leaks.all_stacks),
+      "Print every stack of a line, not only its three largest" },
     { "error-exitcode", 0, "N", JUDGES, parse_exit_status, FIELD(error_exitcode),
       "Exit with N if a block leaked, GPU memory was never freed, a call was bad, or a process could not be "
       "checked" },

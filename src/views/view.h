@@ -36,6 +36,7 @@ struct leaks_options {
     uint32_t scan;  /* 0 for each process's last state. */
     unsigned kinds; /* 0 for the format's default. */
     bool show_hidden;
+    bool all_stacks; /* Of each line, and not only its largest. */
     bool as_suppressions;
 };
 

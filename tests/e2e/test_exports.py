@@ -196,3 +196,36 @@ def test_a_damaged_recording_leaves_no_output(work, damage):
         result = work.memloupe(*command, RECORDING, "-o", "out")
         assert result.returncode == 2 and "damaged" in result.stderr, command
         assert not (work.path / "out").exists()
+
+
+def test_text_and_sarif_have_one_entry_for_a_line_however_many_stacks_and_processes_leak_there(work):
+    work.record(work.compile_text("""
+        #include <stdlib.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        void *volatile last;
+        void descend(int path, int size) {
+            if (path == 1) last = malloc(size);
+            else if (path % 2) descend(path / 2, size);
+            else descend(path / 2, size);
+            last = 0;
+        }
+        int main(void) {
+            int is_child = fork() == 0;
+            for (int path = 1024; path < 2048; path++) descend(path, path == 1500 ? 900 : 10);
+            if (is_child) last = malloc(77);
+            last = 0;
+            wait(0);
+        }""", "-O0"))
+    lost = 2 * (1023 * 10 + 900)
+    assert len([row for row in work.rows("leaks") if row["kind"] == "definite"]) == 2 * 1024 + 1
+    text = work.memloupe("leaks", RECORDING, check=True).stdout
+    assert re.match(r"21.7 KiB in 2,048 blocks definitely lost, through 1,024 stacks +\[program, pid \d+, and 1 "
+                    r"other\]\n  1,800 B in 2 blocks:\n", text)
+    assert "... and 19.9 KiB through 1,021 more stacks" in text and "77 B in 1 block definitely lost  [" in text
+    assert text.count("> descend") == 3
+    assert work.memloupe("leaks", RECORDING, "--all-stacks").stdout.count("> descend") == 1024
+    many, one = sarif_run(work).results
+    assert [many.properties[name] for name in ("bytes", "stacks", "processes")] == [lost, 1024, 2]
+    assert [stack.message.text for stack in many.stacks] == ["1,800 B in 2 blocks", *2 * ["20 B in 2 blocks"]]
+    assert (one.properties["bytes"], len(one.stacks)) == (77, 1)

@@ -256,7 +256,7 @@ struct leak_list leaks_find(struct recording *recording, struct rules *rules, co
     return list;
 }
 
-static int compare_largest_first(const void *first, const void *second)
+int leaks_compare_largest_first(const void *first, const void *second)
 {
     const struct leak *a = first;
     const struct leak *b = second;
@@ -268,7 +268,7 @@ static int compare_largest_first(const void *first, const void *second)
 
 void leaks_sort_largest_first(struct leak_list *list)
 {
-    VECTOR_SORT(&list->rows, compare_largest_first);
+    VECTOR_SORT(&list->rows, leaks_compare_largest_first);
 }
 
 size_t leaks_count_lost(const struct leak_list *list)

@@ -70,6 +70,7 @@ static inline bool leak_is_lost(const struct leak *leak)
 struct leak_list leaks_find(struct recording *recording, struct rules *rules, const struct leak_query *query);
 /* By bytes, with what each holds. */
 void leaks_sort_largest_first(struct leak_list *list);
+int leaks_compare_largest_first(const void *first, const void *second);
 /* These two count the rows that are not hidden. */
 size_t leaks_count_lost(const struct leak_list *list);
 size_t leaks_count_errors(const struct leak_list *list);

@@ -1,6 +1,7 @@
 /* SARIF 2.1.0: leaks and bad calls, for code-scanning services and editors. */
 #include "analysis/code/names.h"
 #include "analysis/leaks/bad_calls.h"
+#include "analysis/leaks/leak_lines.h"
 #include "base/scoped.h"
 #include "views/export/export.h"
 #include "views/format/frames.h"
@@ -90,58 +91,108 @@ static json_t *message_of(const char *text)
     return json_pack("{so}", "text", json_printable(text_string(&escaped)));
 }
 
-static void add_result(struct log *log, size_t rule, const char *message, uint32_t stack,
-                       const char *hidden_by, json_t *properties)
+static json_t *frames_of(const struct log *log, uint32_t stack)
 {
     json_t *frames = json_array();
-    /* Of names alone, so that a finding keeps its identity when lines move. */
-    uint64_t fingerprint = rule;
     struct stack_walk walk = recording_walk(log->view->code.recording, stack);
     for (const struct stack_frame *frame;
          json_array_size(frames) < MOST_FRAMES && (frame = stack_walk_next(&walk));) {
-        if (json_array_size(frames) < FINGERPRINT_FRAMES && frame->location.function &&
-            !frame_is_cut_mark(frame)) {
-            SCOPED(drop_memory) char *name = frame_short_name(frame);
-            fingerprint = hash_text(fingerprint, name);
-        }
         json_array_append_new(frames, json_pack("{so so*}", "location", location_of(log, frame), "module",
                                                 frame->module ? json_printable(frame->module) : NULL));
         if (frame_is_main(frame))
             break;
     }
-    SCOPED(drop_memory) char *identity = xasprintf("%016" PRIx64, fingerprint);
-    json_t *suppressions =
-        hidden_by ? json_pack("[{ss so}]", "kind", "external", "justification", json_printable(hidden_by))
-                  : json_array();
+    return frames;
+}
+
+/* Of names alone, so that a finding keeps its identity when lines move. */
+static uint64_t fingerprint_of(const struct log *log, size_t rule, uint32_t stack)
+{
+    uint64_t fingerprint = rule;
+    struct stack_walk walk = recording_walk(log->view->code.recording, stack);
+    const struct stack_frame *frame;
+    for (size_t depth = 0; depth < FINGERPRINT_FRAMES && (frame = stack_walk_next(&walk)); depth++) {
+        if (frame->location.function && !frame_is_cut_mark(frame)) {
+            SCOPED(drop_memory) char *name = frame_short_name(frame);
+            fingerprint = hash_text(fingerprint, name);
+        }
+        if (frame_is_main(frame))
+            break;
+    }
+    return fingerprint;
+}
+
+struct result {
+    size_t rule;
+    const char *message, *hidden_by;
+    uint32_t stack; /* It lies at this one's own line. */
+    uint64_t fingerprint;
+    json_t *stacks, *properties;
+};
+
+static void add_result(struct log *log, struct result result)
+{
+    SCOPED(drop_memory) char *identity = xasprintf("%016" PRIx64, result.fingerprint);
+    json_t *suppressions = result.hidden_by ? json_pack("[{ss so}]", "kind", "external", "justification",
+                                                        json_printable(result.hidden_by))
+                                            : json_array();
     fprintf(log->file, "%s\n", log->separator);
     log->separator = ",";
     json_print(log->file,
-               json_pack("{ss si ss so s[o] s[{so}] s{ss} so so}", "ruleId", rules[rule].id, "ruleIndex",
-                         (int)rule, "level", rules[rule].level, "message", message_of(message), "locations",
-                         location_of(log, view_place(log->view, stack)), "stacks", "frames", frames,
+               json_pack("{ss si ss so s[o] so s{ss} so so}", "ruleId", rules[result.rule].id, "ruleIndex",
+                         (int)result.rule, "level", rules[result.rule].level, "message",
+                         message_of(result.message), "locations",
+                         location_of(log, view_place(log->view, result.stack)), "stacks", result.stacks,
                          "partialFingerprints", "functions/v1", identity, "suppressions", suppressions,
-                         "properties", properties),
+                         "properties", result.properties),
                0);
 }
 
-static void add_leak(struct log *log, const struct leak *leak)
+static json_t *example_of(const struct log *log, const struct leak *leak)
+{
+    SCOPED(drop_memory) char *blocks = blocks_label(log->view->code.recording, leak);
+    SCOPED(drop_memory) char *message = xasprintf("%s in %s", format_size(leak->bytes).text, blocks);
+    return json_pack("{so so}", "message", message_of(message), "frames", frames_of(log, leak->stack));
+}
+
+static void add_leak(struct log *log, const struct leak_line *line)
 {
     struct recording *recording = log->view->code.recording;
+    const struct leak *leak = &line->sum;
     SCOPED(drop_memory) char *blocks = blocks_label(recording, leak);
     SCOPED(drop_memory) char *place = frame_label(view_place(log->view, leak->stack));
     SCOPED(drop_text) struct text message = { 0 };
     text_format(&message, "%s in %s", format_size(leak->bytes).text, blocks);
     if (leak->type)
         text_format(&message, " of %s", type_label(recording, leak->type));
-    text_format(&message, " %s, allocated in %s.",
+    text_format(&message, " %s, allocated in %s",
                 leak->is_unreleased ? gpu_leak_phrase(leak) : leak_kind_phrases[leak->kind], place);
+    if (line->stacks.count > 1)
+        text_format(&message, " through %s", format_counted(line->stacks.count, "stack").text);
+    if (line->processes > 1)
+        text_format(&message, " by %s", format_counted(line->processes, "process").text);
+    text_add(&message, ".");
     if (leak->preview && log->options->with_contents)
         text_format(&message, " One starts with \"%s\".", leak->preview);
-    add_result(log, leak->is_unreleased ? RULE_UNRELEASED : leak->kind, message.bytes, leak->stack,
-               leak->hidden_by,
-               json_pack("{so so ss si}", "bytes", json_figure(leak->bytes), "blocks",
-                         json_figure(leak->blocks), "space", space_names[leak->space], "pid",
-                         recording_process(recording, leak->process)->pid));
+
+    struct result result = { .rule = leak->is_unreleased ? RULE_UNRELEASED : leak->kind,
+                             .message = message.bytes,
+                             .hidden_by = leak->hidden_by,
+                             .stack = leak->stack,
+                             .fingerprint = UINT64_MAX,
+                             .stacks = json_array() };
+    VECTOR_EACH (stack, &line->stacks) {
+        /* The least of them, which stays the same when another stack becomes the largest. */
+        uint64_t fingerprint = fingerprint_of(log, result.rule, stack->sum.stack);
+        result.fingerprint = fingerprint < result.fingerprint ? fingerprint : result.fingerprint;
+        if (json_array_size(result.stacks) < LEAK_LINE_EXAMPLES)
+            json_array_append_new(result.stacks, example_of(log, &stack->sum));
+    }
+    result.properties = json_pack("{so so ss si so so}", "bytes", json_figure(leak->bytes), "blocks",
+                                  json_figure(leak->blocks), "space", space_names[leak->space], "pid",
+                                  recording_process(recording, leak->process)->pid, "stacks",
+                                  json_figure(line->stacks.count), "processes", json_figure(line->processes));
+    add_result(log, result);
 }
 
 static void add_bad_call(struct log *log, const struct bad_call *call)
@@ -152,10 +203,17 @@ static void add_bad_call(struct log *log, const struct bad_call *call)
     char *message = xasprintf("%s in %s, %s.", bad_call_phrase(record->kind), place,
                               format_counted(record->count, "time").text);
     *message = (char)toupper(*message);
-    add_result(log, RULE_FIRST_BAD_CALL + record->kind, message, record->stack,
-               call->suppression ? call->suppression->name : NULL,
-               json_pack("{so si}", "count", json_figure(record->count), "pid",
-                         recording_process(log->view->code.recording, record->process)->pid));
+    size_t rule = RULE_FIRST_BAD_CALL + record->kind;
+    int pid = recording_process(log->view->code.recording, record->process)->pid;
+    add_result(log, (struct result){
+                        .rule = rule,
+                        .message = message,
+                        .hidden_by = call->suppression ? call->suppression->name : NULL,
+                        .stack = record->stack,
+                        .fingerprint = fingerprint_of(log, rule, record->stack),
+                        .stacks = json_pack("[{so}]", "frames", frames_of(log, record->stack)),
+                        .properties = json_pack("{so si}", "count", json_figure(record->count), "pid", pid),
+                    });
 }
 
 static json_t *describe_tool(void)
@@ -196,6 +254,11 @@ struct error *export_sarif(struct view *view, const struct export_options *optio
     SCOPED(drop_leak_list)
     struct leak_list leaks = leaks_find(recording, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
     leaks_sort_largest_first(&leaks);
+    SCOPED(drop_leak_lines) struct leak_lines grouped = { 0 };
+    for (size_t i = 0; i < leaks.rows.count; i++)
+        if (!leaks.rows.items[i].is_vendors && leak_is_lost(&leaks.rows.items[i]))
+            leak_lines_add(&grouped, &view->code, &leaks, i);
+    leak_lines_sort(&grouped);
     SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
     bad_calls_find(&calls, recording, view->rules, EVERY_OWNER, 0);
 
@@ -207,9 +270,8 @@ struct error *export_sarif(struct view *view, const struct export_options *optio
     fputs(", \"results\": [", file);
     VECTOR_EACH (call, &calls.rows)
         add_bad_call(&log, call);
-    VECTOR_EACH (leak, &leaks.rows)
-        if (!leak->is_vendors && leak_is_lost(leak))
-            add_leak(&log, leak);
+    VECTOR_EACH (line, &grouped.lines)
+        add_leak(&log, line);
     fputs("\n], \"invocations\": ", file);
     json_print(file, describe_invocation(view, &leaks), 0);
     if (folder) {

@@ -1,4 +1,5 @@
 /* memloupe leaks. */
+#include "analysis/leaks/leak_lines.h"
 #include "base/scoped.h"
 #include "views/format/frames.h"
 #include "views/format/units.h"
@@ -41,10 +42,17 @@ static void print_table(struct view *view, const struct leak_list *leaks, unsign
     table_finish(table);
 }
 
-static void print_leak(struct view *view, const struct leak *leak, bool name_process,
-                       const struct spread *spread)
+static void print_holdings(struct printer *printer, const struct leak *leak)
+{
+    if (leak->held.blocks)
+        print(printer, STYLE_PLAIN, ", holding %s more in %s", format_size(leak->held.bytes).text,
+              format_counted(leak->held.blocks, "block").text);
+}
+
+static void print_heading(struct view *view, const struct leak_line *line, bool name_process)
 {
     struct printer *printer = view->printer;
+    const struct leak *leak = &line->sum;
     SCOPED(drop_memory) char *blocks = blocks_label(view->code.recording, leak);
     if (leak->bytes || leak->space == SPACE_HOST)
         print(printer, STYLE_STRONG, "%s in ", format_size(leak->bytes).text);
@@ -56,13 +64,16 @@ static void print_leak(struct view *view, const struct leak *leak, bool name_pro
         print(printer, STYLE_BAD, "%s", gpu_leak_phrase(leak));
     else
         print(printer, leak_kind_style(leak->kind), "%s", leak_kind_phrases[leak->kind]);
-    if (leak->held.blocks)
-        print(printer, STYLE_PLAIN, ", holding %s more in %s", format_size(leak->held.bytes).text,
-              format_counted(leak->held.blocks, "block").text);
-    if (leak->root)
+    print_holdings(printer, leak);
+    if (line->stacks.count > 1)
+        print(printer, STYLE_PLAIN, ", through %s", format_counted(line->stacks.count, "stack").text);
+    else if (leak->root)
         print(printer, STYLE_PLAIN, " from %s", leak->root);
     SCOPED(drop_memory) char *process = process_label(view->code.recording, leak->process);
-    if (name_process && !spread)
+    if (name_process && line->processes > 1)
+        print(printer, STYLE_FAINT, "  [%s, and %s]", process,
+              format_counted(line->processes - 1, "other").text);
+    else if (name_process)
         print(printer, STYLE_FAINT, "  [%s]", process);
     static const char *const states[] = { "", ", paused", ", before the reset" };
     const struct phase_record *phase = recording_phase(view->code.recording, leak->phase);
@@ -71,15 +82,43 @@ static void print_leak(struct view *view, const struct leak *leak, bool name_pro
     if (leak->hidden_by)
         print(printer, STYLE_FAINT, "  [hidden by %s]", leak->hidden_by);
     print_end(printer);
-    if (spread) {
+}
+
+/* `spreads` is as from join_ranks. */
+static void print_example(struct view *view, const struct leak_stack *stack, bool has_siblings,
+                          const struct spread *spreads)
+{
+    struct printer *printer = view->printer;
+    const struct leak *leak = &stack->sum;
+    if (has_siblings) {
+        SCOPED(drop_memory) char *blocks = blocks_label(view->code.recording, leak);
+        print(printer, STYLE_PLAIN, "  %s in %s", format_size(leak->bytes).text, blocks);
+        print_holdings(printer, leak);
+        print_line(printer, STYLE_PLAIN, "%s%s:", leak->root ? " from " : "", leak->root ? leak->root : "");
+    }
+    if (spreads) {
         print(printer, STYLE_PLAIN, "  by rank: ");
-        print_spread(printer, spread);
+        print_spread(printer, &spreads[stack->first]);
     }
     if (leak->preview && view->shows_contents)
         print_line(printer, STYLE_PLAIN, "  starts with \"%s\"", leak->preview);
     view_place(view, leak->stack);
     print_stack(printer, &view->code, leak->stack);
-    print_end(printer);
+}
+
+static void print_examples(struct view *view, const struct leak_line *line, size_t most,
+                           const struct spread *spreads)
+{
+    uint64_t bytes_left = line->sum.bytes;
+    for (size_t i = 0; i < line->stacks.count && i < most; i++) {
+        print_example(view, &line->stacks.items[i], line->stacks.count > 1, spreads);
+        bytes_left -= line->stacks.items[i].sum.bytes;
+    }
+    if (line->stacks.count > most)
+        print_line(view->printer, STYLE_FAINT, "  ... and %s through %s; --all-stacks shows each.",
+                   format_size(bytes_left).text,
+                   format_counted(line->stacks.count - most, "more stack").text);
+    print_end(view->printer);
 }
 
 /* Returns the kinds that it showed. */
@@ -89,20 +128,23 @@ static unsigned print_leaks(struct view *view, struct leak_list *leaks, unsigned
     unsigned vendor_kinds = !view->rules->vendor.shown ? 0 : options->kinds ? kinds : LEAKS_ALL;
     bool is_one_rank = view->filter && view->filter->query->patterns[FILTER_RANK].count;
     SCOPED(drop_memory) struct spread *spreads = is_one_rank ? NULL : join_ranks(view->code.recording, leaks);
-    unsigned shown = 0;
-    size_t count = 0;
+    SCOPED(drop_leak_lines) struct leak_lines grouped = { 0 };
     for (size_t i = 0; i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
         if (leak->is_vendors ? !(vendor_kinds & leak_kinds(leak))
                              : !(kinds & leak_kinds(leak)) || (leak->hidden_by && !options->show_hidden))
             continue;
-        if (leak->is_doubtful && !leak->is_vendors && !options->kinds)
-            continue;
-        count++;
-        if (view_shown(view, count) == count) {
-            print_leak(view, leak, name_process, spreads ? &spreads[i] : NULL);
-            shown |= leak->is_unreleased ? 0 : LEAK_BIT(leak->kind);
-        }
+        if (!leak->is_doubtful || leak->is_vendors || options->kinds)
+            leak_lines_add(&grouped, &view->code, leaks, i);
+    }
+    leak_lines_sort(&grouped);
+    unsigned shown = 0;
+    size_t count = grouped.lines.count;
+    for (size_t i = 0; i < view_shown(view, count); i++) {
+        const struct leak_line *line = &grouped.lines.items[i];
+        print_heading(view, line, name_process && !spreads);
+        print_examples(view, line, options->all_stacks ? SIZE_MAX : LEAK_LINE_EXAMPLES, spreads);
+        shown |= line->sum.is_unreleased ? 0 : LEAK_BIT(line->sum.kind);
     }
     if (view_shown(view, count) < count)
         print_line(view->printer, STYLE_FAINT, "... and %s more; --limit 0 shows all.",
