@@ -23,6 +23,7 @@ enum ledger_function {
     FUNCTION_SDALLOCX,
     FUNCTION_POOL_ALLOC,
     FUNCTION_POOL_FREE,
+    FUNCTION_ACCESS, /* No call: an instruction, or one of the functions that the checks of the heap watch. */
     FUNCTION_MMAP,
     FUNCTION_MREMAP,
     FUNCTION_SBRK,
@@ -95,6 +96,7 @@ static inline const char *ledger_function_symbol(enum ledger_function function)
         [FUNCTION_SDALLOCX] = "sdallocx",
         [FUNCTION_POOL_ALLOC] = "memloupe_pool_alloc",
         [FUNCTION_POOL_FREE] = "memloupe_pool_free",
+        [FUNCTION_ACCESS] = "[access]",
         [FUNCTION_MMAP] = "mmap",
         [FUNCTION_MREMAP] = "mremap",
         [FUNCTION_SBRK] = "sbrk",

@@ -103,6 +103,9 @@ struct ledger_header {
     _Atomic uint32_t gpu_initialised; /* A bit for each enum gpu_api. */
     uint32_t graph_allocates;         /* A CUDA graph has an allocation node. */
 
+    uint32_t heap_checks; /* enum ledger_heap_checks */
+    _Atomic uint64_t guarded_blocks;
+
     /* While they differ, a child is on its way and the run is not over. */
     _Atomic uint32_t forks_begun;
     _Atomic uint32_t forks_arrived;
@@ -111,6 +114,7 @@ struct ledger_header {
     _Atomic uint32_t questions;
     _Atomic uint32_t answers;
     int32_t answer;
+    uint64_t answer_bytes[4], answer_blocks[4]; /* After a scan: lost, possibly lost, reachable and hidden. */
 
     /* The supervisor raises `scans_requested` and signals until the others have caught up. */
     _Atomic uint32_t scans_requested;
@@ -177,6 +181,8 @@ enum ledger_record_type {
     RECORD_EXEC_FAILED,
     RECORD_KILL,
     RECORD_BAD_CALL,
+    RECORD_CRASH,
+    RECORD_CLIENT_REQUEST,
     RECORD_DESCRIPTOR,
     RECORD_SUPPRESSIONS,
     RECORD_TICK,

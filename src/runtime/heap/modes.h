@@ -27,6 +27,9 @@ struct heap_call {
     enum ledger_function function;
 };
 
+/* Calls a function, and returns false if that faulted. `fault` may be NULL. */
+typedef bool fault_catcher(void (*function)(void *), void *argument, uintptr_t *fault);
+
 struct block_mode {
     bool sees_all_allocations, sees_all_frees;
     bool keeps_notes;
@@ -43,6 +46,8 @@ struct block_mode {
     bool (*hold)(struct heap_call call, const struct counted_block *block, const struct ledger_row *row);
     /* The program frees what is no live block, or one of another family. */
     void (*misuse)(struct heap_call call, struct counted_block *block);
+    /* A scan is about to begin, and all other threads are parked. */
+    void (*inspect)(fault_catcher *try_call);
 };
 
 enum { MODE_LIMIT = 10 };

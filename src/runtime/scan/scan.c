@@ -9,6 +9,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/procfs.h"
 #include "runtime/gpu/objects.h"
+#include "runtime/heap/modes.h"
 #include "runtime/heap/sites.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/libc/libc.h"
@@ -163,6 +164,8 @@ static void run_job(void *argument)
     guard_install();
     if (job->reason == REASON_END)
         prepare_ending(job);
+    if (!job->threads_running && gate.generation != GATE_CLOSED)
+        MODES_CALL(inspect, guard_call);
     if (can_scan() && !(job->reason == REASON_END && session_has(SESSION_SKIP_SCAN))) {
         /* Held throughout, so that the lookups of the scan do not each pay for blocking signals. */
         lock_tables();
