@@ -27,6 +27,7 @@ from scaling import (measure_block_map, measure_forks, measure_memory, measure_r
 from short_runs import measure_ctest, measure_startup
 from subjects import TOOLS, WORKLOADS, Bench
 from tables import Target, print_targets, progress
+from tenfold import measure_large_parents, measure_mappings
 
 SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "overhead": measure_overhead,
@@ -35,6 +36,8 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "blocks": measure_block_map,
     "scan": measure_scan,
     "forks": measure_forks,
+    "parents": measure_large_parents,
+    "mappings": measure_mappings,
     "recursion": measure_recursion,
     "startup": measure_startup,
     "ctest": measure_ctest,

@@ -291,6 +291,42 @@ void block_map_each(struct range range, void (*visit)(const struct block *, void
     }
 }
 
+bool block_map_last_in(struct range range, struct block *block)
+{
+    for (size_t i = region_count; i--;) {
+        uintptr_t start = greater(region_starts[i], range.start);
+        uintptr_t end = lesser(region_starts[i] + REGION_SIZE, range.end);
+        if (start < end && block_map_preceding(end - 1, end - 1 - start, block))
+            return true;
+    }
+    return false;
+}
+
+static bool describe_index(struct shadow *shadow, uintptr_t region, size_t index, struct block *block)
+{
+    if (index < block_map.cells)
+        return describe(&shadow->slots[index],
+                        region + index % PLANE_SLOTS * GRANULE + index / PLANE_SLOTS * PLANE_STEP, block);
+    return index % 2 == 0 &&
+           describe_cell(shadow, region + (index - block_map.cells) / 2 * LARGE_BLOCK, block);
+}
+
+void block_map_each_described_in(struct range memory, void (*visit)(const struct block *, void *),
+                                 void *context)
+{
+    for (size_t i = 0; i < region_count; i++) {
+        struct shadow *shadow = block_map_shadow(region_starts[i], false);
+        if (!shadow)
+            continue;
+        uintptr_t first = (uintptr_t)shadow->slots;
+        uintptr_t end = lesser(memory.end, (uintptr_t)&shadow->slots[block_map.cells + CELL_WORDS]);
+        struct block block;
+        for (uintptr_t at = greater(memory.start, first); at < end; at += sizeof *shadow->slots)
+            if (describe_index(shadow, region_starts[i], (at - first) / sizeof *shadow->slots, &block))
+                visit(&block, context);
+    }
+}
+
 static bool page_is_used(struct shadow *shadow, uintptr_t page)
 {
     for (size_t plane = 0; plane < plane_count(); plane++)

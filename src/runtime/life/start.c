@@ -31,6 +31,7 @@
 #include "runtime/process/ending.h"
 #include "runtime/process/signals.h"
 #include "runtime/resident/untouched.h"
+#include "runtime/scan/child.h"
 #include "runtime/unwind/frames.h"
 
 #include <limits.h>
@@ -90,6 +91,8 @@ static void start_modes(const struct runtime_config *config)
         modes_add(&quarantine_mode);
     if (policy.explains_memory)
         modes_add(&untouched_mode);
+    if (!policy.answers_for_inherited)
+        modes_add(&child_scan_mode);
     bad_calls_start(session_has(SESSION_MAY_STOP_AT_BAD_CALL) ? ending_at_bad_call : NULL);
 }
 

@@ -229,6 +229,28 @@ void mappings_each_written(const struct mapping *mapping, struct range range,
     }
 }
 
+size_t mappings_each_unshared(struct range range, void (*visit)(struct range, void *), void *context)
+{
+    size_t shared = 0;
+    for (uintptr_t base = range.start; base < range.end; base += PAGES_AT_ONCE * kernel_page) {
+        size_t count = lesser(PAGES_AT_ONCE, (range.end - base) / kernel_page);
+        if (pagemap < 0 || !read_pagemap(base, page_entries, count)) {
+            visit((struct range){ base, base + count * kernel_page }, context);
+            continue;
+        }
+        for (size_t i = 0; i < count; i++) {
+            uint64_t entry = page_entries[i];
+            if (!(entry & (PAGE_PRESENT | PAGE_SWAPPED)) || (entry & PAGE_OF_FILE))
+                continue;
+            if (entry & (PAGE_SWAPPED | PAGE_EXCLUSIVE))
+                visit((struct range){ base + i * kernel_page, base + (i + 1) * kernel_page }, context);
+            else
+                shared += kernel_page;
+        }
+    }
+    return shared;
+}
+
 void mappings_page_states(uintptr_t page, size_t count, bool shares_pages, uint8_t *states)
 {
     if (pagemap < 0 || !read_pagemap(page, page_entries, count)) {

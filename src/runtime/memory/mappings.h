@@ -18,6 +18,13 @@ struct mapping {
     bool readable, writable, executable;
 };
 
+/* Whether the program can have stored anything there that we can read. */
+static inline bool mapping_may_hold_pointers(const struct mapping *mapping)
+{
+    return mapping->readable && mapping->kind != MAPPING_OTHER && mapping->kind != MAPPING_RING &&
+           !(mapping->kind == MAPPING_FILE && mapping->executable && !mapping->writable);
+}
+
 /* Returns 0 or an errno, which is EFBIG if there is too much to read. */
 int mappings_open(void);
 void mappings_close(void);
@@ -30,6 +37,10 @@ const struct mapping *mapping_at(uintptr_t address);
  * and fill page tables. `mapping` is NULL for a heap block. */
 void mappings_each_written(const struct mapping *mapping, struct range range,
                            void (*visit)(struct range, void *), void *context);
+
+/* Calls back for the parts of a private mapping that have been written and that no other process maps, or of
+ * which the kernel does not say. Returns the size of those that others do map. */
+size_t mappings_each_unshared(struct range range, void (*visit)(struct range, void *), void *context);
 
 enum page_state { PAGE_UNTOUCHED, PAGE_RESIDENT, PAGE_IN_SWAP };
 

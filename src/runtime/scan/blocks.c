@@ -12,16 +12,29 @@ static struct list large_starts;
 static uintptr_t recent_starts[RECENT_COUNT];
 static struct list pool_blocks;
 static void (*first_visit)(const struct block *, void *);
+static const struct list *only_visited, *also_known;
 static bool incomplete;
 
-static void index_heap_block(const struct block *block, void *unused)
+void blocks_narrow_to(const struct list *visited, const struct list *known)
 {
+    only_visited = visited;
+    also_known = known;
+}
+
+static void index_if_large(const struct block *block, void *unused)
+{
+    (void)unused;
     if (block->size > SMALL_BLOCK) {
         uintptr_t *start = list_add(&large_starts, sizeof *start);
         incomplete |= !start;
         if (start)
             *start = block->start;
     }
+}
+
+static void index_heap_block(const struct block *block, void *unused)
+{
+    index_if_large(block, unused);
     first_visit(block, unused);
 }
 
@@ -34,10 +47,18 @@ static void index_pool_block(const struct block *block, void *unused)
         *item = *block;
 }
 
-static void each_pool_block(void (*visit)(const struct block *, void *))
+static void each_listed(const struct list *list, void (*visit)(const struct block *, void *))
 {
-    for (size_t i = 0; i < pool_blocks.count; i++)
-        visit((const struct block *)pool_blocks.items + i, NULL);
+    for (size_t i = 0; i < list->count; i++)
+        visit((const struct block *)list->items + i, NULL);
+}
+
+static void each_heap_block(void (*visit)(const struct block *, void *))
+{
+    if (only_visited)
+        each_listed(only_visited, visit);
+    else
+        block_map_each((struct range){ 0, UINTPTR_MAX }, visit, NULL);
 }
 
 bool blocks_open(void (*visit)(const struct block *, void *))
@@ -46,8 +67,12 @@ bool blocks_open(void (*visit)(const struct block *, void *))
     first_visit = visit;
     pools_each(index_pool_block, NULL);
     list_sort(&pool_blocks, sizeof(struct block));
-    block_map_each((struct range){ 0, UINTPTR_MAX }, index_heap_block, NULL);
-    each_pool_block(visit);
+    each_heap_block(index_heap_block);
+    if (also_known) {
+        each_listed(also_known, index_if_large);
+        list_sort(&large_starts, sizeof(uintptr_t));
+    }
+    each_listed(&pool_blocks, visit);
     incomplete |= !devices_open();
     devices_each(visit);
     return !incomplete;
@@ -55,6 +80,7 @@ bool blocks_open(void (*visit)(const struct block *, void *))
 
 void blocks_close(void)
 {
+    blocks_narrow_to(NULL, NULL);
     list_clear(&large_starts);
     list_clear(&pool_blocks);
     devices_close();
@@ -62,8 +88,8 @@ void blocks_close(void)
 
 void blocks_each(void (*visit)(const struct block *, void *))
 {
-    block_map_each((struct range){ 0, UINTPTR_MAX }, visit, NULL);
-    each_pool_block(visit);
+    each_heap_block(visit);
+    each_listed(&pool_blocks, visit);
     devices_each(visit);
 }
 

@@ -4,6 +4,10 @@
 #include "runtime/core/list.h"
 #include "runtime/heap/block_map.h"
 
+/* Until blocks_close, the heap's blocks are only those of the first list. Addresses inside those of the
+ * second are found too. Both are sorted, and stay the caller's. */
+void blocks_narrow_to(const struct list *visited, const struct list *known);
+
 /* Indexes the heap and the pools, and visits each block on the way. False if memory ran out. */
 bool blocks_open(void (*visit)(const struct block *, void *));
 void blocks_close(void);

@@ -76,6 +76,8 @@ HOT_INLINE void follow_to_lost(const struct block *block, enum slot_state state)
         marker.has_groups = true;
         if (state == SLOT_LIVE)
             push_block(block, 0, 0);
+    } else if (marker.phase == PHASE_PROBING) {
+        marker.has_met_unjudged |= state == SLOT_LIVE || state == SLOT_MAYBE;
     }
 }
 
@@ -85,10 +87,28 @@ static bool is_among(const struct list *ranges, uintptr_t address)
     return rank && range_has(((const struct range *)ranges->items)[rank - 1], address);
 }
 
+HOT_INLINE enum hold hold_of(const struct block *block, uintptr_t pointer, uintptr_t source)
+{
+    enum hold hold = pointer == block->start ? HOLD_FIRM : interior_hold(block, pointer, source);
+    return unlikely(marker.unsure.count) && hold == HOLD_FIRM && is_among(&marker.unsure, source)
+               ? HOLD_POSSIBLE
+               : hold;
+}
+
+COLD static void follow_to_inherited(const struct block *block, uintptr_t pointer, uintptr_t source)
+{
+    if (marker.phase == PHASE_REACHABLE && hold_of(block, pointer, source) == HOLD_FIRM)
+        marker.meet_inherited(block, marker.current.root ? marker.current.root : source);
+}
+
 HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t source)
 {
     if (unlikely(marker.holes.count) && is_among(&marker.holes, source))
         return;
+    if (unlikely(slot_context(*block->slot) < marker.first_own)) {
+        follow_to_inherited(block, pointer, source);
+        return;
+    }
     enum slot_state state = slot_state(*block->slot);
     if (marker.phase >= PHASE_GROUPING) {
         follow_to_lost(block, state);
@@ -102,10 +122,7 @@ HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t s
     }
     uintptr_t root = marker.current.root ? marker.current.root : source;
     bool reachable = marker.phase == PHASE_REACHABLE;
-    enum hold hold =
-        !reachable || pointer == block->start ? HOLD_FIRM : interior_hold(block, pointer, source);
-    if (unlikely(marker.unsure.count) && reachable && hold == HOLD_FIRM && is_among(&marker.unsure, source))
-        hold = HOLD_POSSIBLE;
+    enum hold hold = reachable ? hold_of(block, pointer, source) : HOLD_FIRM;
     if (unlikely(debug.explains) && hold != HOLD_NONE)
         explain_note_pointer(block, pointer, source, marker.current.root);
     if (hold == HOLD_FIRM) {

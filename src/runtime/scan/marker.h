@@ -18,6 +18,7 @@ enum phase {
     PHASE_POSSIBLE,
     PHASE_GROUPING,   /* A lost block claims all that it leads to, earlier leaders included. */
     PHASE_COLLECTING, /* The leaders that remain count what they claimed. */
+    PHASE_PROBING,    /* Nothing is marked; see `has_met_unjudged`. */
 };
 
 struct work {
@@ -45,6 +46,10 @@ struct marker {
     const uint64_t *leader;
     size_t unjudged;
     uint64_t bytes_read;
+    /* For child.h: blocks of lower contexts are not judged, and a firm pointer to one is only passed on. */
+    uint32_t first_own;
+    void (*meet_inherited)(const struct block *block, uintptr_t root);
+    bool has_met_unjudged;
     bool looks_closely; /* Also for disguised pointers. */
     bool has_pools;
     bool has_devices;

@@ -19,6 +19,7 @@
 static struct list registered;
 static struct list excluded;
 static bool incomplete;
+static void (*mark_range)(struct range, void *);
 
 void roots_register(struct range range)
 {
@@ -123,12 +124,6 @@ static void exclude_runtime(void)
         exclude(owned[i]);
 }
 
-static void mark_range(struct range range, void *unused)
-{
-    (void)unused;
-    mark_add_root(range, 0);
-}
-
 struct gaps {
     const struct mapping *mapping;
     uintptr_t next, end;
@@ -169,8 +164,7 @@ static void sort_excluded(void)
 
 static void mark_mapping(const struct mapping *mapping)
 {
-    if (!mapping->readable || mapping->kind == MAPPING_OTHER || mapping->kind == MAPPING_RING ||
-        (mapping->kind == MAPPING_FILE && mapping->executable && !mapping->writable))
+    if (!mapping_may_hold_pointers(mapping))
         return;
     const struct range *ranges = excluded.items;
     size_t index = list_rank(&excluded, sizeof *ranges, mapping->range.start);
@@ -230,8 +224,15 @@ static void mark_listed(const struct list *list)
         mappings_each_written(NULL, ((const struct range *)list->items)[i], mark_range, NULL);
 }
 
-bool roots_mark(const struct origin *own)
+static void mark_whole(struct range range, void *unused)
 {
+    (void)unused;
+    mark_add_root(range, 0);
+}
+
+bool roots_mark(const struct origin *own, void (*take)(struct range, void *))
+{
+    mark_range = take ? take : mark_whole;
     const struct mapping *mappings;
     size_t count = mappings_all(&mappings);
     incomplete = false;

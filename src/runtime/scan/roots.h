@@ -4,8 +4,9 @@
 
 #include "runtime/scan/origin.h"
 
-/* Marks all that the roots reach. `own` is the calling thread. False if memory ran out. */
-bool roots_mark(const struct origin *own);
+/* Marks all that the roots reach. `own` is the calling thread. False if memory ran out. Unless `take` is
+ * NULL, it gets the roots in mappings, and chooses what to mark of them. */
+bool roots_mark(const struct origin *own, void (*take)(struct range, void *));
 
 /* Ranges that the program declares to be roots, wherever they are. */
 void roots_register(struct range range);

@@ -19,6 +19,7 @@
 #include "runtime/memory/mappings.h"
 #include "runtime/modes/descriptors.h"
 #include "runtime/resident/census.h"
+#include "runtime/scan/child.h"
 #include "runtime/scan/explain.h"
 #include "runtime/scan/findings.h"
 #include "runtime/scan/kernel_roots.h"
@@ -62,6 +63,7 @@ void scan_reset(void)
 {
     scanner = 0;
     parking_reset();
+    child_scan_note_birth();
 }
 
 static void note_resident(const char *line, void *unused)
@@ -90,24 +92,34 @@ static void free_descriptors(void)
         kernel_close((int)i);
 }
 
+/* False if memory ran out. */
+static bool judge_all_blocks(const struct job *job)
+{
+    if (job->reason == REASON_CONTROL || (job->reason == REASON_END && policy.explains_memory))
+        census_log();
+    mark_begin(job->threads_running);
+    bool is_complete =
+        roots_mark(job->origin, NULL) && (mark_has_reached_all() || kernel_roots_mark()) && mark_judge_rest();
+    if (is_complete)
+        findings_log(job->reason != REASON_END || policy.answers_for_inherited);
+    explain_findings();
+    mark_end(job->reason != REASON_END);
+    kernel_roots_clear();
+    findings_clear();
+    return is_complete;
+}
+
 static enum ledger_trouble judge_blocks(struct job *job)
 {
     int failure = mappings_open();
     if (!failure) {
-        if (job->reason == REASON_CONTROL || (job->reason == REASON_END && policy.explains_memory))
-            census_log();
-        mark_begin(job->threads_running);
-        if (roots_mark(job->origin) && (mark_has_reached_all() || kernel_roots_mark()) && mark_judge_rest())
-            findings_log(job->reason != REASON_END || policy.answers_for_inherited);
-        else
+        bool own_will_do =
+            job->reason == REASON_END && !policy.answers_for_inherited && !job->threads_running;
+        if (!(own_will_do && child_scan(job->origin)) && !judge_all_blocks(job))
             failure = ENOMEM;
         job->bytes_scanned = mark_bytes_read();
-        explain_findings();
         DEBUG_LOG("scanned %lu bytes, with %zu threads not stopped; errno %d", job->bytes_scanned,
                   job->threads_running, failure);
-        mark_end(job->reason != REASON_END);
-        kernel_roots_clear();
-        findings_clear();
     }
     mappings_close();
     if (failure == EMFILE || failure == ENFILE)
