@@ -32,7 +32,8 @@ void *arena_allocate(struct arena *arena, size_t size)
 
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
 {
-    return memcpy(arena_allocate(arena, size + 1), bytes, size);
+    void *copy = arena_allocate(arena, size + 1);
+    return size ? memcpy(copy, bytes, size) : copy;
 }
 
 const char *arena_text(struct arena *arena, const char *text)

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
@@ -43,6 +44,33 @@ int file_write_fully(int descriptor, const void *bytes, size_t size)
         done += (size_t)written;
     }
     return 0;
+}
+
+int file_copy(int from, int to)
+{
+    SCOPED(drop_memory) char *bytes = xmalloc(READ_SIZE);
+    /* A forked copy of this process shares the descriptor's position, so a file is read by offset. */
+    bool is_pipe = lseek(from, 0, SEEK_CUR) < 0;
+    for (off_t offset = 0;;) {
+        ssize_t got = TEMP_FAILURE_RETRY(is_pipe ? read(from, bytes, READ_SIZE)
+                                                 : pread(from, bytes, READ_SIZE, offset));
+        int number = got < 0 ? errno : file_write_fully(to, bytes, (size_t)got);
+        if (number || !got)
+            return number;
+        offset += got;
+    }
+}
+
+int file_open_scratch(const char *folder)
+{
+    /* /tmp is often in memory. */
+    const char *const folders[] = { folder, getenv("TMPDIR"), "/var/tmp", "/tmp" };
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        int descriptor = folders[i] ? open(folders[i], O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : -1;
+        if (descriptor >= 0)
+            return descriptor;
+    }
+    return memfd_create("memloupe-scratch", MFD_CLOEXEC);
 }
 
 struct error *file_read_text(int descriptor, char **text)
@@ -97,7 +125,7 @@ static int create_beside(const char *path, mode_t mode, char **temporary)
     for (unsigned attempt = 0;; attempt++) {
         free(*temporary);
         *temporary = temporary_beside(path, getpid(), attempt);
-        int descriptor = open(*temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        int descriptor = open(*temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
     }
@@ -180,6 +208,11 @@ struct error *output_file_save(struct output_file *file,
     struct error *error = replace(file, write_contents, context);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return error;
+}
+
+const char *output_file_path(const struct output_file *file)
+{
+    return file->path;
 }
 
 bool output_file_is_replaced(const struct output_file *file)

@@ -14,6 +14,11 @@ __attribute__((returns_nonnull)) struct error *file_error(int number);
 ssize_t file_read_fully(int descriptor, void *bytes, size_t size);
 /* 0, or an errno. */
 int file_write_fully(int descriptor, const void *bytes, size_t size);
+/* Appends the whole of one file, or the rest of a pipe, to another. 0, or an errno. */
+int file_copy(int from, int to);
+/* An empty file without a name in the folder, or if that is NULL or refuses, among the temporary files. -1
+ * and errno on failure. */
+int file_open_scratch(const char *folder);
 /* The rest of a text file, which the caller frees. The error does not name the file. */
 struct error *file_read_text(int descriptor, char **text);
 struct error *file_load_text(const char *path, char **text);
@@ -29,6 +34,8 @@ void output_file_make_private(struct output_file *file);
 /* After a failure, an earlier file of that name is as it was. */
 struct error *output_file_save(struct output_file *file,
                                struct error *(*write_contents)(void *context, int descriptor), void *context);
+/* After following links. */
+const char *output_file_path(const struct output_file *file);
 /* False for a device or a pipe, which can be written only once. */
 bool output_file_is_replaced(const struct output_file *file);
 /* Says that what is on disk is only our own draft, which later saves need not guard against a power cut. */

@@ -5,10 +5,17 @@
 #include <string.h>
 #include <unistd.h>
 
+static const char *last_words = "";
+
+void memory_set_last_words(const char *clause)
+{
+    last_words = clause ? clause : "";
+}
+
 static void *checked(void *block)
 {
     if (!block) {
-        fputs("memloupe: out of memory\n", stderr);
+        fprintf(stderr, "memloupe: out of memory%s%s\n", *last_words ? "; " : "", last_words);
         _exit(125);
     }
     return block;

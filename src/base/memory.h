@@ -7,6 +7,9 @@
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* A clause to add to that message, about what the user still has. It must last. */
+void memory_set_last_words(const char *clause);
+
 NEVER_NULL void *xmalloc(size_t size);
 NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xreallocarray(void *block, size_t count, size_t size);

@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "cli/console.h"
 #include "cli/rule_files.h"
+#include "views/format/units.h"
 #include "views/run/notices.h"
 
 #include <ctype.h>
@@ -81,6 +82,22 @@ struct error *recording_prepare_output(const char *path, struct output_file **ou
 static struct error *write_recording(void *recording, int descriptor)
 {
     return recording_write(recording, descriptor);
+}
+
+void recording_note_draft(char **clause, const char *path, uint64_t time)
+{
+    char *newer =
+        xasprintf("%s has the first %s of the run; what came later, and the final check for leaks, are "
+                  "missing",
+                  path, format_duration(time).text);
+    drop_draft_note(clause);
+    memory_set_last_words(*clause = newer);
+}
+
+void drop_draft_note(char **clause)
+{
+    memory_set_last_words(NULL);
+    free(TAKE(*clause));
 }
 
 struct error *recording_save(struct recording *recording, struct output_file *file, const char *path)

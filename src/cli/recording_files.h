@@ -11,6 +11,9 @@ struct error *recording_path(const char *given, char **path);
 char *recording_default_name(const char *program, const char *middle);
 bool file_is_program(const char *path);
 struct error *recording_prepare_output(const char *path, struct output_file **out);
+/* A partial recording is on disk. Sets `clause` to say so, for the message of any later failure. */
+void recording_note_draft(char **clause, const char *path, uint64_t time);
+void drop_draft_note(char **clause);
 struct error *recording_save(struct recording *recording, struct output_file *file, const char *path);
 
 /* What a command does with a view of a recording. */

@@ -5,13 +5,13 @@ set(sqlite SQLite::SQLite3)
 if(TARGET SQLite3::SQLite3)
     set(sqlite SQLite3::SQLite3)
 endif()
-memloupe_layer(recording EXCEPT make_blank.c USES base ${sqlite})
+memloupe_layer(recording EXCEPT file/make_blank.c USES base ${sqlite})
 
-# See blank.h.
+# See file/blank.h.
 set(blank ${CMAKE_CURRENT_BINARY_DIR}/blank_database.c)
 if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
     file(GLOB table_sources CONFIGURE_DEPENDS tables/*.c)
-    add_executable(make_blank make_blank.c schema.c tables.c ${table_sources})
+    add_executable(make_blank file/make_blank.c file/schema.c tables.c ${table_sources})
     set_target_properties(make_blank PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     target_include_directories(make_blank PRIVATE $<TARGET_PROPERTY:recording,INCLUDE_DIRECTORIES>)
     target_link_libraries(make_blank PRIVATE base ${sqlite})

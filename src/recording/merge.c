@@ -1,7 +1,7 @@
 #include "recording/merge.h"
 
 #include "base/scoped.h"
-#include "recording/store.h"
+#include "recording/model.h"
 
 /* What an id can refer to. The first three are numbered on; the others are shared. */
 enum id_kind { ID_PROCESS, ID_THREAD, ID_SCAN, ID_MODULE, ID_FRAME, ID_STACK, ID_TYPE, ID_PHASE, ID_KINDS };
@@ -107,8 +107,8 @@ static uint32_t copy_stack(struct merger *merger, uint32_t id)
     struct stack_record stack = { .base = merger->last_stack,
                                   .frames = merger->frames.items,
                                   .frame_count = merger->frames.count };
-    if (!share(merger, ID_STACK, content, &stack.id))
-        return stack.id;
+    if (!share(merger, ID_STACK, content, &id))
+        return id;
     for (size_t left = merger->last_frames.count;
          left && stack.frame_count > 1 &&
          stack.frames[stack.frame_count - 1] == merger->last_frames.items[left - 1];
@@ -116,12 +116,11 @@ static uint32_t copy_stack(struct merger *merger, uint32_t id)
         stack.frame_count--;
         stack.shared++;
     }
-    recording_add_stack(merger->output, &stack);
-    merger->last_stack = stack.id;
+    merger->last_stack = recording_add_stack(merger->output, &stack);
     merger->last_frames.count = 0;
     VECTOR_EACH (frame, &merger->frames)
         VECTOR_PUSH(&merger->last_frames, *frame);
-    return stack.id;
+    return id;
 }
 
 static uint32_t copy_type(struct merger *merger, uint32_t id)
@@ -217,6 +216,7 @@ static void copy_table(struct merger *merger, enum table_id table)
                     translate(merger, kinds.items[i], FIELD_IN(record, &fields[i], uint32_t));
         if (!is_repeat(merger, table, record))
             recording_add(merger->output, table, record);
+        recording_put_away(merger->output);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "recording/writer.h"
 
-/* The file is read into memory; changes reach the disk only through recording_write(). */
+/* The file is never changed; additions reach the disk only through recording_write(). */
 struct error *recording_open(const char *path, struct recording **out);
 struct error *recording_open_descriptor(int descriptor, struct recording **out);
 
@@ -24,7 +24,7 @@ struct record_cursor;
 
 struct record_cursor *recording_read(struct recording *recording, enum table_id table, void *record,
                                      uint32_t owner);
-/* Before the first step: leaves out the sites that held nothing at the peak or the end, which are most. */
+/* Before the first step: leaves out those of which site_is_idle() holds. */
 void cursor_skip_idle_sites(struct record_cursor *cursor);
 bool cursor_next(struct record_cursor *cursor);
 void drop_cursor(struct record_cursor **cursor);
@@ -38,7 +38,8 @@ struct sieve {
 /* Returns the one that it replaces. A zeroed sieve lets everything pass. */
 struct sieve recording_set_sieve(struct recording *recording, struct sieve sieve);
 
-/* A record by its id, which lasts as long as the recording. For an unknown id, a record full of zeros. */
+/* A record by its id, which lasts until the recording is put away or closed. For an unknown id, a record full
+ * of zeros. */
 const struct run_record *recording_run(struct recording *recording);
 const struct module_record *recording_module(struct recording *recording, uint32_t id);
 const struct process_record *recording_process(struct recording *recording, uint32_t id);
@@ -76,8 +77,8 @@ struct stack_frame {
 /* Goes through a stack from the allocator outwards, inlined functions included. */
 struct stack_walk {
     struct recording *recording;
-    const struct stored_stack *part;
-    uint32_t index;
+    uint32_t stack;             /* Whose tip it is in, or 0 at the end. */
+    const uint32_t *next, *end; /* The rest of that tip. */
     const struct stack_frame *last;
 };
 

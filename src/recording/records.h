@@ -67,7 +67,6 @@ struct debug_gap_record {
 /* A stack is its own frames, innermost first, followed by the outermost `shared` frames of the earlier
  * stack `base`. Equal stacks have one id in all threads and processes. */
 struct stack_record {
-    uint32_t id;
     uint32_t base;
     uint32_t shared;
     const uint32_t *frames;
@@ -163,6 +162,12 @@ struct site_record {
      * least a tenth of it. Those that were never freed have no lifetime. */
     uint64_t size, lifetime;
 };
+
+/* Most sites held nothing at the peak or the end, and most readers can skip those. */
+static inline bool site_is_idle(const struct site_record *site)
+{
+    return !(site->peak | site->live | site->live_blocks);
+}
 
 /* An allocation or a free, under --trace. It is passed on, not stored. */
 struct block_event {

@@ -1,5 +1,5 @@
 /* How each type of record is stored. The schema, the SQL views, the writer and the reader all follow these
- * descriptions, so a new member is one more line in tables/, and a step in migrations.c. */
+ * descriptions, so a new member is one more line in tables/, and perhaps a step in file/migrations.c. */
 #pragma once
 
 #include "recording/reader.h"

@@ -29,19 +29,13 @@ static bool is_running(const struct tree_process *process)
     return process->image && !process->image->is_finished;
 }
 
-static struct error *write_recording(void *recording, int descriptor)
+static struct error *write_draft(void *context, int descriptor)
 {
-    return recording_write(recording, descriptor);
-}
-
-/* A failure goes unsaid: the last good file stays, and the final save reports its own. */
-_Noreturn static void be_saver(struct tree *tree, int supervisor)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != supervisor)
-        _exit(0);
-    (void)!nice(SAVERS_NICENESS);
+    struct tree *tree = context;
     struct run *run = &tree->run;
+    struct error *error = recording_move_to(run->recording, descriptor);
+    if (error)
+        return error;
     run->waiting_since = 0;
     tree_write_running(tree);
     inherited_write_held_back(run);
@@ -51,8 +45,17 @@ _Noreturn static void be_saver(struct tree *tree, int supervisor)
                           &(struct notice_record){ (*process)->image->record.id, NOTICE_UNFINISHED, NULL });
     if (run->config->callbacks.saving)
         run->config->callbacks.saving(run->recording);
-    error_free(output_file_save(run->config->checkpoints, write_recording, run->recording));
-    _exit(0);
+    return recording_write(run->recording, descriptor);
+}
+
+/* A failure goes unsaid: the last good file stays, and the final save reports its own. */
+_Noreturn static void be_saver(struct tree *tree, int supervisor)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != supervisor)
+        _exit(1);
+    (void)!nice(SAVERS_NICENESS);
+    _exit(output_file_save(tree->run.config->checkpoints, write_draft, tree) != NULL);
 }
 
 static uint64_t nanoseconds_of(struct timeval time)
@@ -60,12 +63,17 @@ static uint64_t nanoseconds_of(struct timeval time)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
 }
 
-static void collect_saver(struct checkpoint *checkpoint)
+static void collect_saver(struct checkpoint *checkpoint, const struct tree *tree)
 {
     struct rusage usage = { 0 };
-    if (!checkpoint->saver || wait4(checkpoint->saver, NULL, WNOHANG, &usage) == 0)
+    int status = -1;
+    if (!checkpoint->saver || wait4(checkpoint->saver, &status, WNOHANG, &usage) == 0)
         return;
     checkpoint->saver = 0;
+    recording_hold(tree->run.recording, false);
+    const struct supervisor_callbacks *callbacks = &tree->run.config->callbacks;
+    if (status == 0 && callbacks->saved)
+        callbacks->saved(callbacks->context, checkpoint->begun);
     uint64_t due =
         checkpoint->begun + (nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime)) * IDLE_PER_SAVE;
     checkpoint->due = due > checkpoint->due ? due : checkpoint->due;
@@ -73,7 +81,7 @@ static void collect_saver(struct checkpoint *checkpoint)
 
 void checkpoint_save_if_due(struct checkpoint *checkpoint, struct tree *tree)
 {
-    collect_saver(checkpoint);
+    collect_saver(checkpoint, tree);
     struct output_file *file = tree->run.config->checkpoints;
     uint64_t now = tree_now(tree);
     if (!file || !output_file_is_replaced(file) || checkpoint->saver || now < FIRST_SAVE ||
@@ -91,16 +99,18 @@ void checkpoint_save_if_due(struct checkpoint *checkpoint, struct tree *tree)
     if (saver == 0)
         be_saver(tree, supervisor);
     output_file_note_draft(file);
+    recording_hold(tree->run.recording, saver > 0);
     *checkpoint = (struct checkpoint){ saver > 0 ? saver : 0, now, now + seconds * SECOND };
 }
 
 void checkpoint_cancel(struct checkpoint *checkpoint, const struct tree *tree)
 {
-    collect_saver(checkpoint);
+    collect_saver(checkpoint, tree);
     if (!checkpoint->saver)
         return;
     kill(checkpoint->saver, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(checkpoint->saver, NULL, 0));
     output_file_clear_after(tree->run.config->checkpoints, checkpoint->saver);
     checkpoint->saver = 0;
+    recording_hold(tree->run.recording, false);
 }

@@ -178,6 +178,7 @@ void loop_run(struct tree *tree, struct listener *listener, struct relay *relay,
         had_news = tree_read(tree);
         control_advance(&loop.control, tree);
         sample_if_due(&loop);
+        tree_forget_finished(tree);
         tree_collect_ended(tree);
         checkpoint_save_if_due(&tree->checkpoint, tree);
         gauges_set_busy(false);

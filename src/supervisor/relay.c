@@ -111,6 +111,9 @@ static bool is_overtaken(int number)
 static void pass_on(struct relay *relay, const struct signalfd_siginfo *info, int program)
 {
     int number = (int)info->ssi_signo;
+    /* The scratch file has reached the limit on a file's size. */
+    if (number == SIGXFSZ && (int)info->ssi_pid == getpid())
+        return;
     bool is_from_program = (int)info->ssi_pid == program;
     bool went_to_group = witness_had_signal(&relay->witness, number);
     bool reached_program =

@@ -42,6 +42,8 @@ struct supervisor_callbacks {
     void (*find_lines)(struct recording *recording, const uint32_t *stacks, uint64_t *keys, size_t count);
     /* May add to a copy of the recording that is about to go to `checkpoints`. */
     void (*saving)(struct recording *recording);
+    /* Such a copy is on disk, and has the run up to this time. */
+    void (*saved)(void *context, uint64_t time);
     /* Needed with `trace`. The events are one process's, in order of time. */
     void (*traced)(void *context, const struct block_event *events, size_t count);
 };

@@ -1,5 +1,6 @@
 #include "supervisor/tree.h"
 
+#include "base/files.h"
 #include "base/scoped.h"
 #include "launch/inspect.h"
 #include "ledger/message.h"
@@ -39,6 +40,8 @@ void tree_start(struct tree *tree, const struct supervisor_config *config, struc
                                     .libraries = library_files_new(),
                                     .started = started,
                                     .process_count = ROOT_PROCESS } };
+    if (config->checkpoints && output_file_is_replaced(config->checkpoints))
+        recording_keep_scratch_beside(recording, output_file_path(config->checkpoints));
     if (config->after)
         RECORDING_ADD(recording, &(struct mark_record){ ROOT_PROCESS, config->after, MARK_OPENING, NULL });
 }
@@ -77,15 +80,9 @@ void tree_expect_root(struct tree *tree, int pid, const char *path, unsigned obs
         (struct announcement){ .pid = pid, .path = xstrdup(path), .obstacle = obstacle, .followed = true };
 }
 
-static struct process_image *look_up(const struct tree *tree, const struct map *map, uint64_t key)
-{
-    uint64_t position = map_get(map, key);
-    return position ? tree->images.items[position - 1] : NULL;
-}
-
 static struct process_image *latest_image(const struct tree *tree, int pid)
 {
-    return look_up(tree, &tree->images_by_pid, (uint64_t)pid);
+    return known_image_of_pid(&tree->images, pid);
 }
 
 static uint32_t take_process_id(struct tree *tree, int pid)
@@ -135,7 +132,7 @@ static bool is_in_group(const struct tree *tree, const struct tree_process *proc
 {
     int pid = process->image || !process->announcer || process->pid == group ? process->pid
                                                                              : process->announcer->record.pid;
-    for (size_t left = tree->images.count; pid != group && left && latest_image(tree, pid); left--)
+    for (size_t left = tree->images.all.count; pid != group && left && latest_image(tree, pid); left--)
         pid = latest_image(tree, pid)->record.parent_pid;
     return pid == group;
 }
@@ -222,7 +219,7 @@ static struct process_image *find_parent(const struct tree *tree, const struct p
                                          struct process_image *predecessor)
 {
     if (image->record.forked)
-        return look_up(tree, &tree->images_by_ledger, image->view.header->forked_from);
+        return known_image_of_ledger(&tree->images, image->view.header->forked_from);
     return predecessor ? predecessor : latest_image(tree, image->record.parent_pid);
 }
 
@@ -254,9 +251,7 @@ void tree_add_ledger(struct tree *tree, int pid, int ledger, int executable)
         parent->forks_seen++;
     if (!parent && image->record.parent_pid == tree->root_pid)
         image->record.parent = ROOT_PROCESS;
-    VECTOR_PUSH(&tree->images, image);
-    *map_slot(&tree->images_by_pid, (uint64_t)pid) = tree->images.count;
-    *map_slot(&tree->images_by_ledger, image->ledger_id) = tree->images.count;
+    known_images_add(&tree->images, image);
     lifetime_begin(image, parent);
 }
 
@@ -383,6 +378,21 @@ void tree_collect_ended(struct tree *tree)
     collect_awaited_forks(tree);
 }
 
+void tree_forget_finished(struct tree *tree)
+{
+    recording_put_away(tree->run.recording);
+    if (!known_images_need_sweep(&tree->images) || tree_now(tree) < child_patience)
+        return;
+    VECTOR_EACH (process, &tree->processes) {
+        known_images_keep(&tree->images, (*process)->image);
+        known_images_keep(&tree->images, (*process)->announcer);
+    }
+    VECTOR_EACH (held, &tree->run.inherited_leaks)
+        known_images_keep(&tree->images, held->owner);
+    /* Until then a child may still report, and ask for its parent. */
+    known_images_sweep(&tree->images, tree_now(tree) - child_patience);
+}
+
 void tree_write_running(struct tree *tree)
 {
     VECTOR_EACH (process, &tree->processes) {
@@ -404,16 +414,12 @@ void tree_finish(struct tree *tree)
     if (!tree->run.config->name_only_findings)
         sources_note(tree->run.recording, &tree->noted_sources);
     map_clear(&tree->noted_sources);
-    VECTOR_EACH (image, &tree->images)
-        image_free(*image);
+    known_images_clear(&tree->images);
     library_files_free(tree->run.libraries);
     catalog_free(tree->run.catalog);
     free(tree->run.inherited_leaks.items);
-    free(tree->images.items);
     free(tree->processes.items);
     free(tree->awaiting_forks.items);
     map_clear(&tree->run.phase_ids);
     map_clear(&tree->given_up);
-    map_clear(&tree->images_by_pid);
-    map_clear(&tree->images_by_ledger);
 }

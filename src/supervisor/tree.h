@@ -8,7 +8,7 @@
 
 #include "base/map.h"
 #include "supervisor/checkpoint.h"
-#include "supervisor/image/image.h"
+#include "supervisor/known_images.h"
 
 /* A pid that has an image, is expected to bring one, or both, during an exec. */
 struct tree_process {
@@ -26,12 +26,10 @@ struct tree_process {
 
 struct tree {
     struct run run;
-    VECTOR(struct process_image *) images;
+    struct known_images images;
     VECTOR(struct tree_process *) processes;
     VECTOR(struct process_image *) awaiting_forks; /* Finished, with a child that has yet to report. */
-    struct map images_by_pid;    /* The latest image of each, as a position in `images`, from 1. */
-    struct map images_by_ledger; /* Likewise. */
-    struct map given_up;         /* By pid, the ids of untracked programs that were left running. */
+    struct map given_up; /* By pid, the ids of untracked programs that were left running. */
     struct map noted_sources;
     struct checkpoint checkpoint;
     int root_pid;
@@ -61,6 +59,8 @@ void tree_sample(struct tree *tree);
 /* Finishes the processes marked `has_ended`. Ledgers that are waiting must be added first: one may be a
  * successor. */
 void tree_collect_ended(struct tree *tree);
+/* Lets go of what finished processes have left in memory. */
+void tree_forget_finished(struct tree *tree);
 
 static inline bool tree_is_over(const struct tree *tree)
 {

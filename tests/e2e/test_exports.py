@@ -186,7 +186,7 @@ def test_an_output_never_replaces_a_recording_or_a_program(work):
 
 @pytest.mark.parametrize("damage", [
     "DELETE FROM raw_stacks",
-    "UPDATE raw_stacks SET frames = '[99999]'",
+    "UPDATE raw_tips SET frames = '[99999]'",
     "UPDATE raw_batches SET records = substr(records, 1, length(records) - 3)",
 ])
 def test_a_damaged_recording_leaves_no_output(work, damage):

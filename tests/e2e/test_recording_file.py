@@ -25,7 +25,7 @@ def plain_sql(work: Workspace, sql: str) -> list[Any]:
 def test_the_documented_views_work_in_any_sqlite(work: Workspace) -> None:
     work.record(every_kind(work))
     assert plain_sql(work, "PRAGMA integrity_check") == [("ok",)]
-    assert plain_sql(work, "SELECT * FROM pragma_application_id, pragma_user_version") == [(0x4d4c5045, 2)]
+    assert plain_sql(work, "SELECT * FROM pragma_application_id, pragma_user_version") == [(0x4d4c5045, 3)]
     documented = dict(re.findall(r"^\| `(\w+)` \| [^|]+ \| (.*) \|$", MANUAL, re.M))
     views = plain_sql(work, "SELECT name FROM sqlite_master WHERE type = 'view'")
     assert {name for name, in views} == set(documented)
@@ -76,7 +76,7 @@ def test_each_unusable_file_gets_its_own_message(work: Workspace) -> None:
         (sound[:50], "truncated"),
         (sound[:-1], f"truncated: it has {len(sound) - 1} of {len(sound)} bytes"),
         (sound[:68] + bytes(4) + sound[72:], "an SQLite database, but not a memloupe recording"),
-        (sound[:63] + b"\x03" + sound[64:], "format, 3, is newer than this memloupe's, 2; upgrade"),
+        (sound[:63] + b"\x04" + sound[64:], "format, 4, is newer than this memloupe's, 3; upgrade"),
         (sound[:8192] + b"\xff" * 4096 + sound[12288:], "damaged"),
     ]:
         (work.path / "bad.mlp").write_bytes(contents)
@@ -88,10 +88,11 @@ def test_each_unusable_file_gets_its_own_message(work: Workspace) -> None:
 
 
 @pytest.mark.parametrize("damage", [
-    "UPDATE raw_stacks SET base = id, shared = 3",
-    "UPDATE raw_stacks SET base = 1 + id % 2, shared = 4000000000",
-    "UPDATE raw_stacks SET frames = '[99999]'",
-    "UPDATE raw_stacks SET frames = '[1,'",
+    "UPDATE raw_stacks SET back = 0, shared = 3",
+    "UPDATE raw_stacks SET back = id - 1 - id % 2, shared = 4000000000",
+    "UPDATE raw_tips SET frames = '[99999]'",
+    "UPDATE raw_tips SET frames = '[1,'",
+    "UPDATE raw_stacks SET tip = 4000000000",
     "DELETE FROM raw_stacks",
     "UPDATE raw_processes SET ending = 77",
     "UPDATE raw_batches SET records = '[[1,1,9,1,1]]' WHERE kind = 'scan_blocks'",

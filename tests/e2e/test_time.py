@@ -74,16 +74,23 @@ def test_a_run_that_fails_to_start_keeps_the_older_file(work):
     assert (work.path / RECORDING).read_text() == "older"
 
 
-def test_format_1_opens_whole(work):
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_format_opens_whole(work, version):
     with closing(sqlite3.connect(work.path / RECORDING)) as database:
-        database.executescript((ROOT / "tests" / "recordings" / "format-1.sql").read_text())
-        views = [name for name, in database.execute("SELECT name FROM sqlite_master WHERE type = 'view'")]
-        counts = {view: len(database.execute(f"SELECT * FROM {view}").fetchall()) for view in views}
-        samples = database.execute("SELECT * FROM timeline").fetchall()
-    assert {view: len(work.rows("query", f"SELECT * FROM {view}")) for view in views} == counts
+        database.executescript((ROOT / "tests" / "recordings" / f"format-{version}.sql").read_text())
+        database.row_factory = lambda cursor, row: {
+            column[0]: value.hex() if isinstance(value, bytes) else value
+            for column, value in zip(cursor.description, row)}
+        views = {view["name"]: database.execute(f"SELECT * FROM {view['name']}").fetchall()
+                 for view in database.execute("SELECT name FROM sqlite_master WHERE type = 'view'").fetchall()}
+    before = (work.path / RECORDING).read_bytes()
+    for view, old in views.items():
+        columns = ", ".join(f'"{column}"' for column in old[0]) if old else "*"
+        assert work.rows("query", f"SELECT {columns} FROM {view}") == old
     assert bytes_of(work.rows("leaks"), "definite") == 37
     assert [(row["bytes"], row["root"]) for row in work.rows("growth")] == [(120000, "list")]
     work.memloupe("merge", RECORDING, "-o", "merged.mlp", check=True)
     for name in RECORDING, "merged.mlp":
-        rows = work.rows("query", "SELECT * FROM timeline", recording=name)
-        assert [tuple(row.values()) for row in rows] == [(*sample, None) for sample in samples]
+        assert work.rows("query", "SELECT * FROM timeline", recording=name) == \
+            [{"highest": None, **sample} for sample in views["timeline"]]
+    assert (work.path / RECORDING).read_bytes() == before

@@ -13,9 +13,7 @@ static void read_ledger(int descriptor)
 {
     char *command[] = { "program", NULL };
     struct supervisor_config config = { .command = command };
-    struct recording *recording;
-    if (recording_create(command, &recording))
-        abort();
+    struct recording *recording = recording_create(command);
     struct tree tree;
     tree_start(&tree, &config, recording, 0);
     tree_add_ledger(&tree, INT32_MAX, descriptor, -1); /* No process has this pid. */

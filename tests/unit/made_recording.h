@@ -21,7 +21,6 @@ enum { PROGRAM = 1, LIBC, LIBZ, MADE_PID = 4711 };
 struct made {
     struct recording *recording;
     struct map frames;
-    uint32_t stacks;
 };
 
 /* A function and its place. A frame of module 0 is an allocator; `symbol` defaults to `function`. */
@@ -46,8 +45,7 @@ static inline struct process_record made_process(void)
 
 static inline struct made make_recording(void)
 {
-    struct made made = { 0 };
-    assert_null(recording_create((char *[]){ "app", "two words", NULL }, &made.recording));
+    struct made made = { .recording = recording_create((char *[]){ "app", "two words", NULL }) };
     const struct module_record modules[] = {
         { PROGRAM, "/home/app", "aa", true, MODULE_SOURCE_LINES },
         { LIBC, "/usr/lib/libc.so.6", "bb", false, MODULE_EXPORTED_NAMES },
@@ -85,9 +83,8 @@ static inline uint32_t make_stack(struct made *made, const struct made_frame *fr
     assert_true(count <= COUNT_OF(ids));
     for (size_t i = 0; i < count; i++)
         ids[i] = make_frame(made, &frames[i]);
-    recording_add_stack(made->recording,
-                        &(struct stack_record){ .id = ++made->stacks, .frames = ids, .frame_count = count });
-    return made->stacks;
+    return recording_add_stack(made->recording,
+                               &(struct stack_record){ .frames = ids, .frame_count = count });
 }
 
 #define STACK(made, ...)                                   \

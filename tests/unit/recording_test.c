@@ -66,6 +66,37 @@ static void figures_can_be_replaced_between_writes(void **state)
     assert_int_equal(allocations_of(after, EVERY_OWNER), 10007);
 }
 
+static void what_was_put_away_reads_in_order_with_what_was_not(void **state)
+{
+    (void)state;
+    enum { PROCESSES = 5000 };
+    SCOPED(drop_made) struct made made = make_recording();
+    for (uint32_t id = PROCESSES; id; id--) {
+        RECORDING_ADD(made.recording, &(struct process_record){ .id = id, .pid = 1, .program = "old" });
+        RECORDING_ADD(made.recording, &(struct site_record){ .process = id, .allocations = 1 });
+        recording_put_away(made.recording);
+    }
+    RECORDING_ADD(made.recording, &(struct process_record){ .id = PROCESSES - 1, .pid = 2 });
+    RECORDING_ADD(made.recording, &(struct site_record){ .process = PROCESSES - 1, .allocations = 10 });
+    recording_forget_figures(made.recording, PROCESSES - 2);
+
+    SCOPED(drop_recording) struct recording *copy = reopen(made.recording);
+    for (int i = 0; i < 2; i++) {
+        struct recording *recording = i ? copy : made.recording;
+        assert_string_equal(recording_process(recording, PROCESSES)->program, "old");
+        assert_int_equal(allocations_of(recording, PROCESSES - 1), 11);
+        assert_int_equal(allocations_of(recording, EVERY_OWNER), PROCESSES + 10 - 1);
+        struct process_record process;
+        SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &process, EVERY_OWNER);
+        for (uint32_t id = 1; id <= PROCESSES; id++) {
+            assert_true(cursor_next(cursor));
+            assert_int_equal(process.id, id);
+            assert_int_equal(process.pid, id == PROCESSES - 1 ? 2 : 1);
+        }
+        assert_false(cursor_next(cursor));
+    }
+}
+
 static void lookups_see_later_changes(void **state)
 {
     (void)state;
@@ -98,7 +129,7 @@ static void stacks_built_on_one_another_read_back_whole(void **state)
         memcpy(&expected[id][own], &expected[id - 1][depths[id - 1] - shared], shared * sizeof(uint32_t));
         depths[id] = own + shared;
         recording_add_stack(made.recording,
-                            &(struct stack_record){ id, id - 1, (uint32_t)shared, expected[id], own });
+                            &(struct stack_record){ id - 1, (uint32_t)shared, expected[id], own });
     }
     SCOPED(drop_recording) struct recording *copy = reopen(made.recording);
     for (uint32_t id = STACKS; id; id--) {
@@ -124,6 +155,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(packed_records_keep_every_value),
         cmocka_unit_test(figures_can_be_replaced_between_writes),
+        cmocka_unit_test(what_was_put_away_reads_in_order_with_what_was_not),
         cmocka_unit_test(lookups_see_later_changes),
         cmocka_unit_test(stacks_built_on_one_another_read_back_whole),
         cmocka_unit_test(a_missing_stack_is_empty_and_reported),

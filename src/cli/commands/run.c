@@ -25,7 +25,8 @@ struct run_command {
     const struct options *options;
     struct recording *recording;
     struct rules rules;
-    char *path; /* Where the recording is or will be; NULL if it could not be saved. */
+    char *path;  /* Where the recording is or will be; NULL if it could not be saved. */
+    char *draft; /* What the partial recording on disk has, if there is one. */
     struct output_file *output, *result;
     struct trace_file trace;
     struct heat_setup *heat;
@@ -38,6 +39,7 @@ static void drop_run(struct run_command *run)
     rules_clear(&run->rules);
     free(run->heat);
     free(run->path);
+    drop_draft_note(&run->draft);
     drop_output_file(&run->output);
     drop_output_file(&run->result);
 }
@@ -57,8 +59,7 @@ static struct error *prepare(struct run_command *run)
     struct error *error = limit_options_check(options);
     if (!error)
         error = run_page_check(options);
-    if (!error)
-        error = recording_create(options->program, &run->recording);
+    run->recording = recording_create(options->program);
     if (!error && options->enforced.result)
         error = result_file_prepare(options->enforced.result, &run->result);
     if (!error)
@@ -88,6 +89,12 @@ static struct error *prepare(struct run_command *run)
 static void write_trace(void *context, const struct block_event *events, size_t count)
 {
     trace_file_write(&((struct run_command *)context)->trace, events, count);
+}
+
+static void note_draft(void *context, uint64_t time)
+{
+    struct run_command *run = context;
+    recording_note_draft(&run->draft, run->path, time);
 }
 
 static struct view view_of(struct run_command *run, struct printer *printer)
@@ -141,13 +148,16 @@ static struct error *save(struct run_command *run)
 {
     job_note_rank(run->recording);
     struct error *error = run->output ? recording_save(run->recording, run->output, run->path) : NULL;
-    if (!error)
+    if (!error) {
+        drop_draft_note(&run->draft);
         return NULL;
+    }
     free(run->path);
     run->path = save_elsewhere(run);
     struct error *outcome =
-        run->path ? error_new("%s; the recording is in %s instead", error_message(error), run->path)
-                  : error_new("%s; the recording is lost", error_message(error));
+        run->path
+            ? error_new("%s; the recording is in %s instead", error_message(error), run->path)
+            : error_new("%s; %s", error_message(error), run->draft ? run->draft : "the recording is lost");
     error_free(error);
     return outcome;
 }
@@ -260,6 +270,7 @@ static int run_program(const struct options *options)
                        .traced = write_trace,
                        .find_lines = line_history_keys,
                        .saving = job_note_rank,
+                       .saved = note_draft,
                        .progress = options->quiet ? NULL : progress_update },
     };
     struct run_outcome outcome = { 0 };

@@ -47,8 +47,6 @@ static bool name_frame(struct recording *recording, struct symbol_file *file,
     bool is_repeat = (*map_slot(addresses, 2 * frame->offset + frame->restored))++;
     size_t count = is_repeat ? locate_twin(recording, file, frame, &found) : 0;
     count = count ? count : symbol_file_locate(file, frame->offset - 1, &found);
-    if (count)
-        recording_forget_locations(recording, frame->id);
     for (size_t i = 0; i < count; i++)
         RECORDING_ADD(recording, &(struct location_record){ frame->id, (uint32_t)i, found[i].function,
                                                             found[i].symbol, found[i].aliases, found[i].file,

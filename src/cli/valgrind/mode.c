@@ -35,6 +35,7 @@ struct session {
     struct destination log, xml;
     VECTOR(struct open_document) documents;
     struct output_file *output;
+    char *draft; /* What the partial recording on disk has, if there is one. */
     struct printer printer;
     char *prefix;
 };
@@ -48,6 +49,7 @@ static void drop_session(struct session *session)
     drop_destination(&session->xml);
     free(session->documents.items);
     drop_output_file(&session->output);
+    drop_draft_note(&session->draft);
     drop_printer(&session->printer);
     free(session->prefix);
     close_descriptor(&session->overruler);
@@ -189,11 +191,22 @@ static bool on_faulted(void *context, uint32_t process)
     return bad_calls_count(&verdict.calls) > 0;
 }
 
+static void on_saved(void *context, uint64_t time)
+{
+    struct session *session = context;
+    recording_note_draft(&session->draft, session->flags.output, time);
+}
+
 static void save(struct session *session)
 {
-    if (session->output && !session->saved)
-        complain(session, recording_save(session->recording, session->output, session->flags.output));
+    if (!session->output || session->saved)
+        return;
     session->saved = true;
+    struct error *error = recording_save(session->recording, session->output, session->flags.output);
+    if (error && session->draft)
+        complain(session, error_new("%s; %s", error_message(error), session->draft));
+    complain(session, error);
+    drop_draft_note(&session->draft);
 }
 
 static bool has_gate(const struct valgrind_flags *flags)
@@ -224,6 +237,12 @@ static int on_ended(void *context, uint32_t id)
 {
     struct session *session = context;
     const struct valgrind_flags *flags = &session->flags;
+    /* Its findings are lost, so it must not pass. */
+    if (recording_failed(session->recording)) {
+        complain(session, error_wrap(recording_error(session->recording), "cannot record"));
+        session->program_fails = true;
+        return flags->error_exitcode ? flags->error_exitcode & 0xff : -1;
+    }
     SCOPED(drop_valgrind_verdict)
     struct valgrind_verdict verdict =
         valgrind_judge(session->recording, &session->rules, &flags->settings.policy, id, 0);
@@ -272,9 +291,8 @@ static struct error *guard_status(struct session *session, const char *program)
 static struct error *prepare(struct session *session)
 {
     const struct valgrind_flags *flags = &session->flags;
-    struct error *error = recording_create(flags->program, &session->recording);
-    if (!error)
-        error = destination_open(&session->log, &flags->log);
+    session->recording = recording_create(flags->program);
+    struct error *error = destination_open(&session->log, &flags->log);
     if (!error && flags->settings.xml)
         error = destination_open(&session->xml, &flags->xml);
     if (!error)
@@ -323,6 +341,7 @@ static int supervise(struct session *session)
                        .find_lines = flags->output ? line_history_keys : NULL,
                        .faulted = flags->settings.first_error_only ? on_faulted : NULL,
                        .ended = on_ended,
+                       .saved = on_saved,
                        .program_gone = on_program_gone },
     };
     introduce_program(session);

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/scoped.h"
 #include "base/vector.h"
-#include "recording/writer.h"
+#include "recording/reader.h"
 #include "supervisor/image/typing.h"
 #include "symbols/demangle.h"
 #include "symbols/folding.h"
@@ -35,20 +35,12 @@ struct catalog_entry {
     struct wrapper_relay relay; /* After this frame, in the first stack whose block came this far. */
 };
 
-struct kept_stack {
-    uint32_t base;
-    uint32_t shared;
-    size_t first_frame;
-    size_t frame_count;
-};
-
 struct catalog {
     struct recording *recording;
     bool name_on_request;
     struct map module_ids, frame_ids, stack_ids;
     VECTOR(struct module) modules;
     VECTOR(struct catalog_entry) frames;
-    uint32_t stack_count;
     VECTOR(uint64_t) unindexed_hashes; /* Of the first stacks, until one may be a repeat. */
     uint32_t allocator_frames[FUNCTION_COUNT];
     uint32_t cut_mark;
@@ -56,9 +48,6 @@ struct catalog {
     VECTOR(struct tail_chain) tail_chains;
     struct map tail_chain_numbers; /* By outer and inner frame; from 1. */
     struct map called_twins;       /* Frames, by outer and inner frame. */
-    /* Only to name stacks later. */
-    VECTOR(struct kept_stack) stacks;
-    VECTOR(uint32_t) stack_frames;
 };
 
 struct catalog *catalog_new(struct recording *recording, bool name_on_request)
@@ -89,8 +78,6 @@ void catalog_free(struct catalog *catalog)
     free(catalog->modules.items);
     free(catalog->frames.items);
     free(catalog->unindexed_hashes.items);
-    free(catalog->stacks.items);
-    free(catalog->stack_frames.items);
     free(catalog);
 }
 
@@ -282,33 +269,19 @@ uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, 
     uint64_t *id = may_repeat || catalog->stack_ids.count ? find_stack(catalog, hash) : NULL;
     if (id && *id)
         return (uint32_t)*id;
-    ASSERT(stack.base <= catalog->stack_count);
-    stack.id = ++catalog->stack_count;
+    uint32_t added = recording_add_stack(catalog->recording, &stack);
     if (id)
-        *id = stack.id;
+        *id = added;
     else
         VECTOR_PUSH(&catalog->unindexed_hashes, hash);
-    recording_add_stack(catalog->recording, &stack);
-    if (catalog->name_on_request) {
-        VECTOR_PUSH(&catalog->stacks, (struct kept_stack){ stack.base, stack.shared,
-                                                           catalog->stack_frames.count, stack.frame_count });
-        for (size_t i = 0; i < stack.frame_count; i++)
-            VECTOR_PUSH(&catalog->stack_frames, stack.frames[i]);
-    }
-    return stack.id;
+    return added;
 }
 
 uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack)
 {
-    size_t wanted = SIZE_MAX; /* How many of the outermost frames. */
-    for (uint32_t id = catalog->name_on_request ? stack : 0; id;) {
-        const struct kept_stack *kept = &catalog->stacks.items[id - 1];
-        for (size_t i = 0; i < kept->frame_count; i++)
-            if (kept->shared + kept->frame_count - i <= wanted)
-                name_frame(catalog, catalog->stack_frames.items[kept->first_frame + i]);
-        wanted = kept->shared < wanted ? kept->shared : wanted;
-        id = kept->base;
-    }
+    struct stack_walk walk = recording_walk(catalog->recording, catalog->name_on_request ? stack : 0);
+    for (uint32_t frame; (frame = stack_walk_next_id(&walk));)
+        name_frame(catalog, frame);
     return stack;
 }
 

@@ -24,7 +24,7 @@ uint32_t catalog_called_frame(struct catalog *catalog, uint32_t outer, uint32_t 
 uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function function);
 /* The outermost frame of every stack that ends early. */
 uint32_t catalog_cut_mark(struct catalog *catalog);
-/* `hash` covers all its frames. The record's id is ignored. Without `may_repeat` it is taken to be new. */
+/* `hash` covers all its frames. Without `may_repeat` it is taken to be new. */
 uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, struct stack_record stack);
 /* Looks up the names of a stack's frames, if that was put off. Returns `stack`, for use in an expression. */
 uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack);

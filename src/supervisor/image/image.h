@@ -96,6 +96,7 @@ struct site_amount {
 /* What a site held at the end, and how much of that some process has been blamed for. */
 struct site_balance {
     struct site_amount live, blamed;
+    uint64_t most_lost; /* The most blocks that the scan of one forked child has lost. */
 };
 
 struct process_image {
@@ -110,6 +111,7 @@ struct process_image {
     bool is_recorded; /* Its process record has been written. */
     bool has_figures;
     bool is_finished;
+    bool is_kept; /* During a sweep of the known images. */
     bool defines_malloc;
     bool has_malloc_site;
     int own_pid;

@@ -29,19 +29,18 @@ void inherited_assign_blame(struct process_image *image, struct process_image *o
         RECORDING_ADD(run->recording, leak);
         return;
     }
-    struct inherited_leak held = { image, owner, site, *leak };
+    struct inherited_leak held = { owner, site, *leak };
     held.leak.root = NULL;
     held.leak.preview = leak->preview ? xstrdup(leak->preview) : NULL;
     VECTOR_PUSH(&run->inherited_leaks, held);
 }
 
-/* Groups the leaks of one scan and site, the surest kind first. */
+/* Groups a scan's leaks by site, the surest kind first. */
 static int compare_leaks(const void *left, const void *right)
 {
     const struct inherited_leak *a = left;
     const struct inherited_leak *b = right;
-    uint64_t keys[][2] = { { a->leak.scan, b->leak.scan },
-                           { a->owner->record.id, b->owner->record.id },
+    uint64_t keys[][2] = { { a->owner->record.id, b->owner->record.id },
                            { a->site, b->site },
                            { a->leak.kind, b->leak.kind } };
     for (size_t i = 0; i < COUNT_OF(keys); i++)
@@ -72,16 +71,43 @@ static void write_leak(struct run *run, struct inherited_leak *held, struct site
     free((char *)held->leak.preview);
 }
 
+static bool are_of_one_site(const struct inherited_leak *a, const struct inherited_leak *b)
+{
+    return a->leak.scan == b->leak.scan && a->owner == b->owner && a->site == b->site;
+}
+
+/* An earlier child that lost as many of a site's blocks will answer for all that anyone can. So the children
+ * of a server, which all inherit the same leaks, leave nothing behind. */
+void inherited_write_repeats(struct run *run, size_t first)
+{
+    struct inherited_leak *leaks = run->inherited_leaks.items;
+    size_t count = run->inherited_leaks.count;
+    if (first == count)
+        return;
+    qsort(leaks + first, count - first, sizeof *leaks, compare_leaks);
+    run->inherited_leaks.count = first;
+    for (size_t start = first, end = first; start < count;) {
+        uint64_t lost = 0;
+        for (; end < count && are_of_one_site(&leaks[start], &leaks[end]); end++)
+            lost += leaks[end].leak.blocks;
+        struct site_balance *balance = VECTOR_REACH(&leaks[start].owner->balances, leaks[start].site);
+        bool are_repeats = lost <= balance->most_lost;
+        balance->most_lost = are_repeats ? balance->most_lost : lost;
+        for (; start < end; start++) {
+            if (are_repeats)
+                write_leak(run, &leaks[start], (struct site_amount){ 0 });
+            else
+                leaks[run->inherited_leaks.count++] = leaks[start];
+        }
+    }
+}
+
 void inherited_write_held_back(struct run *run)
 {
-    if (run->inherited_leaks.count)
-        qsort(run->inherited_leaks.items, run->inherited_leaks.count, sizeof *run->inherited_leaks.items,
-              compare_leaks);
     struct site_amount lost = { 0 };
     const struct inherited_leak *previous = NULL;
     VECTOR_EACH (held, &run->inherited_leaks) {
-        if (!previous || previous->leak.scan != held->leak.scan || previous->owner != held->owner ||
-            previous->site != held->site)
+        if (!previous || !are_of_one_site(previous, held))
             lost = (struct site_amount){ 0 };
         add(&lost, (struct site_amount){ held->leak.bytes, held->leak.blocks });
         write_leak(run, held, lost);

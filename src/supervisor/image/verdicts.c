@@ -90,8 +90,10 @@ void verdicts_write_scan(struct process_image *image, const struct ledger_scan *
                                                          .time = run_time(run, scan->time),
                                                          .bytes_scanned = scan->bytes_scanned,
                                                          .resident = resident });
+    size_t held_before = run->inherited_leaks.count;
     VECTOR_EACH (finding, &image->findings)
         write_finding(image, finding, scan->reason == REASON_END);
+    inherited_write_repeats(run, held_before);
     image->findings.count = 0;
 }
 

@@ -1,5 +1,5 @@
 /* memloupe query. */
-#include "recording/query.h"
+#include "recording/file/query.h"
 
 #include "base/scoped.h"
 #include "views/view.h"

@@ -1,7 +1,9 @@
 /* `make_blank FILE.c` writes the definitions that blank.h declares. It runs during the build. */
 #include "base/scoped.h"
-#include "recording/store.h"
+#include "recording/file/schema.h"
 
+#include <sqlite3.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 static bool write_array(const char *path, const unsigned char *bytes, size_t size)

@@ -1,23 +1,38 @@
-/* The SQL tables, and the documented views of them. docs/recording.md describes the views. */
-#include "recording/store.h"
+#include "recording/file/schema.h"
 
+#include "base/memory.h"
 #include "base/scoped.h"
+#include "base/text.h"
+#include "recording/file/database.h"
+#include "recording/tables.h"
 
-static const char own_tables[] = "CREATE TABLE raw_stacks(id INTEGER PRIMARY KEY, base, shared, frames);"
-                                 "CREATE TABLE raw_batches(kind, owner, idle, records);"
+#include <string.h>
+
+static const char own_tables[] = "CREATE TABLE raw_stacks(id INTEGER PRIMARY KEY, back, shared, tip);"
+                                 "CREATE TABLE raw_tips(id INTEGER PRIMARY KEY, frames);"
+                                 "CREATE TABLE raw_batches(kind, owner, idle, records, thread, stack);"
                                  "CREATE INDEX raw_batches_by_owner ON raw_batches(kind, owner);";
+
+/* Spells the items of a series out as those of a list; see packing.h. */
+static const char site_items[] =
+    "(SELECT owner, CASE WHEN b.stack IS NULL THEN value"
+    " WHEN type = 'array' THEN printf('[%d,%d,%s', b.thread, b.stack + key, substr(value, 2))"
+    " ELSE json_array(b.thread, b.stack + key, 1, abs(value), 0, value < 0) END AS value"
+    " FROM raw_batches b, json_each(records) WHERE b.kind = 'sites' AND value != '[]')";
 
 static const struct {
     const char *name, *select;
 } own_views[] = {
     /* The recursion is inside a column, so that asking for one stack does not expand them all.
      * Each step needs fewer frames than the last, so even a damaged file has no cycle. */
-    { "stacks", "SELECT s.id AS id, (WITH RECURSIVE part(base, shared, frames, first) AS ("
-                " SELECT s.base, s.shared, s.frames, 0 UNION ALL"
-                " SELECT b.base, b.shared, b.frames, json_array_length(b.frames) + b.shared - part.shared"
-                " FROM part JOIN raw_stacks b ON b.id = part.base AND b.shared < part.shared)"
-                " SELECT json_group_array(f.value) FROM part, json_each(part.frames) f WHERE f.key >= first"
-                ") AS frames FROM raw_stacks s" },
+    { "stacks",
+      "SELECT s.id AS id, (WITH RECURSIVE part(base, shared, frames, first) AS ("
+      " SELECT s.id - s.back, s.shared, t.frames, 0 FROM raw_tips t WHERE t.id = s.tip UNION ALL"
+      " SELECT b.id - b.back, b.shared, t.frames, json_array_length(t.frames) + b.shared - part.shared"
+      " FROM part JOIN raw_stacks b ON b.id = part.base AND b.shared < part.shared"
+      " JOIN raw_tips t ON t.id = b.tip)"
+      " SELECT json_group_array(f.value) FROM part, json_each(part.frames) f WHERE f.key >= first"
+      ") AS frames FROM raw_stacks s" },
     { "stack_frames",
       "SELECT s.id AS stack, e.key AS position, coalesce(l.depth, 0) AS depth, l.function,"
       " l.file, nullif(l.line, 0) AS line, coalesce(l.inlined, 0) AS inlined, l.symbol,"
@@ -84,23 +99,28 @@ static char *select_of(const struct table *table)
         }
         text_format(&sql, " AS \"%s\"", field->name);
     }
-    text_format(&sql,
-                table->key ? " FROM raw_%s" : " FROM raw_batches b, json_each(records) WHERE b.kind = '%s'",
-                table->name);
+    if (table == &site_table)
+        text_format(&sql, " FROM %s", site_items);
+    else
+        text_format(
+            &sql, table->key ? " FROM raw_%s" : " FROM raw_batches b, json_each(records) WHERE b.kind = '%s'",
+            table->name);
     return text_take(&sql);
 }
 
-static void add_views(struct text *sql)
+char *schema_views_sql(void)
 {
+    struct text sql = { 0 };
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         const struct table *table = tables[id];
         if (*table->name == '_')
             continue;
         SCOPED(drop_memory) char *select = select_of(table);
-        text_format(sql, "CREATE VIEW %s AS %s;", table->name, select);
+        text_format(&sql, "CREATE VIEW %s AS %s;", table->name, select);
     }
     for (size_t i = 0; i < COUNT_OF(own_views); i++)
-        text_format(sql, "CREATE VIEW %s AS %s;", own_views[i].name, own_views[i].select);
+        text_format(&sql, "CREATE VIEW %s AS %s;", own_views[i].name, own_views[i].select);
+    return text_take(&sql);
 }
 
 char *schema_sql(void)
@@ -109,6 +129,7 @@ char *schema_sql(void)
     text_format(&sql, "PRAGMA application_id = %d; PRAGMA user_version = %d;", APPLICATION_ID,
                 FORMAT_VERSION);
     add_tables(&sql);
-    add_views(&sql);
+    SCOPED(drop_memory) char *views = schema_views_sql();
+    text_add(&sql, views);
     return text_take(&sql);
 }

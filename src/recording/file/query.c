@@ -1,7 +1,8 @@
-#include "recording/query.h"
+#include "recording/file/query.h"
 
 #include "base/scoped.h"
-#include "recording/store.h"
+#include "recording/file/database.h"
+#include "recording/model.h"
 
 struct query {
     sqlite3 *database;
@@ -27,7 +28,7 @@ static bool has_statement(sqlite3 *database, const char *sql)
 struct error *query_start(struct recording *recording, const char *sql, struct query **out)
 {
     SCOPED(drop_query) struct query *query = xcalloc(1, sizeof *query);
-    query->database = store_database(recording);
+    query->database = recording->database->connection;
     sqlite3_db_config(query->database, SQLITE_DBCONFIG_ENABLE_VIEW, 1, NULL);
     sqlite3_set_authorizer(query->database, refuse_attach, NULL);
     const char *rest;

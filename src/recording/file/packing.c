@@ -1,4 +1,4 @@
-#include "recording/packing.h"
+#include "recording/file/packing.h"
 
 #include "base/assertion.h"
 #include "base/text.h"
@@ -11,6 +11,12 @@
 #include <string.h>
 
 enum { MAX_NUMBER_SIZE = 21 /* With its sign and comma. */, MAX_FIELDS = 32 };
+
+enum {
+    SERIES_FIELDS = 3, /* A site's first fields are its process, thread and stack. */
+    SHORTEST_SERIES = 16,
+    WIDEST_GAP = 16,
+};
 
 /* The decimal digits of a number below 100,000,000, one in each byte, with the first digit lowest. Each step
  * splits all the parts at once, dividing by multiplying, so no branch depends on the number's length. */
@@ -74,16 +80,16 @@ static bool is_empty(const struct field *field, const void *record)
                                      : !field_get_number(field, record);
 }
 
-void pack_record(struct text *list, const struct table *table, const void *record)
+static void pack_fields(struct text *list, const struct table *table, const struct field *first,
+                        const void *record)
 {
     ASSERT(table->field_count < MAX_FIELDS);
     const struct field *last = table->fields + table->field_count - 1;
-    while (last != table->fields && is_empty(last, record))
+    while (last >= first && is_empty(last, record))
         last--;
     char *out = text_reserve(list, (size_t)MAX_FIELDS * MAX_NUMBER_SIZE);
-    *out++ = list->length ? ',' : '[';
     *out++ = '[';
-    for (const struct field *field = table->fields + 1; field <= last; field++) {
+    for (const struct field *field = first; field <= last; field++) {
         if (field->type == FIELD_TEXT) {
             list->length = (size_t)(out - list->bytes);
             add_string(list, FIELD_IN(record, field, const char *const));
@@ -93,9 +99,38 @@ void pack_record(struct text *list, const struct table *table, const void *recor
         }
         *out++ = ',';
     }
-    out -= last != table->fields;
+    out -= last >= first;
     *out++ = ']';
     list->length = (size_t)(out - list->bytes);
+}
+
+static bool goes_on_series(const struct site_record *site)
+{
+    return site_is_idle(site) && site->allocations && site->thread == site[-1].thread &&
+           site->stack - site[-1].stack - 1 < WIDEST_GAP;
+}
+
+static bool starts_series(const struct site_record *sites, size_t count)
+{
+    size_t length = count >= SHORTEST_SERIES && site_is_idle(sites) && sites->allocations && sites->stack;
+    while (length && length < SHORTEST_SERIES && goes_on_series(&sites[length]))
+        length++;
+    return length == SHORTEST_SERIES;
+}
+
+size_t pack_records(struct text *list, const struct table *table, const void *records, size_t count,
+                    size_t room)
+{
+    const struct site_record *sites = table == &site_table ? records : NULL;
+    size_t taken = 0;
+    do {
+        text_add(list, taken ? "," : "[");
+        pack_fields(list, table, table->fields + 1, (const char *)records + taken++ * table->record_size);
+    } while (taken < count && list->length < room &&
+             !(sites && (site_is_idle(&sites[taken]) != site_is_idle(sites) ||
+                         starts_series(&sites[taken], count - taken))));
+    text_add(list, "]");
+    return taken;
 }
 
 static inline char *write_item(char *out, uint64_t number)
@@ -104,20 +139,16 @@ static inline char *write_item(char *out, uint64_t number)
     return write_number(out + 1, (int64_t)number);
 }
 
-bool pack_plain_site(struct text *list, const struct site_record *site)
+/* For a site with no rare trait, as nearly all of a million are. It spares looking at each field in turn. */
+static inline char *write_plain_site(char *out, const struct site_record *site)
 {
-    if (site->peak | site->live | site->live_blocks | site->phase | site->size | site->lifetime |
-            site->space | site->is_vendors ||
-        !site->allocated)
-        return false;
-    char *out = text_reserve(list, (size_t)MAX_FIELDS * MAX_NUMBER_SIZE);
-    *out++ = list->length ? ',' : '[';
-    *out++ = '[';
-    out = write_number(out, site->thread);
-    out = write_item(out, site->stack);
-    out = write_item(out, site->allocations);
-    out = write_item(out, site->allocated);
     bool has_type = site->type || site->evidence;
+    if (site->allocations == 1 && site->temporary <= 1 && !site->sizes_vary && !has_type) {
+        *out = '-';
+        return write_number(out + site->temporary, (int64_t)site->allocated);
+    }
+    *out++ = '[';
+    out = write_item(write_number(out, (int64_t)site->allocations), site->allocated);
     if (site->sizes_vary || site->temporary || has_type)
         out = write_item(out, site->sizes_vary);
     if (site->temporary || has_type)
@@ -127,8 +158,27 @@ bool pack_plain_site(struct text *list, const struct site_record *site)
     if (site->evidence)
         out = write_item(out, site->evidence);
     *out++ = ']';
-    list->length = (size_t)(out - list->bytes);
-    return true;
+    return out;
+}
+
+size_t pack_series(struct text *list, const struct site_record *sites, size_t count, size_t room)
+{
+    if (!starts_series(sites, count))
+        return 0;
+    const struct site_record *site = sites;
+    do {
+        char *out = text_reserve(list, (size_t)(MAX_FIELDS + WIDEST_GAP) * MAX_NUMBER_SIZE);
+        *out++ = site == sites ? '[' : ',';
+        for (uint32_t stack = site == sites ? site->stack : site[-1].stack + 1; stack != site->stack; stack++)
+            out = mempcpy(out, "[],", strlen("[],"));
+        bool is_plain = !(site->phase | site->size | site->lifetime | site->space | site->is_vendors) &&
+                        (int64_t)site->allocated > 0;
+        list->length = (size_t)((is_plain ? write_plain_site(out, site) : out) - list->bytes);
+        if (!is_plain)
+            pack_fields(list, &site_table, site_table.fields + SERIES_FIELDS, site);
+    } while (++site < sites + count && list->length < room && goes_on_series(site));
+    text_add(list, "]");
+    return (size_t)(site - sites);
 }
 
 bool unpack_number(char **next, int64_t *number)
@@ -171,12 +221,12 @@ static bool unpack_string(char **next, const char **string)
     return true;
 }
 
-bool unpack_record(char **next, const struct table *table, void *record)
+bool unpack_record(char **next, const struct field *first, void *record)
 {
     if (**next != '[')
         return false;
     ++*next;
-    for (const struct field *field = table->fields + 1; **next != ']'; field++) {
+    for (const struct field *field = first; **next != ']'; field++) {
         int64_t number;
         if (!field->name)
             return false;
@@ -187,5 +237,20 @@ bool unpack_record(char **next, const struct table *table, void *record)
         *next += **next == ',';
     }
     ++*next;
+    return true;
+}
+
+bool unpack_series_site(char **next, uint32_t thread, uint32_t *stack, struct site_record *site)
+{
+    for (; (*next)[0] == '[' && (*next)[1] == ']' && (*next)[2] == ','; *next += strlen("[],"))
+        ++*stack;
+    site->thread = thread;
+    site->stack = (*stack)++;
+    int64_t size;
+    if (**next == '[' || !unpack_number(next, &size))
+        return unpack_record(next, site_table.fields + SERIES_FIELDS, site);
+    site->allocations = 1;
+    site->temporary = size < 0;
+    site->allocated = size < 0 ? -(uint64_t)size : (uint64_t)size;
     return true;
 }
