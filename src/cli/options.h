@@ -46,7 +46,7 @@ struct rule_options {
 };
 
 struct options {
-    bool help, quiet, json, csv, detail, contents, allows_partial;
+    bool help, quiet, json, csv, detail, contents, allows_partial, at_peak;
     const char *output, *sysroot, *trace;
     uint64_t after, sample_interval;
     bool gpu_timing;

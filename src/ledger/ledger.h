@@ -379,6 +379,9 @@ enum ledger_share {
     SHARE_UNTOUCHED,
     SHARE_UNTOUCHED_FREED,
     SHARE_TOTAL,
+    /* The parts of SHARE_FREE that are in the arenas of glibc's threads. The first counts those arenas. */
+    SHARE_FREE_OF_THREADS,
+    SHARE_FREE_AT_TOPS,
     SHARE_COUNT,
 };
 
@@ -408,7 +411,8 @@ struct ledger_finding {
     char preview[LEDGER_PREVIEW_SIZE];
 };
 
-enum ledger_scan_reason { REASON_END, REASON_PROGRAM, REASON_CONTROL };
+/* The last is no scan for leaks: it has only regions. */
+enum ledger_scan_reason { REASON_END, REASON_PROGRAM, REASON_CONTROL, REASON_HIGH_WATER };
 
 struct ledger_scan {
     struct ledger_record head;

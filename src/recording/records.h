@@ -243,6 +243,18 @@ struct region_record {
     uint32_t thread, stack, type, phase;
 };
 
+/* The names of the parts of REGION_FREE that are in the arenas of glibc's threads. The first counts the
+ * arenas. */
+#define FREE_IN_THREADS_ARENAS "inside threads' arenas"
+#define FREE_AT_THREADS_TOPS "at the tops of threads' arenas"
+
+/* The same at the highest moment of resident memory that the process caught. The region has no scan. */
+struct peak_region_record {
+    uint32_t process;
+    uint64_t time, total;
+    struct region_record region;
+};
+
 /* A source file as it was during the run. */
 struct source_record {
     uint32_t module;

@@ -24,6 +24,7 @@
     X(MARK, mark)                                 \
     X(LEAK, leak)                                 \
     X(REGION, region)                             \
+    X(PEAK_REGION, peak_region)                   \
     X(HEAT, heat)                                 \
     X(HEAT_OBJECT, heat_object)                   \
     X(HEAT_SAMPLE, heat_sample)                   \

@@ -42,6 +42,7 @@ extern const struct table *const tables[TABLE_COUNT];
 /* clang-format off */
 #define FIELD(member, type) { #member, offsetof(RECORD, member), FIELD_##type, NULL }
 #define CHOICE(member, names) { #member, offsetof(RECORD, member), FIELD_CHOICE, names }
+#define INNER(part, member, type, names) { #member, offsetof(RECORD, part.member), FIELD_##type, names }
 #define TABLE(name, key, ...) { name, key, sizeof(RECORD), (const struct field[]){ __VA_ARGS__, { 0 } }, \
                                 sizeof((const struct field[]){ __VA_ARGS__ }) / sizeof(struct field) }
 /* clang-format on */

@@ -42,7 +42,8 @@ struct leaks_options {
 
 void view_leaks(struct view *view, const struct leaks_options *options);
 struct error *view_top(struct view *view, const struct top_query *query);
-struct error *view_maps(struct view *view);
+/* Of each process's end, or of the highest resident memory that has an account. */
+struct error *view_maps(struct view *view, bool at_peak);
 /* Of one process and one of its scans, or of EVERY_OWNER and 0. */
 void view_growth(struct view *view, uint32_t process, uint32_t scan);
 struct error *view_query(struct view *view, const char *sql);

@@ -1,4 +1,6 @@
 """`memloupe maps` accounts for every resident page."""
+import re
+
 import pytest
 
 from harness import RECORDING, functions_of
@@ -62,3 +64,59 @@ def test_a_killed_program_has_no_account(work):
     work.record("sh", "-c", "kill -KILL $$")
     result = work.memloupe("maps", RECORDING)
     assert result.returncode == 2 and "SIGKILL" in result.stderr
+
+
+@pytest.mark.parametrize("scenario, kind", [
+    ("spike_in_one_block", "live"), ("spike_in_small_blocks", "live"), ("spike_in_a_mapping", "mmap")])
+def test_the_peak_has_an_account_however_briefly_it_lasts(work, scenario, kind):
+    _, at_end = play(work, scenario)
+    at_peak = work.rows("maps", "--peak")
+    assert total(of(at_end, kind)) < MIB and 57 * MIB < total(of(at_peak, kind)) < 62 * MIB
+    assert total(at_peak) > 0.95 * at_peak[0]["peak_resident"] and at_peak[0]["time"] < at_end[0]["time"]
+    assert re.search(r"This is (9\d|100)% of the peak", work.memloupe("maps", RECORDING, "--peak").stdout)
+    assert "--peak shows that time" in work.memloupe("maps", RECORDING).stdout
+
+
+def test_taking_the_peak_disturbs_neither_threads_nor_children(work):
+    play(work, "spikes_among_forks")
+    assert total(of(work.rows("maps", "--peak"), "live")) > 30 * MIB
+
+
+def test_a_peak_that_was_missed_is_not_passed_off_as_seen(work):
+    play(work, "spike_unseen")
+    text = work.memloupe("maps", RECORDING, "--peak", check=True).stdout
+    assert re.search(r"This is 1?\d% of the peak, which was 6\d.\d MiB. No higher moment", text)
+
+
+def test_the_peak_is_filtered_and_merged_like_the_end(work):
+    play(work, "holed", "spike_in_a_mapping")
+    work.memloupe("merge", RECORDING, RECORDING, "-o", "both.mlp", check=True)
+    rows = work.rows("maps", "--peak", "--function", "spike_in_a_mapping", recording="both.mlp")
+    assert [row["resident"] for row in rows] == [60 * MIB, 60 * MIB]
+
+
+REMEDIES = {"malloc_trim(0)": (["trim"], {}), "MALLOC_ARENA_MAX=1": ([], {"MALLOC_ARENA_MAX": "1"}),
+            "MALLOC_TRIM_THRESHOLD_=131072": ([], {"MALLOC_TRIM_THRESHOLD_": "131072"}),
+            "MALLOC_CONF=dirty_decay_ms:0": ([], {"MALLOC_CONF": "dirty_decay_ms:0"}),
+            "TCMALLOC_AGGRESSIVE_DECOMMIT=true": ([], {"TCMALLOC_AGGRESSIVE_DECOMMIT": "true"})}
+
+
+@pytest.mark.parametrize("scenario, allocator, remedies", [
+    ("holes", None, ["malloc_trim(0)"]), ("fragments", None, ["malloc_trim(0)"]), ("reserved", None, []),
+    ("holes_of_threads", None, ["malloc_trim(0)", "MALLOC_ARENA_MAX=1"]),
+    ("tops_of_threads", None, ["MALLOC_ARENA_MAX=1", "MALLOC_TRIM_THRESHOLD_=131072"]),
+    ("holes", "libjemalloc.so.2", ["MALLOC_CONF=dirty_decay_ms:0"]),
+    ("holes", "libtcmalloc_minimal.so.4", ["TCMALLOC_AGGRESSIVE_DECOMMIT=true"])])
+def test_advice_saves_about_what_it_promises_when_the_program_runs_alone(work, scenario, allocator, remedies):
+    env = {"LD_PRELOAD": library(allocator)} if allocator else {}
+
+    def resident(steps, settings):
+        return int(work.run(built("runtime/resident.c"), "small_pages", scenario, *steps, "own_count",
+                            env={**env, **settings}, check=True).stdout)
+
+    play(work, scenario, env=env)
+    text = " ".join(work.memloupe("maps", RECORDING, check=True).stdout.split())
+    assert [remedy for remedy in REMEDIES if remedy in text] == remedies
+    for remedy in remedies:
+        promised = float(re.search(re.escape(remedy) + r".*? up to ([\d.]+) MiB", text)[1]) * MIB
+        assert 0.6 * promised < resident([], {}) - resident(*REMEDIES[remedy]) < 1.1 * promised

@@ -252,17 +252,21 @@ static bool call_passes(struct filter *filter, uint32_t process, uint32_t thread
            id_passes(filter, FILTER_PHASE, phase) && stack_passes(filter, stack);
 }
 
-static bool region_passes(struct filter *filter, const struct region_record *region)
+static bool region_passes(struct filter *filter, uint32_t process, const struct region_record *region)
 {
-    return site_passes(
-        filter, &(struct site_record){ .process = recording_scan(filter->recording, region->scan)->process,
-                                       .thread = region->thread,
-                                       .stack = region->stack,
-                                       .type = region->type,
-                                       .phase = region->phase,
-                                       .sizes_vary = may_vary(filter, region->stack),
-                                       .live = region->bytes,
-                                       .live_blocks = region->count });
+    return site_passes(filter, &(struct site_record){ .process = process,
+                                                      .thread = region->thread,
+                                                      .stack = region->stack,
+                                                      .type = region->type,
+                                                      .phase = region->phase,
+                                                      .sizes_vary = may_vary(filter, region->stack),
+                                                      .live = region->bytes,
+                                                      .live_blocks = region->count });
+}
+
+static bool scans_region_passes(struct filter *filter, const struct region_record *region)
+{
+    return region_passes(filter, recording_scan(filter->recording, region->scan)->process, region);
 }
 
 static bool heat_object_passes(struct filter *filter, const struct heat_object_record *object)
@@ -286,6 +290,7 @@ static bool record_passes(void *filter, enum table_id table, const void *record)
     const struct gpu_context_record *context = record;
     const struct gpu_call_record *call = record;
     const struct gpu_duration_record *duration = record;
+    const struct peak_region_record *peak = record;
     switch (table) {
     case TABLE_GPU_CONTEXT:
         return process_passes(filter, context->process) && id_passes(filter, FILTER_SPACE, context->space);
@@ -298,7 +303,9 @@ static bool record_passes(void *filter, enum table_id table, const void *record)
     case TABLE_LEAK:
         return leak_passes(filter, record);
     case TABLE_REGION:
-        return region_passes(filter, record);
+        return scans_region_passes(filter, record);
+    case TABLE_PEAK_REGION:
+        return region_passes(filter, peak->process, &peak->region);
     case TABLE_HEAT:
         return process_passes(filter, ((const struct heat_record *)record)->process);
     case TABLE_HEAT_OBJECT:

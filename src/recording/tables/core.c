@@ -131,6 +131,14 @@ const struct table region_table = TABLE("regions", NULL,
     FIELD(type, ID), FIELD(phase, ID));
 #undef RECORD
 
+#define RECORD struct peak_region_record
+const struct table peak_region_table = TABLE("_peak_regions", NULL,
+    FIELD(process, ID), FIELD(time, WIDE), FIELD(total, WIDE), INNER(region, kind, CHOICE, region_kind_names),
+    INNER(region, size, WIDE, NULL), INNER(region, resident, WIDE, NULL), INNER(region, name, TEXT, NULL),
+    INNER(region, count, WIDE, NULL), INNER(region, bytes, WIDE, NULL), INNER(region, thread, ID, NULL),
+    INNER(region, stack, ID, NULL), INNER(region, type, ID, NULL), INNER(region, phase, ID, NULL));
+#undef RECORD
+
 #define RECORD struct source_record
 const struct table source_table = TABLE("sources", NULL,
     FIELD(module, ID), FIELD(path, TEXT), FIELD(checksum, WIDE), FIELD(is_newer, FLAG));

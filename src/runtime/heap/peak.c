@@ -13,6 +13,7 @@ static struct heap {
     _Alignas(64) struct quick_lock lock;
     int64_t total;
     int64_t peak;
+    int64_t crest;   /* The most that the total has been since it last ebbed. */
     int64_t credits; /* The sum over all debtors. */
     uint32_t debtor_count;
     uint32_t deals;
@@ -24,6 +25,8 @@ static struct heap {
 
 /* The shares that have credit. */
 static struct peak_share *debtors[DEBTOR_LIMIT];
+
+static void (*ebb_listener)(void);
 
 static void start_epoch(int64_t peak)
 {
@@ -124,6 +127,22 @@ static void settle_alone(struct peak_share *share, size_t freed)
     share->ceiling = within_limits(heap.peak - heap.total);
 }
 
+void peak_listen_for_ebb(void (*listener)(void))
+{
+    ebb_listener = listener;
+}
+
+static bool has_ebbed(size_t freed)
+{
+    enum { LEAST_EBB = 1 << 20, EBB_SHARE = 32 };
+    if (heap.total + (int64_t)freed > heap.crest)
+        heap.crest = heap.total + (int64_t)freed;
+    if (heap.crest - heap.total < LEAST_EBB || heap.crest - heap.total < heap.crest / EBB_SHARE)
+        return false;
+    heap.crest = heap.total;
+    return true;
+}
+
 void peak_settle(struct peak_share *share, size_t freed)
 {
     if (!quick_lock_seize(&heap.lock)) {
@@ -149,7 +168,10 @@ void peak_settle(struct peak_share *share, size_t freed)
     INVARIANT(!share->rank || debtors[share->rank - 1] == share);
     INVARIANT(heap.debtor_count || !heap.credits);
     ledger.header->rough_heap = heap.total;
+    bool ebbs = ebb_listener && has_ebbed(freed);
     quick_lock_release(&heap.lock);
+    if (unlikely(ebbs))
+        ebb_listener();
 }
 
 void peak_join(struct peak_share *share, bool may_have_credit)

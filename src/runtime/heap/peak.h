@@ -58,6 +58,9 @@ HOT_INLINE void peak_free(struct peak_share *share, size_t size)
         peak_write(&share->pending, after);
 }
 
+/* The listener is called, inside a hook, each time that the heap has fallen clearly from a high. */
+void peak_listen_for_ebb(void (*listener)(void));
+
 void peak_join(struct peak_share *share, bool may_have_credit);
 void peak_expect_company(void);
 /* Afterwards no other thread touches the share. */

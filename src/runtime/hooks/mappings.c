@@ -7,6 +7,7 @@
 #include "runtime/loader/modules.h"
 #include "runtime/memory/regions.h"
 #include "runtime/modes/address_space.h"
+#include "runtime/process/high_water.h"
 #include "runtime/scan/roots.h"
 
 #include <stdarg.h>
@@ -57,6 +58,8 @@ EXPORT void *mmap64(void *wish, size_t size, int protection, int flags, int file
 EXPORT int munmap(void *start, size_t size)
 {
     runtime_is_tracking();
+    if (!is_allocators(THIS_CALL))
+        high_water_note_unmapping(size);
     /* First, since afterwards another thread can be given the range. */
     note_mapping(start, size, false);
     if ((uintptr_t)start % page_size == 0)

@@ -15,6 +15,7 @@
 #include "runtime/modes/pools.h"
 #include "runtime/modes/sampling.h"
 #include "runtime/modes/trace.h"
+#include "runtime/process/high_water.h"
 #include "runtime/scan/scan.h"
 #include "runtime/unwind/frames.h"
 
@@ -62,6 +63,7 @@ static void restart_in_child(bool among_threads)
     gate.generation = GATE_CLOSED;
     lock_tables_reset();
     pages_reset();
+    high_water_reset();
     if (ledger_is_open())
         call_with_tables(
             start_afresh,
@@ -74,6 +76,7 @@ static void before_fork(void)
         forking_among_threads = threads_are_several();
     if (window_has_orders())
         window_obey();
+    high_water_before_fork();
     ledger.header->forks_begun++;
 }
 
@@ -86,7 +89,7 @@ static void in_forked_child(void)
 
 void forks_start(void)
 {
-    pthread_atfork(before_fork, NULL, in_forked_child);
+    pthread_atfork(before_fork, high_water_after_fork, in_forked_child);
 }
 
 void forks_restart_unannounced(void)

@@ -29,6 +29,7 @@
 #include "runtime/modes/trace.h"
 #include "runtime/process/control.h"
 #include "runtime/process/ending.h"
+#include "runtime/process/high_water.h"
 #include "runtime/process/signals.h"
 #include "runtime/resident/untouched.h"
 #include "runtime/scan/child.h"
@@ -91,6 +92,8 @@ static void start_modes(const struct runtime_config *config)
         modes_add(&quarantine_mode);
     if (policy.explains_memory)
         modes_add(&untouched_mode);
+    if (policy.explains_memory && !session.sample_interval)
+        high_water_start();
     if (!policy.answers_for_inherited)
         modes_add(&child_scan_mode);
     bad_calls_start(session_has(SESSION_MAY_STOP_AT_BAD_CALL) ? ending_at_bad_call : NULL);

@@ -28,14 +28,51 @@ static bool is_heap(uintptr_t start, const struct arena_heap *heap)
            heap->size <= heap->accessible_size && heap->accessible_size <= (start & -start);
 }
 
-static void each_arena_heap(struct range range, void (*visit)(struct range))
+/* Where an arena keeps its top chunk differs between versions, but no other chunk ends with the heap. */
+static uintptr_t find_top(uintptr_t start, const struct arena_heap *heap)
 {
-    for (uintptr_t start = align_up(range.start, LEAST_HEAP_ALIGNMENT); start < range.end;
-         start += LEAST_HEAP_ALIGNMENT) {
-        struct arena_heap heap;
-        if (block_map_shadow(start, false) && guard_copy(&heap, start, sizeof heap) && is_heap(start, &heap))
-            visit((struct range){ start, start + heap.accessible_size });
+    enum { WORDS_TO_TOP = 16, FLAGS = 7 };
+    uintptr_t words[WORDS_TO_TOP] = { 0 };
+    guard_copy(words, heap->arena, sizeof words);
+    for (const uintptr_t *chunk = words; chunk < words + WORDS_TO_TOP; chunk++) {
+        size_t size;
+        if (*chunk - start < heap->size && guard_copy(&size, *chunk + sizeof size, sizeof size) &&
+            *chunk + (size & ~(size_t)FLAGS) == start + heap->size)
+            return *chunk;
     }
+    return start + heap->accessible_size;
+}
+
+static void each_heap(void (*visit)(uintptr_t start, const struct arena_heap *, void *), void *context)
+{
+    const struct mapping *mappings;
+    for (size_t i = 0; i < mappings_all(&mappings); i++) {
+        if (mappings[i].kind != MAPPING_ANONYMOUS || !mappings[i].writable)
+            continue;
+        for (uintptr_t start = align_up(mappings[i].range.start, LEAST_HEAP_ALIGNMENT);
+             start < mappings[i].range.end; start += LEAST_HEAP_ALIGNMENT) {
+            struct arena_heap heap;
+            if (block_map_shadow(start, false) && guard_copy(&heap, start, sizeof heap) &&
+                is_heap(start, &heap))
+                visit(start, &heap, context);
+        }
+    }
+}
+
+static void visit_range(uintptr_t start, const struct arena_heap *heap, void *visit)
+{
+    (*(void (**)(struct range))visit)((struct range){ start, start + heap->accessible_size });
+}
+
+static void visit_thread_heap(uintptr_t start, const struct arena_heap *heap, void *visit)
+{
+    (*(void (**)(const struct thread_heap *))visit)(&(struct thread_heap){
+        { start, start + heap->accessible_size }, find_top(start, heap), !heap->previous });
+}
+
+void arenas_each_thread_heap(void (*visit)(const struct thread_heap *))
+{
+    each_heap(visit_thread_heap, &visit);
 }
 
 bool arenas_own_break(void)
@@ -55,9 +92,8 @@ void arenas_each(void (*visit)(struct range))
                              lesser(mappings[i].range.end, end_of_break) };
         if (mappings[i].kind == MAPPING_BREAK && arenas_own_break() && own.start < own.end)
             visit(own);
-        if (mappings[i].kind == MAPPING_ANONYMOUS && mappings[i].writable)
-            each_arena_heap(mappings[i].range, visit);
     }
+    each_heap(visit_range, &visit);
     const struct list *ranges = allocator_mappings();
     for (size_t i = 0; i < ranges->count; i++)
         visit(((const struct range *)ranges->items)[i]);

@@ -15,6 +15,7 @@ static uint64_t previous_mask;
 static _Atomic uint32_t guarded_thread;
 static jmp_buf *volatile landing;
 static volatile uintptr_t fault_address;
+static THREAD_LOCAL int own_memory = -1;
 
 static void on_fault(int number, siginfo_t *info, void *context)
 {
@@ -100,5 +101,19 @@ static void make_copy(void *argument)
 
 bool guard_copy(void *to, uintptr_t from, size_t size)
 {
+    if (unlikely(own_memory >= 0))
+        return kernel_read_at(own_memory, to, size, from) == (long)size;
     return guard_call(make_copy, &(struct copy){ to, (const void *)from, size }, NULL);
+}
+
+bool guard_begin_gently(void)
+{
+    own_memory = kernel_open("/proc/thread-self/mem", O_RDONLY);
+    return own_memory >= 0;
+}
+
+void guard_end_gently(void)
+{
+    kernel_close(own_memory);
+    own_memory = -1;
 }

@@ -13,3 +13,8 @@ bool guard_call(void (*function)(void *), void *argument, uintptr_t *fault);
 bool guard_call_briefly(void (*function)(void *), void *argument);
 
 bool guard_copy(void *to, uintptr_t from, size_t size);
+
+/* While the program's threads run, its fault handlers must stay. Between these two calls, the calling
+ * thread's guard_copy reads through the kernel instead. False if that cannot be done. */
+bool guard_begin_gently(void);
+void guard_end_gently(void);

@@ -8,6 +8,7 @@
 #include "runtime/libc/threads.h"
 #include "runtime/loader/linking.h"
 #include "runtime/memory/arenas.h"
+#include "runtime/memory/guard.h"
 #include "runtime/memory/mappings.h"
 #include "runtime/memory/regions.h"
 #include "runtime/resident/heap_pages.h"
@@ -24,7 +25,7 @@ struct claim {
 };
 
 /* Where claims overlap, the one of the earlier rank wins. */
-enum { RANK_RUNTIME, RANK_STACK, RANK_PROGRAM, RANK_ALLOCATOR, RANK_MODULE, RANKS };
+enum { RANK_RUNTIME, RANK_STACK, RANK_PROGRAM, RANK_THREADS_ARENA, RANK_ALLOCATOR, RANK_MODULE, RANKS };
 
 /* A mapping, as far as its lines in smaps have been read. */
 struct area {
@@ -51,6 +52,14 @@ static void claim_arena(struct range range)
     claim(RANK_ALLOCATOR, (struct claim){ range, .share = SHARE_FREE });
 }
 
+static void claim_thread_heap(const struct thread_heap *heap)
+{
+    uintptr_t top = align_up(heap->top, page_size);
+    claim(RANK_THREADS_ARENA, (struct claim){ { heap->range.start, top }, .share = SHARE_FREE_OF_THREADS });
+    claim(RANK_THREADS_ARENA, (struct claim){ { top, heap->range.end }, .share = SHARE_FREE_AT_TOPS });
+    tally_share((struct share_key){ .share = SHARE_FREE_OF_THREADS })->count += heap->starts_arena;
+}
+
 /* Afterwards they are in order and apart. */
 static void settle_claims(struct list *list)
 {
@@ -71,7 +80,7 @@ static void settle_claims(struct list *list)
     list->count = kept;
 }
 
-static void gather_claims(void)
+static void gather_claims(bool others_run)
 {
     for (const struct thread *thread = threads_list(); thread; thread = thread->next) {
         const struct mapping *mapping = thread->is_main ? mapping_at(thread->stack.end) : NULL;
@@ -86,7 +95,10 @@ static void gather_claims(void)
         claim(RANK_PROGRAM, (struct claim){ region->range, region->is_break ? SHARE_BRK : SHARE_MMAP,
                                             region->context, region->totals_row, 0 });
     arenas_each(claim_arena);
-    for (const struct link_map *object = linking_program(); object; object = object->l_next)
+    arenas_each_thread_heap(claim_thread_heap);
+    /* A thread that runs may unload a library. */
+    for (const struct link_map *object = linking_program(); object;
+         object = others_run ? NULL : object->l_next)
         claim(RANK_MODULE, (struct claim){ linking_extent(object), .share = SHARE_FILE });
     claim(RANK_RUNTIME, (struct claim){ linking_own_extent(), .share = SHARE_RUNTIME });
     const struct range *owned;
@@ -180,21 +192,37 @@ static void read_line(const char *line, void *context)
     *(char *)mempcpy(area->name, line, strnlen(line, sizeof area->name - 1)) = '\0';
 }
 
-void census_log(void)
+static bool take_census(bool others_run)
 {
     static struct area area;
     /* There the kernel's figures are the emulator's. */
     if (emulator_is_present())
-        return;
-    gather_claims();
+        return false;
+    gather_claims(others_run);
     heap_pages_start();
     area.range = (struct range){ 0 };
     area.resident = area.shared_resident = 0;
-    if (procfs_each_line("/proc/thread-self/smaps", read_line, &area) == 0) {
+    bool was_read = procfs_each_line("/proc/thread-self/smaps", read_line, &area) == 0;
+    if (was_read) {
         tally_area(&area);
         untouched_tally();
         tally_log();
     }
+    tally_clear();
     for (unsigned rank = 0; rank < RANKS; rank++)
         list_clear(&claims[rank]);
+    return was_read;
+}
+
+void census_log(void)
+{
+    take_census(false);
+}
+
+bool census_log_unparked(void)
+{
+    bool has_logged = guard_begin_gently() && mappings_open() == 0 && take_census(threads_are_several());
+    mappings_close();
+    guard_end_gently();
+    return has_logged;
 }

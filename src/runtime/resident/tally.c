@@ -87,10 +87,15 @@ void tally_log(void)
             between.share.size = between.share.resident += entry->share.resident;
         else
             log_entry(entry);
-        if (entry->key.name)
-            pages_give((char *)entry->key.name, strlen(entry->key.name) + 1);
     }
     log_entry(&between);
+}
+
+void tally_clear(void)
+{
+    for (const struct entry *entry = entries; entry && entry < entries + capacity; entry++)
+        if (entry->key.name)
+            pages_give((char *)entry->key.name, strlen(entry->key.name) + 1);
     pages_give(entries, capacity * sizeof *entries);
     entries = NULL;
     capacity = count = 0;

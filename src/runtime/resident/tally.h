@@ -17,5 +17,5 @@ struct share {
 
 /* The result lasts until the next call. */
 struct share *tally_share(struct share_key key);
-/* Leaves the tally empty. */
 void tally_log(void);
+void tally_clear(void);

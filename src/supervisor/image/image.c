@@ -74,8 +74,7 @@ void image_release(struct process_image *image)
     CLEAR(&image->gpu_timings);
     CLEAR(&image->bad_calls);
     CLEAR(&image->findings);
-    regions_forget(image);
-    CLEAR(&image->regions);
+    regions_release(image);
     CLEAR(&image->announcements);
     timeline_free(TAKE(image->timeline));
     heat_free(TAKE(image->heat));
@@ -206,6 +205,7 @@ void image_write(struct process_image *image)
     image->has_figures = image->is_recorded = true;
     generated_code_name_frames(image);
     figures_write(image);
+    regions_write_peak(image);
     heat_write(image);
     gpu_write(image);
     verdicts_write_bad_calls(image);

@@ -99,6 +99,12 @@ struct site_balance {
     uint64_t most_lost; /* The most blocks that the scan of one forked child has lost. */
 };
 
+/* It owns them. */
+struct region_list {
+    struct ledger_region **items;
+    size_t count, capacity;
+};
+
 struct process_image {
     struct run *run;
     struct process_record record;
@@ -133,7 +139,9 @@ struct process_image {
     struct map vtables; /* By context: the module and offset that its live blocks start with. */
     VECTOR(struct ledger_bad_call) bad_calls;
     VECTOR(struct ledger_finding) findings; /* Of the scan that is being read. */
-    VECTOR(struct ledger_region *) regions; /* Likewise. */
+    struct region_list regions;             /* Likewise. */
+    struct region_list peak_regions;
+    uint64_t peak_regions_time;
     VECTOR(struct announcement) announcements;
     VECTOR(struct site_balance) balances; /* Only if it has forked. */
     struct timeline *timeline;

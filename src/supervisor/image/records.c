@@ -217,10 +217,11 @@ static bool read_scan(struct process_image *image, const void *bytes, size_t siz
 {
     (void)size;
     const struct ledger_scan *record = bytes;
-    if (record->reason > REASON_CONTROL)
-        return false;
-    verdicts_write_scan(image, record);
-    return true;
+    if (record->reason == REASON_HIGH_WATER)
+        regions_keep_as_peak(image, record->time);
+    else if (record->reason < REASON_HIGH_WATER)
+        verdicts_write_scan(image, record);
+    return record->reason <= REASON_HIGH_WATER;
 }
 
 static const struct record_reader {

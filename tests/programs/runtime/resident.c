@@ -1,9 +1,12 @@
 /* Resident memory of every kind, in amounts that are easy to tell apart. */
 #include "scenario.h"
 
+#include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 enum { MIB = 1 << 20, NODES = 64000 };
 
@@ -96,6 +99,125 @@ SCENARIO(deep_thread)
     pthread_barrier_init(&barrier, NULL, 2);
     CHECK(pthread_create(&thread, &attributes, descend, &barrier) == 0);
     pthread_barrier_wait(&barrier);
+}
+
+SCENARIO(spike_in_one_block)
+{
+    free(sink = filled(60 * MIB));
+}
+
+SCENARIO(spike_in_a_mapping)
+{
+    CHECK(munmap(map_filled(60 * MIB), 60 * MIB) == 0);
+}
+
+SCENARIO(spike_in_small_blocks)
+{
+    for (int i = 0; i < NODES / 2; i++)
+        kept[i] = filled(2000);
+    for (int i = NODES / 2; i--;)
+        free(kept[i]);
+}
+
+/* Nothing that memloupe sees gives this back. */
+SCENARIO(spike_unseen)
+{
+    CHECK(madvise(map_filled(60 * MIB), 60 * MIB, MADV_DONTNEED) == 0);
+}
+
+static void leave_holes(void)
+{
+    void *blocks[400];
+    for (int i = 0; i < 400; i++)
+        blocks[i] = filled(50000);
+    for (int i = 0; i < 399; i++)
+        free(blocks[i]);
+}
+
+SCENARIO(holes)
+{
+    leave_holes();
+}
+
+static void leave_top(void)
+{
+    free(sink = filled(10 * MIB));
+}
+
+static pthread_barrier_t turn_is_over;
+
+static void *take_turn(void *work)
+{
+    ((void (*)(void))work)();
+    pthread_barrier_wait(&turn_is_over);
+    pause();
+    return NULL;
+}
+
+static void take_turns(void (*work)(void))
+{
+    pthread_barrier_init(&turn_is_over, NULL, 2);
+    for (int i = 0; i < 4; i++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, take_turn, (void *)work) == 0);
+        pthread_barrier_wait(&turn_is_over);
+    }
+}
+
+SCENARIO(holes_of_threads)
+{
+    take_turns(leave_holes);
+}
+
+SCENARIO(tops_of_threads)
+{
+    /* This raises glibc's thresholds, so that smaller blocks come from the arenas and stay there. */
+    free(sink = filled(12 * MIB));
+    take_turns(leave_top);
+}
+
+static _Atomic int spikers;
+
+static void *spike_higher_and_higher(void *unused)
+{
+    for (size_t size = 8 * MIB; size < 100 * MIB; size += size / 2) {
+        void *blocks[2000];
+        for (size_t i = 0; i < size / 50000; i++)
+            blocks[i] = filled(50000);
+        for (size_t i = 0; i < size / 50000; i++)
+            free(blocks[i]);
+    }
+    spikers--;
+    return unused;
+}
+
+static int open_descriptors(void)
+{
+    int count = 0;
+    for (int number = 0; number < 32; number++)
+        count += fcntl(number, F_GETFD) >= 0;
+    return count;
+}
+
+/* Arenas come and go under the censuses, and no child may find a descriptor of theirs. */
+SCENARIO(spikes_among_forks)
+{
+    int expected = open_descriptors();
+    for (int i = 0; i < 3; i++) {
+        pthread_t thread;
+        spikers++;
+        CHECK(pthread_create(&thread, NULL, spike_higher_and_higher, NULL) == 0);
+    }
+    for (int status; spikers;) {
+        if (fork() == 0)
+            _exit(open_descriptors() != expected);
+        CHECK(wait(&status) > 0 && status == 0);
+    }
+}
+
+SCENARIO(trim)
+{
+    malloc_trim(0);
 }
 
 SCENARIO(own_count)
