@@ -170,18 +170,43 @@ void output_file_make_private(struct output_file *file)
     file->is_private = true;
 }
 
+/* Such a file leaves nothing behind if we are killed. Some file systems have none, and only /proc can name
+ * it. */
+static int create_nameless(const char *path, mode_t mode)
+{
+    SCOPED(drop_memory) char *folder = xasprintf("%.*s.", (int)(text_file_name(path) - path), path);
+    return access("/proc/self/fd", F_OK) == 0 ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode) : -1;
+}
+
+static struct error *name_beside(int descriptor, const char *path, char **temporary)
+{
+    SCOPED(drop_memory) char *source = xasprintf("/proc/self/fd/%d", descriptor);
+    for (unsigned attempt = 0;; attempt++) {
+        SCOPED(drop_memory) char *name = temporary_beside(path, getpid(), attempt);
+        if (linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0) {
+            *temporary = TAKE(name);
+            return NULL;
+        }
+        if (errno != EEXIST)
+            return file_error(errno);
+    }
+}
+
 static struct error *replace(const struct output_file *file, struct error *(*write_contents)(void *, int),
                              void *context)
 {
     const char *path = file->path;
+    mode_t mode = file->is_private ? 0600 : 0666;
     SCOPED(drop_memory) char *temporary = NULL;
-    int descriptor = create_beside(path, file->is_private ? 0600 : 0666, &temporary);
-    if (descriptor < 0)
+    int descriptor = create_nameless(path, mode);
+    if (descriptor < 0 && (descriptor = create_beside(path, mode, &temporary)) < 0)
         return file_error(errno);
     struct stat earlier;
     if (!file->is_private && stat(path, &earlier) == 0)
         fchmod(descriptor, earlier.st_mode & ACCESSPERMS);
     struct error *error = write_contents(context, descriptor);
+    if (!error && !temporary)
+        error = name_beside(descriptor, path, &temporary);
     if (close(descriptor) != 0 && !error)
         error = file_error(errno);
     /* Renaming over a file makes ext4 start writing the new one out, while the user waits. Swapping does not.
@@ -190,7 +215,7 @@ static struct error *replace(const struct output_file *file, struct error *(*wri
         !error && file->has_draft && renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_EXCHANGE) == 0;
     if (!error && !swapped && rename(temporary, path) != 0)
         error = file_error(errno);
-    if (error || swapped)
+    if (temporary && (error || swapped))
         unlink(temporary);
     return error;
 }

@@ -20,12 +20,6 @@ static inline void drop_memory(void *pointer)
     free(*(void **)pointer);
 }
 
-static inline void close_file(FILE **file)
-{
-    if (*file)
-        fclose(*file);
-}
-
 static inline void close_descriptor(const int *descriptor)
 {
     if (*descriptor >= 0)

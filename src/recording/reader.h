@@ -78,14 +78,24 @@ struct stack_frame {
 struct stack_walk {
     struct recording *recording;
     uint32_t stack;             /* Whose tip it is in, or 0 at the end. */
-    const uint32_t *next, *end; /* The rest of that tip. */
+    uint32_t outside;           /* How many frames lie outside that tip. */
+    const uint32_t *next, *end; /* The rest of it. */
     const struct stack_frame *last;
 };
 
+/* False for an id that only a damaged file can name. The others can index an array. */
+bool recording_may_have_stack(const struct recording *recording, uint32_t stack);
 struct stack_walk recording_walk(struct recording *recording, uint32_t stack);
 /* NULL after the outermost. */
 const struct stack_frame *stack_walk_next(struct stack_walk *walk);
 /* The id of the next frame, or 0. It is quicker, since it reads no names; do not mix the two in one walk. */
 uint32_t stack_walk_next_id(struct stack_walk *walk);
+/* How many frames remain. Two walks that are in the same `stack` with as many left have the same ones left.
+ */
+static inline size_t stack_walk_left(const struct stack_walk *walk)
+{
+    return walk->stack ? walk->outside + (size_t)(walk->end - walk->next) : 0;
+}
+
 /* The innermost function at a frame. */
 const struct stack_frame *recording_frame(struct recording *recording, uint32_t id);

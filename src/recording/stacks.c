@@ -34,6 +34,11 @@ uint32_t recording_add_stack(struct recording *recording, const struct stack_rec
     return id;
 }
 
+bool recording_may_have_stack(const struct recording *recording, uint32_t stack)
+{
+    return stack < recording->stacks.nodes.count;
+}
+
 static bool has_node(const struct stack_tree *tree, uint32_t id)
 {
     return id < tree->nodes.count && tree->nodes.items[id].tip;
@@ -62,7 +67,12 @@ static const struct stack_tip *tip_of(struct recording *recording, uint32_t id)
 struct stack_walk recording_walk(struct recording *recording, uint32_t stack)
 {
     const struct stack_tip *tip = stack ? tip_of(recording, stack) : NULL;
-    return tip ? (struct stack_walk){ recording, stack, tip->frames, tip->frames + tip->count, NULL }
+    return tip ? (struct stack_walk){ recording,
+                                      stack,
+                                      recording->stacks.nodes.items[stack].shared,
+                                      tip->frames,
+                                      tip->frames + tip->count,
+                                      NULL }
                : (struct stack_walk){ .recording = recording };
 }
 
@@ -76,6 +86,7 @@ static void go_on_in_base(struct stack_walk *walk)
     walk->stack = 0;
     if (tip && outside < node.shared && node.shared - outside <= tip->count) {
         walk->stack = node.base;
+        walk->outside = outside;
         walk->end = tip->frames + tip->count;
         walk->next = walk->end - (node.shared - outside);
     } else if (node.shared) {

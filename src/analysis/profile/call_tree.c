@@ -28,19 +28,35 @@ static uint32_t label_of(struct call_tree *tree, struct own_code *code, const st
     return (uint32_t)*known - 1;
 }
 
+static uint64_t child_key(uint32_t parent, uint32_t label)
+{
+    return (uint64_t)parent << 32 | label;
+}
+
+/* Most of millions of nodes have a child or two, and looking at those is quicker than a miss in a large map.
+ */
 static uint32_t child_of(struct call_tree *tree, uint32_t parent, uint32_t label)
 {
+    enum { NEWEST_CHILDREN = 8 };
     if (!tree->nodes.count)
         VECTOR_PUSH(&tree->nodes, (struct call_node){ 0 });
     ASSERT(parent < tree->nodes.count && label < tree->labels.count);
-    uint64_t *child = map_slot(&tree->children, (uint64_t)parent << 32 | label);
-    if (!*child) {
-        *child = tree->nodes.count;
-        struct call_node node = { parent, label, .next_sibling = tree->nodes.items[parent].first_child };
-        VECTOR_PUSH(&tree->nodes, node);
-        tree->nodes.items[parent].first_child = (uint32_t)*child;
+    const struct call_node *nodes = tree->nodes.items;
+    uint32_t child = nodes[parent].first_child;
+    for (int seen = 1; child; child = nodes[child].next_sibling, seen++) {
+        if (nodes[child].label == label)
+            return child;
+        if (seen == NEWEST_CHILDREN)
+            break;
     }
-    return (uint32_t)*child;
+    uint32_t older = child ? (uint32_t)map_get(&tree->children, child_key(parent, label)) : 0;
+    if (older)
+        return older;
+    if (child)
+        *map_slot(&tree->children, child_key(parent, nodes[child].label)) = child;
+    struct call_node node = { parent, label, .next_sibling = nodes[parent].first_child };
+    VECTOR_PUSH(&tree->nodes, node);
+    return tree->nodes.items[parent].first_child = (uint32_t)tree->nodes.count - 1;
 }
 
 static uint32_t descend(struct call_tree *tree, struct own_code *code, uint32_t node,
@@ -64,27 +80,27 @@ uint32_t call_tree_add_frame(struct call_tree *tree, struct own_code *code, cons
 uint32_t call_tree_add(struct call_tree *tree, struct own_code *code, uint32_t stack)
 {
     static const struct stack_frame missing = { .location.function = "[unknown]" };
-    struct stack_walk walk = recording_walk(code->recording, stack);
-    tree->frames.count = 0;
-    for (uint32_t frame; (frame = stack_walk_next_id(&walk));)
-        VECTOR_PUSH(&tree->frames, frame);
-    size_t count = tree->frames.count;
-    if (!count)
-        return call_tree_add_frame(tree, code, &missing);
-    size_t depth =
-        count - (count > 1 && recording_frame(code->recording, *tree->frames.items)->frame.is_allocator);
-
-    size_t same = 0;
-    while (tree->last_recording == code->recording && same < depth && same < tree->last_path.count &&
-           tree->last_path.items[same].frame == tree->frames.items[count - 1 - same])
-        same++;
+    if (tree->last_recording != code->recording)
+        tree->last_path.count = 0;
     tree->last_recording = code->recording;
+    struct stack_walk walk = recording_walk(code->recording, stack);
+    size_t same = 0;
+    tree->fresh.count = 0;
+    for (uint32_t frame; !same && (frame = stack_walk_next_id(&walk));) {
+        size_t level = stack_walk_left(&walk);
+        if (level < tree->last_path.count && tree->last_path.items[level].stack == walk.stack)
+            same = level + 1;
+        else if (tree->fresh.count || !level || !recording_frame(code->recording, frame)->frame.is_allocator)
+            VECTOR_PUSH(&tree->fresh, (struct call_step){ .stack = walk.stack, .frame = frame });
+    }
+    if (!same && !tree->fresh.count)
+        return call_tree_add_frame(tree, code, &missing);
     tree->last_path.count = same;
     uint32_t node = same ? tree->last_path.items[same - 1].node : 0;
-    for (size_t level = same; level < depth; level++) {
-        uint32_t frame = tree->frames.items[count - 1 - level];
-        node = descend(tree, code, node, recording_frame(code->recording, frame));
-        VECTOR_PUSH(&tree->last_path, (struct call_step){ frame, node });
+    while (tree->fresh.count) {
+        struct call_step step = tree->fresh.items[--tree->fresh.count];
+        step.node = node = descend(tree, code, node, recording_frame(code->recording, step.frame));
+        VECTOR_PUSH(&tree->last_path, step);
     }
     return node;
 }
@@ -94,7 +110,7 @@ void drop_call_tree(struct call_tree *tree)
     free(tree->labels.items);
     free(tree->nodes.items);
     free(tree->last_path.items);
-    free(tree->frames.items);
+    free(tree->fresh.items);
     map_clear(&tree->label_numbers);
     map_clear(&tree->frame_labels);
     map_clear(&tree->children);

@@ -29,6 +29,7 @@ struct call_node {
 };
 
 struct call_step {
+    uint32_t stack; /* Where the walk was. */
     uint32_t frame, node;
 };
 
@@ -38,21 +39,17 @@ struct call_tree {
     const struct map *common_builds; /* For LABEL_BY_NAME; see lasting_name(). */
     VECTOR(struct call_label) labels;
     VECTOR(struct call_node) nodes;
-    struct map label_numbers, frame_labels, children;
+    struct map label_numbers, frame_labels;
+    struct map children; /* By parent and label; only of nodes that have many. */
     struct arena names;
     /* The last stack, outermost first: the next one mostly starts alike. */
     const struct recording *last_recording;
     VECTOR(struct call_step) last_path;
-    VECTOR(uint32_t) frames;
+    VECTOR(struct call_step) fresh; /* Innermost first. */
 };
 
-/* The node at which a stack ends. It is quickest when stacks come in the order of their ids. */
+/* The node at which a stack ends. It is quickest when stacks come nearly in the order of their ids. */
 uint32_t call_tree_add(struct call_tree *tree, struct own_code *code, uint32_t stack);
 /* A child of the root, for memory that has no stack. */
 uint32_t call_tree_add_frame(struct call_tree *tree, struct own_code *code, const struct stack_frame *frame);
 void drop_call_tree(struct call_tree *tree);
-
-static inline const struct call_label *call_tree_label(const struct call_tree *tree, uint32_t node)
-{
-    return &tree->labels.items[tree->nodes.items[node].label];
-}

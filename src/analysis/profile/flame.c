@@ -1,7 +1,6 @@
 #include "analysis/profile/flame.h"
 
 #include "base/scoped.h"
-#include "base/sort.h"
 
 /* A box that may yet be shown. From the callers it is the node `first`; from the allocations, a run of
  * members. */
@@ -10,12 +9,18 @@ struct candidate {
     uint32_t first, count;
 };
 
+struct member {
+    uint32_t node;
+    uint32_t group; /* While they are sorted. */
+    struct weight weight;
+};
+
 struct builder {
     const struct call_tree *tree;
     VECTOR(struct candidate) queue; /* A binary heap, heaviest first. */
     struct weight *totals;          /* Of each node. */
     /* The leaves, each moving towards the root as its boxes are shown. */
-    struct flame_leaf *members, *spare;
+    struct member *members, *spare;
     uint32_t *group_of_label; /* From 1. */
     VECTOR(struct candidate) groups;
 };
@@ -69,31 +74,33 @@ static void offer_callees(struct builder *builder, const struct candidate *shown
 /* A counting sort of the members by their next label. */
 static void offer_callers(struct builder *builder, const struct candidate *shown, uint32_t box)
 {
+    enum { AHEAD = 16 };
     const struct call_node *nodes = builder->tree->nodes.items;
-    struct flame_leaf *members = builder->members + shown->first;
+    struct member *members = builder->members + shown->first;
     size_t going_on = 0;
     builder->groups.count = 0;
     for (size_t i = 0; i < shown->count; i++) {
         if (!members[i].node)
             continue;
+        __builtin_prefetch(&nodes[members[i + AHEAD < shown->count ? i + AHEAD : i].node]);
         uint32_t label = nodes[members[i].node].label;
         if (!builder->group_of_label[label]) {
             VECTOR_PUSH(&builder->groups, (struct candidate){ .box = { .parent = box, .label = label } });
             builder->group_of_label[label] = (uint32_t)builder->groups.count;
         }
-        struct candidate *group = VECTOR_REACH(&builder->groups, builder->group_of_label[label] - 1);
-        add_weight(&group->box.weight, members[i].weight);
-        group->count++;
-        builder->spare[going_on++] = members[i];
+        uint32_t group = builder->group_of_label[label] - 1;
+        add_weight(&builder->groups.items[group].box.weight, members[i].weight);
+        builder->groups.items[group].count++;
+        builder->spare[going_on++] =
+            (struct member){ nodes[members[i].node].parent, group, members[i].weight };
     }
     uint32_t end = shown->first;
     VECTOR_EACH (group, &builder->groups)
         group->first = end += group->count;
-    for (size_t i = 0; i < going_on; i++) {
-        const struct call_node *node = &nodes[builder->spare[i].node];
-        struct candidate *group = VECTOR_REACH(&builder->groups, builder->group_of_label[node->label] - 1);
-        builder->members[--group->first] = (struct flame_leaf){ node->parent, builder->spare[i].weight };
-    }
+    /* Backwards, so that they keep their order, in which their nodes lie near each other. */
+    while (going_on--)
+        builder->members[--builder->groups.items[builder->spare[going_on].group].first] =
+            builder->spare[going_on];
     VECTOR_EACH (group, &builder->groups) {
         builder->group_of_label[group->box.label] = 0;
         enqueue(builder, *group);
@@ -128,7 +135,9 @@ struct flame flame_find(const struct call_tree *tree, const struct flame_leaves 
     } else {
         builder.members = xcalloc(2 * leaves->count, sizeof *builder.members);
         builder.spare = builder.members + leaves->count;
-        memcpy(builder.members, leaves->items, leaves->count * sizeof *builder.members);
+        for (size_t i = 0; i < leaves->count; i++)
+            builder.members[i] =
+                (struct member){ .node = leaves->items[i].node, .weight = leaves->items[i].weight };
         builder.group_of_label = xcalloc(tree->labels.count, sizeof *builder.group_of_label);
     }
     for (;;) {
@@ -151,17 +160,11 @@ struct flame flame_find(const struct call_tree *tree, const struct flame_leaves 
     return flame;
 }
 
-static int compare_stacks(const void *first, const void *second)
-{
-    return compare_numbers(((const struct top_row *)first)->stack, ((const struct top_row *)second)->stack);
-}
-
 struct stack_figures stack_figures_find(struct call_tree *tree, struct own_code *code,
                                         const struct leak_list *leaks, const struct vendor_options *vendor)
 {
     struct top_query query = { .keys = { KEY_STACK }, .key_count = 1, .vendor = vendor, .is_unsorted = true };
     struct stack_figures figures = { .rows = top_find(code, &query, leaks) };
-    VECTOR_SORT(&figures.rows, compare_stacks);
     figures.nodes = xcalloc(figures.rows.count + 1, sizeof *figures.nodes);
     for (size_t i = 0; i < figures.rows.count; i++) {
         const struct top_row *row = &figures.rows.items[i];

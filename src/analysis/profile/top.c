@@ -16,6 +16,7 @@ struct grouping {
     const struct top_query *query;
     struct top_rows rows;
     struct map numbers;               /* Key to row number, from 1. */
+    VECTOR(uint64_t) stack_numbers;   /* The same where the stack is the only key: a million come in order. */
     struct map frame_keys[KEY_COUNT]; /* Spares hashing the same names again. */
 };
 
@@ -93,7 +94,10 @@ static uint64_t *metrics_of(struct grouping *grouping, struct top_row row)
         row.outer_key = row.key;
         row.key = hash_step(row.outer_key, key_value(grouping, grouping->query->keys[i], &row));
     }
-    uint64_t *number = map_slot(&grouping->numbers, row.key);
+    bool is_by_stack = grouping->query->key_count == 1 && grouping->query->keys[0] == KEY_STACK &&
+                       recording_may_have_stack(grouping->code->recording, row.stack);
+    uint64_t *number = is_by_stack ? VECTOR_REACH(&grouping->stack_numbers, row.stack)
+                                   : map_slot(&grouping->numbers, row.key);
     if (!*number) {
         VECTOR_PUSH(&grouping->rows, row);
         *number = grouping->rows.count;
@@ -182,6 +186,7 @@ struct top_rows top_find(struct own_code *code, const struct top_query *query, c
             metrics_of(&grouping, (struct top_row){ ROW_LIKE(*leak) })[METRIC_LEAKED] += leak->bytes;
     }
     map_clear(&grouping.numbers);
+    free(grouping.stack_numbers.items);
     for (size_t key = 0; key < KEY_COUNT; key++)
         map_clear(&grouping.frame_keys[key]);
     if (query->is_unsorted)

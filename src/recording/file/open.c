@@ -71,9 +71,9 @@ static struct error *replace_by_copy(int *descriptor)
     return number ? error_errno(number, "cannot make a temporary copy") : NULL;
 }
 
-static void check_pages(struct recording *recording)
+static void check_pages_of(struct recording *recording, const char *table)
 {
-    sqlite3_stmt *check = database_borrow(recording->database, "PRAGMA quick_check(1)");
+    sqlite3_stmt *check = database_borrow(recording->database, "PRAGMA quick_check(raw_%s)", table);
     if (database_step(recording->database, check)) {
         const char *verdict = (const char *)sqlite3_column_text(check, 0);
         if (!verdict || strcmp(verdict, "ok") != 0)
@@ -81,6 +81,16 @@ static void check_pages(struct recording *recording)
     }
     database_give_back(recording->database, check);
     load_check(recording);
+}
+
+/* Damage can hide rows, such as those of leaks. A missing stack is noticed when it is needed, so the largest
+ * tables are spared this. */
+static void check_pages(struct recording *recording)
+{
+    check_pages_of(recording, "batches");
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (tables[table]->key)
+            check_pages_of(recording, tables[table]->name);
 }
 
 /* One more than the highest id, but no more than the file could hold. */
@@ -121,11 +131,11 @@ struct error *recording_open_descriptor(int given, struct recording **out)
     /* A view or trigger in place of a table could run for ever. */
     sqlite3_db_config(recording->database->connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(recording->database->connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-    check_pages(recording);
-    if (version < FORMAT_VERSION && !recording->failure)
+    if (version < FORMAT_VERSION)
         schema_migrate(recording->database, version);
     /* One transaction for all reads spares each a look at whether the file has changed. */
     database_execute(recording->database, "BEGIN");
+    check_pages(recording);
     make_room_for_stacks(recording);
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         recording->shelves[table].saved_end = UINT64_MAX;
