@@ -25,11 +25,13 @@ enum {
     SMALL_DECOY_BYTES = 256 << 10,
     FREE_CALLS = 1 << 16,
     NANOSECONDS_PER_CALL = 50 * 1000,
+    NANOSECONDS_PER_WAIT = 10 * 1000 * 1000,
 };
 
 static bool exchanges, holds;
 static uint64_t started;
-static _Atomic uint64_t calls;
+static _Atomic uint64_t calls, waits;
+static THREAD_LOCAL bool is_in_new_code;
 static _Atomic uintptr_t places[PLACES];
 static _Atomic size_t turn;
 
@@ -40,7 +42,8 @@ bool dangling_cares_for(const struct ledger_row *site_row)
     if (!exchanges || site_row->allocations >= FIRST_BLOCKS)
         return false;
     /* Code that has never been on a stack is the rarest path of all, and there is only so much of it. */
-    if (site_row->allocations == 0 && frames_known() != frames_at_last_site) {
+    is_in_new_code = site_row->allocations == 0 && frames_known() != frames_at_last_site;
+    if (is_in_new_code) {
         frames_at_last_site = frames_known();
         return true;
     }
@@ -112,9 +115,21 @@ static void replace(_Atomic uintptr_t *place, uintptr_t address)
         allocator.free((void *)oldest);
 }
 
+/* In a flood of new stacks, blocks would only push each other out of their places, and those of rare paths
+ * too. Meanwhile they would keep the allocator from joining free memory, which costs such a program a tenth.
+ */
+static bool deserves_place(void)
+{
+    uint64_t allowed = PLACES + (ledger_clock(CLOCK_MONOTONIC_COARSE) - started) / NANOSECONDS_PER_WAIT;
+    uint64_t spent = atomic_load_explicit(&waits, memory_order_relaxed);
+    if (spent < allowed)
+        atomic_store_explicit(&waits, spent + 1, memory_order_relaxed);
+    return spent < allowed || is_in_new_code;
+}
+
 void dangling_mark(uintptr_t address, size_t size)
 {
-    uint64_t *slot = holds && size <= LARGEST_HELD ? block_map_slot(address) : NULL;
+    uint64_t *slot = holds && size <= LARGEST_HELD && deserves_place() ? block_map_slot(address) : NULL;
     if (slot && slot_state(*slot) == SLOT_LIVE)
         *slot = slot_with_state(*slot, SLOT_EARLY);
 }
