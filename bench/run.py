@@ -28,6 +28,7 @@ from short_runs import measure_ctest, measure_startup
 from subjects import TOOLS, WORKLOADS, Bench
 from tables import Target, print_targets, progress
 from tenfold import measure_large_parents, measure_mappings
+from watching import measure_watch
 
 SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "overhead": measure_overhead,
@@ -44,6 +45,7 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "gpu": measure_gpu,
     "limits": measure_limits,
     "heat": measure_heat,
+    "watch": measure_watch,
     "merge": measure_merge,
     "reports": measure_reports,
     "extremes": measure_extremes,

@@ -75,6 +75,11 @@ const struct command commands[COMMAND_COUNT] = {
                       "blocks out of the figures). The program must have been started by memloupe, and goes "
                       "on.",
                       command_ctl },
+    [COMMAND_WATCH] = { "watch", "PID", 1, 1, "Show a running program's heap and largest lines, live",
+                        "Keys: h, g, a and b sort by what is held, growth, what was gained and blocks; Enter "
+                        "opens a line's stacks; s takes a snapshot; q quits. The program must have been "
+                        "started by memloupe. Only a snapshot stops its threads.",
+                        command_watch },
     [COMMAND_MERGE] = { "merge", "FILE... -o FILE", 1, SIZE_MAX, "Join the recordings of a job's ranks",
                         "Recordings from outside a job become ranks in the order given.", command_merge },
     [COMMAND_SYMBOLIZE] = { "symbolize", "[FILE]", 0, 1, "Name a recording's frames again, from better files",

@@ -11,6 +11,7 @@ enum message_type {
     MESSAGE_DOORBELL, /* The sender has a question in its ledger. */
     MESSAGE_SCAN,     /* From `memloupe ctl`, which waits for a scan_reply. */
     MESSAGE_ORDER,    /* The same, but the reply has no recording. */
+    MESSAGE_WATCH,    /* From `memloupe watch`; the reply has a frame in place of a recording. */
 };
 
 /* Where and when a library was loaded. Module records that name this bias later on are about it. */
@@ -30,6 +31,7 @@ struct message {
     union {
         char phase[LEDGER_PHASE_SIZE];
         struct library_load library;
+        uint64_t line; /* Whose stacks the watcher wants. */
     };
 };
 

@@ -34,6 +34,18 @@ static void pass_order_on(struct process_image *image, int channel, const struct
     conclude(channel, "");
 }
 
+static void send_frame(struct control *control, struct process_image *image, int channel, uint64_t line)
+{
+    SCOPED(close_descriptor) int file = memfd_create("memloupe-frame", MFD_CLOEXEC);
+    int failure = file < 0 ? errno : watched_write_frame(&control->watched, image, line, file);
+    if (failure) {
+        conclude(channel, strerror(failure));
+        return;
+    }
+    channel_send(channel, &(struct scan_reply){ 0 }, sizeof(struct scan_reply), &file, 1);
+    close(channel);
+}
+
 void control_add_request(struct control *control, struct tree *tree, int channel,
                          const struct message *message)
 {
@@ -47,6 +59,13 @@ void control_add_request(struct control *control, struct tree *tree, int channel
     }
     if (image->view.header->tracking_trouble) {
         conclude(channel, trouble_text(image->view.header->tracking_trouble));
+        return;
+    }
+    if (message->type == MESSAGE_WATCH) {
+        if (image->defines_malloc && !image->has_malloc_site)
+            conclude(channel, "its allocator is not one that memloupe sees");
+        else
+            send_frame(control, image, channel, message->line);
         return;
     }
     if (message->type == MESSAGE_ORDER) {
@@ -127,6 +146,7 @@ static bool advance(const struct scan_request *request, struct tree *tree)
 
 void control_advance(struct control *control, struct tree *tree)
 {
+    watched_forget_idle(&control->watched);
     for (size_t i = control->requests.count; i--;)
         if (advance(&control->requests.items[i], tree))
             control->requests.items[i] = control->requests.items[--control->requests.count];
@@ -137,33 +157,57 @@ void control_close(struct control *control)
     VECTOR_EACH (request, &control->requests)
         conclude(request->channel, "the run ended first");
     free(control->requests.items);
+    watched_forget_all(&control->watched);
+}
+
+struct error *control_find_supervisor(int pid, uint64_t *address)
+{
+    int failure = proc_find_supervisor(pid, address);
+    if (failure == ENOENT)
+        return error_new(
+            "process %d is not being recorded; start it with memloupe run, and give the program's pid", pid);
+    return failure ? error_errno(failure, "cannot reach process %d", pid) : NULL;
+}
+
+static struct error *no_answer(int pid)
+{
+    return error_new("the memloupe that records process %d did not answer; it may be another user's", pid);
+}
+
+struct error *control_send(uint64_t address, const struct message *message, int *channel)
+{
+    *channel = channel_connect(address);
+    if (*channel < 0)
+        return error_errno(errno, "cannot reach the memloupe that was recording process %d", message->pid);
+    channel_pass_identity(*channel);
+    if (channel_send(*channel, message, sizeof *message, NULL, 0))
+        return NULL;
+    close(*channel);
+    *channel = -1;
+    return no_answer(message->pid);
+}
+
+struct error *control_receive(int channel, const char *verb, int pid, struct scan_reply *reply,
+                              int *descriptor)
+{
+    int descriptors[CHANNEL_DESCRIPTOR_LIMIT];
+    if (!channel_receive(channel, reply, sizeof *reply, descriptors, NULL))
+        return no_answer(pid);
+    *descriptor = descriptors[0];
+    if (!*reply->failure)
+        return NULL;
+    return error_new("cannot %s process %d: %.*s", verb, pid, (int)sizeof reply->failure, reply->failure);
 }
 
 static struct error *ask_supervisor(const struct message *message, struct scan_reply *reply, int *descriptor)
 {
-    int pid = message->pid;
     uint64_t address = 0;
-    int failure = proc_find_supervisor(pid, &address);
-    if (failure == ENOENT)
-        return error_new(
-            "process %d is not being recorded; start it with memloupe run, and give the program's pid", pid);
-    if (failure)
-        return error_errno(failure, "cannot reach process %d", pid);
-    SCOPED(close_descriptor) int channel = channel_connect(address);
-    if (channel < 0)
-        return error_errno(errno, "cannot reach the memloupe that was recording process %d", pid);
-
-    channel_pass_identity(channel);
-    int descriptors[CHANNEL_DESCRIPTOR_LIMIT];
-    if (!channel_send(channel, message, sizeof *message, NULL, 0) ||
-        !channel_receive(channel, reply, sizeof *reply, descriptors, NULL))
-        return error_new("the memloupe that records process %d did not answer; it may be another user's",
-                         pid);
-    *descriptor = descriptors[0];
-    if (!*reply->failure)
-        return NULL;
-    return error_new("cannot %s process %d: %.*s", message->type == MESSAGE_SCAN ? "scan" : "control", pid,
-                     (int)sizeof reply->failure, reply->failure);
+    SCOPED(close_descriptor) int channel = -1;
+    struct error *error = control_find_supervisor(message->pid, &address);
+    if (!error)
+        error = control_send(address, message, &channel);
+    const char *verb = message->type == MESSAGE_SCAN ? "scan" : "control";
+    return error ? error : control_receive(channel, verb, message->pid, reply, descriptor);
 }
 
 struct error *supervisor_request_scan(int pid, int *recording_descriptor, uint32_t *scan)

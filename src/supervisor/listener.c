@@ -187,7 +187,7 @@ static void serve(void *context, struct delivery *delivery)
         delivery->descriptors[1] = -1;
     } else if (type == MESSAGE_LIBRARY) {
         library_files_take(service->tree->run.libraries, delivery);
-    } else if ((type == MESSAGE_SCAN || type == MESSAGE_ORDER) &&
+    } else if ((type == MESSAGE_SCAN || type == MESSAGE_ORDER || type == MESSAGE_WATCH) &&
                (delivery->peer.uid == geteuid() || delivery->peer.uid == 0)) {
         control_add_request(service->control, service->tree, delivery->channel, &delivery->message);
         delivery->channel = -1;

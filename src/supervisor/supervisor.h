@@ -11,6 +11,7 @@
 
 struct error;
 struct heat_setup;
+struct live_wording;
 struct output_file;
 struct recording;
 
@@ -75,6 +76,7 @@ struct supervisor_config {
     const char *outputs[2];
     struct output_file
         *checkpoints; /* Where to save the recording now and then as the run goes on; or NULL. */
+    const struct live_wording *wording; /* For `memloupe watch`. */
     struct supervisor_callbacks callbacks;
 };
 

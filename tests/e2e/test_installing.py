@@ -92,7 +92,7 @@ def test_installing_and_the_packages(work):
 
     (deb,), (tarball,) = (list((work.path / "packages").glob(pattern)) for pattern in ("*.deb", "*.tar.gz"))
     depends = work.run("dpkg-deb", "--field", deb, "Depends", check=True).stdout
-    assert all(name in depends for name in ("libcapstone", "libsqlite3", "libdw"))
+    assert all(name in depends for name in ("libcapstone", "libsqlite3", "libdw", "libncursesw"))
     work.run("dpkg-deb", "--extract", deb, "deb", check=True)
     (work.path / "moved").mkdir()
     work.run("tar", "-xf", tarball, "-C", "moved", "--strip-components=1", check=True)

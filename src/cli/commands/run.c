@@ -6,6 +6,7 @@
 #include "cli/fast_memory.h"
 #include "cli/job.h"
 #include "cli/limits/result_file.h"
+#include "cli/live_wording.h"
 #include "cli/progress.h"
 #include "cli/recording_files.h"
 #include "cli/reports/output.h"
@@ -264,6 +265,7 @@ static int run_program(const struct options *options)
         .vendors = vendors,
         .outputs = { options->report.page, options->rules.write_baseline },
         .checkpoints = run.output,
+        .wording = &live_wording,
         .callbacks = { .context = &run,
                        .waiting = progress_waiting,
                        .checked = report_requested_check,

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/scoped.h"
 #include "cli/console.h"
+#include "cli/live_wording.h"
 #include "cli/recording_files.h"
 #include "cli/rule_files.h"
 #include "cli/valgrind/destination.h"
@@ -335,6 +336,7 @@ static int supervise(struct session *session)
         .outputs = { flags->rules.write_baseline },
         .name_only_findings = !flags->output,
         .checkpoints = session->output,
+        .wording = &live_wording,
         .callbacks = { .context = session,
                        .started = on_started,
                        .checked = on_checked,

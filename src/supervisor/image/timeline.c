@@ -106,13 +106,17 @@ static void fill_sample(struct sample *sample, const struct process_image *image
 }
 
 /* A thread that frees another's blocks counts that in a row of its own, which is below zero. */
-static struct site_levels read_levels(const struct process_image *image)
+struct site_levels site_levels_read(const struct process_image *image)
 {
     struct site_levels levels = { 0 };
     SCOPED(map_clear) struct map numbers = { 0 };
     for (uint32_t site = 0; site < image->sites.count; site++) {
         const struct ledger_row *row = ledger_view_row(&image->view, image->sites.items[site].context);
         uint64_t live = (uint64_t)ledger_row_live(row);
+        if (!image->sites.items[site].in_pool) {
+            levels.allocations += row->allocations;
+            levels.allocated += row->allocated;
+        }
         if (!live)
             continue;
         VECTOR_PUSH(&levels,
@@ -182,7 +186,7 @@ static void add_sample(struct timeline *timeline, struct sample sample)
 static void read_rows(struct timeline *timeline, struct process_image *image, struct sample *sample)
 {
     uint64_t begun = ledger_clock(CLOCK_THREAD_CPUTIME_ID);
-    SCOPED(drop_vector) struct site_levels levels = read_levels(image);
+    SCOPED(drop_vector) struct site_levels levels = site_levels_read(image);
     fill_sample(sample, image, &levels);
     timeline->periods = image->periods.count;
     timeline->uncounted = timeline->periods ? sample->heap - (uint64_t)image->view.header->rough_heap : 0;

@@ -15,7 +15,11 @@ void timeline_sample(struct timeline *timeline, struct process_image *image, uin
 struct site_levels {
     struct site_level *items;
     size_t count, capacity;
+    uint64_t allocations, allocated; /* By all sites of the heap, so far. Only site_levels_read sets them. */
 };
+
+/* As they are now. The caller frees the items. */
+struct site_levels site_levels_read(const struct process_image *image);
 
 /* Adds the records, with a sample for the peak and one for the end. `peak` is empty if the peak is not a
  * moment of the whole heap before the end. */
