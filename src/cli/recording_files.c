@@ -12,6 +12,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 struct error *recording_path(const char *given, char **path)
@@ -98,6 +99,31 @@ void drop_draft_note(char **clause)
 {
     memory_set_last_words(NULL);
     free(TAKE(*clause));
+}
+
+/* The exec succeeded, but the loader gave up or crashed before it ran any code of ours or the program's. */
+static bool loader_failed(struct recording *recording)
+{
+    const struct process_record *root = recording_process(recording, 1);
+    bool has_failed = root->ending == ENDING_SIGNAL ? root->status == SIGSEGV || root->status == SIGBUS
+                      : root->ending == ENDING_EXIT ? root->status != 0
+                                                    : root->ending == ENDING_UNKNOWN; /* In Valgrind mode. */
+    if (root->tracked || recording_process(recording, 2)->id || !has_failed)
+        return false;
+    struct notice_record notice;
+    SCOPED(drop_cursor) struct record_cursor *notices = RECORDING_READ(recording, &notice, root->id);
+    return cursor_next(notices) && notice.kind == NOTICE_NOT_FOLLOWED;
+}
+
+bool recording_spares_older(struct recording *recording, const struct output_file *file, const char *path)
+{
+    if (!output_file_is_replaced(file) || access(output_file_path(file), F_OK) != 0 ||
+        !loader_failed(recording))
+        return false;
+    SCOPED(drop_printer) struct printer printer = console_printer(stderr);
+    print_line(&printer, STYLE_PLAIN,
+               "memloupe: the program did not start, so the older %s is left as it was", path);
+    return true;
 }
 
 struct error *recording_save(struct recording *recording, struct output_file *file, const char *path)

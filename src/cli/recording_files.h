@@ -14,6 +14,8 @@ struct error *recording_prepare_output(const char *path, struct output_file **ou
 /* A partial recording is on disk. Sets `clause` to say so, for the message of any later failure. */
 void recording_note_draft(char **clause, const char *path, uint64_t time);
 void drop_draft_note(char **clause);
+/* Whether the file is not to be saved, since the program never began and an older one is there. Says so. */
+bool recording_spares_older(struct recording *recording, const struct output_file *file, const char *path);
 struct error *recording_save(struct recording *recording, struct output_file *file, const char *path);
 
 /* What a command does with a view of a recording. */

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from harness import MEMLOUPE, MEMLOUPE_VALGRIND, RECORDING, ROOT, bytes_of, functions_of
+from scenarios import query
 
 SAVING = {"run": [MEMLOUPE, "run", "-q", "-o", RECORDING],
           "valgrind": [MEMLOUPE_VALGRIND, "-q", "-o", RECORDING]}
@@ -72,6 +73,17 @@ def test_a_run_that_fails_to_start_keeps_the_older_file(work):
     work.write("script", "#!/no/such/interpreter\n").chmod(0o755)
     assert work.record("./script").returncode == 127
     assert (work.path / RECORDING).read_text() == "older"
+
+
+def test_a_program_that_the_loader_refuses_keeps_the_older_file_too(work):
+    work.compile_text("int answer(void) { return 127; }", "-shared", "-fPIC", output="libanswer.so")
+    program = work.compile_text("int answer(void);\nint main(void) { return answer(); }", "-L.", "-lanswer")
+    work.write(RECORDING, "older")
+    for result in work.record(program), work.valgrind_mode("-o", RECORDING, program):
+        assert result.returncode == 127 and "libanswer.so" in result.stderr and "left as it was" in result.stderr
+        assert (work.path / RECORDING).read_text() == "older"
+    assert work.record(program, env={"LD_LIBRARY_PATH": "."}).returncode == 127
+    assert query(work, "SELECT tracked FROM processes") == [{"tracked": 1}]
 
 
 @pytest.mark.parametrize("version", [1, 2])

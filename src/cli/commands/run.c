@@ -148,6 +148,10 @@ static char *save_elsewhere(struct run_command *run)
 static struct error *save(struct run_command *run)
 {
     job_note_rank(run->recording);
+    if (run->output && recording_spares_older(run->recording, run->output, run->path)) {
+        free(TAKE(run->path));
+        return NULL;
+    }
     struct error *error = run->output ? recording_save(run->recording, run->output, run->path) : NULL;
     if (!error) {
         drop_draft_note(&run->draft);

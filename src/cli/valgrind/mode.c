@@ -203,6 +203,8 @@ static void save(struct session *session)
     if (!session->output || session->saved)
         return;
     session->saved = true;
+    if (recording_spares_older(session->recording, session->output, session->flags.output))
+        return;
     struct error *error = recording_save(session->recording, session->output, session->flags.output);
     if (error && session->draft)
         complain(session, error_new("%s; %s", error_message(error), session->draft));

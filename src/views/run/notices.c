@@ -42,6 +42,10 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
             "tracked. Link the allocator as a shared library, or use the system's.",
             named);
     case NOTICE_NOT_FOLLOWED:
+        if (notice->process == 1 && !recording_process(recording, 1)->tracked)
+            return xasprintf("%s ended before its heap could be tracked, as when the loader cannot find a "
+                             "library that it needs.",
+                             named);
         return xasprintf(
             "A child process (%s) never reported, so its heap was not tracked. It may have ended at once, "
             "or run in a sandbox; try recording it by itself.",
