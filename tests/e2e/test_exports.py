@@ -78,8 +78,14 @@ def test_a_pruned_massif_tree_still_adds_up(work):
     work.record(work.compile_text(f"#include <stdlib.h>\nvoid *p;\nint main(void) {{\n{source}}}", "-O0"))
     text = export(work, "massif").read_text()
     assert "left out" in text and "(peak)" in read_with(work, "ms_print", "massif")
-    for snapshot in text.split("snapshot=")[2:]:
-        assert sum(map(int, re.findall(r"(?m)^ n\d+: (\d+)", snapshot))) == sum(range(1501))
+    # A sample may fall while the program still allocates, and has no tree if only the totals were read.
+    totals = []
+    for snapshot in text.split("snapshot=")[1:]:
+        branches = [int(size) for size in re.findall(r"(?m)^ n\d+: (\d+)", snapshot)]
+        heap, tree = re.search(r"(?s)mem_heap_B=(\d+).*heap_tree=(\w+)", snapshot).groups()
+        assert sum(branches) == (0 if tree == "empty" else int(heap))
+        totals.append((tree, sum(branches)))
+    assert ("peak", sum(range(1501))) in totals and totals[-1][1] == sum(range(1501))
 
 
 def test_callgrind(work):

@@ -29,7 +29,7 @@ class Terminal:
         self.tmux("send-keys", *keys)
 
     def shows(self, pattern):
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 30
         while not (found := re.search(pattern, screen := self.tmux("capture-pane", "-p"))):
             assert time.monotonic() < deadline, f"no {pattern} in:\n{screen}"
             time.sleep(0.05)
