@@ -148,3 +148,15 @@ def test_counters_pass_for_no_disguised_pointers_into_a_low_heap(work):
         }""", "-no-pie")
     work.record(program, check=True)
     assert verdicts(work) == definite(240000)
+
+
+def test_a_block_is_credited_to_the_root_that_points_to_it_and_not_to_a_way_round(work):
+    work.record(work.compile_text("""
+        #include <stdlib.h>
+        struct { void **before; char gap[9000]; void *table; char other_gap[9000]; void **after; } all;
+        int main(void) {
+            all.table = malloc(7001);
+            *(all.before = malloc(8)) = all.table;
+            *(all.after = malloc(8)) = all.table;
+        }""", "-O0"), check=True)
+    assert [row["root"] for row in work.rows("leaks") if row["bytes"] == 7001] == ["all+9008"]

@@ -62,7 +62,7 @@ void mark_follow_roots(void)
 {
     list_sort(&marker.holes, sizeof(struct range));
     list_sort(&marker.unsure, sizeof(struct range));
-    marker_drain();
+    marker_drain_roots_first();
 }
 
 static bool is_unjudged(const struct block *block)

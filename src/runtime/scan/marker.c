@@ -249,12 +249,43 @@ static void read_frontier(void *unused)
     marker.current.range = (struct range){ 0 };
 }
 
-void marker_drain(void)
+/* The fault is in the range itself, or in a block that one of its words points into. */
+static void read_guarded(void (*read)(void *))
 {
     struct range *range = &marker.current.range;
-    /* The fault is in the range itself, or in a block that one of its words points into. */
-    for (uintptr_t fault; marker.frontier.count || range->end;)
-        if (!guard_call(read_frontier, NULL, &fault))
-            range->start =
-                range_has(*range, fault) ? align_up(fault + 1, page_size) : range->start + sizeof fault;
+    for (uintptr_t fault; !guard_call(read, NULL, &fault);)
+        range->start =
+            range_has(*range, fault) ? align_up(fault + 1, page_size) : range->start + sizeof fault;
+}
+
+void marker_drain(void)
+{
+    if (marker.frontier.count)
+        read_guarded(read_frontier);
+}
+
+static void read_only_current(void *unused)
+{
+    (void)unused;
+    read_current();
+    marker.current.range = (struct range){ 0 };
+}
+
+void marker_drain_roots_first(void)
+{
+    enum { MOST_WAITING = 16384 };
+    struct list roots = marker.frontier;
+    marker.frontier = (struct list){ 0 };
+    for (struct work *root = roots.items; root && root < (struct work *)roots.items + roots.count; root++) {
+        marker.bytes_read += root->range.end - root->range.start;
+        for (; root->range.start < root->range.end; root->range.start += SLICE) {
+            marker.current = *root;
+            marker.current.range.end = lesser(root->range.end, root->range.start + SLICE);
+            read_guarded(read_only_current);
+            if (marker.frontier.count > MOST_WAITING)
+                marker_drain();
+        }
+    }
+    list_clear(&roots);
+    marker_drain();
 }

@@ -122,3 +122,6 @@ HOT_INLINE void judge(const struct block *block, enum ledger_verdict verdict, ui
 
 /* Reads until the frontier is empty. */
 void marker_drain(void);
+/* The same, but what is on it now is read before the blocks that it leads to, as far as memory allows. So a
+ * block that a root points to is credited to that root, and not to a long way round from another. */
+void marker_drain_roots_first(void);
