@@ -143,6 +143,30 @@ static void what_does_not_pile_up_is_not_growth(void **state)
                  (shape *[]){ sawtooth, one_step, constant_but_seen_late, loaded_at_start, noise, NULL });
 }
 
+static uint64_t made_on_first_use(uint64_t sample)
+{
+    return 24000 * (uint64_t)((sample > 40) + (sample > 60) + (sample > 330));
+}
+
+static size_t lines_that_grow_beside(uint64_t peak, shape *live)
+{
+    SCOPED(drop_made) struct made made = make_recording();
+    struct process_record process = *recording_process(made.recording, 1);
+    process.peak = peak;
+    RECORDING_ADD(made.recording, &process);
+    add_samples(&made, live, 10 * SECOND);
+    SCOPED(drop_growth) struct growth growth = growth_of(&made);
+    return growth.sites.count;
+}
+
+static void a_few_small_tables_are_not_growth_but_a_small_steady_gain_is(void **state)
+{
+    (void)state;
+    assert_int_equal(lines_that_grow_beside(1000 * (uint64_t)MEGABYTE, made_on_first_use), 0);
+    assert_int_equal(lines_that_grow_beside(MEGABYTE, made_on_first_use), 1);
+    assert_int_equal(lines_that_grow_beside(1000 * (uint64_t)MEGABYTE, steady), 1);
+}
+
 static void a_cache_is_known_by_what_it_replaces(void **state)
 {
     (void)state;
@@ -203,6 +227,7 @@ int main(void)
         cmocka_unit_test(lasting_growth_is_found),
         cmocka_unit_test(growth_that_stopped_is_found_and_dated),
         cmocka_unit_test(what_does_not_pile_up_is_not_growth),
+        cmocka_unit_test(a_few_small_tables_are_not_growth_but_a_small_steady_gain_is),
         cmocka_unit_test(a_cache_is_known_by_what_it_replaces),
         cmocka_unit_test(a_short_run_is_not_judged),
         cmocka_unit_test(the_chain_follows_the_holder_of_most_bytes),

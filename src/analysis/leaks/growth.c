@@ -181,12 +181,19 @@ static void find_chain(const struct links *links, uint64_t line, struct growing_
     }
 }
 
+/* A server makes a few small tables when each kind of request first comes, however late that is. */
+static bool is_made_on_first_use(const struct trend *trend, const struct process_record *process)
+{
+    enum { FEW_STEPS = 3, SMALL_SHARE = 100 };
+    return trend->steps <= FEW_STEPS && trend->gained < process->peak / SMALL_SHARE;
+}
+
 static void judge_series(struct growth *growth, const struct process_record *process,
                          const struct series *series)
 {
     struct trend trend =
         trend_find(process->started, series->times.items, series->levels.items, series->times.count);
-    if (trend.kind == TREND_NONE)
+    if (trend.kind == TREND_NONE || is_made_on_first_use(&trend, process))
         return;
     double rate = (double)trend.gained / (double)(trend.until - trend.from) * 1e9;
     struct growing_site site = { .process = process->id,

@@ -67,7 +67,8 @@ static void print_site(struct view *view, const struct growing_site *site)
         print(view->printer, STYLE_PLAIN, " in %zu bursts", trend->bursts);
     print(view->printer, STYLE_PLAIN, ", to %s; ", format_size(site->last_live).text);
     if (trend->kind == TREND_GROWING)
-        print(view->printer, STYLE_PLAIN, "growing by %s a second", format_size(site->bytes_per_second).text);
+        print(view->printer, STYLE_PLAIN, "growing by %s a second%s",
+              format_size(site->bytes_per_second).text, trend->bursts > 1 ? " on average" : "");
     else
         print(view->printer, STYLE_PLAIN, "then it stopped");
     print_line(view->printer, STYLE_FAINT, "  [%s]", process);
