@@ -67,7 +67,8 @@ def measure_watch(bench: Bench) -> list[Target]:
     rows, ratios = [], []
     for name in WATCHED:
         progress(f"watching {name}")
-        pairs = run_pairs(bench.repeats, lambda: record(bench, name, False), lambda: record(bench, name, True))
+        pairs = run_pairs(bench.repeats, lambda: record(bench, name, False),
+                          lambda: record(bench, name, True))
         ratio = Spread.of(watched[0] / alone[0] for alone, watched in pairs)
         ratios.append(ratio.median)
         rows.append([name, f"{median(alone[0] for alone, _ in pairs):.2f} s", f"{ratio:.3f}",

@@ -226,9 +226,10 @@ def test_text_and_sarif_have_one_entry_for_a_line_however_many_stacks_and_proces
     lost = 2 * (1023 * 10 + 900)
     assert len([row for row in work.rows("leaks") if row["kind"] == "definite"]) == 2 * 1024 + 1
     text = work.memloupe("leaks", RECORDING, check=True).stdout
-    assert re.match(r"21.7 KiB in 2,048 blocks definitely lost, through 1,024 stacks +\[program, pid \d+, and 1 "
-                    r"other\]\n  1,800 B in 2 blocks:\n", text)
-    assert "... and 19.9 KiB through 1,021 more stacks" in text and "77 B in 1 block definitely lost  [" in text
+    assert re.match(r"21.7 KiB in 2,048 blocks definitely lost, through 1,024 stacks +"
+                    r"\[program, pid \d+, and 1 other\]\n  1,800 B in 2 blocks:\n", text)
+    assert "... and 19.9 KiB through 1,021 more stacks" in text
+    assert "77 B in 1 block definitely lost  [" in text
     assert text.count("> descend") == 3
     assert work.memloupe("leaks", RECORDING, "--all-stacks").stdout.count("> descend") == 1024
     many, one = sarif_run(work).results

@@ -80,7 +80,8 @@ def test_a_program_that_the_loader_refuses_keeps_the_older_file_too(work):
     program = work.compile_text("int answer(void);\nint main(void) { return answer(); }", "-L.", "-lanswer")
     work.write(RECORDING, "older")
     for result in work.record(program), work.valgrind_mode("-o", RECORDING, program):
-        assert result.returncode == 127 and "libanswer.so" in result.stderr and "left as it was" in result.stderr
+        assert result.returncode == 127
+        assert "libanswer.so" in result.stderr and "left as it was" in result.stderr
         assert (work.path / RECORDING).read_text() == "older"
     assert work.record(program, env={"LD_LIBRARY_PATH": "."}).returncode == 127
     assert query(work, "SELECT tracked FROM processes") == [{"tracked": 1}]

@@ -79,7 +79,8 @@ def test_a_key_takes_a_snapshot_in_valgrind_mode_too(work, terminal):
     terminal.shows(r"64.0 MiB .*make_table \(watched.c")
     terminal.press("s")
     name = terminal.shows(r"Wrote (\S+\.mlp)")[1]
-    assert work.rows("top", "--by", "function", "--sort", "live", recording=name)[0]["function"] == "make_table"
+    rows = work.rows("top", "--by", "function", "--sort", "live", recording=name)
+    assert rows[0]["function"] == "make_table"
 
 
 def test_a_resized_terminal_and_a_stopped_process(work, terminal):

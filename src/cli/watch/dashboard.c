@@ -41,7 +41,8 @@ static void remember(struct dashboard *board)
         board->history_count == DASHBOARD_HISTORY ||
         (board->history_count > 1 && totals->rows_time - board->history->totals.rows_time > longest_history))
         forget_oldest(board);
-    board->history[board->history_count++] = (struct dashboard_reading){ *totals, bytes_by_key(&board->frame) };
+    board->history[board->history_count++] =
+        (struct dashboard_reading){ *totals, bytes_by_key(&board->frame) };
 }
 
 static int64_t rate(uint64_t before, uint64_t after, uint64_t time)
@@ -64,9 +65,9 @@ void dashboard_update(struct dashboard *board, struct live_frame *frame)
     board->allocated_bytes = (uint64_t)rate(then->totals.allocated, now->allocated, time);
     board->rows.count = 0;
     VECTOR_EACH (line, &board->frame.lines)
-        VECTOR_PUSH(&board->rows,
-                    (struct dashboard_row){ *line, rate(map_get(&then->bytes, line->key), line->bytes, time),
-                                        (int64_t)(line->bytes - map_get(&board->first_bytes, line->key)) });
+        VECTOR_PUSH(&board->rows, (struct dashboard_row){
+                                      *line, rate(map_get(&then->bytes, line->key), line->bytes, time),
+                                      (int64_t)(line->bytes - map_get(&board->first_bytes, line->key)) });
     dashboard_sort(board, board->order);
 }
 
