@@ -124,7 +124,8 @@ void high_water_start(void)
 
 void high_water_note_unmapping(size_t size)
 {
-    if (is_started && gate.generation != GATE_CLOSED && is_large_release(marks.unmapped += size))
+    if (is_started && gate.generation != GATE_CLOSED &&
+        is_large_release(atomic_fetch_add(&marks.unmapped, size) + size))
         look();
 }
 
