@@ -15,7 +15,8 @@
  * @typedef {{kind: string, phrase: string, space: string, bytes: number, blocks: number, held: number,
  *     type: ?string, preview: ?string, root: ?string, hiddenBy: ?string, process: string, stack: ?Stack,
  *     spread: ?Spread, isLost: boolean}} Leak
- * @typedef {{phrase: string, count: number, stack: ?Stack, allocatedBy: ?Stack, freedBy: ?Stack}} BadCall
+ * @typedef {{phrase: string, explanation: string, isAtOnce: boolean, count: number, stack: ?Stack,
+ *     allocatedBy: ?Stack, freedBy: ?Stack}} BadCall
  * @typedef {{gained: number, from: number, until: number, isLost: boolean, root: ?string, stack: ?Stack}} Growing
  * @typedef {Metrics & {place: number, spread?: ?Spread}} LineRow The spread is that of the peak.
  * @typedef {Metrics & {name: ?string, size: number, spread: ?Spread}} TypeRow

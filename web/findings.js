@@ -96,7 +96,7 @@ function leakFindings() {
             .map((call, index) =>
                 finding(
                     { view: 'leaks', 'bad-open': index },
-                    counted(call.count, 'call'),
+                    counted(call.count, 'time'),
                     placeLabel(placeOf(call.stack)),
                     el('span', { class: 'badge definite' }, call.phrase),
                 ),

@@ -136,7 +136,7 @@ const badCallsCard = () =>
                 },
                 {
                     id: 'place',
-                    title: 'Called in',
+                    title: 'Where',
                     wide: true,
                     value: (call) => placeText(placeOf(call.stack)),
                     cell: (call) => placeLabel(placeOf(call.stack)),
@@ -147,7 +147,8 @@ const badCallsCard = () =>
                 el(
                     'div',
                     {},
-                    stackDetails(call.stack),
+                    el('p', {}, call.explanation),
+                    call.isAtOnce && stackDetails(call.stack),
                     call.freedBy && stackDetails(call.freedBy, el('p', {}, 'The block was freed by:')),
                     call.allocatedBy && stackDetails(call.allocatedBy, el('p', {}, 'The block was allocated by:')),
                 ),

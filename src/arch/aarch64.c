@@ -11,6 +11,10 @@
 #define LANDING_PAD "hint 34\n"
 #define ASM_FUNCTION(name, body) ASM_CODE(name, LANDING_PAD body)
 
+#define EACH_VECTOR                                                                                          \
+    "0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, " \
+    "28, 29, 30, 31"
+
 static const uint32_t move_sigreturn_number = 0xd2801168; /* mov x8, #139 */
 static const uint32_t system_call = 0xd4000001;           /* svc #0 */
 static const uint32_t call_register = 0xd63f0000;         /* blr x0 */
@@ -79,6 +83,87 @@ ASM_FUNCTION("arch_enter_thunk", "stp x29, x30, [sp, #-80]!\n"
                                  ".cfi_restore 30\n"
                                  "ret\n");
 
+void arch_enter_request(void);
+
+arch_request_handler *arch_serve_request;
+/* A request has no room for an address, so it calls through the thread's storage. */
+static __thread
+    __attribute__((tls_model("initial-exec"))) void (*volatile request_entry)(void) = arch_enter_request;
+
+/* The request has pushed its own link register, and gets that back. So the return is through x4, which it
+ * gives up. The frame has a record, a struct arch_request with x0 to x18, and the vector registers. */
+ASM_CODE("arch_enter_request", ".cfi_return_column 4\n"
+                               ".cfi_def_cfa_offset 16\n"
+                               ".cfi_register 4, 30\n"
+                               ".cfi_offset 30, -16\n" LANDING_PAD "sub sp, sp, #720\n"
+                               ".cfi_def_cfa_offset 736\n"
+                               "stp x29, x30, [sp]\n"
+                               ".cfi_offset 29, -736\n"
+                               ".cfi_offset 4, -728\n"
+                               "mov x29, sp\n"
+                               "stp x4, x3, [sp, #16]\n"
+                               ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18\n"
+                               "str x\\n, [sp, #48 + 8 * \\n]\n"
+                               ".endr\n"
+                               ".irp n, " EACH_VECTOR "\n"
+                               "str q\\n, [sp, #208 + 16 * \\n]\n"
+                               ".endr\n"
+                               "add x0, sp, #736\n"
+                               "mov x1, #19\n"
+                               "stp x0, x1, [sp, #32]\n"
+                               "add x0, sp, #16\n"
+                               "adrp x16, arch_serve_request\n"
+                               "ldr x16, [x16, :lo12:arch_serve_request]\n"
+                               "blr x16\n"
+                               "mov x3, x0\n"
+                               ".irp n, 0, 1, 2, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18\n"
+                               "ldr x\\n, [sp, #48 + 8 * \\n]\n"
+                               ".endr\n"
+                               ".irp n, " EACH_VECTOR "\n"
+                               "ldr q\\n, [sp, #208 + 16 * \\n]\n"
+                               ".endr\n"
+                               "ldp x29, x4, [sp]\n"
+                               "ldr x30, [sp, #720]\n"
+                               "add sp, sp, #736\n"
+                               ".cfi_def_cfa_offset 0\n"
+                               ".cfi_restore 4\n"
+                               ".cfi_restore 29\n"
+                               ".cfi_restore 30\n"
+                               "ret x4\n");
+
+/* Four rotations of x12 that add up to none, and "orr x10, x10, x10". */
+static const uint32_t request_code[] = { 0x93cc0d8c, 0x93cc358c, 0x93cccd8c, 0x93ccf58c, 0xaa0a014a };
+
+void arch_requests_start(arch_request_handler *handler)
+{
+    arch_serve_request = handler;
+}
+
+void *arch_find_request(const void *start, const void *end)
+{
+    return memmem(start, (size_t)((const char *)end - (const char *)start), request_code,
+                  sizeof request_code);
+}
+
+void *arch_patch_request(void *request)
+{
+    uint32_t offset = (uint32_t)((uintptr_t)&request_entry - (uintptr_t)__builtin_thread_pointer());
+    const uint32_t call[] = {
+        0xf81f0ffe,                              /* str x30, [sp, #-16]! */
+        0xd53bd05e,                              /* mrs x30, tpidr_el0 */
+        0x914003de | offset >> 12 << 10,         /* add x30, x30, #HIGH, lsl 12 */
+        0xf94003de | (offset & 0xfff) / 8 << 10, /* ldr x30, [x30, #LOW] */
+        call_register | 30 << 5,
+    };
+    char *end = (char *)request + sizeof call;
+    /* A program with 16 MiB of thread-local storage is out of reach. */
+    if (offset >> 24)
+        return end;
+    memcpy(request, call, sizeof call);
+    __builtin___clear_cache(request, end);
+    return end;
+}
+
 void arch_context_registers(const ucontext_t *context, struct registers *registers)
 {
     memcpy(registers->value, context->uc_mcontext.regs, sizeof context->uc_mcontext.regs);
@@ -143,6 +228,47 @@ void arch_restart_system_call(ucontext_t *context, frame_finder *find_frame)
 {
     /* The result has replaced the first argument, so the call cannot be made again. */
     (void)context, (void)find_frame;
+}
+
+static unsigned bits_of(uint32_t code, unsigned lowest, unsigned count)
+{
+    return code >> lowest & ((1U << count) - 1);
+}
+
+/* From the instruction, since an emulator passes on no syndrome. */
+struct arch_access arch_faulting_access(const ucontext_t *context)
+{
+    enum { ORDERED_OR_STRUCTURES = 1, PAIR = 5, SINGLE = 7, SCALABLE = 2, SCALABLE_STORE = 7 };
+    uint32_t code = *(const uint32_t *)context->uc_mcontext.pc;
+    unsigned width = bits_of(code, 30, 2);
+    bool is_vector = bits_of(code, 26, 1);
+    bool loads = bits_of(code, 22, 1);
+    switch (bits_of(code, 25, 1) ? 0 : bits_of(code, 27, 3)) {
+    case ORDERED_OR_STRUCTURES:
+        return (struct arch_access){ !loads, is_vector ? 8U << width % 2 : 1U << width };
+    case PAIR:
+        return (struct arch_access){ !loads, 8U << (is_vector ? width : width / 2) };
+    case SINGLE:
+        if (is_vector)
+            return (struct arch_access){ !loads, bits_of(code, 23, 1) ? 16 : 1U << width };
+        bool is_atomic = !bits_of(code, 24, 1) && bits_of(code, 21, 1) && !bits_of(code, 10, 2);
+        return (struct arch_access){ is_atomic || !bits_of(code, 22, 2), 1U << width };
+    default: /* What else touches memory, such as the zeroing of a cache line, writes it. */
+        return (struct arch_access){
+            bits_of(code, 25, 4) != SCALABLE || bits_of(code, 29, 3) == SCALABLE_STORE, 16
+        };
+    }
+}
+
+void arch_set_stepping(ucontext_t *context, bool steps)
+{
+    /* Only a tracer can. */
+    (void)context, (void)steps;
+}
+
+void arch_return_at_once(struct registers *registers)
+{
+    registers->pc = registers->value[30];
 }
 
 void arch_set_restorer(struct kernel_action *action)

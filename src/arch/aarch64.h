@@ -15,6 +15,8 @@ enum {
     ARCH_LARGEST_PAGE = 65536,
     ARCH_SIGNAL_RETURN_SIZE = 8,
     ARCH_HAS_BARE_TRAMPOLINE = 1,
+    ARCH_INDIRECT_RELOCATION = 1032,
+    ARCH_CAN_STEP = 0,
 };
 
 /* Strips a pointer authentication code. XPACLRI knows the address width, and does nothing on older cores. */

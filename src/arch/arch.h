@@ -48,6 +48,18 @@ typedef uintptr_t frame_finder(const ucontext_t *context, unsigned returns);
 #define ARCH_RESTART_REACH 32
 void arch_restart_system_call(ucontext_t *context, frame_finder *find_frame);
 
+/* The access that has faulted. Its size is 0 where only a decoder can tell. */
+struct arch_access {
+    bool is_write;
+    size_t size;
+};
+
+struct arch_access arch_faulting_access(const ucontext_t *context);
+/* Where ARCH_CAN_STEP: has the thread get SIGTRAP after each instruction. */
+void arch_set_stepping(ucontext_t *context, bool steps);
+/* For a thread that has just made a call: the state after its return. The stack must be readable. */
+void arch_return_at_once(struct registers *registers);
+
 void arch_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
 
 /* Thunks are functions that all lead to one handler. It gets the thunk's number, the arguments that came in
@@ -63,6 +75,23 @@ static inline void *arch_thunk(size_t number)
     extern __attribute__((visibility("hidden"))) char arch_thunks[];
     return arch_thunks + 16 * number;
 }
+
+/* One of Valgrind's client requests, as its code has called the handler. */
+struct arch_request {
+    const uintptr_t *words; /* Its number, and five arguments. */
+    uintptr_t result;       /* What it gives if nobody answers. */
+    uintptr_t stack_pointer;
+    size_t saved_count;
+    uintptr_t saved[]; /* The registers that a call would not keep. */
+};
+
+typedef uintptr_t arch_request_handler(const struct arch_request *request);
+
+void arch_requests_start(arch_request_handler *handler);
+/* The first request in that code, or NULL. */
+void *arch_find_request(const void *start, const void *end);
+/* Makes it call the handler, and returns its end. */
+void *arch_patch_request(void *request);
 
 /* The kernel's own struct sigaction, for the signals that glibc's sigaction refuses. */
 struct kernel_action {

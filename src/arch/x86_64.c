@@ -1,5 +1,6 @@
 #include "arch/arch.h"
 
+#include <cpuid.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -74,6 +75,96 @@ ASM_FUNCTION("arch_enter_thunk", "push %rbp\n"
                                  "leave\n"
                                  ".cfi_def_cfa %rsp, 8\n"
                                  "ret\n");
+
+void arch_enter_request(void);
+
+arch_request_handler *arch_serve_request;
+bool arch_has_xsave;
+/* A request has no room for an address, so it calls through the thread's storage. */
+static __thread
+    __attribute__((tls_model("initial-exec"))) void (*volatile request_entry)(void) = arch_enter_request;
+
+/* The request has stepped over the red zone, and the return steps back. The pushes make a struct
+ * arch_request. The mask of xsave has all vector registers, which take 2,688 bytes, but not the tiles. */
+ASM_FUNCTION("arch_enter_request", ".cfi_def_cfa_offset 136\n"
+                                   ".cfi_offset %rip, -136\n"
+                                   "endbr64\n"
+                                   "push %rbp\n"
+                                   ".cfi_def_cfa_offset 144\n"
+                                   ".cfi_offset %rbp, -144\n"
+                                   "mov %rsp, %rbp\n"
+                                   ".cfi_def_cfa_register %rbp\n"
+                                   ".irp name, r11, r10, r9, r8, rdi, rsi, rcx\n"
+                                   "push %\\name\n"
+                                   ".endr\n"
+                                   "push $7\n"
+                                   "lea 144(%rbp), %rcx\n"
+                                   "push %rcx\n"
+                                   "push %rdx\n"
+                                   "push %rax\n"
+                                   "mov %rsp, %rdi\n"
+                                   "sub $2688, %rsp\n"
+                                   "and $-64, %rsp\n"
+                                   "cmpb $0, arch_has_xsave(%rip)\n"
+                                   "je 1f\n"
+                                   ".irp offset, 0, 8, 16, 24, 32, 40, 48, 56\n"
+                                   "movq $0, 512+\\offset(%rsp)\n"
+                                   ".endr\n"
+                                   "mov $0xe7, %eax\n"
+                                   "xor %edx, %edx\n"
+                                   "xsave64 (%rsp)\n"
+                                   "call *arch_serve_request(%rip)\n"
+                                   "mov %rax, %rcx\n"
+                                   "mov $0xe7, %eax\n"
+                                   "xor %edx, %edx\n"
+                                   "xrstor64 (%rsp)\n"
+                                   "jmp 2f\n"
+                                   "1: fxsave64 (%rsp)\n"
+                                   "call *arch_serve_request(%rip)\n"
+                                   "mov %rax, %rcx\n"
+                                   "fxrstor64 (%rsp)\n"
+                                   "2: mov %rcx, %rdx\n"
+                                   "mov -88(%rbp), %rax\n"
+                                   "lea -56(%rbp), %rsp\n"
+                                   ".irp name, rcx, rsi, rdi, r8, r9, r10, r11, rbp\n"
+                                   "pop %\\name\n"
+                                   ".endr\n"
+                                   ".cfi_def_cfa %rsp, 136\n"
+                                   ".cfi_restore %rbp\n"
+                                   "ret $128\n");
+
+/* Four rotations of rdi that add up to none, and an exchange of rbx with itself. */
+static const char request_code[] =
+    "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33\x48\x87\xdb";
+
+void arch_requests_start(arch_request_handler *handler)
+{
+    unsigned unused = 0;
+    unsigned features = 0;
+    __cpuid(1, unused, unused, features, unused);
+    arch_has_xsave = features & bit_OSXSAVE;
+    arch_serve_request = handler;
+}
+
+void *arch_find_request(const void *start, const void *end)
+{
+    return memmem(start, (size_t)((const char *)end - (const char *)start), request_code,
+                  sizeof request_code - 1);
+}
+
+void *arch_patch_request(void *request)
+{
+    static const char call[] = "\x48\x8d\x64\x24\x80" /* lea -128(%rsp), %rsp */
+                               "\x64\xff\x14\x25";    /* call *%fs:OFFSET */
+    static const char padding[] = "\x66\x0f\x1f\x44\x00\x00";
+    uintptr_t thread;
+    __asm__("mov %%fs:0, %0" : "=r"(thread));
+    int32_t offset = (int32_t)((uintptr_t)&request_entry - thread);
+    _Static_assert(sizeof call + sizeof offset + sizeof padding - 1 == sizeof request_code,
+                   "it fills the place");
+    return mempcpy(mempcpy(mempcpy(request, call, sizeof call - 1), &offset, sizeof offset), padding,
+                   sizeof padding - 1);
+}
 
 void arch_context_registers(const ucontext_t *context, struct registers *registers)
 {
@@ -223,6 +314,25 @@ void arch_restart_system_call(ucontext_t *context, frame_finder *find_frame)
         registers[REG_RAX] = number;
         registers[REG_RIP] -= SYSCALL_SIZE;
     }
+}
+
+struct arch_access arch_faulting_access(const ucontext_t *context)
+{
+    enum { BY_A_WRITE = 2 }; /* In the error code of a page fault. */
+    return (struct arch_access){ context->uc_mcontext.gregs[REG_ERR] & BY_A_WRITE, 0 };
+}
+
+void arch_set_stepping(ucontext_t *context, bool steps)
+{
+    enum { TRAP_FLAG = 1 << 8 };
+    greg_t *flags = &context->uc_mcontext.gregs[REG_EFL];
+    *flags = steps ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+}
+
+void arch_return_at_once(struct registers *registers)
+{
+    registers->pc = *(const uintptr_t *)registers->value[ARCH_STACK_POINTER];
+    registers->value[ARCH_STACK_POINTER] += sizeof registers->pc;
 }
 
 void arch_set_restorer(struct kernel_action *action)

@@ -15,6 +15,8 @@ enum {
     ARCH_LARGEST_PAGE = 4096,
     ARCH_SIGNAL_RETURN_SIZE = 9,
     ARCH_HAS_BARE_TRAMPOLINE = 0,
+    ARCH_INDIRECT_RELOCATION = 37,
+    ARCH_CAN_STEP = 1,
 };
 
 static inline uintptr_t arch_code_address(uintptr_t return_address)

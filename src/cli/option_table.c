@@ -169,6 +169,8 @@ const struct option_spec option_specs[] = {
       "Judge what was seen, though some processes were not tracked or not scanned" },
     { "after", 0, "SECONDS", RUN, parse_duration, FIELD(after),
       "Leave what is allocated in the first SECONDS out of the figures" },
+    { "check-heap", 0, NULL, RUN, parse_switch, FIELD(checks_heap),
+      "Also find overflows, uses after free and overlapping copies" },
     { "detail", 0, NULL, RUN, parse_switch, FIELD(detail),
       "Also record sizes and lifetimes, for `top --by size` and `--by lifetime`" },
     { "trace", 0, "FILE", RUN, parse_text, FIELD(trace),

@@ -47,7 +47,7 @@ struct rule_options {
 };
 
 struct options {
-    bool help, quiet, json, csv, detail, contents, allows_partial, at_peak;
+    bool help, quiet, json, csv, detail, contents, allows_partial, at_peak, checks_heap;
     const char *output, *sysroot, *trace;
     uint64_t after, sample_interval;
     bool gpu_timing;

@@ -21,7 +21,7 @@ uint64_t session_file_view(void)
 
 size_t session_entry_size(const struct session *session)
 {
-    return sizeof SESSION_PREFIX + (size_t)13 * NUMBER_ROOM + session->heat.length +
+    return sizeof SESSION_PREFIX + (size_t)17 * NUMBER_ROOM + session->heat.length +
            session->libraries.length + session->skip_programs.length + session->skip_arguments.length +
            session->vendors.length;
 }
@@ -29,6 +29,16 @@ size_t session_entry_size(const struct session *session)
 static char *put_number(char *at, uint64_t number)
 {
     return text_put(text_put_number(at, number, 16), ":");
+}
+
+static char *put_setting(char *at, int64_t setting)
+{
+    return put_number(at, setting < 0 ? 0 : (uint64_t)setting + 1);
+}
+
+static int64_t take_setting(const char **cursor)
+{
+    return (int64_t)(text_take_number(cursor, 16) - 1);
 }
 
 static char *put_excerpt(char *at, struct excerpt excerpt)
@@ -48,6 +58,10 @@ void session_write_entry(const struct session *session, char *entry)
     at = put_number(at, session->sample_interval);
     at = put_number(at, session->heap_limit);
     at = put_number(at, session->file_view);
+    at = put_setting(at, session->heap.freed_volume);
+    at = put_setting(at, session->heap.zone_width);
+    at = put_setting(at, session->heap.new_fill);
+    at = put_setting(at, session->heap.freed_fill);
     at = put_excerpt(at, session->libraries);
     at = put_excerpt(at, session->skip_programs);
     at = put_excerpt(at, session->vendors);
@@ -76,6 +90,10 @@ bool session_read_entry(const char *entry, struct session *session)
     session->sample_interval = text_take_number(&cursor, 16);
     session->heap_limit = text_take_number(&cursor, 16);
     session->file_view = text_take_number(&cursor, 16);
+    session->heap.freed_volume = take_setting(&cursor);
+    session->heap.zone_width = (int)take_setting(&cursor);
+    session->heap.new_fill = (int)take_setting(&cursor);
+    session->heap.freed_fill = (int)take_setting(&cursor);
     return take_excerpt(&cursor, &session->libraries) && take_excerpt(&cursor, &session->skip_programs) &&
            take_excerpt(&cursor, &session->vendors) && take_excerpt(&cursor, &session->heat) &&
            take_excerpt(&cursor, &session->skip_arguments) && session->libraries.length;

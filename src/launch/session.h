@@ -15,8 +15,10 @@ enum session_flag {
     SESSION_SKIP_EXEC = 1 << 4,
     SESSION_TRACK_DESCRIPTORS = 1 << 5,
     SESSION_GPU_TIMING = 1 << 6,
-    SESSION_VENDOR = 1 << 7, /* A GPU driver started this process, or an ancestor. */
-    SESSION_MAY_STOP_AT_BAD_CALL = 1 << 8,
+    SESSION_VENDOR = 1 << 7,            /* A GPU driver started this process, or an ancestor. */
+    SESSION_WAITS_AT_BAD_CALL = 1 << 8, /* For the supervisor to print it. */
+    SESSION_CHECK_HEAP = 1 << 9,
+    SESSION_GUARD_STARTS = 1 << 10, /* Of blocks, in place of their ends. */
     SESSION_DETAIL = 1 << 16,
     SESSION_TRACE = 1 << 17,
     SESSION_KEPT = 1 << 24, /* A keeper enforces limits, and wants the ledger too. */
@@ -28,6 +30,15 @@ struct excerpt {
     size_t length;
 };
 
+/* For the checks of the heap. A negative value asks for the default. */
+struct heap_settings {
+    int64_t freed_volume;
+    int zone_width;
+    int new_fill, freed_fill;
+};
+
+#define HEAP_SETTINGS_DEFAULT ((struct heap_settings){ -1, -1, -1, -1 })
+
 struct session {
     uint64_t address; /* Names the socket, which every user can see. */
     uint64_t token;   /* Proves to the supervisor that a process is one of the run's. */
@@ -36,6 +47,7 @@ struct session {
     uint64_t opening;         /* Nothing is counted before this time. */
     uint64_t sample_interval; /* The mean number of bytes between samples, or 0 to count everything. */
     uint64_t heap_limit;
+    struct heap_settings heap;
     uint64_t file_view;       /* The supervisor's session_file_view. */
     struct excerpt libraries; /* As in LD_PRELOAD. */
     struct excerpt skip_programs;

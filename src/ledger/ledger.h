@@ -72,6 +72,11 @@ struct ledger_refusals {
     uint32_t first_context;
 };
 
+/* What Valgrind adds to its totals and we do not: bad frees, failed resizes, and the blocks of pools. */
+struct ledger_uncounted {
+    _Atomic uint64_t allocations, frees, allocated;
+};
+
 struct ledger_header {
     uint64_t magic;
     uint64_t image;       /* Unique in the run. */
@@ -105,6 +110,7 @@ struct ledger_header {
 
     uint32_t heap_checks; /* enum ledger_heap_checks */
     _Atomic uint64_t guarded_blocks;
+    struct ledger_uncounted uncounted;
 
     /* While they differ, a child is on its way and the run is not over. */
     _Atomic uint32_t forks_begun;

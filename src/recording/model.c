@@ -166,7 +166,8 @@ void recording_forget_figures(struct recording *recording, uint32_t process)
                                              TABLE_SAMPLE_LINE, TABLE_BAD_CALL,    TABLE_NOTICE,
                                              TABLE_GPU_CONTEXT, TABLE_GPU_CALL,    TABLE_GPU_DURATION,
                                              TABLE_HEAT,        TABLE_HEAT_OBJECT, TABLE_HEAT_SAMPLE,
-                                             TABLE_PEAK_REGION };
+                                             TABLE_PEAK_REGION, TABLE_CRASH,       TABLE_HEAP_CHECK,
+                                             TABLE_UNCOUNTED };
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         start_over(reach_batch(recording, figures[i], process));
 }

@@ -263,18 +263,66 @@ struct source_record {
     bool is_newer; /* Than the module. */
 };
 
-enum bad_call_kind { BAD_FREE_INVALID, BAD_FREE_DOUBLE, BAD_FREE_MISMATCHED, BAD_SIZE };
+enum bad_call_kind {
+    BAD_FREE_INVALID,
+    BAD_FREE_DOUBLE,
+    BAD_FREE_MISMATCHED,
+    BAD_SIZE,
+    BAD_READ,
+    BAD_WRITE,
+    BAD_BUFFER, /* Of a system call. */
+    BAD_OVERLAP,
+    BAD_POOL,  /* A request about a pool that does not exist. */
+    BAD_CHECK, /* The program asked whether a range is good, and it is not. */
+};
 
-/* A wrong call. The first frame of `stack` is the function: free, realloc, operator delete... */
+/* A write is not always seen as it happens. */
+enum bad_call_moment {
+    FOUND_AT_ONCE,
+    FOUND_AT_FREE, /* The stack is that of the free. */
+    FOUND_LATER,   /* The stack is that of the allocation. */
+};
+
+/* A wrong call or access. The first frame of `stack` is the function: free, operator delete, strcpy... or
+ * else the instruction that made the access. */
 struct bad_call_record {
     uint32_t process, thread, stack;
     enum bad_call_kind kind;
     uint64_t count; /* Calls of this kind from this stack; the other members describe the first. */
     uint64_t time;
     uint64_t address;                /* For BAD_SIZE, the size, which has its top bit set. */
-    uint32_t allocated_by, freed_by; /* Stacks of the block that `address` is or was in. */
-    uint64_t block_size, block_offset;
+    uint32_t allocated_by, freed_by; /* Stacks of the block that `address` is or was in, or is next to. */
+    uint64_t block_size;
+    int64_t block_offset;
     const char *place; /* Outside any block: "stack of thread 412", "table+8". */
+    uint64_t size;     /* Of an access. */
+    enum bad_call_moment found;
+    bool is_freed;
+    uint32_t type;      /* Of the block. */
+    const char *member; /* What is at the address: "session.expires", "Order[3].price". */
+    const char *detail; /* "read(buf)" for BAD_BUFFER, and the call with its arguments for BAD_OVERLAP. */
+};
+
+/* The signal that killed a process, and where it was. */
+struct crash_record {
+    uint32_t process, thread, stack;
+    int signal;
+    int code;            /* si_code; it is above 0 for a fault. */
+    uint64_t address;    /* Of a fault. */
+    bool has_freed_word; /* A register held the pattern that freed blocks are filled with. */
+};
+
+/* A process has one if its reads and writes were checked. */
+struct heap_check_record {
+    uint32_t process;
+    bool has_zones;   /* False over an allocator that is not glibc's, whose blocks get no guards either. */
+    uint64_t guarded; /* Of its allocations. */
+};
+
+/* What Valgrind adds to a process's totals: bad frees, failed resizes, and the blocks of pools. */
+struct uncounted_record {
+    uint32_t process;
+    uint64_t allocations, frees, allocated;
 };
 
 struct sample_record {
@@ -330,6 +378,7 @@ enum notice_kind {
     NOTICE_NO_DECODER,       /* Capstone could not be loaded, so types are missing; no detail. */
     NOTICE_LEDGER_DAMAGED,   /* The program overwrote our figures; no detail. */
     NOTICE_UNFINISHED,       /* It was still running when this copy of the recording was saved; no detail. */
+    NOTICE_CHECK_DECLINED,   /* LSAN_OPTIONS turned off the scan at the end; no detail. */
 };
 
 struct notice_record {

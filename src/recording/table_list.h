@@ -30,6 +30,9 @@
     X(HEAT_SAMPLE, heat_sample)                   \
     X(SOURCE, source)                             \
     X(BAD_CALL, bad_call)                         \
+    X(CRASH, crash)                               \
+    X(HEAP_CHECK, heap_check)                     \
+    X(UNCOUNTED, uncounted)                       \
     X(SAMPLE, sample)                             \
     X(SAMPLE_SITE, sample_site)                   \
     X(SAMPLE_LINE, sample_line)                   \

@@ -122,6 +122,7 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
         config->no_heap ? OBSTACLE_UNWANTED : inspect_program(launch->path, config->command, environ);
     launch->session.file_view = session_file_view();
     launch->session.heap_limit = config->limits.heap;
+    launch->session.heap = config->heap_settings ? *config->heap_settings : HEAP_SETTINGS_DEFAULT;
     launch->session.skip_programs = whole(config->skip_programs);
     launch->session.skip_arguments = whole(config->skip_arguments);
     launch->session.vendors = whole(config->vendors);
@@ -131,7 +132,8 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
         (config->skip_libc_release ? SESSION_SKIP_LIBC_RELEASE : 0) |
         (config->skip_cxx_release ? SESSION_SKIP_CXX_RELEASE : 0) |
         (config->skip_exec ? SESSION_SKIP_EXEC : 0) |
-        (config->callbacks.faulted ? SESSION_MAY_STOP_AT_BAD_CALL : 0) |
+        (config->callbacks.faulted ? SESSION_WAITS_AT_BAD_CALL : 0) |
+        (config->checks_heap ? SESSION_CHECK_HEAP : 0) | (config->guards_starts ? SESSION_GUARD_STARTS : 0) |
         (config->track_descriptors ? SESSION_TRACK_DESCRIPTORS : 0) | (config->detail ? SESSION_DETAIL : 0) |
         (config->trace ? SESSION_TRACE : 0) | (config->measures_usage ? SESSION_KEPT : 0);
     return config->measures_usage

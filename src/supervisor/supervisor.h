@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 struct error;
+struct heap_settings;
 struct heat_setup;
 struct live_wording;
 struct output_file;
@@ -18,6 +19,28 @@ struct recording;
 struct waiting_process {
     int pid;
     const char *program;
+};
+
+enum check_purpose {
+    CHECK_TO_COUNT, /* As memloupe.h and LeakSanitizer's recoverable check ask; the rest but one are
+                       Valgrind's. */
+    CHECK_TO_LIST,
+    CHECK_TO_LIST_ADDED,
+    CHECK_TO_LIST_CHANGED,
+    CHECK_TO_SUM_UP,
+    CHECK_FINALLY, /* It is the process's last. The answer is a status to exit with at once, or 0. */
+};
+
+struct requested_check {
+    uint32_t process, scan;
+    enum check_purpose purpose;
+    uint64_t bytes[4], blocks[4]; /* To fill in for the program: lost, possibly lost, reachable and hidden. */
+};
+
+struct client_message {
+    uint32_t process, thread;
+    uint32_t stack; /* 0 unless it is to be printed too. */
+    const char *text;
 };
 
 /* Any of these may be NULL. */
@@ -31,9 +54,13 @@ struct supervisor_callbacks {
      * phrase such as "scanning for leaks"; `elapsed` is how long the user has waited, in nanoseconds. */
     void (*progress)(void *context, const char *activity, uint64_t elapsed);
     /* The program asked for a leak check and waits for it. Returns the number of leaks that count. */
-    int (*checked)(void *context, uint32_t process, uint32_t scan);
-    /* The process has made a new kind of bad call, and waits. Returns whether it is to end there. */
-    bool (*faulted)(void *context, uint32_t process);
+    int (*checked)(void *context, struct requested_check *check);
+    /* These two are for Valgrind's client requests. For the second, the process's figures are recorded. */
+    void (*printed)(void *context, const struct client_message *message);
+    int (*count_errors)(void *context, uint32_t process);
+    /* A process has made a new kind of bad call, and waits. Returns whether it is to end there. The record
+     * reaches the recording only with the process's figures. */
+    bool (*faulted)(void *context, const struct bad_call_record *call);
     /* An image has ended, and all that is known of it is in the recording. In Valgrind mode, one that is
      * exiting waits for this call and exits with its result, unless that is negative. */
     int (*ended)(void *context, uint32_t process);
@@ -61,6 +88,8 @@ struct supervisor_config {
     const char *skip_programs;  /* Patterns with * and ?, separated by commas, of paths not to follow. */
     const char *skip_arguments; /* The same, matched against each argument. */
     bool track_descriptors;
+    bool checks_heap, guards_starts;
+    const struct heap_settings *heap_settings; /* NULL for the defaults. */
     bool detail, trace;
     uint64_t sample_interval;
     const struct heat_setup *heat; /* To measure heat. */

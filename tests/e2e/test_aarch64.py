@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
+import error_cases
 from gpu_programs import cuda_program
-from harness import MEMLOUPE, RECORDING, ROOT, functions_of
+from harness import MEMLOUPE, MEMLOUPE_VALGRIND, RECORDING, ROOT, functions_of
 from leak_cases import CASES, assert_verdict, build_case
 from scenarios import built, comparisons, definite, lost, notices, query, verdicts
 
@@ -57,7 +58,7 @@ def emulate(tmp_path_factory):
         (root / "lib" / path.name).symlink_to(path)
     (root / "lib" / LOADER).write_bytes(with_whole_last_page((GUEST_LIBRARIES / LOADER).read_bytes()))
 
-    def run(work, machine, *command, runtime="libmemloupe.so", execs=False, flags=()):
+    def run(work, machine, *command, runtime="libmemloupe.so", execs=False, flags=(), valgrind_flags=()):
         """Returns the status and output. With no runtime, the command runs alone."""
         words = ", ".join(f'"{word}"' for word in (shutil.which("qemu-aarch64"), "-L", root, *machine))
         launcher = built("runtime/qemu_launcher.c", "-static", f"-DQEMU={words}")
@@ -65,6 +66,8 @@ def emulate(tmp_path_factory):
         if execs and work.run(*outer, "true").returncode:
             pytest.skip("exec under qemu needs the privilege to mount binfmt_misc in a user namespace")
         recorder = (MEMLOUPE, "run", "-o", RECORDING, *flags, "--") if runtime else ()
+        if valgrind_flags:
+            recorder = (MEMLOUPE_VALGRIND, "--trace-children=yes", "--allow-partial", *valgrind_flags)
         result = work.run(*outer, *recorder, launcher, *command, env={
             "MEMLOUPE_RUNTIME": str(LIBRARIES / (runtime or "")),
             "MEMLOUPE_CROSSCHECK_LOG": str(work.path / "comparisons")})
@@ -144,3 +147,26 @@ def test_heat_is_sampled(work, emulate):
     assert emulate(work, SIGNING, program, "busy", flags=["--heat"])[0] == 0
     # qemu interrupts only between blocks of code, so the samples say nothing about data.
     assert "read_at_random" in [row["object"] for row in work.rows("heat")]
+
+
+# Millions of allocations take too long under emulation.
+@pytest.mark.parametrize("case", [case for case in error_cases.CASES if "busy" not in case.stem],
+                         ids=lambda case: case.stem)
+def test_heap_error(work, emulate, case):
+    error_cases.build_case(work, case, PREFIX)
+    status, _ = emulate(work, SIGNING, "./prog", valgrind_flags=(*error_cases.FLAGS, "--log-file=log"))
+    about_launcher = r".*qemu_launcher.* statically.*\n"
+    error_cases.assert_report(case, status, re.sub(about_launcher, "", (work.path / "log").read_text()))
+
+
+def test_client_requests(work, emulate):
+    # Valgrind's headers are the same for every processor.
+    (work.path / "valgrind").symlink_to("/usr/include/valgrind")
+    program = work.compile("runtime/client_requests.c", "-O0", "-w", "-I.", compiler=PREFIX + "gcc")
+    native = built("runtime/client_requests.c", "-O0", "-w", "-ldl")
+    for scenario in "pools", "registers", "messages":
+        expected = work.valgrind_mode("-q", native, scenario).stdout
+        assert emulate(work, LARGE_PAGES, program, scenario,
+                       valgrind_flags=("-q", "--log-file=log")) == (0, expected)
+    assert re.search(r"at 0x\w+: VALGRIND_PRINTF_BACKTRACE.*\n.*: messages.*\n.*: main",
+                     (work.path / "log").read_text())

@@ -9,13 +9,13 @@ import pytest
 from harness import MEMLOUPE_VALGRIND, PROGRAMS, RECORDING, Argument, Result, Workspace
 from report_programs import bad_calls, every_kind
 
-OWN_LINES = (r"Copyright|Using Valgrind|This is memloupe|Reads, writes|Block starts with|total heap usage"
-             r"|inherited from|Parent PID")
+OWN_LINES = (r"Copyright|Using Valgrind|This is memloupe|are NOT checked|were guarded|Block starts with"
+             r"|total heap usage|inherited from|Parent PID")
 
 
 def comparable(result: Result) -> tuple[int, str, list[str]]:
     """Without pids, addresses, the allocator's file, and the lines that only one tool has."""
-    log = re.sub(r"^(==|--)\d+\1", "", result.stderr, flags=re.M)
+    log = re.sub(r"^(==|--|\*\*)\d+\1", "", result.stderr, flags=re.M)
     log = re.sub(r"0x[0-9a-fA-F]+", "0x", log)
     log = re.sub(r" \((in \S*(vgpreload|libmemloupe)\S*|\S*vg_replace\S*)\)", "", log)
     lines = [line for line in log.splitlines() if not re.search(OWN_LINES, line)]

@@ -6,8 +6,9 @@ static bool hides(struct made *made, const char *text, uint32_t stack, unsigned 
 {
     SCOPED(suppressions_clear) struct suppressions set = { 0 };
     assert_null(suppressions_parse(&set, "s", text));
-    return suppressions_match(&set, made->recording,
-                              &(struct suppression_subject){ SUPPRESS_LEAK, LEAK_DEFINITE, stack, depth });
+    return suppressions_match(
+        &set, made->recording,
+        &(struct suppression_subject){ SUPPRESS_LEAK, LEAK_DEFINITE, stack, .depth = depth });
 }
 
 static bool frames_hide(struct made *made, const char *frames, uint32_t stack, unsigned depth)

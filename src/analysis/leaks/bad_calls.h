@@ -1,4 +1,4 @@
-/* Bad frees and impossible sizes, in the order in which they happened. */
+/* Bad frees, impossible sizes and wrong accesses, in the order in which they happened. */
 #pragma once
 
 #include "analysis/rules/rules.h"
@@ -12,6 +12,13 @@ struct bad_call_list {
     VECTOR(struct bad_call) rows;
     struct arena arena;
 };
+
+/* The size under which Valgrind would report the access, or 0 if that cannot be told: it sees a function of
+ * libc's, or a write that we find later, as a series of small accesses. */
+uint64_t bad_call_access_size(struct recording *recording, const struct bad_call_record *record);
+
+/* Finds its suppression. False if the record turns out to be no error. */
+bool bad_call_judge(struct bad_call *call, struct recording *recording, struct rules *rules, unsigned depth);
 
 /* Adds those of one process, or of EVERY_OWNER to a list. Suppressions see `depth` frames, or all for 0. */
 void bad_calls_find(struct bad_call_list *list, struct recording *recording, struct rules *rules,

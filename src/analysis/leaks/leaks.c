@@ -43,7 +43,7 @@ uint64_t stack_key(struct recording *recording, uint32_t stack, unsigned depth)
 static struct suppression *match(struct gatherer *gatherer, enum suppression_target target,
                                  enum leak_kind kind, uint32_t stack)
 {
-    struct suppression_subject subject = { target, kind, stack, gatherer->query->match_depth };
+    struct suppression_subject subject = { target, kind, stack, .depth = gatherer->query->match_depth };
     struct suppression *found =
         suppressions_match(&gatherer->rules->suppressions, gatherer->recording, &subject);
     if (!found && gatherer->program_rules)

@@ -13,6 +13,7 @@ enum gap gap_of_notice(enum notice_kind kind)
     case NOTICE_THREADS_RUNNING:
     case NOTICE_MANAGED_UNREAD:
     case NOTICE_NO_DECODER:
+    case NOTICE_CHECK_DECLINED:
         return GAP_NONE;
     case NOTICE_NOT_SCANNED:
         return GAP_LEAKS;

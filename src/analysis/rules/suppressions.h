@@ -9,6 +9,11 @@ enum suppression_target {
     SUPPRESS_LEAK,
     SUPPRESS_BAD_FREE,
     SUPPRESS_BAD_SIZE,
+    SUPPRESS_ACCESS,
+    SUPPRESS_BAD_BUFFER,
+    SUPPRESS_OVERLAP,
+    SUPPRESS_BAD_POOL,
+    SUPPRESS_BAD_CHECK,
     SUPPRESS_LEAK_AND_HELD, /* A `leak:` line. */
 };
 
@@ -25,6 +30,8 @@ struct suppression {
     unsigned line;
     enum suppression_target target;
     unsigned leak_kinds; /* A set of LEAK_BIT. */
+    unsigned access_size;
+    const char *argument; /* Of a system call: "read(buf)". */
     const struct frame_pattern *patterns;
     size_t pattern_count;
     bool used;
@@ -62,7 +69,9 @@ struct suppression_subject {
     enum suppression_target target; /* SUPPRESS_LEAK is matched by `leak:` lines too. */
     enum leak_kind kind;
     uint32_t stack;
-    unsigned depth; /* How many frames Valgrind's entries see; 0 for all. */
+    unsigned depth;       /* How many frames Valgrind's entries see; 0 for all. */
+    uint64_t access_size; /* 0 matches any, for an access that Valgrind would have seen in other pieces. */
+    const char *argument;
 };
 
 /* The first entry that matches, which it marks as used; or NULL. */

@@ -69,7 +69,8 @@ static bool matches_frame(const struct frame_pattern *pattern, const struct valg
     if (pattern->type == PATTERN_OBJECT)
         return matches_object(pattern->text, frame->source, frame->replaced);
     if (frame->replaced)
-        return matches(pattern->text, '?', "vg_replace_malloc.c");
+        return matches(pattern->text, '?', "vg_replace_malloc.c") ||
+               matches(pattern->text, '?', "vg_replace_strmem.c");
     return matches(pattern->text, '?', location->file ? text_file_name(location->file) : "???") &&
            (!pattern->line || pattern->line == location->line);
 }
@@ -108,6 +109,19 @@ static bool matches_any_frame(const char *pattern, struct recording *recording, 
     return false;
 }
 
+static bool is_of_its_kind(const struct suppression *entry, const struct suppression_subject *subject)
+{
+    /* Valgrind has named the arguments of socket calls both with this prefix and without. */
+    static const char prefix[] = "socketcall.";
+    if (entry->target != subject->target || !(entry->leak_kinds & LEAK_BIT(subject->kind)))
+        return false;
+    if (entry->target == SUPPRESS_BAD_BUFFER)
+        return entry->argument && subject->argument &&
+               strcmp(entry->argument + (text_starts_with(entry->argument, prefix) ? strlen(prefix) : 0),
+                      subject->argument) == 0;
+    return !subject->access_size || subject->access_size == entry->access_size;
+}
+
 struct suppression *suppressions_match(const struct suppressions *set, struct recording *recording,
                                        const struct suppression_subject *subject)
 {
@@ -120,7 +134,7 @@ struct suppression *suppressions_match(const struct suppressions *set, struct re
         if (entry->target == SUPPRESS_LEAK_AND_HELD) {
             if (is_leak && matches_any_frame(entry->patterns->text, recording, subject->stack))
                 found = entry;
-        } else if (entry->target == subject->target && entry->leak_kinds & LEAK_BIT(subject->kind)) {
+        } else if (is_of_its_kind(entry, subject)) {
             while (form_count < VALGRIND_STACK_FORMS && !forms[form_count].items &&
                    valgrind_stack_make(&forms[form_count], recording, subject->stack, subject->depth,
                                        form_count))

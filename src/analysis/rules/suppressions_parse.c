@@ -6,10 +6,9 @@
 
 /* Memcheck's kinds of error that memloupe does not look for. */
 static const char *const unchecked_kinds[] = {
-    "Cond",    "Value0",       "Value1",        "Value2",         "Value4", "Value8",      "Value16",
-    "Value32", "Addr1",        "Addr2",         "Addr4",          "Addr8",  "Addr16",      "Addr32",
-    "Jump",    "Overlap",      "Mempool",       "CoreMem",        "User",   "ReallocZero", "BadAlign",
-    "BadSize", "SizeMismatch", "AlignMismatch", "UnsafeZeroSize", "Param",  NULL,
+    "Cond",    "Value0",       "Value1",        "Value2",         "Value4",      "Value8",
+    "Value16", "Value32",      "Jump",          "CoreMem",        "ReallocZero", "BadAlign",
+    "BadSize", "SizeMismatch", "AlignMismatch", "UnsafeZeroSize", NULL,
 };
 
 /* glibc leaves a thread's storage for a loaded library behind when it reuses the thread's stack. */
@@ -100,6 +99,20 @@ static void add(struct suppressions *set, const struct suppression *entry)
     VECTOR_PUSH(&set->entries, arena_copy(&set->arena, entry, sizeof *entry));
 }
 
+/* -1 for a kind that is not checked. */
+static int target_of(const char *kind, unsigned *access_size)
+{
+    static const char *const accesses[] = { "Addr1", "Addr2", "Addr4", "Addr8", "Addr16", "Addr32", NULL };
+    static const char *const others[] = {
+        [SUPPRESS_LEAK] = "Leak",        [SUPPRESS_BAD_FREE] = "Free",    [SUPPRESS_BAD_SIZE] = "FishyValue",
+        [SUPPRESS_ACCESS] = "Addr1",     [SUPPRESS_BAD_BUFFER] = "Param", [SUPPRESS_OVERLAP] = "Overlap",
+        [SUPPRESS_BAD_POOL] = "Mempool", [SUPPRESS_BAD_CHECK] = "User",   NULL
+    };
+    int power = text_index(kind, strlen(kind), accesses);
+    *access_size = power < 0 ? 0 : 1U << power;
+    return power < 0 ? text_index(kind, strlen(kind), others) : SUPPRESS_ACCESS;
+}
+
 static struct error *parse_entry(struct suppressions *set, struct lines *lines)
 {
     struct suppression entry = { .name = lines_next(lines), .path = lines->path, .leak_kinds = LEAKS_ALL };
@@ -114,14 +127,11 @@ static struct error *parse_entry(struct suppressions *set, struct lines *lines)
     if (!lists_memcheck(tools))
         return skip_entry(lines);
 
-    static const char *const checked_kinds[] = {
-        [SUPPRESS_LEAK] = "Leak", [SUPPRESS_BAD_FREE] = "Free", [SUPPRESS_BAD_SIZE] = "FishyValue", NULL
-    };
-    int target = text_index(kind, strlen(kind), checked_kinds);
+    int target = target_of(kind, &entry.access_size);
     if (target < 0 && text_index(kind, strlen(kind), unchecked_kinds) < 0)
         return malformed(lines, "one of Memcheck's kinds, such as Leak or Free", kind);
-    if (target == SUPPRESS_BAD_SIZE || strcmp(kind, "Param") == 0)
-        lines_next(lines); /* Names the argument. */
+    if (target == SUPPRESS_BAD_SIZE || target == SUPPRESS_BAD_BUFFER)
+        entry.argument = lines_next(lines);
 
     static const char kinds_label[] = "match-leak-kinds:";
     char *line = lines_next(lines);

@@ -127,6 +127,12 @@ static bool add_allocator(struct valgrind_stack *out, struct stack_walk *walk, u
         *walk = rest;
         return true;
     }
+    /* A client request has no frame of its own. */
+    if (frame && frame->frame.is_allocator && frame->location.symbol &&
+        text_starts_with(frame->location.symbol, "memloupe_pool_")) {
+        *walk = form ? *walk : rest;
+        return form <= 1;
+    }
     const struct allocator_forms *allocator = frame ? forms_of(frame) : NULL;
     if (!allocator)
         return form == 0;

@@ -13,6 +13,19 @@ static void count(struct valgrind_verdict *verdict, bool hidden, uint64_t errors
     total->contexts++;
 }
 
+uint64_t valgrind_context_of(struct recording *recording, const struct valgrind_policy *policy,
+                             const struct bad_call *call)
+{
+    const struct bad_call_record *record = &call->record;
+    if (record->kind == BAD_FREE_MISMATCHED && !policy->mismatched_frees)
+        return 0;
+    uint64_t key = stack_key(recording, record->stack,
+                             policy->callers < CONTEXT_DEPTH ? policy->callers : CONTEXT_DEPTH);
+    key = hash_step(key, record->kind == BAD_FREE_DOUBLE ? BAD_FREE_INVALID : record->kind);
+    key = hash_step(hash_step(key, record->found ? 1 + record->is_freed : 0), record->process);
+    return hash_step(key, (uintptr_t)call->suppression) | 1;
+}
+
 /* Those that a process made up to a time, a row for each context. */
 static struct bad_call_list judge_calls(struct valgrind_verdict *verdict, struct recording *recording,
                                         struct rules *rules, const struct valgrind_policy *policy,
@@ -24,12 +37,10 @@ static struct bad_call_list judge_calls(struct valgrind_verdict *verdict, struct
     size_t kept = 0;
     VECTOR_EACH (call, &list.rows) {
         const struct bad_call_record *record = &call->record;
-        if (record->time > until || (record->kind == BAD_FREE_MISMATCHED && !policy->mismatched_frees))
+        uint64_t context = valgrind_context_of(recording, policy, call);
+        if (record->time > until || !context)
             continue;
-        uint64_t key = stack_key(recording, record->stack,
-                                 policy->callers < CONTEXT_DEPTH ? policy->callers : CONTEXT_DEPTH);
-        key = hash_step(key, record->kind == BAD_FREE_DOUBLE ? BAD_FREE_INVALID : record->kind);
-        uint64_t *number = map_slot(&numbers, hash_step(key, (uintptr_t)call->suppression));
+        uint64_t *number = map_slot(&numbers, context);
         if (*number) {
             list.rows.items[*number - 1].record.count += record->count;
         } else {
@@ -69,17 +80,50 @@ static int compare_smallest_first(const void *first, const void *second)
     return order ? order : compare_numbers(a->stack, b->stack);
 }
 
+unsigned valgrind_merge_depth(const struct valgrind_policy *policy)
+{
+    bool coarse = policy->resolution && policy->resolution < policy->callers;
+    return policy->whole_stacks ? 0 : coarse ? policy->resolution : policy->callers;
+}
+
+struct amount valgrind_earlier_amount(const struct valgrind_verdict *verdict, const struct leak *leak)
+{
+    size_t index = (size_t)(leak - verdict->leaks.rows.items);
+    return index < verdict->earlier.count ? verdict->earlier.items[index] : (struct amount){ 0 };
+}
+
+bool valgrind_leak_matters(const struct valgrind_verdict *verdict, const struct leak *leak)
+{
+    struct amount earlier = valgrind_earlier_amount(verdict, leak);
+    uint64_t bytes = leak->bytes + leak->held.bytes;
+    if (verdict->changes == CHANGES_UPWARDS)
+        return bytes > earlier.bytes || leak->blocks > earlier.blocks;
+    return verdict->changes == CHANGES_IGNORED || bytes != earlier.bytes || leak->blocks != earlier.blocks;
+}
+
+static void add_leak_errors(struct valgrind_verdict *verdict, const struct valgrind_policy *policy)
+{
+    VECTOR_EACH (leak, &verdict->leaks.rows)
+        if (policy->leak_check == LEAK_CHECK_FULL && !leak->is_vendors &&
+            policy->error_kinds & LEAK_BIT(leak->kind) && valgrind_leak_matters(verdict, leak))
+            count(verdict, leak->hidden_by, 1);
+}
+
+void valgrind_count_leak_errors(struct valgrind_verdict *verdict, const struct valgrind_policy *policy)
+{
+    verdict->found = verdict->suppressed = (struct error_count){ 0 };
+    add_leak_errors(verdict, policy);
+}
+
 static void judge_leaks(struct valgrind_verdict *verdict, struct recording *recording, struct rules *rules,
                         const struct valgrind_policy *policy, uint32_t scan)
 {
-    bool coarse = policy->resolution && policy->resolution < policy->callers;
-    unsigned depth = coarse ? policy->resolution : policy->callers;
     struct leak_query query = { .process = verdict->process->id,
                                 .scan = scan,
                                 .kinds = LEAKS_SCANNED,
                                 .with_repeated = true,
                                 .as_valgrind = true,
-                                .merge_depth = policy->whole_stacks ? 0 : depth,
+                                .merge_depth = valgrind_merge_depth(policy),
                                 .match_depth = policy->callers };
     verdict->scanned = true;
     verdict->leaks = leaks_find(recording, rules, &query);
@@ -88,10 +132,8 @@ static void judge_leaks(struct valgrind_verdict *verdict, struct recording *reco
     VECTOR_EACH (leak, &verdict->leaks.rows) {
         verdict->in_use.bytes += leak->bytes;
         verdict->in_use.blocks += leak->blocks;
-        if (policy->leak_check == LEAK_CHECK_FULL && !leak->is_vendors &&
-            policy->error_kinds & LEAK_BIT(leak->kind))
-            count(verdict, leak->hidden_by, 1);
     }
+    add_leak_errors(verdict, policy);
 }
 
 struct valgrind_verdict valgrind_judge(struct recording *recording, struct rules *rules,
@@ -114,4 +156,5 @@ void drop_valgrind_verdict(struct valgrind_verdict *verdict)
 {
     drop_leak_list(&verdict->leaks);
     drop_bad_call_list(&verdict->calls);
+    free(verdict->earlier.items);
 }

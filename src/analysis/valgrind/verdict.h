@@ -19,16 +19,34 @@ struct error_count {
     uint64_t errors, contexts;
 };
 
+/* Which loss records of a check matter, next to those of the check before. */
+enum leak_changes { CHANGES_IGNORED, CHANGES_UPWARDS, CHANGES_ANY };
+
 struct valgrind_verdict {
     const struct process_record *process;
     bool scanned;
     struct leak_list leaks;     /* The loss records, smallest first, hidden ones too. */
     struct bad_call_list calls; /* Its own, a row for each context. */
+    enum leak_changes changes;
+    VECTOR(struct amount) earlier; /* Then: what the first of those rows had before. */
     struct amount in_use;
     struct error_count found, suppressed; /* With what a forked child inherits. */
 };
+
+/* Equal for the bad calls of a process that Valgrind takes for one error; 0 if it is not to be shown at all.
+ */
+uint64_t valgrind_context_of(struct recording *recording, const struct valgrind_policy *policy,
+                             const struct bad_call *call);
 
 /* Judges one scan alone, or for 0 the end of the process. Suppressions then hold this verdict's counts. */
 struct valgrind_verdict valgrind_judge(struct recording *recording, struct rules *rules,
                                        const struct valgrind_policy *policy, uint32_t process, uint32_t scan);
 void drop_valgrind_verdict(struct valgrind_verdict *verdict);
+
+/* How many frames tell loss records apart; 0 for all. */
+unsigned valgrind_merge_depth(const struct valgrind_policy *policy);
+/* With what is lost through it. */
+struct amount valgrind_earlier_amount(const struct valgrind_verdict *verdict, const struct leak *leak);
+bool valgrind_leak_matters(const struct valgrind_verdict *verdict, const struct leak *leak);
+/* For the verdict on one scan: counts its errors anew. */
+void valgrind_count_leak_errors(struct valgrind_verdict *verdict, const struct valgrind_policy *policy);

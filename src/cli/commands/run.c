@@ -12,8 +12,8 @@
 #include "cli/reports/output.h"
 #include "cli/rule_files.h"
 #include "cli/trace_file.h"
-#include "views/leaks/findings.h"
 #include "views/leaks/gate.h"
+#include "views/leaks/misuse.h"
 #include "views/run/notices.h"
 #include "views/run/usage.h"
 
@@ -106,20 +106,36 @@ static struct view view_of(struct run_command *run, struct printer *printer)
                           .shows_contents = run->options->contents || isatty(STDERR_FILENO) };
 }
 
-static int report_requested_check(void *context, uint32_t process, uint32_t scan)
+static int report_requested_check(void *context, struct requested_check *check)
 {
     struct run_command *run = context;
-    struct leak_query query = { .process = process, .scan = scan, .kinds = LEAKS_LOST };
+    struct leak_query query = { .process = check->process, .scan = check->scan, .kinds = LEAKS_LOST };
     SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(run->recording, &run->rules, &query);
     size_t count = leaks_count_errors(&leaks);
+    if (check->purpose == CHECK_FINALLY)
+        return count ? run->options->error_exitcode : 0;
     if (count && !run->options->quiet) {
         progress_clear(&run->progress);
         SCOPED(drop_printer) struct printer printer = console_printer(stderr);
         SCOPED(drop_view) struct view view = view_of(run, &printer);
         print_line(&printer, STYLE_STRONG, "memloupe: the program asked for a leak check");
-        view_leaks(&view, &(struct leaks_options){ .scan = scan });
+        view_leaks(&view, &(struct leaks_options){ .scan = check->scan });
     }
     return (int)count;
+}
+
+static bool report_bad_call(void *context, const struct bad_call_record *record)
+{
+    struct run_command *run = context;
+    struct bad_call call = { .record = *record };
+    if (!bad_call_judge(&call, run->recording, &run->rules, 0) || call.suppression)
+        return false;
+    progress_clear(&run->progress);
+    SCOPED(drop_printer) struct printer printer = console_printer(stderr);
+    SCOPED(drop_view) struct view view = view_of(run, &printer);
+    print(&printer, STYLE_STRONG, "memloupe: ");
+    print_bad_call(&view, record, recording_process(run->recording, record->process)->parent);
+    return false;
 }
 
 /* The run may have been long, so a recording that does not fit where it was meant to go is kept elsewhere. */
@@ -256,6 +272,7 @@ static int run_program(const struct options *options)
     SCOPED(drop_memory) char *vendors = vendor_patterns(&options->rules.vendor);
     struct supervisor_config config = {
         .command = options->program,
+        .checks_heap = options->checks_heap,
         .detail = options->detail,
         .trace = options->trace,
         .after = options->after,
@@ -273,6 +290,7 @@ static int run_program(const struct options *options)
         .callbacks = { .context = &run,
                        .waiting = progress_waiting,
                        .checked = report_requested_check,
+                       .faulted = options->checks_heap && !options->quiet ? report_bad_call : NULL,
                        .traced = write_trace,
                        .find_lines = line_history_keys,
                        .saving = job_note_rank,

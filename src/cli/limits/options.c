@@ -13,6 +13,7 @@ struct error *limit_options_check(const struct options *options)
         const char *name;
     } heap_options[] = {
         { enforced->limits.heap, "heap-limit" },
+        { options->checks_heap, "check-heap" },
         { options->detail, "detail" },
         { options->trace, "trace" },
         { options->sample_interval, "sample" },
@@ -30,6 +31,11 @@ struct error *limit_options_check(const struct options *options)
                              heap_options[i].name);
     if (enforced->limits.heap && options->sample_interval)
         return error_new("--heap-limit must count every block, which --sample does not");
+    if (options->checks_heap && options->sample_interval)
+        return error_new("--check-heap must know every block, which --sample does not");
+    if (options->checks_heap && (options->heat || options->cache || options->plan))
+        return error_new(
+            "--check-heap moves blocks apart, so it cannot be combined with --heat, --cache or --place");
     if (enforced->is_grace_chosen && !enforced->limits.cpu)
         return error_new("--grace is the time after --cpu-limit, which is not given");
     return NULL;

@@ -2,7 +2,9 @@
 
 #include "base/files.h"
 #include "base/scoped.h"
+#include "cli/console.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 
@@ -72,8 +74,31 @@ static char *absolute_pattern(const char *pattern)
     return text_take(&absolute);
 }
 
+/* Like Valgrind, it takes no host name, and writes to standard error if nobody listens. */
+static struct error *open_socket(struct destination *destination, const char *text)
+{
+    enum { DEFAULT_PORT = 1500 };
+    const char *colon = strchrnul(text, ':');
+    SCOPED(drop_memory) char *host = xstrndup(text, (size_t)(colon - text));
+    char *end = NULL;
+    long port = *colon ? strtol(colon + 1, &end, 10) : DEFAULT_PORT;
+    struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons((uint16_t)port) };
+    if (inet_pton(AF_INET, host, &address.sin_addr) != 1 || (end && *end) || port < 1 || port > UINT16_MAX)
+        return error_new(
+            "Bad option: \"%s\" is not an IPv4 address with an optional port, such as 127.0.0.1:1500", text);
+    SCOPED(close_descriptor) int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool is_connected =
+        connection >= 0 && connect(connection, (struct sockaddr *)&address, sizeof address) == 0;
+    if (!is_connected)
+        console_fail(error_errno(errno, "writing to standard error, since nobody answers at %s", text), 0);
+    destination->descriptor = duplicate(is_connected ? connection : STDERR_FILENO);
+    return NULL;
+}
+
 struct error *destination_open(struct destination *destination, const struct target *target)
 {
+    if (target->socket)
+        return open_socket(destination, target->socket);
     if (!target->pattern) {
         destination->descriptor = duplicate(target->descriptor);
         if (destination->descriptor < 0 && target->descriptor >= 0)

@@ -2,9 +2,13 @@
 
 #include "cli/values.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 
-enum { MAX_CALLERS = 500 };
+enum { MAX_CALLERS = 500, WIDEST_ZONE = 4096 };
+
+#define LARGEST_VOLUME INT64_C(10000000000)
 
 static struct error *choose(const char *text, const char *const *choices, int *chosen)
 {
@@ -40,7 +44,7 @@ static struct error *parse_any_but_no(const char *text, void *field)
 }
 
 /* Sets the flag, and never clears it. */
-static struct error *parse_access_check(const char *text, void *field)
+static struct error *parse_value_check(const char *text, void *field)
 {
     bool wanted;
     struct error *error = parse_yes_no(text, &wanted);
@@ -124,13 +128,14 @@ static struct error *parse_callers(const char *text, void *field)
 
 static struct error *parse_target_file(const char *text, void *field)
 {
+    *(struct target *)field = (struct target){ .descriptor = -1 };
     return parse_text(text, &((struct target *)field)->pattern);
 }
 
 static struct error *parse_target_descriptor(const char *text, void *field)
 {
     struct target *target = field;
-    target->pattern = NULL;
+    *target = (struct target){ 0 };
     return parse_integer(text, &target->descriptor);
 }
 
@@ -140,10 +145,42 @@ static struct error *parse_optional_text(const char *text, void *field)
     return NULL;
 }
 
-static struct error *refuse_socket(const char *text, void *field)
+static struct error *parse_target_socket(const char *text, void *field)
 {
-    (void)text, (void)field;
-    return error_new("memloupe does not write to sockets; use a file or a descriptor");
+    *(struct target *)field = (struct target){ .descriptor = -1 };
+    return parse_text(text, &((struct target *)field)->socket);
+}
+
+static struct error *parse_between(const char *text, int base, int64_t most, int64_t *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtoll(text, &end, base);
+    if (*text && !*end && !errno && *number >= 0 && *number <= most)
+        return NULL;
+    return base == 16 ? error_new("expected a byte in hexadecimal, from 00 to ff")
+                      : error_new("it must be a number between 0 and %" PRId64, most);
+}
+
+static struct error *parse_fill(const char *text, void *field)
+{
+    int64_t byte;
+    struct error *error = parse_between(text, 16, UINT8_MAX, &byte);
+    *(int *)field = (int)byte;
+    return error;
+}
+
+static struct error *parse_zone_width(const char *text, void *field)
+{
+    int64_t width;
+    struct error *error = parse_between(text, 10, WIDEST_ZONE, &width);
+    *(int *)field = (int)width;
+    return error;
+}
+
+static struct error *parse_volume(const char *text, void *field)
+{
+    return parse_between(text, 10, LARGEST_VOLUME, field);
 }
 
 #define FIELD(member) offsetof(struct valgrind_flags, member)
@@ -169,6 +206,17 @@ const struct flag_spec flag_specs[] = {
       "yes shows all kinds [no]" },
     { "--show-possibly-lost", "no|yes", parse_show_possible, FIELD(settings.shown_kinds), "[yes]" },
     { "--show-mismatched-frees", "no|yes", parse_yes_no, FIELD(settings.policy.mismatched_frees), "[yes]" },
+    { "--malloc-fill", "BYTE", parse_fill, FIELD(heap.new_fill),
+      "Fill new blocks with this byte, in hexadecimal [00]" },
+    { "--free-fill", "BYTE", parse_fill, FIELD(heap.freed_fill), "Fill freed blocks with it [eb]" },
+    { "--redzone-size", "BYTES", parse_zone_width, FIELD(heap.zone_width),
+      "On each side of a block that is not guarded [16]" },
+    { "--freelist-vol", "BYTES", parse_volume, FIELD(heap.freed_volume),
+      "How much freed memory waits before it is used again" },
+    { "--check-heap", "no|yes", parse_yes_no, FIELD(settings.checks_heap),
+      "memloupe's own: check reads and writes [yes]" },
+    { "--guard-starts", "no|yes", parse_yes_no, FIELD(guards_starts),
+      "memloupe's own: put guard pages before blocks, not after them [no]" },
     { "--error-exitcode", "N", parse_integer, FIELD(error_exitcode),
       "A process that had errors exits with N [0: off]" },
     { "--exit-on-first-error", "no|yes", parse_yes_no, FIELD(settings.first_error_only),
@@ -196,20 +244,21 @@ const struct flag_spec flag_specs[] = {
     { "--log-file", "FILE", parse_target_file, FIELD(log),
       "%p is the pid, %q{NAME} an environment variable" },
     { "--log-fd", "N", parse_target_descriptor, FIELD(log), "[2]" },
-    { "--log-socket", "ADDRESS", refuse_socket, 0, NULL },
+    { "--log-socket", "ADDRESS[:PORT]", parse_target_socket, FIELD(log),
+      "A listener's IPv4 address [port 1500]" },
     { "--time-stamp", "no|yes", parse_yes_no, FIELD(time_stamps), "[no]" },
     { "--xml", "no|yes", parse_yes_no, FIELD(settings.xml), "Report in XML, with a full leak check [no]" },
     { "--xml-file", "FILE", parse_target_file, FIELD(xml), "As --log-file" },
     { "--xml-fd", "N", parse_target_descriptor, FIELD(xml), "As --log-fd" },
-    { "--xml-socket", "ADDRESS", refuse_socket, 0, NULL },
+    { "--xml-socket", "ADDRESS[:PORT]", parse_target_socket, FIELD(xml), "As --log-socket" },
     { "--xml-user-comment", "TEXT", parse_optional_text, FIELD(settings.xml_comment), "Copied into the XML" },
     { "--suppressions", "FILE", parse_another, FIELD(rules.suppressions),
       "In Valgrind's or LeakSanitizer's syntax" },
     { "--default-suppressions", "no|yes", parse_yes_no, FIELD(default_suppressions), "[yes]" },
     { "--gen-suppressions", "no|yes|all", parse_any_but_no, FIELD(settings.generate),
       "Print an entry for each error; yes does not ask first [no]" },
-    { "--track-origins", "no|yes", parse_access_check, FIELD(settings.expects_access_checks), NULL },
-    { "--undef-value-errors", "no|yes", parse_access_check, FIELD(settings.expects_access_checks), NULL },
+    { "--track-origins", "no|yes", parse_value_check, FIELD(settings.expects_value_checks), NULL },
+    { "--undef-value-errors", "no|yes", parse_value_check, FIELD(settings.expects_value_checks), NULL },
     { "--show-unused-suppressions", "no|yes", parse_yes_no, FIELD(rules.show_unused),
       "memloupe's own: list the entries that hid nothing [no]" },
     { "--show-unused-suppressions", NULL, parse_switch, FIELD(rules.show_unused), NULL },
@@ -237,11 +286,10 @@ const struct flag_spec flag_specs[] = {
 
 /* clang-format off */
 const char *const ignored_flags[] = {
-    /* They tune checks of reads and writes. */
-    "--alignment", "--core-redzone-size", "--expensive-definedness-checks", "--free-fill", "--freelist-big-blocks",
-    "--freelist-vol", "--ignore-range-below-sp", "--ignore-ranges", "--keep-stacktraces", "--malloc-fill",
-    "--partial-loads-ok", "--realloc-zero-bytes-frees", "--redzone-size", "--show-realloc-size-zero",
-    "--workaround-gcc296-bugs",
+    /* They tune checks that memloupe does not make, or makes in another way. */
+    "--alignment", "--core-redzone-size", "--expensive-definedness-checks", "--freelist-big-blocks",
+    "--ignore-range-below-sp", "--ignore-ranges", "--keep-stacktraces", "--partial-loads-ok",
+    "--realloc-zero-bytes-frees", "--show-realloc-size-zero", "--workaround-gcc296-bugs",
     /* They tune Valgrind's own machinery. */
     "--allow-mismatched-debuginfo", "--aspace-minaddr", "--avg-transtab-entry-size", "--command-line-only", "-d",
     "--debuginfo-server", "--dsymutil", "--enable-debuginfod", "--error-limit", "--extra-debuginfo-path",

@@ -122,9 +122,9 @@ static struct error *check(struct valgrind_flags *flags)
         return NULL;
     if (!flags->program)
         return error_new("no program specified");
-    if (settings->xml && !flags->xml.pattern && flags->xml.descriptor < 0)
-        return error_new(
-            "Bad option: --xml=yes, but no XML destination specified; add --xml-file or --xml-fd");
+    if (settings->xml && !flags->xml.pattern && !flags->xml.socket && flags->xml.descriptor < 0)
+        return error_new("Bad option: --xml=yes, but no XML destination specified; add --xml-file, --xml-fd "
+                         "or --xml-socket");
     if (settings->first_error_only && !flags->error_exitcode)
         return error_new("Bad option: --exit-on-first-error=yes needs an --error-exitcode other than 0");
     if (settings->xml)
@@ -145,7 +145,9 @@ struct error *valgrind_flags_read(char *const *arguments, struct valgrind_flags 
                                   .mismatched_frees = true },
                       .verbosity = 1,
                       .shown_kinds = LEAKS_ERRORS,
+                      .checks_heap = true,
                       .demangle = true },
+        .heap = HEAP_SETTINGS_DEFAULT,
         .log.descriptor = STDERR_FILENO,
         .xml.descriptor = -1,
         .tool = "memcheck",
@@ -176,8 +178,9 @@ void print_valgrind_help(struct printer *printer)
     print_end(printer);
     print_wrapped(
         printer, STYLE_PLAIN,
-        "Checks a program for leaks and bad frees, with Valgrind's flags, log and exit statuses. Reads, "
-        "writes and undefined values are not checked; the flags that tune those checks are accepted and "
+        "Checks a program's heap for leaks, bad frees, overflows and uses after free, with Valgrind's flags, "
+        "log and exit statuses. Undefined values, stacks and globals are not checked; the flags that tune "
+        "those checks are accepted and "
         "ignored. Flags are also read from ~/.valgrindrc, VALGRIND_OPTS and ./.valgrindrc. Defaults are in "
         "brackets.");
     print_end(printer);

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "cli/options.h"
+#include "launch/session.h"
 #include "views/valgrind/report.h"
 
-/* Where output goes: a file whose name may hold %p and %q{VARIABLE}, or else a descriptor; -1 is nowhere. */
+/* Where output goes: a file whose name may hold %p and %q{VARIABLE}, a socket's "ADDRESS[:PORT]", or else a
+ * descriptor; -1 is nowhere. */
 struct target {
     const char *pattern;
+    const char *socket;
     int descriptor;
 };
 
@@ -15,6 +18,8 @@ struct valgrind_flags {
     struct valgrind_settings settings;
     struct rule_options rules;
     struct target log, xml;
+    struct heap_settings heap;
+    bool guards_starts;
     const char *tool, *output;
     const char *skip_programs, *skip_arguments;
     int error_exitcode;

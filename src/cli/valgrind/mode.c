@@ -1,6 +1,7 @@
 #include "cli/valgrind/mode.h"
 
 #include "analysis/profile/line_history.h"
+#include "analysis/valgrind/history.h"
 #include "base/files.h"
 #include "base/scoped.h"
 #include "cli/console.h"
@@ -13,6 +14,7 @@
 #include "views/leaks/gate.h"
 
 #include <errno.h>
+#include <limits.h>
 
 enum { EXIT_BAD_FLAGS = 1 };
 
@@ -24,7 +26,7 @@ struct open_document {
     struct xml_document document;
 };
 
-struct session {
+struct stand_in {
     char *const *arguments;
     struct valgrind_flags flags;
     int pid;       /* The program's. */
@@ -39,9 +41,12 @@ struct session {
     char *draft; /* What the partial recording on disk has, if there is one. */
     struct printer printer;
     char *prefix;
+    bool is_in_line; /* Of a message of the program's. */
+    struct check_history history;
+    struct map printed; /* As in a report. */
 };
 
-static void drop_session(struct session *session)
+static void drop_stand_in(struct stand_in *session)
 {
     drop_valgrind_flags(&session->flags);
     recording_close(session->recording);
@@ -53,19 +58,24 @@ static void drop_session(struct session *session)
     drop_draft_note(&session->draft);
     drop_printer(&session->printer);
     free(session->prefix);
+    map_clear(&session->printed);
+    drop_check_history(&session->history);
     close_descriptor(&session->overruler);
 }
 
-static struct valgrind_report start_xml(struct session *session)
+static struct valgrind_report start_xml(struct stand_in *session)
 {
     session->printer.prefix = NULL;
     return (struct valgrind_report){ &session->printer, session->recording, &session->rules,
-                                     &session->flags.settings };
+                                     &session->flags.settings, &session->printed };
 }
 
-static struct valgrind_report start_log(struct session *session, int pid, uint64_t time)
+static struct valgrind_report start_log(struct stand_in *session, int pid, uint64_t time)
 {
     struct valgrind_report report = start_xml(session);
+    if (session->is_in_line)
+        print_end(&session->printer);
+    session->is_in_line = false;
     free(session->prefix);
     session->printer.prefix = session->prefix = session->flags.time_stamps
                                                     ? xasprintf("==%s %d== ", valgrind_time(time).text, pid)
@@ -74,7 +84,7 @@ static struct valgrind_report start_log(struct session *session, int pid, uint64
 }
 
 /* The supervisor has nobody to return an error to, so the first one goes to standard error. */
-static void complain(struct session *session, struct error *error)
+static void complain(struct stand_in *session, struct error *error)
 {
     if (error && !session->write_failed && error_number(error) != EPIPE)
         console_fail(error, 0);
@@ -83,14 +93,14 @@ static void complain(struct session *session, struct error *error)
     session->write_failed |= error != NULL;
 }
 
-static void send_to(struct session *session, struct destination *destination, int pid)
+static void send_to(struct stand_in *session, struct destination *destination, int pid)
 {
     complain(session, destination_write(destination, pid, &session->printer.pending));
     session->printer.pending.length = 0;
 }
 
 /* Processes that share one XML file share its document, so that it stays well formed. */
-static struct open_document *document_of(struct session *session, int pid)
+static struct open_document *document_of(struct stand_in *session, int pid)
 {
     VECTOR_EACH (open, &session->documents)
         if (open->pid == pid || !session->xml.pattern)
@@ -98,7 +108,7 @@ static struct open_document *document_of(struct session *session, int pid)
     return NULL;
 }
 
-static void close_document(struct session *session, struct open_document *open)
+static void close_document(struct stand_in *session, struct open_document *open)
 {
     struct valgrind_report report = start_xml(session);
     xml_finish(&report, &open->document);
@@ -106,12 +116,12 @@ static void close_document(struct session *session, struct open_document *open)
     *open = session->documents.items[--session->documents.count];
 }
 
-static bool is_silent(const struct session *session, const struct process_record *process)
+static bool is_silent(const struct stand_in *session, const struct process_record *process)
 {
     return process->is_vendors || (process->forked && session->flags.silent_children);
 }
 
-static void introduce(struct session *session, const struct process_record *process)
+static void introduce(struct stand_in *session, const struct process_record *process)
 {
     const struct valgrind_flags *flags = &session->flags;
     if (!process->forked || session->log.pattern) {
@@ -129,7 +139,7 @@ static void introduce(struct session *session, const struct process_record *proc
 }
 
 /* This comes before the exec, so that it precedes the program's own output. */
-static void introduce_program(struct session *session)
+static void introduce_program(struct stand_in *session)
 {
     SCOPED(drop_text) struct text arguments = { 0 };
     for (char *const *word = session->flags.program; *word; word++)
@@ -142,14 +152,15 @@ static void introduce_program(struct session *session)
 
 static void on_started(void *context, uint32_t id)
 {
-    struct session *session = context;
+    struct stand_in *session = context;
     const struct process_record *process = recording_process(session->recording, id);
     if (session->program_started && !is_silent(session, process))
         introduce(session, process);
     session->program_started = true;
 }
 
-static void write_xml(struct session *session, const struct valgrind_verdict *verdict, bool ended)
+static void write_xml(struct stand_in *session, const struct valgrind_settings *settings,
+                      const struct valgrind_verdict *verdict, bool ended)
 {
     const struct process_record *process = verdict->process;
     struct open_document *open = document_of(session, process->pid);
@@ -158,47 +169,119 @@ static void write_xml(struct session *session, const struct valgrind_verdict *ve
     bool last = ended && open->pid == process->pid &&
                 (process->ending != ENDING_EXEC || !session->flags.trace_children);
     struct valgrind_report report = start_xml(session);
+    report.settings = settings;
     xml_errors(&report, &open->document, verdict, last);
     send_to(session, &session->xml, open->pid);
     if (last)
         close_document(session, open);
 }
 
-static int on_checked(void *context, uint32_t process, uint32_t scan)
+static void tell_amounts(struct requested_check *check, const struct leak_list *leaks)
 {
-    struct session *session = context;
+    const struct amount *totals = leaks->totals;
+    const struct amount amounts[] = {
+        { totals[LEAK_DEFINITE].bytes + totals[LEAK_INDIRECT].bytes,
+          totals[LEAK_DEFINITE].blocks + totals[LEAK_INDIRECT].blocks },
+        totals[LEAK_POSSIBLE],
+        totals[LEAK_REACHABLE],
+        { leaks->hidden.bytes + leaks->vendors.bytes, leaks->hidden.blocks + leaks->vendors.blocks },
+    };
+    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
+        check->bytes[i] = amounts[i].bytes;
+        check->blocks[i] = amounts[i].blocks;
+    }
+}
+
+static int on_checked(void *context, struct requested_check *check)
+{
+    struct stand_in *session = context;
     struct valgrind_settings settings = session->flags.settings;
-    settings.policy.leak_check = LEAK_CHECK_FULL;
+    enum check_purpose purpose = check->purpose;
+    if (purpose != CHECK_FINALLY)
+        settings.policy.leak_check = purpose == CHECK_TO_SUM_UP ? LEAK_CHECK_SUMMARY : LEAK_CHECK_FULL;
     SCOPED(drop_valgrind_verdict)
     struct valgrind_verdict verdict =
-        valgrind_judge(session->recording, &session->rules, &settings.policy, process, scan);
+        valgrind_judge(session->recording, &session->rules, &settings.policy, check->process, check->scan);
+    if (purpose == CHECK_FINALLY)
+        return verdict.found.errors ? session->flags.error_exitcode & 0xff : 0;
+    if (purpose == CHECK_TO_LIST_ADDED || purpose == CHECK_TO_LIST_CHANGED)
+        history_compare(&session->history, session->recording, &settings.policy, &verdict,
+                        purpose == CHECK_TO_LIST_ADDED ? CHANGES_UPWARDS : CHANGES_ANY);
+    history_add(&session->history, &verdict, purpose != CHECK_TO_COUNT);
+    tell_amounts(check, &verdict.leaks);
     if (!is_silent(session, verdict.process)) {
         struct valgrind_report report =
-            start_log(session, verdict.process->pid, recording_scan(session->recording, scan)->time);
+            start_log(session, verdict.process->pid, recording_scan(session->recording, check->scan)->time);
         report.settings = &settings;
         log_check(&report, &verdict);
         send_to(session, &session->log, verdict.process->pid);
-        write_xml(session, &verdict, false);
+        write_xml(session, &settings, &verdict, false);
     }
     return (int)verdict.found.errors;
 }
 
-static bool on_faulted(void *context, uint32_t process)
+static void on_printed(void *context, const struct client_message *message)
 {
-    struct session *session = context;
-    SCOPED(drop_valgrind_verdict)
+    struct stand_in *session = context;
+    const struct process_record *process = recording_process(session->recording, message->process);
+    const struct open_document *open = document_of(session, process->pid);
+    if (!is_silent(session, process) && open) {
+        struct valgrind_report report = start_xml(session);
+        xml_message(&report, message->text, message->stack, message->thread);
+        send_to(session, &session->xml, open->pid);
+    } else if (!is_silent(session, process)) {
+        bool is_in_line = session->is_in_line;
+        session->is_in_line = false;
+        struct valgrind_report report = start_log(session, process->pid, process->started);
+        log_message(&report, message->text, message->stack, process->pid, &is_in_line);
+        session->is_in_line = is_in_line;
+        send_to(session, &session->log, process->pid);
+    }
+}
+
+static struct valgrind_verdict judge_process(struct stand_in *session, uint32_t process)
+{
     struct valgrind_verdict verdict =
         valgrind_judge(session->recording, &session->rules, &session->flags.settings.policy, process, 0);
-    return bad_calls_count(&verdict.calls) > 0;
+    history_count_errors(&session->history, &verdict);
+    return verdict;
+}
+
+static int on_errors_wanted(void *context, uint32_t process)
+{
+    SCOPED(drop_valgrind_verdict) struct valgrind_verdict verdict = judge_process(context, process);
+    return verdict.found.errors < INT_MAX ? (int)verdict.found.errors : INT_MAX;
+}
+
+static bool on_faulted(void *context, const struct bad_call_record *record)
+{
+    struct stand_in *session = context;
+    const struct valgrind_settings *settings = &session->flags.settings;
+    const struct process_record *process = recording_process(session->recording, record->process);
+    struct bad_call call = { .record = *record };
+    if (!bad_call_judge(&call, session->recording, &session->rules, settings->policy.callers) ||
+        call.suppression || !valgrind_context_of(session->recording, &settings->policy, &call))
+        return false;
+    struct open_document *open = document_of(session, process->pid);
+    if (!is_silent(session, process) && open) {
+        struct valgrind_report report = start_xml(session);
+        xml_call(&report, &open->document, &call);
+        send_to(session, &session->xml, open->pid);
+    } else if (!is_silent(session, process) && !settings->xml) {
+        struct valgrind_report report = start_log(session, process->pid, record->time);
+        log_call(&report, &call);
+        send_to(session, &session->log, process->pid);
+    }
+    return settings->first_error_only;
 }
 
 static void on_saved(void *context, uint64_t time)
 {
-    struct session *session = context;
+    struct stand_in *session = context;
     recording_note_draft(&session->draft, session->flags.output, time);
 }
 
-static void save(struct session *session)
+static void save(struct stand_in *session)
 {
     if (!session->output || session->saved)
         return;
@@ -218,7 +301,8 @@ static bool has_gate(const struct valgrind_flags *flags)
 }
 
 /* The program answers for its children too, since one that was not checked keeps its own status. */
-static bool fails_as_unchecked(struct session *session, const struct process_record *process, bool is_program)
+static bool fails_as_unchecked(struct stand_in *session, const struct process_record *process,
+                               bool is_program)
 {
     /* The program may yet kill a child that runs untracked, which then does not count. */
     bool may_be_killed = !is_program && process->ending == ENDING_RUNNING;
@@ -238,7 +322,7 @@ static bool fails_as_unchecked(struct session *session, const struct process_rec
 
 static int on_ended(void *context, uint32_t id)
 {
-    struct session *session = context;
+    struct stand_in *session = context;
     const struct valgrind_flags *flags = &session->flags;
     /* Its findings are lost, so it must not pass. */
     if (recording_failed(session->recording)) {
@@ -247,8 +331,7 @@ static int on_ended(void *context, uint32_t id)
         return flags->error_exitcode ? flags->error_exitcode & 0xff : -1;
     }
     SCOPED(drop_valgrind_verdict)
-    struct valgrind_verdict verdict =
-        valgrind_judge(session->recording, &session->rules, &flags->settings.policy, id, 0);
+    struct valgrind_verdict verdict = judge_process(session, id);
     const struct process_record *process = verdict.process;
     bool program_ends = process->pid == session->pid && process->ending != ENDING_EXEC;
     if (!is_silent(session, process)) {
@@ -257,7 +340,7 @@ static int on_ended(void *context, uint32_t id)
         if (program_ends && flags->rules.show_unused)
             view_unused_suppressions(report.printer, &session->rules);
         send_to(session, &session->log, process->pid);
-        write_xml(session, &verdict, true);
+        write_xml(session, &flags->settings, &verdict, true);
     }
     if (flags->rules.write_baseline && verdict.leaks.rows.count)
         complain(session,
@@ -276,12 +359,12 @@ static int on_ended(void *context, uint32_t id)
 
 static void on_program_gone(void *context)
 {
-    struct session *session = context;
+    struct stand_in *session = context;
     overrule_conclude(&session->overruler,
                       session->program_fails ? session->flags.error_exitcode & 0xff : -1);
 }
 
-static struct error *guard_status(struct session *session, const char *program)
+static struct error *guard_status(struct stand_in *session, const char *program)
 {
     const struct valgrind_flags *flags = &session->flags;
     struct overrule_needs needs = { .follows_exec = flags->trace_children,
@@ -291,7 +374,7 @@ static struct error *guard_status(struct session *session, const char *program)
                : NULL;
 }
 
-static struct error *prepare(struct session *session)
+static struct error *prepare(struct stand_in *session)
 {
     const struct valgrind_flags *flags = &session->flags;
     session->recording = recording_create(flags->program);
@@ -319,7 +402,7 @@ static bool needs_scan(const struct valgrind_flags *flags)
            flags->rules.show_unused;
 }
 
-static int supervise(struct session *session)
+static int supervise(struct stand_in *session)
 {
     const struct valgrind_flags *flags = &session->flags;
     SCOPED(drop_memory) char *vendors = vendor_patterns(&flags->rules.vendor);
@@ -334,6 +417,9 @@ static int supervise(struct session *session)
         .skip_programs = flags->skip_programs,
         .skip_arguments = flags->skip_arguments,
         .track_descriptors = flags->settings.descriptors,
+        .checks_heap = flags->settings.checks_heap,
+        .guards_starts = flags->guards_starts,
+        .heap_settings = &flags->heap,
         .vendors = vendors,
         .outputs = { flags->rules.write_baseline },
         .name_only_findings = !flags->output,
@@ -342,8 +428,10 @@ static int supervise(struct session *session)
         .callbacks = { .context = session,
                        .started = on_started,
                        .checked = on_checked,
+                       .printed = on_printed,
+                       .count_errors = on_errors_wanted,
                        .find_lines = flags->output ? line_history_keys : NULL,
-                       .faulted = flags->settings.first_error_only ? on_faulted : NULL,
+                       .faulted = on_faulted,
                        .ended = on_ended,
                        .saved = on_saved,
                        .program_gone = on_program_gone },
@@ -363,8 +451,8 @@ static int supervise(struct session *session)
 
 int valgrind_main(char *const *arguments)
 {
-    SCOPED(drop_session)
-    struct session session = {
+    SCOPED(drop_stand_in)
+    struct stand_in session = {
         .arguments = arguments, .overruler = -1, .log.descriptor = -1, .xml.descriptor = -1
     };
     struct error *error = valgrind_flags_read(arguments, &session.flags);

@@ -2,7 +2,17 @@
 #include "recording/tables.h"
 
 const char *const leak_kind_names[] = { "definite", "indirect", "possible", "reachable", "unscanned", NULL };
-const char *const bad_call_kind_names[] = { "invalid_free", "double_free", "mismatched_free", "size", NULL };
+const char *const bad_call_kind_names[] = { "invalid_free",
+                                            "double_free",
+                                            "mismatched_free",
+                                            "size",
+                                            "invalid_read",
+                                            "invalid_write",
+                                            "invalid_buffer",
+                                            "overlap",
+                                            "unknown_pool",
+                                            "failed_check",
+                                            NULL };
 const char *const space_names[] = { "host", "device", "pinned", "managed", NULL };
 const char *const region_kind_names[] = { "live",
                                           "between",
@@ -21,6 +31,7 @@ const char *const region_kind_names[] = { "live",
                                           NULL };
 const char *const mark_action_names[] = { "mark", "reset", "pause", "resume", "opening", NULL };
 
+static const char *const moments[] = { "at_once", "at_free", "later", NULL };
 static const char *const phase_states[] = { "counted", "paused", "before_reset", NULL };
 static const char *const module_names[] = { "missing", "changed",  "exported", "functions",
                                             "lines",   "not_read", NULL };
@@ -28,10 +39,10 @@ static const char *const endings[] = { "running", "exit", "signal", "exec", "unk
 static const char *const triggers[] = { "end", "program", "control", NULL };
 static const char *const rules_kinds[] = { "suppressions", "baseline", NULL };
 static const char *const notice_kinds[] = {
-    "static",       "setuid",       "foreign",         "other_libc",       "sanitizer",      "own_allocator",
-    "not_followed", "not_scanned",  "threads_running", "tracking_stopped", "stacks_cut",     "threads_merged",
-    "gpu_unseen",   "graph_memory", "managed_unread",  "no_decoder",       "ledger_damaged", "unfinished",
-    NULL,
+    "static",        "setuid",         "foreign",     "other_libc",      "sanitizer",
+    "own_allocator", "not_followed",   "not_scanned", "threads_running", "tracking_stopped",
+    "stacks_cut",    "threads_merged", "gpu_unseen",  "graph_memory",    "managed_unread",
+    "no_decoder",    "ledger_damaged", "unfinished",  "check_declined",  NULL,
 };
 
 /* clang-format off */
@@ -148,7 +159,25 @@ const struct table source_table = TABLE("sources", NULL,
 const struct table bad_call_table = TABLE("bad_calls", NULL,
     FIELD(process, ID), FIELD(thread, ID), FIELD(stack, ID), CHOICE(kind, bad_call_kind_names),
     FIELD(count, WIDE), FIELD(time, WIDE), FIELD(address, WIDE), FIELD(allocated_by, ID),
-    FIELD(freed_by, ID), FIELD(block_size, WIDE), FIELD(block_offset, WIDE), FIELD(place, TEXT));
+    FIELD(freed_by, ID), FIELD(block_size, WIDE), FIELD(block_offset, WIDE), FIELD(place, TEXT),
+    FIELD(size, WIDE), CHOICE(found, moments), FIELD(is_freed, FLAG), FIELD(type, ID), FIELD(member, TEXT),
+    FIELD(detail, TEXT));
+#undef RECORD
+
+#define RECORD struct crash_record
+const struct table crash_table = TABLE("crashes", NULL,
+    FIELD(process, ID), FIELD(thread, ID), FIELD(stack, ID), FIELD(signal, SIGNED), FIELD(code, SIGNED),
+    FIELD(address, WIDE), FIELD(has_freed_word, FLAG));
+#undef RECORD
+
+#define RECORD struct heap_check_record
+const struct table heap_check_table = TABLE("heap_checks", NULL,
+    FIELD(process, ID), FIELD(has_zones, FLAG), FIELD(guarded, WIDE));
+#undef RECORD
+
+#define RECORD struct uncounted_record
+const struct table uncounted_table = TABLE("_uncounted", NULL,
+    FIELD(process, ID), FIELD(allocations, WIDE), FIELD(frees, WIDE), FIELD(allocated, WIDE));
 #undef RECORD
 
 #define RECORD struct sample_record

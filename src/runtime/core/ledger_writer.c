@@ -280,6 +280,17 @@ bool ledger_ring_bell(void)
     return tell_supervisor(MESSAGE_DOORBELL, NULL, 0) || errno != ECONNREFUSED;
 }
 
+void ledger_log_request(enum ledger_request_kind kind, uint32_t context, const char *text)
+{
+    struct ledger_client_request *record = ledger_begin(sizeof *record + strlen(text) + 1);
+    if (!record)
+        return;
+    record->kind = kind;
+    record->context = context;
+    text_put(record->text, text);
+    ledger_commit(record, RECORD_CLIENT_REQUEST);
+}
+
 int ledger_ask(void)
 {
     struct ledger_header *header = ledger.header;

@@ -4,7 +4,7 @@
  * program. */
 #pragma once
 
-#include "ledger/ledger.h"
+#include "ledger/client_requests.h"
 #include "runtime/core/support.h"
 
 enum { ROWS_PER_SEGMENT = LEDGER_SEGMENT_SIZE / sizeof(struct ledger_row) };
@@ -35,6 +35,8 @@ static inline void ledger_commit(void *record, enum ledger_record_type type)
     /* Pairs with the supervisor's acquire of the type. */
     atomic_store_explicit(&((struct ledger_record *)record)->type, type, memory_order_release);
 }
+
+void ledger_log_request(enum ledger_request_kind kind, uint32_t context, const char *text);
 
 /* The context of the first of `count` new rows, or 0. */
 uint32_t ledger_add_rows(uint32_t count);

@@ -64,6 +64,33 @@ void *pages_map(size_t size)
     return (void *)start;
 }
 
+void *pages_reserve(size_t size)
+{
+    KEEP_ERRNO;
+    LOCK_TABLES;
+    long start = owned_count < OWNED_LIMIT
+                     ? syscall(SYS_mmap, NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+                               -1, (off_t)0)
+                     : -1;
+    if (start == -1)
+        return NULL;
+    owned[owned_count++] = (struct range){ (uintptr_t)start, (uintptr_t)start + size };
+    return (void *)start;
+}
+
+void pages_unmap_part(struct range part)
+{
+    LOCK_TABLES;
+    for (size_t i = 0; i < owned_count && owned_count < OWNED_LIMIT; i++) {
+        if (range_has(owned[i], part.start)) {
+            syscall(SYS_munmap, part.start, part.end - part.start);
+            owned[owned_count++] = (struct range){ part.end, owned[i].end };
+            owned[i].end = part.start;
+            return;
+        }
+    }
+}
+
 static unsigned size_class(size_t size)
 {
     return size <= 1 << SMALLEST_CLASS ? SMALLEST_CLASS : 64 - (unsigned)__builtin_clzl(size - 1);

@@ -11,6 +11,10 @@ INTERNAL size_t page_size;
 /* For what lasts as long as the process. Whole pages. */
 void *pages_map(size_t size);
 void pages_unmap(void *memory);
+/* Address space that cannot be accessed yet, and so counts against no memory. */
+void *pages_reserve(size_t size);
+/* Gives back the middle of such a mapping. */
+void pages_unmap_part(struct range part);
 /* For what is given back. Sizes are rounded up to a power of two. */
 void *pages_take(size_t size);
 size_t pages_size_of(size_t size);

@@ -28,6 +28,7 @@ struct policy {
     bool awaits_verdict; /* An ending process takes its exit status from the supervisor. */
     bool answers_for_inherited; /* A forked child is judged on all that it holds. */
     bool releases_libraries;    /* libc and libstdc++ free their own blocks before the last scan. */
+    bool serves_requests;       /* Valgrind's client requests are answered. */
     bool explains_memory;       /* Mappings, resident pages and vtables are recorded too. */
     bool obeys_window;          /* The program may pause and reset the counts. */
 };

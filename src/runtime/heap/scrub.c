@@ -33,8 +33,9 @@ static struct buffer {
     bool was_skipped;
 } buffers[BUFFERS];
 
-static bool is_started, allocator_may_fill, may_zero;
+static bool is_started, is_checked, allocator_may_fill, may_zero;
 static int perturbation;
+static int chosen_fill = -1, fill = -1;
 
 static int perturbation_in(char **environment)
 {
@@ -51,17 +52,27 @@ static int perturbation_in(char **environment)
 void scrub_set_perturbation(int byte)
 {
     perturbation = allocator.kind->has_chunks ? byte : 0;
-    may_zero = is_started && !allocator_may_fill && !perturbation && !policy.keeps_contents;
+    /* A guarded block is not glibc's, which would have filled it. */
+    fill = chosen_fill < 0 && is_checked && perturbation ? ~perturbation & UINT8_MAX : chosen_fill;
+    may_zero = is_started && !allocator_may_fill && !perturbation && fill < 0 &&
+               (is_checked || !policy.keeps_contents);
     scrub_zeroes_below = may_zero && !allocator.slack_is_used ? LARGEST_ZEROED + 1 : 0;
 }
 
-void scrub_start(char **environment)
+void scrub_read_environment(char **environment)
 {
     const char *setting = allocator.kind->fill_setting;
     allocator_may_fill =
         !allocator.kind->frees_any_block || (setting && environment_find(environment, setting));
-    is_started = true;
     scrub_set_perturbation(perturbation_in(environment));
+}
+
+void scrub_start(bool checked, int new_fill)
+{
+    is_started = true;
+    is_checked = checked;
+    chosen_fill = new_fill;
+    scrub_set_perturbation(perturbation);
 }
 
 int scrub_perturbation(void)
@@ -197,6 +208,10 @@ void scrub_rest(const struct ledger_row *site_row, struct range block, size_t ke
 {
     if (!is_started)
         return;
+    if (unlikely(fill >= 0)) {
+        memset((char *)block.start + kept, fill, block.end - block.start - kept);
+        return;
+    }
     size_t size = allocator_size_in_use(block.start, block.end - block.start);
     struct range rest = { block.start + align_up(kept, sizeof(uintptr_t)), block.start + size };
     if (rest.start >= rest.end)
@@ -204,7 +219,7 @@ void scrub_rest(const struct ledger_row *site_row, struct range block, size_t ke
     size = rest.end - rest.start;
     if (may_zero && size <= LARGEST_ZEROED)
         memset((void *)rest.start, 0, size);
-    else if (size < SMALLEST_SCRATCH || kept)
+    else if (size < SMALLEST_SCRATCH || kept || is_checked)
         sift(rest, !may_zero);
     else if (!allocator.kind->has_chunks || allocator.placement.end ||
              !(word_at(block.start - sizeof(size_t)) & GLIBC_IS_MAPPED))

@@ -4,8 +4,8 @@
  * Zeroing is the usual way. A small block is zeroed without a look, which need not wait for cold memory. A
  * large one is read first, so that its untouched pages stay so. Sifting clears only the words that the scan
  * could take for pointers, which differ from run to run anyway. It is for runs in which the old contents
- * matter: under MALLOC_PERTURB_, over an allocator that may fill blocks itself, and in Valgrind mode, where a
- * read of unwritten memory should go wrong as it does alone.
+ * matter: under MALLOC_PERTURB_, over an allocator that may fill blocks itself, and in Valgrind mode without
+ * the checks of the heap, where a read of unwritten memory should go wrong as it does alone.
  *
  * One kind of block is let off: a large buffer that a loop has taken and freed many times. If it is live at a
  * scan, what only it points to is possibly lost. */
@@ -19,8 +19,11 @@
 /* Blocks below this size are zeroed. It is 0 when none are. */
 INTERNAL size_t scrub_zeroes_below;
 
-/* Without this nothing is scrubbed, as when no scan will come. */
-void scrub_start(char **environment);
+/* Learns what the allocator has been told to fill blocks with. */
+void scrub_read_environment(char **environment);
+/* Without this nothing is scrubbed, as when no scan will come. Where blocks are `checked`, old contents are
+ * gone and not worth keeping. Unless `fill` is negative, blocks are filled with it instead. */
+void scrub_start(bool checked, int fill);
 /* The program has set glibc's M_PERTURB. */
 void scrub_set_perturbation(int byte);
 /* The byte that glibc fills freed blocks with, or 0. */

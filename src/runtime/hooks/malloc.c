@@ -3,6 +3,8 @@
 #include "runtime/hooks/tracking.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/loader/linking.h"
+#include "runtime/modes/heap_checks.h"
+#include "runtime/modes/zones.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -41,8 +43,10 @@ __attribute__((noinline)) static void *move_any_block(struct lane *lane, struct 
                                                       size_t size)
 {
     struct move move = track_move_begin(lane, call, FUNCTION_REALLOC, block);
-    return track_move_end(lane, call, FUNCTION_REALLOC, move,
-                          move.old.is_withheld ? NULL : allocator.realloc(block, size), size);
+    void *result = move.old.is_withheld           ? NULL
+                   : zones_width && move.old.slot ? heap_checks_resize(lane, &move.old, move.site, size)
+                                                  : allocator.realloc(block, size);
+    return track_move_end(lane, call, FUNCTION_REALLOC, move, result, size);
 }
 
 /* The same steps for a block that needs no care. Out of line, so that realloc from NULL, which is all that
@@ -141,8 +145,9 @@ EXPORT void *pvalloc(size_t size)
  * to pass a call on that we have seen already. */
 static bool is_directly_over_glibc(void)
 {
-    return runtime_is_tracking() && allocator.kind->has_chunks && !allocator.placement.end &&
-           !session.sample_interval;
+    return (runtime_is_tracking() && allocator.kind->has_chunks && !allocator.placement.end &&
+            !session.sample_interval) ||
+           zones_width;
 }
 
 EXPORT void *__libc_malloc(size_t size);

@@ -9,11 +9,19 @@
 #include "runtime/hooks/hooks.h"
 #include "runtime/loader/linking.h"
 #include "runtime/modes/address_space.h"
+#include "runtime/modes/guard_area.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 typedef int limit_call(long, long, long, long);
+
+static void notice_limits(void)
+{
+    address_space_notice_limits();
+    if (address_space_is_limited())
+        guard_area_shrink();
+}
 
 #define LIMIT_HOOK(name)                            \
     EXPORT limit_call hook_##name __asm__(#name);   \
@@ -23,7 +31,7 @@ typedef int limit_call(long, long, long, long);
         int result = next(a, b, c, d);              \
         KEEP_ERRNO;                                 \
         if (runtime_owns_ledger())                  \
-            address_space_notice_limits();          \
+            notice_limits();                        \
         return result;                              \
     }
 

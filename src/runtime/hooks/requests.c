@@ -1,10 +1,13 @@
 /* What programs ask of us: through memloupe.h, and through LeakSanitizer's interface. */
 #include "memloupe.h"
+#include "runtime/core/ledger_writer.h"
 #include "runtime/gpu/objects.h"
 #include "runtime/heap/variants.h"
 #include "runtime/heat/exact.h"
 #include "runtime/loader/linking.h"
 #include "runtime/modes/pools.h"
+#include "runtime/process/ending.h"
+#include "runtime/scan/lsan.h"
 #include "runtime/scan/roots.h"
 #include "runtime/scan/scan.h"
 
@@ -135,8 +138,16 @@ int __lsan_do_recoverable_leak_check(void)
     return scan_for_program(THIS_CALL) > 0;
 }
 
-/* LeakSanitizer ends a leaking process here. We never do, so the verdict is the one at its real end. */
+/* It takes the place of the check at the end. Where leaks decide the exit status, they end the process here.
+ */
 void __lsan_do_leak_check(void)
 {
-    scan_for_program(THIS_CALL);
+    static _Atomic bool is_done;
+    if (!runtime_owns_ledger() || atomic_exchange(&is_done, true))
+        return;
+    ledger_log_request(REQUEST_FINAL_CHECK, 0, "");
+    int status = scan_for_program(THIS_CALL);
+    lsan_note_final_check();
+    if (status)
+        ending_by_exit(status, THIS_CALL);
 }

@@ -1,11 +1,16 @@
 #include "runtime/hooks/tracking.h"
 
+#include "runtime/modes/heap_checks.h"
+
 void *track_attentively(struct lane *lane, struct site site, void *block, size_t size, struct block_form form)
 {
     bool is_early = dangling_cares_for(site.row);
     if (is_early)
         block = dangling_exchange(block, size, form);
-    if (!form.is_zeroed)
+    void *plain = block;
+    if (unlikely(heap_checks))
+        block = heap_checks_exchange(site.row, block, size, form.alignment);
+    if (!form.is_zeroed && (block == plain || !scrub_zeroes_below))
         scrub_block(site.row, block, size);
     account_attentively(lane, site, (uintptr_t)block, size);
     if (is_early)
@@ -44,6 +49,11 @@ void *track_move_end(struct lane *lane, struct call call, enum ledger_function f
         account_put_back(lane, &move.old);
     else
         account_free(lane, &move.old);
+    if (unlikely(!result && size && size <= PTRDIFF_MAX)) {
+        ledger.header->uncounted.allocations++;
+        ledger.header->uncounted.allocated += size;
+        ledger.header->uncounted.frees += move.old.slot != 0;
+    }
     if (result && move.old.size >= LARGE_BLOCK)
         scrub_follow_move((struct range){ move.old.address, move.old.address + move.old.size },
                           (struct range){ (uintptr_t)result, (uintptr_t)result + size });

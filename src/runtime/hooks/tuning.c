@@ -1,8 +1,10 @@
 /* The calls that tune the allocator or ask for its figures. */
 #include "runtime/core/state.h"
 #include "runtime/heap/scrub.h"
+#include "runtime/libc/allocator.h"
 #include "runtime/loader/linking.h"
 #include "runtime/modes/dangling.h"
+#include "runtime/modes/zones.h"
 
 #include <malloc.h>
 
@@ -11,6 +13,8 @@
 EXPORT size_t malloc_usable_size(void *block)
 {
     runtime_is_tracking();
+    if (zones_width)
+        return allocator.usable_size(block);
     scrub_cover_slack();
     return NEXT(malloc_usable_size)(block);
 }

@@ -4,11 +4,14 @@
 #include "runtime/install/install.h"
 #include "runtime/loader/linking.h"
 #include "runtime/loader/loads.h"
+#include "runtime/modes/zones.h"
 
 static void capture_libc(void)
 {
-    static const char names[][16] = { "malloc",        "free",     "calloc", "realloc", "posix_memalign",
-                                      "aligned_alloc", "memalign", "valloc", "pvalloc" };
+    static const char names[][20] = {
+        "malloc",        "free",     "calloc", "realloc", "posix_memalign",
+        "aligned_alloc", "memalign", "valloc", "pvalloc", "malloc_usable_size"
+    };
     if (!allocator.kind->has_chunks || allocator.hidden_by_program)
         return;
     struct definition definitions[COUNT_OF(names)];
@@ -19,7 +22,8 @@ static void capture_libc(void)
         if (definitions[i].object != allocator.library)
             return;
     }
-    linking_redirect(definitions, hooks, COUNT_OF(names));
+    /* glibc's own would misread a block with zones. */
+    linking_redirect(definitions, hooks, COUNT_OF(names) - !zones_width);
 }
 
 static void capture_extensions(void)

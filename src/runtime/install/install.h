@@ -16,3 +16,8 @@ void install_unwinder(void);
 void install_allocator(void);
 /* The same for each copy of glibc that dlmopen loads from now on. */
 void install_namespaces(void);
+
+/* Takes over the functions of hooks/watched.h, also for the calls that libc itself makes to most of them. */
+void install_watched_functions(void);
+/* Changes the code of Valgrind's client requests into calls, in all modules that are or will be loaded. */
+void install_client_requests(void);

@@ -12,6 +12,7 @@
 #include "runtime/heat/sampler.h"
 #include "runtime/libc/threads.h"
 #include "runtime/life/life.h"
+#include "runtime/modes/heap_checks.h"
 #include "runtime/modes/pools.h"
 #include "runtime/modes/sampling.h"
 #include "runtime/modes/trace.h"
@@ -34,6 +35,7 @@ static void start_afresh(void *argument)
     uint32_t trouble = ledger.header->tracking_trouble;
     bool in_hook = birth->in_hook;
     bool opened = ledger_open_in_child(birth->among_threads, in_hook);
+    ledger.header->heap_checks = heap_checks;
     threads_reset();
     if (emulator_is_present())
         emulator_find_threads();

@@ -23,16 +23,18 @@
 #include "runtime/modes/dangling.h"
 #include "runtime/modes/descriptors.h"
 #include "runtime/modes/detail.h"
-#include "runtime/modes/quarantine.h"
+#include "runtime/modes/heap_checks.h"
 #include "runtime/modes/quota.h"
 #include "runtime/modes/sampling.h"
 #include "runtime/modes/trace.h"
+#include "runtime/modes/zones.h"
 #include "runtime/process/control.h"
 #include "runtime/process/ending.h"
 #include "runtime/process/high_water.h"
 #include "runtime/process/signals.h"
 #include "runtime/resident/untouched.h"
 #include "runtime/scan/child.h"
+#include "runtime/scan/lsan.h"
 #include "runtime/unwind/frames.h"
 
 #include <limits.h>
@@ -45,7 +47,8 @@ static const struct policy valgrind_policy = { .quarantines = true,
                                                .keeps_contents = true,
                                                .awaits_verdict = true,
                                                .answers_for_inherited = true,
-                                               .releases_libraries = true };
+                                               .releases_libraries = true,
+                                               .serves_requests = true };
 
 static char *const *program_arguments;
 
@@ -73,14 +76,18 @@ static void log_program(void)
 
 static void start_modes(const struct runtime_config *config)
 {
+    scrub_read_environment(config->environment);
+    if (policy.quarantines)
+        heap_checks_start();
     address_space_notice_limits();
     /* A sampled heap is not scanned, and most of its blocks are unknown. */
     if (session.sample_interval) {
         modes_add(&sampling_mode);
         allocator.sees_every_block = false;
     } else {
-        scrub_start(config->environment);
-        dangling_start(!policy.quarantines);
+        scrub_start(zones_width, session.heap.new_fill);
+        if (!zones_width)
+            dangling_start(!policy.quarantines);
     }
     if (session_has(SESSION_DETAIL))
         modes_add(&detail_mode);
@@ -88,15 +95,13 @@ static void start_modes(const struct runtime_config *config)
         modes_add(&trace_mode);
     if (session.heap_limit)
         quota_start();
-    if (policy.quarantines)
-        modes_add(&quarantine_mode);
-    if (policy.explains_memory)
+    if (policy.explains_memory && !zones_width)
         modes_add(&untouched_mode);
     if (policy.explains_memory && !session.sample_interval)
         high_water_start();
     if (!policy.answers_for_inherited)
         modes_add(&child_scan_mode);
-    bad_calls_start(session_has(SESSION_MAY_STOP_AT_BAD_CALL) ? ending_at_bad_call : NULL);
+    bad_calls_start(session_has(SESSION_WAITS_AT_BAD_CALL) ? ending_at_bad_call : NULL);
 }
 
 static void start_heap(void)
@@ -111,6 +116,10 @@ static void start_libraries(void)
     loads_start();
     loads_add_listener((struct load_listener){ .unloaded = frames_notice_unload });
     install_allocator();
+    if (heap_checks)
+        install_watched_functions();
+    if (policy.serves_requests)
+        install_client_requests();
     libraries_start();
     if (!session.sample_interval) {
         install_namespaces();
@@ -129,7 +138,7 @@ static void retire_lane(struct lane *lane)
     lane_retire(lane, trace_release);
 }
 
-static void start_process(void)
+static void start_process(const struct runtime_config *config)
 {
     emulator_find_threads();
     control_signal_start(control_handle);
@@ -140,6 +149,7 @@ static void start_process(void)
     signals_start();
     waits_start();
     ending_start();
+    lsan_start(config->environment);
     sampler_start();
     forks_start();
     if (session_has(SESSION_TRACK_DESCRIPTORS))
@@ -153,6 +163,7 @@ void runtime_start(const struct runtime_config *config)
     debug_start(debug_entry ? *debug_entry + strlen(debug_prefix) : NULL);
     session = config->session;
     policy = session_has(SESSION_VALGRIND_MODE) ? valgrind_policy : recording_policy;
+    policy.quarantines |= session_has(SESSION_CHECK_HEAP);
     program_arguments = config->arguments;
     allocator_find();
     install_operators();
@@ -166,6 +177,6 @@ void runtime_start(const struct runtime_config *config)
     start_modes(config);
     start_heap();
     start_libraries();
-    start_process();
+    start_process(config);
     gate.generation = GATE_FIRST_GENERATION;
 }

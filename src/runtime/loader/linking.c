@@ -1,5 +1,6 @@
 #include "runtime/loader/linking.h"
 
+#include "arch/arch.h"
 #include "freestanding/kernel.h"
 #include "freestanding/text.h"
 #include "runtime/core/pages.h"
@@ -17,6 +18,7 @@ struct symbol_table {
     const uint32_t *classic_hash;
     const Elf64_Rela *relocations[2];
     size_t relocation_sizes[2];
+    size_t relative_count; /* The first relocations, which name no symbol. */
 };
 
 /* Objects behind this one came from dlopen, which allocates before it adds any: they are out of the global
@@ -53,6 +55,8 @@ static struct symbol_table read_table(const struct link_map *object)
             table.relocations[entry->d_tag == DT_JMPREL] = pointer;
         else if (entry->d_tag == DT_RELASZ || entry->d_tag == DT_PLTRELSZ)
             table.relocation_sizes[entry->d_tag == DT_PLTRELSZ] = entry->d_un.d_val;
+        else if (entry->d_tag == DT_RELACOUNT)
+            table.relative_count = entry->d_un.d_val;
     }
     return table;
 }
@@ -281,50 +285,89 @@ void linking_redirect(const struct definition *definitions, void *const *address
     if (syscall(SYS_mprotect, start, size, protection | PROT_WRITE) != 0)
         return;
     /* The loader skips a symbol whose value is 0. */
-    for (size_t i = 0; i < count; i++)
-        definitions[i].symbol->st_value = addresses ? (uintptr_t)addresses[i] - bias : 0;
+    for (size_t i = 0; i < count; i++) {
+        Elf64_Sym *symbol = definitions[i].symbol;
+        symbol->st_value = addresses ? (uintptr_t)addresses[i] - bias : 0;
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+            symbol->st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbol->st_info), STT_FUNC);
+    }
     syscall(SYS_mprotect, start, size, protection);
 }
 
-static void rebind_slot(const struct link_map *object, void **slot, void *address)
+/* The object whose references are being changed. */
+struct rebinding {
+    const struct link_map *object;
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+    struct range unprotected;
+};
+
+static void rebind_slot(struct rebinding *rebinding, void **slot, void *address)
 {
-    /* The loader protects only the whole pages of that segment. */
-    const Elf64_Phdr *relro = segment_of(object, PT_GNU_RELRO, slot);
-    uintptr_t page = align_down((uintptr_t)slot, page_size);
-    bool is_protected = relro && page + page_size <= object->l_addr + relro->p_vaddr + relro->p_memsz;
-    const Elf64_Phdr *segment = segment_of(object, PT_LOAD, slot);
-    if (!segment || !(segment->p_flags & PF_W) ||
-        (is_protected && syscall(SYS_mprotect, page, page_size, PROT_READ | PROT_WRITE) != 0))
-        return;
-    *slot = address;
-    if (is_protected)
-        syscall(SYS_mprotect, page, page_size, PROT_READ);
+    uintptr_t bias = rebinding->object->l_addr;
+    if (!rebinding->segments)
+        rebinding->segment_count = linking_segments(rebinding->object, &rebinding->segments);
+    bool is_writable = false;
+    struct range protected = { 0 };
+    for (size_t i = 0; i < rebinding->segment_count; i++) {
+        const Elf64_Phdr *segment = &rebinding->segments[i];
+        struct range range = { bias + segment->p_vaddr, bias + segment->p_vaddr + segment->p_memsz };
+        is_writable |=
+            segment->p_type == PT_LOAD && segment->p_flags & PF_W && range_has(range, (uintptr_t)slot);
+        /* The loader protects only the whole pages of that segment. */
+        if (segment->p_type == PT_GNU_RELRO)
+        protected = (struct range){ align_down(range.start, page_size), align_down(range.end, page_size) };
+    }
+    if (is_writable && range_has(protected, (uintptr_t)slot) && !rebinding->unprotected.end) {
+        if (syscall(SYS_mprotect, protected.start, protected.end - protected.start, PROT_READ | PROT_WRITE) !=
+            0)
+            return;
+        rebinding->unprotected = protected;
+    }
+    if (is_writable)
+        *slot = address;
+}
+
+static bool refers_to(const struct link_map *object, const struct symbol_table *table,
+                      const Elf64_Rela *relocation, const struct definition *definition)
+{
+    size_t symbol = ELF64_R_SYM(relocation->r_info);
+    /* An object reaches its own indirect functions by the addresses of their resolvers. */
+    if (!symbol)
+        return object == definition->object &&
+               (uintptr_t)relocation->r_addend == definition->symbol->st_value;
+    /* By name too, since aliases of one function may get different hooks. */
+    return strcmp(table->names + table->symbols[symbol].st_name, definition->name) == 0;
 }
 
 static void rebind_in(const struct link_map *object, const struct definition *definitions,
                       void *const *addresses, size_t count)
 {
     struct symbol_table table = read_table(object);
+    struct rebinding rebinding = { .object = object };
     for (size_t list = 0; list < COUNT_OF(table.relocations); list++) {
-        for (size_t at = 0; table.relocations[list] && at < table.relocation_sizes[list] / sizeof(Elf64_Rela);
-             at++) {
+        size_t total = table.relocations[list] ? table.relocation_sizes[list] / sizeof(Elf64_Rela) : 0;
+        for (size_t at = list ? 0 : table.relative_count; at < total; at++) {
             const Elf64_Rela *relocation = &table.relocations[list][at];
             size_t symbol = ELF64_R_SYM(relocation->r_info);
             void **slot = (void **)(object->l_addr + relocation->r_offset);
-            if (!symbol || table.symbols[symbol].st_shndx != SHN_UNDEF || (uintptr_t)slot % sizeof *slot)
+            if ((symbol ? table.symbols[symbol].st_shndx != SHN_UNDEF
+                        : ELF64_R_TYPE(relocation->r_info) != ARCH_INDIRECT_RELOCATION) ||
+                (uintptr_t)slot % sizeof *slot)
                 continue;
-            /* By name too, since aliases of one function may get different hooks. */
             for (size_t i = 0; i < count; i++)
-                if (*slot == definitions[i].address &&
-                    strcmp(table.names + table.symbols[symbol].st_name, definitions[i].name) == 0)
-                    rebind_slot(object, slot, addresses[i]);
+                if (*slot == definitions[i].address && refers_to(object, &table, relocation, &definitions[i]))
+                    rebind_slot(&rebinding, slot, addresses[i]);
         }
     }
+    if (rebinding.unprotected.end)
+        syscall(SYS_mprotect, rebinding.unprotected.start,
+                rebinding.unprotected.end - rebinding.unprotected.start, PROT_READ);
 }
 
 void linking_rebind(const struct definition *definitions, void *const *addresses, size_t count)
 {
     for (const struct link_map *object = _r_debug.r_map; count && object; object = object->l_next)
-        if (object != definitions->object && object->l_ld != _DYNAMIC)
+        if (object->l_ld != _DYNAMIC)
             rebind_in(object, definitions, addresses, count);
 }

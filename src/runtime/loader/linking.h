@@ -42,7 +42,8 @@ size_t linking_segments(const struct link_map *object, const Elf64_Phdr **segmen
  * pass the symbols over. Does nothing where the system forbids it. */
 void linking_redirect(const struct definition *definitions, void *const *addresses, size_t count);
 
-/* Changes the references to these definitions that the loader has already bound, in all other objects. */
+/* Changes the references to these definitions that the loader has already bound. Call it before
+ * linking_redirect. */
 void linking_rebind(const struct definition *definitions, void *const *addresses, size_t count);
 
 /* The definition that ours hides, looked up once for each place that asks. */

@@ -4,7 +4,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/loader/namespaces.h"
 
-enum { LISTENER_LIMIT = 8 };
+enum { LISTENER_LIMIT = 10 };
 
 static struct load_listener listeners[LISTENER_LIMIT];
 static size_t listener_count;

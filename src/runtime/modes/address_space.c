@@ -181,10 +181,14 @@ static void *yielding_pvalloc(size_t size)
     return OR_AFTER_GIVING_WAY(size, real.pvalloc(size));
 }
 
+bool address_space_has_limits(void)
+{
+    return limit_of(RLIMIT_AS) != RLIM_INFINITY || limit_of(RLIMIT_DATA) != RLIM_INFINITY;
+}
+
 void address_space_notice_limits(void)
 {
-    if ((limit_of(RLIMIT_AS) == RLIM_INFINITY && limit_of(RLIMIT_DATA) == RLIM_INFINITY) ||
-        atomic_exchange(&is_limited, true))
+    if (!address_space_has_limits() || atomic_exchange(&is_limited, true))
         return;
     real = allocator;
     atomic_thread_fence(memory_order_seq_cst);

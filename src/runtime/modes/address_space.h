@@ -5,6 +5,8 @@
 
 #include "runtime/core/support.h"
 
+/* Asks the kernel. */
+bool address_space_has_limits(void);
 /* At start-up, and whenever the program may have set a limit. */
 void address_space_notice_limits(void);
 bool address_space_is_limited(void);

@@ -1,114 +1,147 @@
-#include "ledger/bad_calls.h"
 #include "runtime/modes/bad_calls.h"
 
 #include "ledger/message.h"
 #include "runtime/core/ledger_writer.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/pages.h"
 #include "runtime/heap/modes.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/libc/places.h"
+#include "runtime/modes/bounds.h"
 #include "runtime/modes/quarantine.h"
 #include "runtime/modes/quota.h"
 
-enum { INTERIOR_REACH = 16 << 20 };
+#include <string.h>
 
 static void (*after_report)(void);
+static THREAD_LOCAL int muted;
 
-/* Counts the call. Returns a record to fill in and commit if it is the first of its kind here. */
-static struct ledger_bad_call *begin(struct lane *lane, struct call call, enum ledger_function function,
-                                     enum ledger_bad_call_kind kind, uintptr_t address)
+void bad_calls_mute(int change)
 {
-    uint32_t context = slot_context(site_of_call(lane, call, function).label);
-    bool is_new;
-    uint32_t row = site_side_row(lane, context, SIDE_ROW_BAD_CALL + kind, &is_new);
-    if (!row)
-        return NULL;
-    ledger_row_at(row)->allocations++;
-    struct ledger_bad_call *record = is_new ? ledger_begin(sizeof *record) : NULL;
-    if (record) {
-        record->kind = kind;
-        record->context = context;
-        record->count_row = row;
-        record->address = address;
-        record->time = ledger_now();
-    }
-    return record;
+    muted = muted + change < 0 ? 0 : muted + change;
 }
 
-static void commit(struct ledger_bad_call *record)
+/* Where they overlap, the later one holds. */
+struct muted_range {
+    struct range range;
+    bool mutes;
+};
+
+static struct list muted_ranges;
+
+void bad_calls_mute_range(struct range range, bool mutes)
 {
+    LOCK_TABLES;
+    struct muted_range *entries = muted_ranges.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < muted_ranges.count; i++)
+        if (entries[i].range.start < range.start || entries[i].range.end > range.end)
+            entries[kept++] = entries[i];
+    muted_ranges.count = kept;
+    struct muted_range *entry = mutes || kept ? list_add(&muted_ranges, sizeof *entry) : NULL;
+    if (entry)
+        *entry = (struct muted_range){ range, mutes };
+}
+
+static bool is_muted(const struct misuse *bad)
+{
+    if (muted || !muted_ranges.count || bad->kind < CALL_BAD_READ)
+        return muted;
+    LOCK_TABLES;
+    const struct muted_range *entries = muted_ranges.items;
+    for (size_t i = muted_ranges.count; i--;)
+        if (range_has(entries[i].range, bad->address))
+            return entries[i].mutes;
+    return false;
+}
+
+static void copy_name(char *to, const char *name)
+{
+    if (name)
+        memcpy(to, name, strnlen(name, LEDGER_NAME_SIZE - 1));
+}
+
+static void copy_instruction(uint8_t *to, uintptr_t code)
+{
+    size_t size = LEDGER_INSTRUCTION_SIZE;
+    if (!address_is_readable(code + size - 1))
+        size = lesser(size, align_up(code, page_size) - code);
+    if (address_is_readable(code))
+        memcpy(to, (const void *)code, size);
+}
+
+void bad_call_report(struct lane *lane, uint32_t context, const struct misuse *bad)
+{
+    KEEP_ERRNO;
+    bool is_new;
+    uint32_t row = is_muted(bad) ? 0 : site_side_row(lane, context, SIDE_ROW_BAD_CALL + bad->kind, &is_new);
+    if (!row)
+        return;
+    ledger_row_at(row)->allocations++;
+    if (!is_new)
+        return;
+    /* First, since it may log the module that the record refers to. */
+    struct ledger_place place =
+        bad->block.start || bad->kind == CALL_BAD_SIZE ? (struct ledger_place){ 0 } : place_of(bad->address);
+    struct ledger_bad_call *record = ledger_begin(sizeof *record);
+    if (!record)
+        return;
+    record->time = ledger_now();
+    record->address = bad->address;
+    record->size = bad->size;
+    record->source = bad->source;
+    record->block = bad->block;
+    record->place = place;
+    record->kind = bad->kind;
+    record->context = context;
+    record->count_row = row;
+    copy_name(record->function, bad->function);
+    copy_name(record->argument, bad->argument);
+    if (bad->instruction)
+        copy_instruction(record->instruction, (uintptr_t)bad->instruction);
     ledger_commit(record, RECORD_BAD_CALL);
     if (after_report)
         after_report();
 }
 
-static void describe_block(struct ledger_bad_call *record, struct block block)
+static void report_call(struct heap_call call, const struct misuse *bad)
 {
-    record->allocated_by = slot_context(*block.slot);
-    record->block_size = block.size;
-    record->block_offset = record->address - block.start;
-}
-
-static bool find_enclosing(uintptr_t address, struct block *block)
-{
-    return block_map_preceding(address, INTERIOR_REACH, block) && address - block->start < block->size;
-}
-
-static void describe_freed_block(struct ledger_bad_call *record, uintptr_t start)
-{
-    uint64_t *slot = block_map_slot(start);
-    struct block block = { start, block_map_size(start, *slot), slot };
-    describe_block(record, block);
-    record->freed_by = quarantine_freed_by(start, block.size);
+    bad_call_report(call.lane, slot_context(site_of_call(call.lane, call.call, call.function).label), bad);
 }
 
 void bad_call_unknown_block(struct lane *lane, struct call call, enum ledger_function function,
                             uintptr_t address)
 {
-    struct block block;
+    struct misuse bad = { CALL_INVALID_FREE, address, .block = bounds_block_near(address, 0) };
     /* The allocator may since have made the place part of a larger block. */
-    bool is_double = block_map_was_block(address) && !find_enclosing(address, &block);
-    struct ledger_bad_call *record =
-        begin(lane, call, function, is_double ? CALL_DOUBLE_FREE : CALL_INVALID_FREE, address);
-    if (!record)
-        return;
-    uintptr_t freed = is_double ? address : quarantine_block_around(address);
-    if (freed)
-        describe_freed_block(record, freed);
-    else if (find_enclosing(address, &block))
-        describe_block(record, block);
-    else
-        record->place = place_of(address);
-    commit(record);
-}
-
-static void report_mismatch(struct lane *lane, struct call call, enum ledger_function function,
-                            struct block block)
-{
-    if (allocator.operators_are_mixed)
-        return;
-    struct ledger_bad_call *record = begin(lane, call, function, CALL_MISMATCHED_FREE, block.start);
-    if (!record)
-        return;
-    describe_block(record, block);
-    commit(record);
+    if (block_map_was_block(address) && (!bad.block.start || bad.block.start == address)) {
+        uint64_t slot = *block_map_slot(address);
+        size_t size = block_map_size(address, slot);
+        bad.kind = CALL_DOUBLE_FREE;
+        if (!bad.block.start)
+            bad.block = (struct ledger_block){ address, size, slot_context(slot),
+                                               quarantine_freed_by(address, size), true };
+    }
+    ledger.header->uncounted.frees += function != FUNCTION_POOL_FREE;
+    report_call((struct heap_call){ lane, call, function }, &bad);
 }
 
 void bad_call_check_size(struct lane *lane, struct call call, enum ledger_function function, size_t size)
 {
     if (session.heap_limit)
         quota_note_failure(lane, call, function);
-    struct ledger_bad_call *record =
-        size > PTRDIFF_MAX ? begin(lane, call, function, CALL_BAD_SIZE, size) : NULL;
-    if (record)
-        commit(record);
+    if (size > PTRDIFF_MAX)
+        report_call((struct heap_call){ lane, call, function },
+                    &(struct misuse){ CALL_BAD_SIZE, .address = size });
 }
 
 static void report_misuse(struct heap_call call, struct counted_block *block)
 {
-    if (block->slot) {
-        report_mismatch(call.lane, call.call, call.function,
-                        (struct block){ block->address, block->size, &block->slot });
-    } else if (allocator.sees_every_block) {
+    if (block->slot && !allocator.operators_are_mixed) {
+        report_call(call,
+                    &(struct misuse){ CALL_MISMATCHED_FREE, block->address,
+                                      .block = { block->address, block->size, slot_context(block->slot) } });
+    } else if (!block->slot && allocator.sees_every_block) {
         bad_call_unknown_block(call.lane, call.call, call.function, block->address);
         block->is_withheld = policy.quarantines;
     }

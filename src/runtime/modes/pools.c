@@ -19,6 +19,7 @@ struct entry {
     uint64_t note;
     uint32_t next_in_bucket; /* Or among the unused entries. */
     uint32_t before, after;
+    bool frees_contents; /* Of a head. */
 };
 
 static struct pools {
@@ -105,16 +106,123 @@ static uint32_t add(struct entry entry, uint32_t head)
     return index;
 }
 
+static void take_from_bucket(uint32_t index)
+{
+    const struct entry *entry = entry_at(index);
+    uint32_t *link = bucket_of(entry->pool, entry->address);
+    while (*link != index)
+        link = &entry_at(*link)->next_in_bucket;
+    *link = entry->next_in_bucket;
+}
+
 static void release(struct lane *lane, uint32_t index)
 {
     struct entry entry = *entry_at(index);
     account_free_outside(lane,
                          (struct counted_block){ entry.address, entry.size, entry.slot, .note = entry.note });
-    *link_to(entry.pool, entry.address) = entry.next_in_bucket;
+    take_from_bucket(index);
     entry_at(entry.before)->after = entry.after;
     entry_at(entry.after)->before = entry.before;
     *entry_at(index) = (struct entry){ .next_in_bucket = pools.unused };
     pools.unused = index;
+}
+
+static void release_loose_blocks_in(struct lane *lane, const struct entry *outer)
+{
+    struct range range = { outer->address, outer->address + outer->size };
+    uint32_t head = find(POOL_OF_LOOSE_BLOCKS, 0);
+    for (uint32_t index = head ? entry_at(head)->after : 0, next; index != head; index = next) {
+        next = entry_at(index)->after;
+        if (range_has(range, entry_at(index)->address)) {
+            ledger.header->uncounted.frees++;
+            release(lane, index);
+        }
+    }
+}
+
+/* The block stays its site's, which counts the difference. */
+static void move(struct lane *lane, uint32_t index, struct range place)
+{
+    struct entry *entry = entry_at(index);
+    size_t size = place.end - place.start;
+    struct ledger_row *row = account_row_for_free(lane, entry->slot);
+    if (row) {
+        row_open_for_change(row);
+        row->allocated += size - lesser(size, entry->size);
+        row->freed += entry->size - lesser(size, entry->size);
+    }
+    take_from_bucket(index);
+    entry->address = place.start;
+    entry->size = size;
+    put_in_bucket(index);
+}
+
+void pool_create(uintptr_t pool, bool frees_contents)
+{
+    if (!quick_lock_take(&pools.lock))
+        return;
+    if (!find(pool, 0) && !add((struct entry){ .pool = pool, .frees_contents = frees_contents }, 0))
+        runtime_stop(TROUBLE_NO_MEMORY);
+    quick_lock_release(&pools.lock);
+}
+
+/* In doubt it has, so that no error is made up. */
+bool pool_has_block(uintptr_t pool, uintptr_t address)
+{
+    if (!quick_lock_take(&pools.lock))
+        return true;
+    bool has = find(pool, address);
+    quick_lock_release(&pools.lock);
+    return has;
+}
+
+bool pool_exists(uintptr_t pool)
+{
+    return pool_has_block(pool, 0);
+}
+
+void pool_rename(uintptr_t pool, uintptr_t name)
+{
+    if (!quick_lock_take(&pools.lock))
+        return;
+    for (uint32_t index = find(pool, 0); index && entry_at(index)->pool != name;
+         index = entry_at(index)->after) {
+        take_from_bucket(index);
+        entry_at(index)->pool = name;
+        put_in_bucket(index);
+    }
+    quick_lock_release(&pools.lock);
+}
+
+void pool_trim(struct lane *lane, uintptr_t pool, struct range kept)
+{
+    if (!quick_lock_take(&pools.lock))
+        return;
+    uint32_t head = find(pool, 0);
+    for (uint32_t index = head ? entry_at(head)->after : 0, next; index != head; index = next) {
+        const struct entry *entry = entry_at(index);
+        struct range rest = { greater(entry->address, kept.start),
+                              lesser(entry->address + entry->size, kept.end) };
+        next = entry->after;
+        if (entry->size ? rest.start >= rest.end : !range_has(kept, entry->address))
+            release(lane, index);
+        else
+            move(lane, index, rest);
+    }
+    quick_lock_release(&pools.lock);
+}
+
+void pool_move_block(struct lane *lane, struct call call, uintptr_t pool, uintptr_t address,
+                     struct range place)
+{
+    if (!address || !place.start || !quick_lock_take(&pools.lock))
+        return;
+    uint32_t index = find(pool, address);
+    if (index)
+        move(lane, index, place);
+    quick_lock_release(&pools.lock);
+    if (!index)
+        bad_call_unknown_block(lane, call, FUNCTION_POOL_FREE, address);
 }
 
 void pool_allocate(struct lane *lane, struct call call, uintptr_t pool, uintptr_t address, size_t size)
@@ -131,6 +239,8 @@ void pool_allocate(struct lane *lane, struct call call, uintptr_t pool, uintptr_
     struct entry entry = { .pool = pool, .address = address, .size = size };
     site = account_admit_outside(lane, site, address, size, &entry.note);
     entry.slot = site.label | lane->birth;
+    ledger.header->uncounted.allocations++;
+    ledger.header->uncounted.allocated += size;
     if (head && add(entry, head))
         row_count_allocation(site.row, size);
     else
@@ -143,6 +253,9 @@ void pool_free(struct lane *lane, struct call call, uintptr_t pool, uintptr_t ad
     if (!quick_lock_take(&pools.lock))
         return;
     uint32_t index = find(pool, address);
+    ledger.header->uncounted.frees += pool == POOL_OF_LOOSE_BLOCKS;
+    if (index && entry_at(find(pool, 0))->frees_contents)
+        release_loose_blocks_in(lane, entry_at(index));
     if (index)
         release(lane, index);
     quick_lock_release(&pools.lock);
@@ -155,8 +268,11 @@ void pool_free_all(struct lane *lane, uintptr_t pool)
     if (!quick_lock_take(&pools.lock))
         return;
     uint32_t head = find(pool, 0);
-    while (head && entry_at(head)->after != head)
+    while (head && entry_at(head)->after != head) {
+        if (entry_at(head)->frees_contents)
+            release_loose_blocks_in(lane, entry_at(entry_at(head)->after));
         release(lane, entry_at(head)->after);
+    }
     if (head)
         release(lane, head);
     quick_lock_release(&pools.lock);

@@ -1,10 +1,24 @@
-/* Blocks of the program's own pools, as it describes them through memloupe.h. They lie inside other memory
- * and have any alignment, so they stay out of the block map, and out of the heap's total. */
+/* Blocks of the program's own pools, as it describes them through memloupe.h or Valgrind's requests. They lie
+ * inside other memory and have any alignment, so they stay out of the block map, and out of the heap's total.
+ */
 #pragma once
 
 #include "runtime/heap/block_map.h"
 #include "runtime/heap/lane.h"
 
+/* For the blocks that a program describes without naming a pool. */
+#define POOL_OF_LOOSE_BLOCKS UINTPTR_MAX
+
+/* A pool also comes to exist with its first block, and ceases to when all are freed at once. With
+ * `frees_contents`, the loose blocks inside one of its blocks go when that does. */
+void pool_create(uintptr_t pool, bool frees_contents);
+bool pool_exists(uintptr_t pool);
+bool pool_has_block(uintptr_t pool, uintptr_t address);
+void pool_rename(uintptr_t pool, uintptr_t name);
+/* Frees the blocks outside the range, and cuts those that reach out of it. */
+void pool_trim(struct lane *lane, uintptr_t pool, struct range kept);
+void pool_move_block(struct lane *lane, struct call call, uintptr_t pool, uintptr_t address,
+                     struct range place);
 void pool_allocate(struct lane *lane, struct call call, uintptr_t pool, uintptr_t address, size_t size);
 void pool_free(struct lane *lane, struct call call, uintptr_t pool, uintptr_t address);
 void pool_free_all(struct lane *lane, uintptr_t pool);

@@ -150,21 +150,44 @@ void ending_at_limit(const ucontext_t *context)
     exit_now(128 + SIGKILL);
 }
 
-void ending_at_bad_call(void)
+struct question {
+    bool may_end;
+    int answer;
+};
+
+static void ask_with_room(void *argument)
 {
-    KEEP_ERRNO;
-    if (!runtime_owns_ledger())
-        return;
+    struct question *question = argument;
     uint64_t mask = signal_mask_set(~signal_bit(LEDGER_CONTROL_SIGNAL));
     /* The claim keeps other threads from asking questions of their own. */
     if (scan_claim(true)) {
-        if (ledger_ask() > 0) {
+        question->answer = ledger_ask();
+        if (question->may_end && question->answer > 0) {
             ledger.header->state = LEDGER_ENDED;
             exit_now(ledger_ask());
         }
         scan_give_up_claim();
     }
     signal_mask_set(mask);
+}
+
+static int ask(bool may_end)
+{
+    KEEP_ERRNO;
+    struct question question = { may_end, -1 };
+    if (runtime_owns_ledger() && !scan_is_mine())
+        thread_call_with_room(ask_with_room, &question);
+    return question.answer;
+}
+
+void ending_at_bad_call(void)
+{
+    ask(true);
+}
+
+int ending_await_supervisor(void)
+{
+    return ask(false);
 }
 
 static void look_for_abort(void *argument)

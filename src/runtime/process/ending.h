@@ -11,8 +11,10 @@ void ending_note_quick_exit(int status);
 _Noreturn void ending_by_exit(int status, struct call call);
 /* Returns, and the caller lets the signal kill the process. */
 void ending_by_signal(int number, const ucontext_t *context);
-/* Under --exit-on-first-error. It returns if the supervisor finds the call suppressed. */
+/* Waits while the supervisor prints a new error. Under --exit-on-first-error the process may end there. */
 void ending_at_bad_call(void);
+/* Waits until the supervisor has read the ledger, and returns its answer; or -1. */
+int ending_await_supervisor(void);
 /* Whether abort raised the signal that interrupted this context. */
 bool ending_is_abort(const ucontext_t *context);
 /* From the control signal's handler: scans and dies. It returns if this is a bad moment. */

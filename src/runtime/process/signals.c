@@ -6,6 +6,8 @@
 #include "runtime/heap/lane.h"
 #include "runtime/loader/linking.h"
 #include "runtime/process/ending.h"
+#include "runtime/process/fault_mask.h"
+#include "runtime/process/faults.h"
 
 enum { STANDARD_SIGNALS = 32, FIRST_PUBLIC_REAL_TIME = 34, INIT_PID = 1 };
 
@@ -43,6 +45,7 @@ static void die(int number, siginfo_t *info, ucontext_t *context)
             this_lane->deferred_signal = number;
             return;
         }
+        faults_log_crash(number, info, context);
         ending_by_signal(number, context);
     }
     /* Or the signal could arrive before the handler returns. */
@@ -63,11 +66,26 @@ static void die_if_aborting(siginfo_t *info, ucontext_t *context)
         die(SIGABRT, info, context);
 }
 
+static void on_signal(int number, siginfo_t *info, void *context);
+
+static bool catches_traps(void)
+{
+    struct sigaction action;
+    return NEXT(sigaction)(SIGTRAP, NULL, &action) == 0 && action.sa_sigaction == on_signal;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     struct sigaction *action = &wanted[number];
     void (*handler)(int, siginfo_t *, void *) = action->sa_sigaction;
-    if (action->sa_handler == SIG_DFL) {
+    if (faults_handle(number, info, context, catches_traps))
+        return;
+    bool is_blocked = number == SIGSEGV && fault_mask_is_believed(context);
+    if (is_blocked && !is_fault(number, info)) {
+        fault_mask_defer(info, context);
+        return;
+    }
+    if (action->sa_handler == SIG_DFL || is_blocked) {
         KEEP_ERRNO;
         die(number, info, context);
         return;
@@ -98,9 +116,12 @@ void signal_disguise(int number)
     if (NEXT(sigaction)(number, NULL, &action) != 0 || action.sa_handler == SIG_IGN ||
         action.sa_sigaction == on_signal)
         return;
-    /* A handler needs us in front of it only if libc or the kernel will reset it unseen. */
+    /* A handler needs us in front of it only if libc or the kernel will reset it unseen, or for guard pages.
+     */
     bool is_default = action.sa_handler == SIG_DFL;
-    if ((!is_default && number != SIGABRT && !(action.sa_flags & SA_RESETHAND)) || !runtime_owns_ledger())
+    if ((!is_default && number != SIGABRT && !(action.sa_flags & SA_RESETHAND) &&
+         !faults_need_signal(number)) ||
+        !runtime_owns_ledger())
         return;
     wanted[number] = action;
     action.sa_sigaction = on_signal;

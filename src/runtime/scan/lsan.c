@@ -1,5 +1,7 @@
 #include "runtime/scan/lsan.h"
 
+#include "freestanding/text.h"
+#include "launch/environment.h"
 #include "runtime/core/ledger_writer.h"
 #include "runtime/loader/linking.h"
 #include "runtime/loader/unexported.h"
@@ -9,7 +11,28 @@
 enum { DEFAULT_SUPPRESSIONS, IS_TURNED_OFF, FUNCTIONS };
 
 static void *functions[FUNCTIONS];
-static bool turned_off;
+static bool turned_off, declines_final_check;
+static int finally_checked; /* The process, since a forked child has yet to be. */
+
+void lsan_start(char **environment)
+{
+    static const char option[] = "leak_check_at_exit=";
+    char **entry = environment_find(environment, "LSAN_OPTIONS=");
+    for (const char *at = entry ? *entry : ""; (at = strstr(at, option));) {
+        at += strlen(option);
+        declines_final_check = *at == '0' || text_starts_with(at, "false") || text_starts_with(at, "no");
+    }
+}
+
+void lsan_note_final_check(void)
+{
+    finally_checked = ledger.header->scan_trouble ? 0 : ledger.pid;
+}
+
+bool lsan_has_checked_finally(void)
+{
+    return finally_checked == ledger.pid;
+}
 
 static void find_functions(void)
 {
@@ -43,7 +66,9 @@ void lsan_read_settings(void)
     turned_off = functions[IS_TURNED_OFF] && ((int (*)(void))functions[IS_TURNED_OFF])();
 }
 
-bool lsan_is_turned_off(void)
+bool lsan_is_turned_off(bool is_at_end)
 {
-    return turned_off;
+    if (is_at_end && declines_final_check)
+        ledger_log_request(REQUEST_NO_FINAL_CHECK, 0, "");
+    return turned_off || (is_at_end && declines_final_check);
 }

@@ -146,8 +146,14 @@ static void scan_heap(void *argument)
     struct job *job = argument;
     if (window_has_orders())
         window_obey();
-    ledger.header->scan_trouble = lsan_is_turned_off() ? TROUBLE_NONE : judge_blocks(job);
+    ledger.header->scan_trouble =
+        lsan_is_turned_off(job->reason == REASON_END) ? TROUBLE_NONE : judge_blocks(job);
     log_scan(job);
+}
+
+static bool skips_final_scan(void)
+{
+    return session_has(SESSION_SKIP_SCAN) || lsan_has_checked_finally();
 }
 
 static bool can_scan(void)
@@ -178,7 +184,7 @@ static void run_job(void *argument)
         prepare_ending(job);
     if (!job->threads_running && gate.generation != GATE_CLOSED)
         MODES_CALL(inspect, guard_call);
-    if (can_scan() && !(job->reason == REASON_END && session_has(SESSION_SKIP_SCAN))) {
+    if (can_scan() && !(job->reason == REASON_END && skips_final_scan())) {
         /* Held throughout, so that the lookups of the scan do not each pay for blocking signals. */
         lock_tables();
         signal_mask_set(~(signal_bit(SIGSEGV) | signal_bit(SIGBUS)));
@@ -201,8 +207,8 @@ static void run_on_own_stack(struct job job)
 
 bool scan_is_needless(void)
 {
-    return ledger.first_context && !policy.answers_for_inherited && lane_heap_is_empty() &&
-           !objects_exist() && !session_has(SESSION_TRACK_DESCRIPTORS);
+    return ledger.first_context && !policy.answers_for_inherited && !session_has(SESSION_CHECK_HEAP) &&
+           lane_heap_is_empty() && !objects_exist() && !session_has(SESSION_TRACK_DESCRIPTORS);
 }
 
 static void log_empty_scan(void *unused)
@@ -210,7 +216,7 @@ static void log_empty_scan(void *unused)
     (void)unused;
     procfs_each_line("/proc/thread-self/status", note_resident, NULL);
     lane_log_own_name();
-    if (can_scan() && !session_has(SESSION_SKIP_SCAN))
+    if (can_scan() && !skips_final_scan())
         log_scan(&(struct job){ .reason = REASON_END });
 }
 

@@ -277,6 +277,36 @@ uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, 
     return added;
 }
 
+static uint32_t function_frame(struct catalog *catalog, const char *function)
+{
+    uint64_t *id = map_slot(&catalog->frame_ids, hash_text(0, function));
+    if (!*id) {
+        *id = add_frame(catalog, (struct frame_record){ .is_allocator = true }, 0);
+        RECORDING_ADD(
+            catalog->recording,
+            &(struct location_record){ .frame = (uint32_t)*id, .function = function, .symbol = function });
+    }
+    return (uint32_t)*id;
+}
+
+uint32_t catalog_stack_from(struct catalog *catalog, uint32_t stack, const char *function)
+{
+    SCOPED(drop_vector) VECTOR(uint32_t) frames = { 0 };
+    if (function)
+        VECTOR_PUSH(&frames, function_frame(catalog, function));
+    struct stack_walk walk = recording_walk(catalog->recording, stack);
+    stack_walk_next_id(&walk);
+    for (uint32_t frame; (frame = stack_walk_next_id(&walk));)
+        VECTOR_PUSH(&frames, frame);
+    uint64_t hash = 0;
+    for (size_t i = frames.count; i--;)
+        hash = hash_step(hash, frames.items[i]);
+    return frames.count
+               ? catalog_stack(catalog, hash, true,
+                               (struct stack_record){ .frames = frames.items, .frame_count = frames.count })
+               : stack;
+}
+
 uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack)
 {
     struct stack_walk walk = recording_walk(catalog->recording, catalog->name_on_request ? stack : 0);
@@ -325,6 +355,15 @@ struct clue_frame catalog_code_at(struct catalog *catalog, uint32_t id)
 {
     const struct catalog_entry *frame = &catalog->frames.items[id - 1];
     return (struct clue_frame){ catalog_code_file(catalog, frame->module), frame->offset, frame->has_dwarf,
+                                frame->is_folded && frame->twin != 1 };
+}
+
+struct clue_frame catalog_named_code_at(struct catalog *catalog, uint32_t id)
+{
+    const struct catalog_entry *frame = &catalog->frames.items[id - 1];
+    const struct module *module = frame->module ? &catalog->modules.items[frame->module - 1] : NULL;
+    return (struct clue_frame){ module ? module->file : NULL, frame->offset,
+                                module && module->record.names == MODULE_SOURCE_LINES,
                                 frame->is_folded && frame->twin != 1 };
 }
 

@@ -26,6 +26,8 @@ uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function f
 uint32_t catalog_cut_mark(struct catalog *catalog);
 /* `hash` covers all its frames. Without `may_repeat` it is taken to be new. */
 uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, struct stack_record stack);
+/* The same stack with another innermost frame, which has only a name; or with NULL, without that frame. */
+uint32_t catalog_stack_from(struct catalog *catalog, uint32_t stack, const char *function);
 /* Looks up the names of a stack's frames, if that was put off. Returns `stack`, for use in an expression. */
 uint32_t catalog_name_stack(struct catalog *catalog, uint32_t stack);
 
@@ -46,6 +48,8 @@ struct wrapper_relay catalog_allocator_relay(struct catalog *catalog, enum ledge
 struct typist *catalog_typist(struct catalog *catalog);
 struct symbol_file *catalog_code_file(struct catalog *catalog, uint32_t module);
 struct clue_frame catalog_code_at(struct catalog *catalog, uint32_t frame);
+/* The same for a frame that has been named, also on request. */
+struct clue_frame catalog_named_code_at(struct catalog *catalog, uint32_t frame);
 
 /* "table+8", or the module and offset if no variable is known there. The caller frees it. */
 char *catalog_describe_data(struct catalog *catalog, uint32_t module, uint64_t offset);

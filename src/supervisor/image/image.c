@@ -9,9 +9,9 @@
 #include "supervisor/image/gauge.h"
 #include "supervisor/image/generated_code.h"
 #include "supervisor/image/gpu.h"
+#include "supervisor/image/misuse.h"
 #include "supervisor/image/regions.h"
 #include "supervisor/image/timeline.h"
-#include "supervisor/image/verdicts.h"
 #include "supervisor/library_files.h"
 
 #define CLEAR(vector) (free((vector)->items), memset(vector, 0, sizeof *(vector)))
@@ -152,6 +152,8 @@ static void write_notices(struct process_image *image)
         add_notice(image, NOTICE_NOT_SCANNED, explain_missing_scan(image));
     if (image->threads_running)
         add_counted_notice(image, NOTICE_THREADS_RUNNING, image->threads_running);
+    if (image->declines_final_check)
+        add_notice(image, NOTICE_CHECK_DECLINED, NULL);
     if (header->graph_allocates)
         add_notice(image, NOTICE_GRAPH_MEMORY, NULL);
     if (header->stacks_cut)
@@ -208,7 +210,7 @@ void image_write(struct process_image *image)
     regions_write_peak(image);
     heat_write(image);
     gpu_write(image);
-    verdicts_write_bad_calls(image);
+    misuse_write(image);
     if (image->view.damaged)
         image->record.scan = 0;
     /* An executable's own malloc either forwards to ours or hides the heap. */

@@ -138,6 +138,7 @@ struct process_image {
     VECTOR(struct ledger_gpu_timing) gpu_timings;
     struct map vtables; /* By context: the module and offset that its live blocks start with. */
     VECTOR(struct ledger_bad_call) bad_calls;
+    struct ledger_crash crash;              /* Without a signal if there was none. */
     VECTOR(struct ledger_finding) findings; /* Of the scan that is being read. */
     struct region_list regions;             /* Likewise. */
     struct region_list peak_regions;
@@ -147,12 +148,14 @@ struct process_image {
     struct timeline *timeline;
     struct image_heat *heat;
 
-    size_t bad_calls_written;
+    size_t bad_calls_written, bad_calls_told;
     uint32_t forks_seen; /* Children that have reported, or died before they could. */
     uint32_t resets;
     uint32_t shared_thread;
     uint32_t latest_scan;
     uint32_t unanswered_scan;
+    enum check_purpose check_purpose; /* Of that one. */
+    bool asks_for_errors, declines_final_check;
     uint32_t threads_running;
 };
 

@@ -3,6 +3,8 @@
 #include "launch/inspect.h"
 #include "ledger/message.h"
 #include "recording/writer.h"
+#include "supervisor/image/client_requests.h"
+#include "supervisor/image/misuse.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -71,19 +73,9 @@ void lifetime_answer(struct process_image *image, uint32_t question)
 {
     if (image->view.header->answers == question)
         return;
-    const struct supervisor_callbacks *callbacks = &image->run->config->callbacks;
-    int answer = -1;
-    if (image->unanswered_scan && callbacks->checked) {
-        image->is_recorded = true;
-        RECORDING_ADD(image->run->recording, &image->record);
-        answer = callbacks->checked(callbacks->context, image->record.id, image->unanswered_scan);
-    } else if (callbacks->faulted) {
-        image->record.ended = run_time(image->run, ledger_now());
-        image_write(image);
-        answer = callbacks->faulted(callbacks->context, image->record.id);
-    }
-    image->unanswered_scan = 0;
-    give_answer(image, question, answer);
+    image->is_recorded = true;
+    RECORDING_ADD(image->run->recording, &image->record);
+    give_answer(image, question, client_requests_answer(image, misuse_tell(image)));
 }
 
 static void set_ending(struct process_record *record, enum process_ending ending, const int *wait_status,

@@ -1,12 +1,15 @@
 /* Reads a ledger's log. Each reader returns false for a record that makes no sense. */
 #include "base/scoped.h"
 #include "launch/inspect.h"
+#include "ledger/client_requests.h"
 #include "ledger/heat.h"
 #include "recording/writer.h"
 #include "supervisor/heat/samples.h"
 #include "supervisor/image/catalog.h"
+#include "supervisor/image/client_requests.h"
 #include "supervisor/image/events.h"
 #include "supervisor/image/gpu.h"
+#include "supervisor/image/misuse.h"
 #include "supervisor/image/periods.h"
 #include "supervisor/image/regions.h"
 #include "supervisor/image/site_traits.h"
@@ -171,16 +174,6 @@ static bool read_kill(struct process_image *image, const void *bytes, size_t siz
     return true;
 }
 
-static bool read_bad_call(struct process_image *image, const void *bytes, size_t size)
-{
-    (void)size;
-    const struct ledger_bad_call *record = bytes;
-    if (record->kind > CALL_BAD_SIZE || !ledger_view_row(&image->view, record->count_row))
-        return false;
-    VECTOR_PUSH(&image->bad_calls, *record);
-    return true;
-}
-
 static bool read_descriptor(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
@@ -243,7 +236,9 @@ static const struct record_reader {
     [RECORD_EXEC] = { sizeof(struct ledger_exec), read_exec },
     [RECORD_EXEC_FAILED] = { sizeof(struct ledger_exec_failed), read_exec_failed },
     [RECORD_KILL] = { sizeof(struct ledger_kill), read_kill },
-    [RECORD_BAD_CALL] = { sizeof(struct ledger_bad_call), read_bad_call },
+    [RECORD_BAD_CALL] = { sizeof(struct ledger_bad_call), misuse_read_bad_call },
+    [RECORD_CRASH] = { sizeof(struct ledger_crash), misuse_read_crash },
+    [RECORD_CLIENT_REQUEST] = { sizeof(struct ledger_client_request), client_requests_read },
     [RECORD_DESCRIPTOR] = { sizeof(struct ledger_descriptor), read_descriptor },
     [RECORD_SUPPRESSIONS] = { sizeof(struct ledger_suppressions), read_suppressions },
     [RECORD_TICK] = { sizeof(struct ledger_tick), heat_read_tick },
@@ -260,7 +255,8 @@ static bool read_log(struct process_image *image, bool stopped)
     struct record_copy record;
     while (image->view.header && ledger_view_next(&image->view, stopped, &record)) {
         const struct record_reader *reader = &readers[record.type];
-        if (record.size < reader->least_size || !reader->read(image, record.bytes, record.size))
+        if (!reader->read || record.size < reader->least_size ||
+            !reader->read(image, record.bytes, record.size))
             image->view.damaged = true;
         if (++count % RECORDS_PER_PROGRESS == 0)
             run_report_progress(image->run, "naming stacks");

@@ -3,7 +3,7 @@
 #include "base/assertion.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "recording/writer.h"
+#include "recording/reader.h"
 #include "supervisor/image/catalog.h"
 #include "supervisor/image/stacks.h"
 #include "supervisor/image/type_ids.h"
@@ -167,6 +167,26 @@ struct typing typing_decide(struct catalog *catalog, uint32_t clue, struct seen_
         kept->is_decided = true;
     }
     return kept->typing;
+}
+
+struct typing typing_of_stack(struct catalog *catalog, enum ledger_function function, uint32_t stack,
+                              uint64_t size)
+{
+    struct typist *typist = catalog_typist(catalog);
+    struct clue_frame frames[MOST_FRAMES_EXAMINED];
+    size_t count = 0;
+    struct stack_walk walk = recording_walk(typist->ids.recording, stack);
+    stack_walk_next_id(&walk);
+    for (uint32_t frame; count < COUNT_OF(frames) && (frame = stack_walk_next_id(&walk));)
+        frames[count++] = catalog_named_code_at(catalog, frame);
+    struct request request = request_of(ledger_function_symbol(function));
+    if (!request.size_arguments)
+        return (struct typing){ 0 };
+    struct clue clue = { 0 };
+    clue_gather(&clue, request, frames, count);
+    struct typing typing = typing_of_choice(typist, choice_make(&clue, size, 0));
+    free(clue.leads.items);
+    return typing;
 }
 
 struct typing typing_of_name(struct catalog *catalog, uint32_t module, const char *name,

@@ -35,6 +35,9 @@ struct typing {
 
 /* Called for each of perhaps a million sites while the user waits. */
 struct typing typing_decide(struct catalog *catalog, uint32_t clue, struct seen_sizes sizes);
+/* For one block of a stack that has been named. It examines the code even if the typist does not infer. */
+struct typing typing_of_stack(struct catalog *catalog, enum ledger_function function, uint32_t stack,
+                              uint64_t size);
 /* For blocks that the program has named, from code in this module. */
 struct typing typing_of_name(struct catalog *catalog, uint32_t module, const char *name,
                              struct seen_sizes sizes);

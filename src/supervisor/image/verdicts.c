@@ -9,8 +9,7 @@
 
 #include <inttypes.h>
 
-/* The caller frees the text, which may be NULL. */
-static char *describe_place(const struct process_image *image, struct ledger_place place)
+char *verdicts_describe_place(const struct process_image *image, struct ledger_place place)
 {
     const struct image_module *module =
         place.owner - 1 < image->modules.count ? &image->modules.items[place.owner - 1] : NULL;
@@ -44,7 +43,7 @@ static void write_finding(struct process_image *image, const struct ledger_findi
     const struct image_site *site = image_site(image, finding->context, &owner);
     if (!site)
         return;
-    SCOPED(drop_memory) char *root = describe_place(image, finding->root);
+    SCOPED(drop_memory) char *root = verdicts_describe_place(image, finding->root);
     SCOPED(drop_memory) char *preview = xstrndup(finding->preview, sizeof finding->preview);
     struct site_record traits = site_traits(owner, site);
     struct leak_record leak = { .scan = image->latest_scan,
@@ -95,37 +94,4 @@ void verdicts_write_scan(struct process_image *image, const struct ledger_scan *
         write_finding(image, finding, scan->reason == REASON_END);
     inherited_write_repeats(run, held_before);
     image->findings.count = 0;
-}
-
-void verdicts_write_bad_calls(struct process_image *image)
-{
-    static const enum bad_call_kind kinds[] = { [CALL_INVALID_FREE] = BAD_FREE_INVALID,
-                                                [CALL_DOUBLE_FREE] = BAD_FREE_DOUBLE,
-                                                [CALL_MISMATCHED_FREE] = BAD_FREE_MISMATCHED,
-                                                [CALL_BAD_SIZE] = BAD_SIZE };
-    image->bad_calls_written = image->bad_calls.count;
-    VECTOR_EACH (call, &image->bad_calls) {
-        const struct image_site *site = image_site(image, call->context, NULL);
-        /* A double or an invalid free in a driver may well be the program's doing. */
-        bool is_harmless = call->kind == CALL_MISMATCHED_FREE || call->kind == CALL_BAD_SIZE;
-        if (!site || image->record.is_vendors || (site->is_vendors && is_harmless))
-            continue;
-        /* Any address that is in no block and no module could be called that. */
-        SCOPED(drop_memory)
-        char *place = call->place.kind == PLACE_MAPPING ? NULL : describe_place(image, call->place);
-        RECORDING_ADD(
-            image->run->recording,
-            &(struct bad_call_record){ .process = image->record.id,
-                                       .thread = site->thread,
-                                       .stack = image_named_stack(image, call->context),
-                                       .kind = kinds[call->kind],
-                                       .count = ledger_view_row(&image->view, call->count_row)->allocations,
-                                       .time = run_time(image->run, call->time),
-                                       .address = call->address,
-                                       .allocated_by = image_named_stack(image, call->allocated_by),
-                                       .freed_by = image_named_stack(image, call->freed_by),
-                                       .block_size = call->block_size,
-                                       .block_offset = call->block_offset,
-                                       .place = place });
-    }
 }

@@ -56,6 +56,7 @@ static void x86_operands(const cs_insn *source, struct effect *effect)
             effect->memory.offset += source->address + source->size;
         effect->has_memory = source->id != X86_INS_LEA && source->id != X86_INS_NOP &&
                              !text_starts_with(source->mnemonic, "prefetch");
+        effect->width = operand->size;
         effect->is_wide = operand->size >= 16;
     }
     effect->repeats = text_starts_with(source->mnemonic, "rep ") && effect->has_memory;

@@ -27,6 +27,7 @@ struct effect {
     uint64_t address, target;
     enum effect_kind kind;
     uint8_t size, subject;
+    uint8_t width;          /* Of the memory, on x86-64. */
     uint32_t read, written; /* A bit for each register. */
     bool has_memory, is_wide, repeats, is_narrow, sets_flags;
     struct sum memory, value;

@@ -9,6 +9,7 @@
 #include "views/format/units.h"
 #include "views/gpu/gpu.h"
 #include "views/leaks/findings.h"
+#include "views/leaks/misuse.h"
 #include "views/profile/sources.h"
 #include "views/run/notices.h"
 
@@ -30,6 +31,18 @@ static const struct {
     [RULE_FIRST_BAD_CALL +
         BAD_FREE_MISMATCHED] = { "mismatched-free", "error", "A block was freed by the wrong function." },
     [RULE_FIRST_BAD_CALL + BAD_SIZE] = { "negative-size", "error", "An allocation's size was negative." },
+    [RULE_FIRST_BAD_CALL +
+        BAD_READ] = { "invalid-read", "error", "Memory was read outside of any live block." },
+    [RULE_FIRST_BAD_CALL +
+        BAD_WRITE] = { "invalid-write", "error", "Memory was written outside of any live block." },
+    [RULE_FIRST_BAD_CALL + BAD_BUFFER] = { "invalid-buffer", "error",
+                                           "A system call was given memory outside of any live block." },
+    [RULE_FIRST_BAD_CALL +
+        BAD_OVERLAP] = { "overlapping-copy", "error", "A copy's source and destination overlap." },
+    [RULE_FIRST_BAD_CALL +
+        BAD_POOL] = { "unknown-pool", "error", "A request named a pool that does not exist." },
+    [RULE_FIRST_BAD_CALL + BAD_CHECK] = { "failed-check", "error",
+                                          "A range that the program asked about is not in a live block." },
 };
 
 struct log {
@@ -195,23 +208,37 @@ static void add_leak(struct log *log, const struct leak_line *line)
     add_result(log, result);
 }
 
+static void add_block_stack(struct log *log, json_t *stacks, const char *message, uint32_t stack)
+{
+    if (stack)
+        json_array_append_new(
+            stacks, json_pack("{s{ss} so}", "message", "text", message, "frames", frames_of(log, stack)));
+}
+
 static void add_bad_call(struct log *log, const struct bad_call *call)
 {
     const struct bad_call_record *record = &call->record;
     SCOPED(drop_memory) char *place = frame_label(view_place(log->view, record->stack));
     SCOPED(drop_memory)
-    char *message = xasprintf("%s in %s, %s.", bad_call_phrase(record->kind), place,
-                              format_counted(record->count, "time").text);
+    char *explanation =
+        record->kind >= BAD_READ ? bad_call_explanation(log->view->code.recording, record) : NULL;
+    SCOPED(drop_memory)
+    char *message = xasprintf("%s in %s, %s%s%s.", bad_call_phrase(record->kind), place,
+                              format_counted(record->count, "time").text, explanation ? ": " : "",
+                              explanation ? explanation : "");
     *message = (char)toupper(*message);
     size_t rule = RULE_FIRST_BAD_CALL + record->kind;
     int pid = recording_process(log->view->code.recording, record->process)->pid;
+    json_t *stacks = json_pack("[{so}]", "frames", frames_of(log, record->stack));
+    add_block_stack(log, stacks, "The block was freed here.", record->freed_by);
+    add_block_stack(log, stacks, "The block was allocated here.", record->allocated_by);
     add_result(log, (struct result){
                         .rule = rule,
                         .message = message,
                         .hidden_by = call->suppression ? call->suppression->name : NULL,
                         .stack = record->stack,
                         .fingerprint = fingerprint_of(log, rule, record->stack),
-                        .stacks = json_pack("[{so}]", "frames", frames_of(log, record->stack)),
+                        .stacks = stacks,
                         .properties = json_pack("{so si}", "count", json_figure(record->count), "pid", pid),
                     });
 }

@@ -75,6 +75,12 @@ static bool starts_rust_code(const struct stack_frame *frame)
 
 void print_stack(struct printer *printer, struct own_code *code, uint32_t stack)
 {
+    print_top_of_stack(printer, code, stack, 0);
+}
+
+void print_top_of_stack(struct printer *printer, struct own_code *code, uint32_t stack, size_t limit)
+{
+    size_t most = limit ? limit : MAX_STACK_LINES;
     const struct stack_frame *own = own_code_frame(code, stack);
     const struct stack_frame *cut_mark = NULL;
     size_t lines = 0;
@@ -88,14 +94,15 @@ void print_stack(struct printer *printer, struct own_code *code, uint32_t stack)
         }
         bool system = own_code_role(code, frame) == ROLE_SYSTEM;
         /* However deep a library's templates go, the user's own line is shown. */
-        if (++lines <= MAX_STACK_LINES || frame == own)
+        if (++lines <= most || frame == own)
             print_frame(printer, frame, system, frame == own && !system);
         own = frame == own ? NULL : own;
         if (frame_is_main(frame))
             break;
     }
-    if (lines > MAX_STACK_LINES)
-        print_line(printer, STYLE_FAINT, "    ... (%zu frames in all; --json has each)", lines);
+    if (lines > most)
+        print_line(printer, STYLE_FAINT, "    ... (%zu frames in all%s)", lines,
+                   limit ? "" : "; --json has each");
     if (cut_mark)
         print_line(printer, STYLE_WARNING, "    %s", cut_mark->location.function);
     if (!lines)

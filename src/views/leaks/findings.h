@@ -1,4 +1,4 @@
-/* The wording of leaks and bad calls that the summary and the list of leaks share. */
+/* The wording of leaks that the summary and the list of leaks share. */
 #pragma once
 
 #include "analysis/leaks/bad_calls.h"
@@ -18,7 +18,3 @@ void print_doubtful_total(struct printer *printer, const struct leak_list *leaks
 /* What was not checked, and what is hidden. */
 void print_leak_caveats(struct printer *printer, struct recording *recording, const struct leak_list *leaks,
                         const struct overview *overview);
-/* "double free". */
-const char *bad_call_phrase(enum bad_call_kind kind);
-/* With its stacks. */
-void print_bad_call(struct view *view, const struct bad_call_record *call, bool name_process);

@@ -5,6 +5,7 @@
 #include "views/format/units.h"
 #include "views/gpu/gpu.h"
 #include "views/leaks/findings.h"
+#include "views/leaks/misuse.h"
 #include "views/profile/ranks.h"
 #include "views/run/notices.h"
 #include "views/valgrind/entries.h"
@@ -177,6 +178,8 @@ static void print_text(struct view *view, struct leak_list *leaks, const struct 
             print_end(view->printer);
         }
     }
+    if (!options->scan)
+        print_crashes(view, 0);
     unsigned shown = print_leaks(view, leaks, kinds, options, overview.processes > 1);
     print_leak_verdict(view->printer, recording, leaks, &overview);
     print_legend(view->printer, shown);
@@ -189,6 +192,7 @@ static void print_text(struct view *view, struct leak_list *leaks, const struct 
                    format_size(reachable->bytes).text, format_counted(reachable->blocks, "block").text,
                    kinds & LEAK_BIT(LEAK_REACHABLE) ? "" : " (--kinds all lists them)");
     print_vendor_total(view, leaks, options->scan);
+    print_coverage(view);
     print_notices(view, recording_scan(recording, options->scan)->process, false);
 }
 

@@ -4,6 +4,7 @@
 #include "views/format/frames.h"
 #include "views/gpu/gpu.h"
 #include "views/leaks/findings.h"
+#include "views/leaks/misuse.h"
 #include "views/profile/ranks.h"
 #include "views/report/page.h"
 
@@ -60,6 +61,16 @@ static void add_leaks(struct page *page)
                        json_figure(lost), "verdict", page_lines(&verdict)));
 }
 
+static json_t *describe_bad_call(struct page *page, const struct bad_call_record *call)
+{
+    SCOPED(drop_memory) char *explanation = bad_call_explanation(page->view->code.recording, call);
+    return json_pack("{ss so sb so so so so}", "phrase", bad_call_phrase(call->kind), "explanation",
+                     json_printable(explanation), "isAtOnce", call->found == FOUND_AT_ONCE, "count",
+                     json_figure(call->count), "stack", page_stack(page, call->stack), "allocatedBy",
+                     page_stack(page, call->allocated_by), "freedBy",
+                     page_stack(page, call->found == FOUND_AT_FREE ? call->stack : call->freed_by));
+}
+
 static void add_bad_calls(struct page *page)
 {
     struct recording *recording = page->view->code.recording;
@@ -68,12 +79,7 @@ static void add_bad_calls(struct page *page)
     json_t *rows = json_array();
     VECTOR_EACH (call, &calls.rows)
         if (!call->suppression && json_array_size(rows) < MOST_BAD_CALLS)
-            json_array_append_new(rows,
-                                  json_pack("{ss so so so so}", "phrase", bad_call_phrase(call->record.kind),
-                                            "count", json_figure(call->record.count), "stack",
-                                            page_stack(page, call->record.stack), "allocatedBy",
-                                            page_stack(page, call->record.allocated_by), "freedBy",
-                                            page_stack(page, call->record.freed_by)));
+            json_array_append_new(rows, describe_bad_call(page, &call->record));
     page_set(page, "badCalls",
              json_pack("{so so}", "rows", rows, "count", json_figure(bad_calls_count(&calls))));
 }

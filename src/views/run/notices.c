@@ -5,7 +5,7 @@
 #include "views/format/units.h"
 #include "views/run/scope.h"
 
-enum { NOTICE_KINDS = NOTICE_UNFINISHED + 1, MAX_NAMED_MODULES = 3 };
+enum { NOTICE_KINDS = NOTICE_CHECK_DECLINED + 1, MAX_NAMED_MODULES = 3 };
 
 char *notice_text(struct recording *recording, const struct notice_record *notice)
 {
@@ -91,6 +91,9 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
         return xstrdup(
             "The Capstone library could not be loaded, so most types are unknown, and samples of --heat "
             "cannot be placed. Install libcapstone and record again.");
+    case NOTICE_CHECK_DECLINED:
+        return xasprintf(
+            "%s was not checked for leaks at its end, since LSAN_OPTIONS has leak_check_at_exit=0.", program);
     case NOTICE_UNFINISHED:
         return xasprintf("This recording is partial: it was saved %s into the run, while %s was running, so "
                          "there was no leak "

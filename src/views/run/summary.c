@@ -7,6 +7,7 @@
 #include "views/format/units.h"
 #include "views/gpu/gpu.h"
 #include "views/leaks/findings.h"
+#include "views/leaks/misuse.h"
 #include "views/profile/ranks.h"
 #include "views/run/notices.h"
 #include "views/run/usage.h"
@@ -17,6 +18,7 @@ enum {
     FEW_HOLDERS = 3,
     MAX_LEAK_PLACES = 4,
     MAX_BAD_CALLS = 2,
+    CRASH_FRAMES = 5,
     MAX_COMMAND = 40,
     MAX_PREVIEW = 24,
     SHORTEST_TYPE = 12,
@@ -210,7 +212,10 @@ static void print_bad_calls(const struct summary *summary)
         if (summary->calls.rows.items[i].suppression || ++count > MAX_BAD_CALLS)
             continue;
         print(summary->printer, STYLE_BAD, "Error: ");
-        print(summary->printer, STYLE_PLAIN, "%s in ", bad_call_phrase(call->kind));
+        print(summary->printer, STYLE_PLAIN, "%s %s ", bad_call_phrase(call->kind),
+              call->found == FOUND_LATER ? "to a block from"
+              : call->found              ? "to a block freed in"
+                                         : "in");
         print_frame_label(summary->printer, view_place(summary->view, call->stack));
         if (call->count > 1)
             print(summary->printer, STYLE_PLAIN, ", %s", format_counted(call->count, "time").text);
@@ -305,6 +310,8 @@ void view_summary(struct view *view, const char *path)
     print_leak_caveats(view->printer, recording, &summary.leaks, &summary.overview);
     print_vendor_total(view, &summary.leaks, 0);
     print_bad_calls(&summary);
+    print_crashes(view, CRASH_FRAMES);
+    print_coverage(view);
     print_refusals(view);
     if (summary.has_gpu)
         print_gpu_headline(view);

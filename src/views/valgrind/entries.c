@@ -48,7 +48,19 @@ const char *sized_function(struct recording *recording, uint32_t stack)
 
 struct entry entry_for_call(struct recording *recording, const struct bad_call_record *call, unsigned callers)
 {
-    struct entry entry = { .kind = call->kind == BAD_SIZE ? "Memcheck:FishyValue" : "Memcheck:Free" };
+    static const char *const accesses[] = { "Memcheck:Addr1", "Memcheck:Addr2",  "Memcheck:Addr4",
+                                            "Memcheck:Addr8", "Memcheck:Addr16", "Memcheck:Addr32" };
+    static const char *const kinds[] = {
+        [BAD_FREE_INVALID] = "Memcheck:Free",    [BAD_FREE_DOUBLE] = "Memcheck:Free",
+        [BAD_FREE_MISMATCHED] = "Memcheck:Free", [BAD_SIZE] = "Memcheck:FishyValue",
+        [BAD_READ] = "Memcheck:Addr1",           [BAD_WRITE] = "Memcheck:Addr1",
+        [BAD_BUFFER] = "Memcheck:Param",         [BAD_OVERLAP] = "Memcheck:Overlap",
+        [BAD_POOL] = "Memcheck:Mempool",         [BAD_CHECK] = "Memcheck:User",
+    };
+    uint64_t size = bad_call_access_size(recording, call);
+    struct entry entry = { .kind = size ? accesses[__builtin_ctzll(size)] : kinds[call->kind] };
+    if (call->kind == BAD_BUFFER)
+        entry.extra = xstrdup(call->detail ? call->detail : "?");
     if (call->kind == BAD_SIZE)
         entry.extra = xasprintf("%s(size)", sized_function(recording, call->stack));
     add_frames(&entry, recording, call->stack, callers);

@@ -3,15 +3,23 @@
 #include "analysis/code/names.h"
 #include "base/scoped.h"
 #include "views/leaks/findings.h"
+#include "views/leaks/misuse.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 /* Test suites search the log for words such as "Invalid" and "uninitialised", so these lines avoid them. */
-const char *const preamble_lines[PREAMBLE_LINES] = {
-    "Memcheck, a memory error detector",
-    "This is memloupe " MEMLOUPE_VERSION " in Valgrind's place. It checks for leaks and bad frees only.",
-    "Reads, writes and undefined values are NOT checked, and client requests are not seen.",
-};
+const char *preamble_line(const struct valgrind_settings *settings, size_t number)
+{
+    static const char *const lines[PREAMBLE_LINES] = {
+        "Memcheck, a memory error detector",
+        "This is memloupe " MEMLOUPE_VERSION " in Valgrind's place. It checks the heap.",
+        "Undefined values, and accesses to stacks and globals, are NOT checked.",
+    };
+    return number == PREAMBLE_LINES - 1 && !settings->checks_heap
+               ? "Reads, writes and undefined values are NOT checked."
+               : lines[number];
+}
 
 /* A thread that never allocated has no record, and keeps the kernel's number. */
 static long number_of_tid(struct recording *recording, uint32_t process, long tid)
@@ -48,39 +56,92 @@ static char *describe_place(const struct valgrind_report *report, const struct b
 }
 
 static void describe_address(const struct valgrind_report *report, const struct bad_call_record *call,
-                             struct error_part *parts)
+                             struct error_part *part)
 {
-    bool freed = call->freed_by || call->kind == BAD_FREE_DOUBLE;
+    char *contents = call->kind >= BAD_READ ? describe_contents(report->recording, call) : NULL;
+    if (contents)
+        (part++)->text = contents;
     SCOPED(drop_memory) char *where = NULL;
+    struct block_position position = position_in_block(call);
     if (call->allocated_by || call->freed_by)
-        where = xasprintf("%s bytes inside a block of size %s %s", format_count(call->block_offset).text,
-                          format_count(call->block_size).text, freed ? "free'd" : "alloc'd");
+        where = xasprintf("%s bytes %s a block of size %s %s", format_count(position.distance).text,
+                          position.side, format_count(call->block_size).text,
+                          call->is_freed ? "free'd" : "alloc'd");
     else
         where = describe_place(report, call);
-    parts[0].text = xasprintf("Address 0x%" PRIx64 " is %s", call->address, where);
-    parts[0].stack = freed ? call->freed_by : call->allocated_by;
-    if (freed && call->allocated_by)
-        parts[1] = (struct error_part){ xstrdup("Block was alloc'd at"), call->allocated_by };
+    part[0].text = xasprintf("Address 0x%" PRIx64 " is %s", call->address, where);
+    part[0].stack = call->is_freed ? call->freed_by : call->allocated_by;
+    if (call->is_freed && call->allocated_by)
+        part[1] = (struct error_part){ xstrdup("Block was alloc'd at"), call->allocated_by };
+}
+
+static char *headline(const struct valgrind_report *report, const struct bad_call_record *call)
+{
+    static const char *const moments[] = { "", ", found when the block was freed",
+                                           ", found later in a block from" };
+    switch (call->kind) {
+    case BAD_SIZE:
+        return xasprintf("Argument 'size' of function %s has a fishy (possibly negative) value: %" PRId64,
+                         sized_function(report->recording, call->stack), (int64_t)call->address);
+    case BAD_FREE_MISMATCHED:
+        return xstrdup("Mismatched free() / delete / delete []");
+    case BAD_READ:
+    case BAD_WRITE:
+        return xasprintf("Invalid %s of size %" PRIu64 "%s", call->kind == BAD_READ ? "read" : "write",
+                         call->size, moments[call->found]);
+    case BAD_BUFFER:
+        return xasprintf("Syscall param %s points to unaddressable byte(s)", call->detail);
+    case BAD_OVERLAP:
+        return xasprintf("Source and destination overlap in %s", call->detail);
+    case BAD_POOL:
+        return xstrdup("Illegal memory pool address");
+    case BAD_CHECK:
+        return xstrdup("Unaddressable byte(s) found during client check request");
+    default:
+        return xstrdup("Invalid free() / delete / delete[] / realloc()");
+    }
 }
 
 struct valgrind_error describe_call(const struct valgrind_report *report, const struct bad_call_record *call)
 {
-    struct valgrind_error error = { .parts[0].stack = call->stack };
-    if (call->kind == BAD_SIZE) {
-        error.kind = "FishyValue";
-        error.parts[0].text =
-            xasprintf("Argument 'size' of function %s has a fishy (possibly negative) value: %" PRId64,
-                      sized_function(report->recording, call->stack), (int64_t)call->address);
-    } else {
-        bool mismatched = call->kind == BAD_FREE_MISMATCHED;
-        error.kind = mismatched ? "MismatchedFree" : "InvalidFree";
-        error.parts[0].text = xstrdup(mismatched ? "Mismatched free() / delete / delete []"
-                                                 : "Invalid free() / delete / delete[] / realloc()");
+    static const char *const kinds[] = {
+        [BAD_FREE_INVALID] = "InvalidFree",
+        [BAD_FREE_DOUBLE] = "InvalidFree",
+        [BAD_FREE_MISMATCHED] = "MismatchedFree",
+        [BAD_SIZE] = "FishyValue",
+        [BAD_READ] = "InvalidRead",
+        [BAD_WRITE] = "InvalidWrite",
+        [BAD_BUFFER] = "SyscallParam",
+        [BAD_OVERLAP] = "Overlap",
+        [BAD_POOL] = "InvalidMemPool",
+        [BAD_CHECK] = "ClientCheck",
+    };
+    struct valgrind_error error = { kinds[call->kind], .parts[0] = { headline(report, call), call->stack } };
+    if (call->kind != BAD_SIZE && call->kind != BAD_OVERLAP)
         describe_address(report, call, &error.parts[1]);
-    }
     if (report->settings->generate)
         error.entry = entry_for_call(report->recording, call, report->settings->policy.callers);
     return error;
+}
+
+const char *crash_event(const struct crash_record *crash)
+{
+    if (crash->code <= 0)
+        return NULL;
+    switch (crash->signal) {
+    case SIGSEGV:
+        return crash->code == SEGV_MAPERR ? "Access not within mapped region"
+               : crash->code == SI_KERNEL ? "General Protection Fault"
+                                          : "Bad permissions for mapped region";
+    case SIGBUS:
+        return crash->code == BUS_ADRALN ? "Invalid address alignment" : "Non-existent physical address";
+    case SIGILL:
+        return "Illegal opcode";
+    case SIGFPE:
+        return crash->code == FPE_INTDIV ? "Integer divide by zero" : "Arithmetic exception";
+    default:
+        return NULL;
+    }
 }
 
 /* CTest and test scripts would take a block that holds one of these for a report. */
@@ -93,20 +154,32 @@ static bool could_mislead(const char *preview)
     return text_contains_any(preview, words);
 }
 
-struct valgrind_error describe_leak(const struct valgrind_report *report, const struct leak_list *leaks,
-                                    size_t index)
+static void add_change(struct text *text, const struct valgrind_verdict *verdict, uint64_t now,
+                       uint64_t earlier)
+{
+    if (verdict->changes)
+        text_format(text, " (%c%s)", now < earlier ? '-' : '+',
+                    format_count(now < earlier ? earlier - now : now - earlier).text);
+}
+
+struct valgrind_error describe_leak(const struct valgrind_report *report,
+                                    const struct valgrind_verdict *verdict, size_t index)
 {
     static const char *const kinds[] = { "Leak_DefinitelyLost", "Leak_IndirectlyLost", "Leak_PossiblyLost",
                                          "Leak_StillReachable" };
+    const struct leak_list *leaks = &verdict->leaks;
     const struct leak *leak = &leaks->rows.items[index];
+    struct amount earlier = valgrind_earlier_amount(verdict, leak);
     struct text what = { 0 };
     text_add(&what, format_count(leak->bytes + leak->held.bytes).text);
+    add_change(&what, verdict, leak->bytes + leak->held.bytes, earlier.bytes);
     if (leak->held.bytes)
         text_format(&what, " (%s direct, %s indirect)", format_count(leak->bytes).text,
                     format_count(leak->held.bytes).text);
-    text_format(&what, " bytes in %s blocks are %s in loss record %s of %s", format_count(leak->blocks).text,
-                leak_kind_phrases[leak->kind], format_count(index + 1).text,
-                format_count(leaks->rows.count).text);
+    text_format(&what, " bytes in %s", format_count(leak->blocks).text);
+    add_change(&what, verdict, leak->blocks, earlier.blocks);
+    text_format(&what, " blocks are %s in loss record %s of %s", leak_kind_phrases[leak->kind],
+                format_count(index + 1).text, format_count(leaks->rows.count).text);
 
     struct valgrind_error error = { .kind = kinds[leak->kind],
                                     .parts[0] = { text_take(&what), leak->stack } };

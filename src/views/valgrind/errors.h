@@ -8,7 +8,8 @@
 #define ALLOCATOR_OBJECT "libmemloupe.so"
 
 enum { PREAMBLE_LINES = 3 };
-extern const char *const preamble_lines[PREAMBLE_LINES];
+/* The last says what is not checked. */
+const char *preamble_line(const struct valgrind_settings *settings, size_t number);
 
 /* A line, and the stack under it, if any. */
 struct error_part {
@@ -19,14 +20,17 @@ struct error_part {
 /* Works with SCOPED(drop_valgrind_error). */
 struct valgrind_error {
     const char *kind;           /* As XML names it. */
-    struct error_part parts[3]; /* The error itself, then what explains it. Unused ones have no text. */
+    struct error_part parts[4]; /* The error itself, then what explains it. Unused ones have no text. */
     struct entry entry;         /* Only if suppressions are to be generated. */
 };
 
 struct valgrind_error describe_call(const struct valgrind_report *report, const struct bad_call_record *call);
-struct valgrind_error describe_leak(const struct valgrind_report *report, const struct leak_list *leaks,
-                                    size_t index);
+struct valgrind_error describe_leak(const struct valgrind_report *report,
+                                    const struct valgrind_verdict *verdict, size_t index);
 void drop_valgrind_error(struct valgrind_error *error);
+
+/* "Access not within mapped region", or NULL if the signal was no fault. */
+const char *crash_event(const struct crash_record *crash);
 
 bool leak_is_shown(const struct valgrind_settings *settings, const struct leak *leak);
 /* The frames to print. */

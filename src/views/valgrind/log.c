@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "base/sort.h"
 #include "views/leaks/findings.h"
+#include "views/leaks/misuse.h"
 #include "views/run/notices.h"
 #include "views/valgrind/errors.h"
 
@@ -23,7 +24,7 @@ void log_preamble(const struct valgrind_report *report, const struct process_rec
     if (!is_talkative(report))
         return;
     for (size_t i = 0; i < PREAMBLE_LINES; i++)
-        SAY(report, "%s", preamble_lines[i]);
+        SAY(report, "%s", preamble_line(report->settings, i));
     SCOPED(drop_memory) char *command = command_line(process);
     SAY(report, "%s", command);
     if (with_parent)
@@ -77,27 +78,35 @@ static void log_error(const struct valgrind_report *report, struct valgrind_erro
     drop_valgrind_error(&error);
 }
 
-/* These two return how many they printed. */
+void log_call(const struct valgrind_report *report, const struct bad_call *call)
+{
+    if (!(*map_slot(report->printed,
+                    valgrind_context_of(report->recording, &report->settings->policy, call)))++)
+        log_error(report, describe_call(report, &call->record), true);
+}
+
+/* These two return how many they have shown. */
 static size_t log_calls(const struct valgrind_report *report, const struct bad_call_list *calls)
 {
     size_t printed = 0;
     for (size_t i = 0; i < calls->rows.count && !(printed && report->settings->first_error_only); i++) {
         if (!calls->rows.items[i].suppression) {
-            log_error(report, describe_call(report, &calls->rows.items[i].record), true);
+            log_call(report, &calls->rows.items[i]);
             printed++;
         }
     }
     return printed;
 }
 
-static size_t log_leaks(const struct valgrind_report *report, const struct leak_list *leaks)
+static size_t log_leaks(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
 {
+    const struct leak_list *leaks = &verdict->leaks;
     size_t printed = 0;
     for (size_t i = 0; i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
-        if (!leak_is_shown(report->settings, leak))
+        if (!leak_is_shown(report->settings, leak) || !valgrind_leak_matters(verdict, leak))
             continue;
-        log_error(report, describe_leak(report, leaks, i), true);
+        log_error(report, describe_leak(report, verdict, i), true);
         printed++;
         if (leak_stops_run(report->settings, leak))
             break;
@@ -142,9 +151,32 @@ static void log_leak_summary(const struct valgrind_report *report, const struct 
 void log_check(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
 {
     if (!report->settings->xml)
-        log_leaks(report, &verdict->leaks);
+        log_leaks(report, verdict);
     if (is_talkative(report))
         log_leak_summary(report, verdict);
+}
+
+void log_message(const struct valgrind_report *report, const char *text, uint32_t stack, int pid,
+                 bool *is_in_line)
+{
+    struct printer *printer = report->printer;
+    const char *usual_prefix = TAKE(printer->prefix);
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        if (!*is_in_line)
+            print(printer, STYLE_PLAIN, "**%d** ", pid);
+        print(printer, STYLE_PLAIN, "%.*s", (int)length, text);
+        *is_in_line = !text[length];
+        if (text[length])
+            print_end(printer);
+        text += length + !*is_in_line;
+    }
+    if (stack && *is_in_line)
+        print_end(printer);
+    *is_in_line &= !stack;
+    printer->column = 0;
+    printer->prefix = usual_prefix;
+    log_stack(report, stack);
 }
 
 static int compare_descriptors(const void *first, const void *second)
@@ -189,9 +221,14 @@ static void log_heap_summary(const struct valgrind_report *report, const struct 
     const struct process_record *process = verdict->process;
     SAY(report, "HEAP SUMMARY:");
     log_amount(report, "in use at exit", verdict->in_use);
+    struct uncounted_record more;
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(report->recording, &more, process->id);
+    if (!cursor_next(records))
+        more = (struct uncounted_record){ 0 };
     SAY(report, "  total heap usage: %s allocs, %s frees, %s bytes allocated",
-        format_count(process->allocations).text, format_count(process->frees).text,
-        format_count(process->allocated).text);
+        format_count(process->allocations + more.allocations).text,
+        format_count(process->frees + more.frees).text,
+        format_count(process->allocated + more.allocated).text);
     print_end(report->printer);
 }
 
@@ -276,6 +313,24 @@ static void log_signal(const struct valgrind_report *report, const struct proces
     print_end(report->printer);
     SAY(report, "Process terminating with default action of signal %d (%s)", number,
         format_signal(number).text);
+    struct crash_record crash = crash_of(report->recording, process->id);
+    if (crash_event(&crash) && crash.code == SI_KERNEL)
+        SAY(report, " %s", crash_event(&crash));
+    else if (crash_event(&crash))
+        SAY(report, " %s at address 0x%" PRIX64, crash_event(&crash), crash.address);
+    log_stack(report, crash.stack);
+    if (crash.has_freed_word)
+        SAY(report, " %s", freed_word_advice);
+}
+
+/* Even -q says when far less was checked than a reader would think. */
+static void log_coverage(const struct valgrind_report *report, const struct process_record *process)
+{
+    struct coverage coverage = coverage_of(report->recording, process->id);
+    if (!coverage.is_checked || (!is_talkative(report) && !coverage_is_poor(coverage)))
+        return;
+    SCOPED(drop_memory) char *text = coverage_text(coverage);
+    SAY(report, "memloupe: %s", text);
 }
 
 static void log_leak_check(const struct valgrind_report *report, const struct valgrind_verdict *verdict,
@@ -284,7 +339,7 @@ static void log_leak_check(const struct valgrind_report *report, const struct va
     bool talkative = is_talkative(report);
     if (talkative)
         log_heap_summary(report, verdict);
-    *printed += log_leaks(report, &verdict->leaks);
+    *printed += log_leaks(report, verdict);
     if (stops_at_first_error(report->settings, verdict))
         return;
     if (talkative && verdict->scanned) {
@@ -326,8 +381,9 @@ void log_ending(const struct valgrind_report *report, const struct valgrind_verd
         log_first_error_exit(report);
         return;
     }
-    if (printed && !settings->verbosity && settings->expects_access_checks)
-        SAY(report, "memloupe: %s", preamble_lines[PREAMBLE_LINES - 1]);
+    if (printed && !settings->verbosity && settings->expects_value_checks)
+        SAY(report, "memloupe: %s", preamble_line(settings, PREAMBLE_LINES - 1));
+    log_coverage(report, process);
 
     bool listing = settings->error_list || settings->verbosity > 1;
     if (settings->verbosity && !listing)

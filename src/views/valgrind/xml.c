@@ -3,6 +3,7 @@
 
 #include "analysis/code/names.h"
 #include "base/scoped.h"
+#include "views/leaks/misuse.h"
 #include "views/valgrind/errors.h"
 
 #include <inttypes.h>
@@ -72,7 +73,7 @@ void xml_start(const struct valgrind_report *report, const struct process_record
     end_section(report, "<protocoltool>memcheck</protocoltool>");
     tag(report, 0, "<preamble>");
     for (size_t i = 0; i < PREAMBLE_LINES; i++)
-        element(report, 1, "line", "%s", preamble_lines[i]);
+        element(report, 1, "line", "%s", preamble_line(report->settings, i));
     SCOPED(drop_memory) char *command = command_line(process);
     element(report, 1, "line", "%s", command);
     end_section(report, "</preamble>");
@@ -167,12 +168,40 @@ static void ending(const struct valgrind_report *report, const struct process_re
 {
     if (process->ending == ENDING_SIGNAL) {
         tag(report, 0, "<fatal_signal>");
-        tag(report, 1, "<tid>1</tid>");
+        struct crash_record crash = crash_of(report->recording, process->id);
+        element(report, 1, "tid", "%u", thread_number(report->recording, crash.thread));
         element(report, 1, "signo", "%d", process->status);
         element(report, 1, "signame", "%s", format_signal(process->status).text);
+        if (crash_event(&crash)) {
+            element(report, 1, "sicode", "%d", crash.code);
+            element(report, 1, "event", "%s", crash_event(&crash));
+            element(report, 1, "siaddr", "0x%" PRIX64, crash.address);
+        }
+        stack_element(report, crash.stack);
         end_section(report, "</fatal_signal>");
     }
     status(report, "FINISHED", process->ended);
+}
+
+uint64_t xml_call(const struct valgrind_report *report, struct xml_document *document,
+                  const struct bad_call *call)
+{
+    uint64_t *number =
+        map_slot(report->printed, valgrind_context_of(report->recording, &report->settings->policy, call));
+    if (!*number) {
+        error_element(report, document, describe_call(report, &call->record), call->record.thread, NULL);
+        *number = document->errors;
+    }
+    return *number - 1;
+}
+
+void xml_message(const struct valgrind_report *report, const char *text, uint32_t stack, uint32_t thread)
+{
+    tag(report, 0, "<clientmsg>");
+    element(report, 1, "tid", "%u", thread_number(report->recording, thread));
+    element(report, 1, "text", "%.*s", (int)strlen(text) - text_ends_with(text, "\n"), text);
+    stack_element(report, stack);
+    end_section(report, "</clientmsg>");
 }
 
 void xml_errors(const struct valgrind_report *report, struct xml_document *document,
@@ -180,20 +209,19 @@ void xml_errors(const struct valgrind_report *report, struct xml_document *docum
 {
     bool has_stopped = false;
     for (size_t i = 0; i < verdict->calls.rows.count && !has_stopped; i++) {
-        const struct bad_call_record *call = &verdict->calls.rows.items[i].record;
-        if (verdict->calls.rows.items[i].suppression)
+        const struct bad_call *call = &verdict->calls.rows.items[i];
+        if (call->suppression)
             continue;
-        VECTOR_PUSH(&document->counts, document->errors);
-        VECTOR_PUSH(&document->counts, call->count);
-        error_element(report, document, describe_call(report, call), call->thread, NULL);
+        VECTOR_PUSH(&document->counts, xml_call(report, document, call));
+        VECTOR_PUSH(&document->counts, call->record.count);
         has_stopped = report->settings->first_error_only;
     }
     if (last)
         ending(report, verdict->process);
     for (size_t i = 0; i < verdict->leaks.rows.count && !has_stopped; i++) {
         const struct leak *leak = &verdict->leaks.rows.items[i];
-        if (leak_is_shown(report->settings, leak))
-            error_element(report, document, describe_leak(report, &verdict->leaks, i), 0, leak);
+        if (leak_is_shown(report->settings, leak) && valgrind_leak_matters(verdict, leak))
+            error_element(report, document, describe_leak(report, verdict, i), 0, leak);
         has_stopped = leak_stops_run(report->settings, leak);
     }
 }
