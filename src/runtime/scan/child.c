@@ -177,6 +177,8 @@ static bool judge_own_blocks(const struct origin *origin)
         return false;
     if (inherited_may_hold_rest()) {
         follow_inherited();
+        DEBUG_LOG("followed %zu inherited blocks; %zu of the child's %zu are not reached", search.queue.count,
+                  marker.unjudged, search.own.count);
         if (inherited_may_hold_rest())
             return false;
     }
