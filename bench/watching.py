@@ -65,7 +65,7 @@ def record(bench: Bench, name: str, is_watched: bool) -> tuple[float, float]:
 
 def measure_watch(bench: Bench) -> list[Target]:
     rows, ratios = [], []
-    for name in WATCHED:
+    for name in [name for name in bench.workloads if name in WATCHED] or bench.workloads:
         progress(f"watching {name}")
         pairs = run_pairs(bench.repeats, lambda: record(bench, name, False),
                           lambda: record(bench, name, True))
