@@ -1,6 +1,7 @@
 """Runs real programs alone, under memloupe, with --heat and under Valgrind, and prints a table in Markdown.
 
-Exits with 1 if memloupe changed a program's output or status, tracked nothing, or named no generated code.
+Exits with 1 if memloupe changed a program's output or status, tracked nothing, named no generated code, or
+reported a wrong access.
 Differences from Valgrind's verdicts are shown, for a reader to judge.
 """
 from __future__ import annotations
@@ -61,11 +62,24 @@ def judge(program: Program, alone: tuple[int, bytes], flags: list[str]) -> str:
     return "same"
 
 
+def judge_heap_checks(program: Program, alone: tuple[int, bytes]) -> str:
+    """In Valgrind mode, where client requests are answered too."""
+    with tempfile.TemporaryDirectory() as logs:
+        os.chmod(logs, 0o777)
+        checked = outcome(program.command([str(BINARIES / "memloupe-valgrind"), "-q", "--trace-children=yes",
+                                           f"--log-file={logs}/%p"]))
+        text = "".join(path.read_text(errors="replace") for path in Path(logs).iterdir())
+    errors = re.findall(r"^==\d+== (?:Invalid|Syscall param|Source and destination|Illegal)", text, re.M)
+    if errors:
+        print(text, file=sys.stderr)
+    return f"{len(errors)} errors" if errors else "same" if checked == alone else "changed"
+
+
 def soak(program: Program, compare: bool) -> bool:
     alone = outcome(program.command([]))
     if not alone[1]:
         sys.exit(f"soak: {program.name} printed nothing, and gave status {alone[0]}")
-    results = [judge(program, alone, []), judge(program, alone, ["--heat"])]
+    results = [judge(program, alone, []), judge(program, alone, ["--heat"]), judge_heap_checks(program, alone)]
     calls = ask("SELECT sum(allocations) AS answer FROM processes")
     ours = lost_bytes(program, str(BINARIES / "memloupe-valgrind"))
     theirs = lost_bytes(program, "valgrind") if compare else "not run"
@@ -88,8 +102,8 @@ def main() -> int:
         os.chdir(folder)
         for line in PREPARATIONS:
             subprocess.run(line, shell=True, check=True)
-        print("| Program | `run` | `run --heat` | Allocations | Lost bytes | Under Valgrind |")
-        print("| --- | --- | --- | ---: | ---: | ---: |")
+        print("| Program | `run` | `run --heat` | Heap checks | Allocations | Lost bytes | Under Valgrind |")
+        print("| --- | --- | --- | --- | ---: | ---: | ---: |")
         return int(not all([soak(program, not options.no_valgrind) for program in chosen]))
 
 

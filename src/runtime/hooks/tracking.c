@@ -1,10 +1,11 @@
 #include "runtime/hooks/tracking.h"
 
 #include "runtime/modes/heap_checks.h"
+#include "runtime/modes/zones.h"
 
 void *track_attentively(struct lane *lane, struct site site, void *block, size_t size, struct block_form form)
 {
-    bool is_early = dangling_cares_for(site.row);
+    bool is_early = !zones_width && dangling_cares_for(site.row);
     if (is_early)
         block = dangling_exchange(block, size, form);
     void *plain = block;

@@ -10,13 +10,13 @@ HOT_INLINE void stop_watching(const struct watched_call *call)
 {
     (void)call;
     atomic_signal_fence(memory_order_seq_cst);
-    bounds_are_watched = false;
+    bounds_watch = WATCH_OFF;
 }
 
 /* Declares `call`, for the rest of the hook. */
 #define WATCH(name)                                                                               \
     __attribute__((cleanup(stop_watching))) const struct watched_call call = { THIS_CALL, name }; \
-    bounds_are_watched = true;                                                                    \
+    bounds_watch = WATCH_ON;                                                                      \
     atomic_signal_fence(memory_order_seq_cst)
 
 enum { WHOLE = 0 };

@@ -29,8 +29,7 @@ static void open_closed_pages(uintptr_t start, uintptr_t end)
 
 static bool is_doubtful(uintptr_t start, size_t size)
 {
-    struct block block;
-    return size && bounds_may_apply(start) && !(block_map_find(start, &block) && size <= block.size);
+    return size && bounds_may_apply(start) && bounds_are_unknown(start, size);
 }
 
 static void check_buffer(const struct watched_call *call, const char *argument, bool is_written,

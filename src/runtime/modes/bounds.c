@@ -3,13 +3,10 @@
 #include "runtime/core/pages.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/modes/guarded.h"
-#include "runtime/modes/patterns.h"
-#include "runtime/modes/quarantine.h"
-#include "runtime/modes/zones.h"
 
-enum { PROBE_STEP = 16, LONGEST_PROBED = 256, INTERIOR_REACH = 16 << 20 };
+enum { INTERIOR_REACH = 16 << 20 };
 
-THREAD_LOCAL bool bounds_are_watched;
+THREAD_LOCAL volatile enum watch_state bounds_watch;
 
 /* The block of the thread's last long range, which the next one is most likely in too. */
 static THREAD_LOCAL uintptr_t recent_start;
@@ -19,24 +16,11 @@ static bool holds(const struct block *block, uintptr_t start, size_t size)
     return start - block->start <= block->size && size <= block->size - (start - block->start);
 }
 
-static bool is_pattern(uintptr_t address)
-{
-    uint8_t byte = *(const uint8_t *)address;
-    return byte == PATTERN_OF_ZONES || byte == quarantine_pattern;
-}
-
-bool bounds_are_doubtful(uintptr_t start, size_t size)
+bool bounds_are_unknown(uintptr_t start, size_t size)
 {
     struct block block;
-    if (block_map_find(start, &block))
-        return size > block.size;
-    /* Another page may not be there. */
-    if (range_has(guard_area, start) || size > LONGEST_PROBED || (start ^ (start + size - 1)) >= page_size)
-        return !recent_start || !block_map_find(recent_start, &block) || !holds(&block, start, size);
-    for (size_t offset = 0; offset < size - 1; offset += PROBE_STEP)
-        if (is_pattern(start + offset))
-            return true;
-    return is_pattern(start + size - 1);
+    return !(block_map_find(start, &block) || (recent_start && block_map_find(recent_start, &block))) ||
+           !holds(&block, start, size);
 }
 
 static struct ledger_block describe(struct block block)
@@ -67,7 +51,7 @@ static bool starts_on_patterns(uintptr_t address)
     if (!address_is_readable(word))
         return false;
     for (uintptr_t at = word; at < word + sizeof word; at++)
-        if (!is_pattern(at) && (zones_width || at == address))
+        if (!bounds_is_pattern(at) && (zones_width || at == address))
             return false;
     return true;
 }

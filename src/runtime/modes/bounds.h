@@ -7,10 +7,14 @@
 
 #include "ledger/bad_calls.h"
 #include "runtime/heap/block_map.h"
-#include "runtime/modes/guard_area.h"
+#include "runtime/modes/patterns.h"
+#include "runtime/modes/quarantine.h"
+#include "runtime/modes/zones.h"
 
-/* Set while the thread is in a function that checks its own arguments, so that a fault there is no news. */
-INTERNAL THREAD_LOCAL bool bounds_are_watched;
+/* While the thread is in a function that checks its own arguments, a fault there is no news. It is only
+ * noted, so that a look at a closed page does not pass for a look at good memory. */
+enum watch_state { WATCH_OFF, WATCH_ON, WATCH_HAS_FAULTED };
+INTERNAL THREAD_LOCAL volatile enum watch_state bounds_watch;
 
 /* Whether the address may have to do with the heap at all. */
 HOT_INLINE bool bounds_may_apply(uintptr_t address)
@@ -18,8 +22,31 @@ HOT_INLINE bool bounds_may_apply(uintptr_t address)
     return address - block_map.lowest < block_map.span && block_map_shadow(address, false);
 }
 
-/* False only if the range is certainly no error, as far as can be told. It must not be empty. */
-bool bounds_are_doubtful(uintptr_t start, size_t size);
+/* By the block map alone: false if the range is in the block that starts there, or in the last one found. */
+bool bounds_are_unknown(uintptr_t start, size_t size);
+
+HOT_INLINE bool bounds_is_pattern(uintptr_t address)
+{
+    uint8_t byte = *(const volatile uint8_t *)address;
+    return byte == PATTERN_OF_ZONES || byte == quarantine_pattern;
+}
+
+/* False only if the range is certainly no error, as far as can be told. It must not be empty, and the watch
+ * must be on. */
+HOT_INLINE bool bounds_are_doubtful(uintptr_t start, size_t size)
+{
+    enum { PROBE_STEP = 16, LONGEST_PROBED = 256, SMALLEST_PAGE = 4096 };
+    uintptr_t last = start + size - 1;
+    /* Another page may not be there. */
+    bool is_suspect = size > LONGEST_PROBED || (start ^ last) >= SMALLEST_PAGE;
+    struct block block;
+    if (unlikely(!zones_width) && block_map_find(start, &block))
+        return size > block.size;
+    for (uintptr_t at = start; !is_suspect && at < last; at += PROBE_STEP)
+        is_suspect = bounds_is_pattern(at);
+    return unlikely(is_suspect || bounds_is_pattern(last) || bounds_watch == WATCH_HAS_FAULTED) &&
+           bounds_are_unknown(start, size);
+}
 
 struct trespass {
     struct range bytes; /* Empty if all of the range is good. */

@@ -16,7 +16,7 @@ enum {
     /* The defaults are what a processor's cache can hold; Valgrind's 20 MB would halve the speed. */
     SMALL_VOLUME = 1 << 20,
     LARGE_VOLUME = 4 << 20,
-    SMALL_PLACES = 1 << 15,
+    SMALL_PLACES = 1 << 14,
     SMALLEST_COUNTED = 16,
     MOST_PLACES = 1 << 24,
     LARGEST_HELD = 1 << 30,
@@ -101,6 +101,8 @@ HOT_INLINE void release_oldest(struct lane *lane, struct queue *queue, size_t ma
     const char *soon = (const char *)queue->places[(queue->oldest + PREFETCHED) & mask].address;
     __builtin_prefetch(soon - 32, 1);
     __builtin_prefetch(soon + 32, 1);
+    /* The allocator is likely to hand the block out again at once. */
+    __builtin_prefetch(block_map_small_slot((uintptr_t)soon), 1);
     inspect(lane, block);
     allocator.free((void *)block.address);
 }

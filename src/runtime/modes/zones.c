@@ -70,6 +70,16 @@ HOT_INLINE void fill_zones(uintptr_t block, size_t size)
     }
 }
 
+HOT_INLINE bool zones_are_whole(uintptr_t block, size_t size)
+{
+    if (unlikely(zones_width != USUAL_WIDTH))
+        return pattern_is_whole(zone_before(block), PATTERN_OF_ZONES) &&
+               pattern_is_whole(zone_after(block, size), PATTERN_OF_ZONES);
+    const pattern_word *after = (const pattern_word *)(block + size);
+    uint64_t pattern = pattern_repeated(PATTERN_OF_ZONES);
+    return !((((const pattern_word *)block)[-1] ^ pattern) | (after[0] ^ pattern) | (after[1] ^ pattern));
+}
+
 /* As glibc takes it. */
 static size_t real_alignment(size_t alignment)
 {
@@ -217,9 +227,7 @@ struct range zones_damage(uintptr_t block, size_t size)
     if (unlikely(!read_label(block, &label)))
         return find_damage(block, size, false);
     /* operator new may have asked for more than it was asked for. */
-    if (likely(pattern_is_whole(zone_before(block), PATTERN_OF_ZONES) &&
-               pattern_is_whole(zone_after(block, label.size), PATTERN_OF_ZONES)) ||
-        label.is_excused)
+    if (likely(zones_are_whole(block, label.size)) || label.is_excused)
         return (struct range){ 0 };
     return find_damage(block, label.size, true);
 }

@@ -109,7 +109,9 @@ bool faults_handle(int number, siginfo_t *info, ucontext_t *context, bool (*may_
             end_passage(context);
         return was_passing && number == SIGTRAP && info->si_code > 0;
     }
-    if (!bounds_are_watched && !passage.count)
+    if (bounds_watch)
+        bounds_watch = WATCH_HAS_FAULTED;
+    else if (!passage.count)
         thread_call_with_room(report_guard_fault, &(struct fault){ number, info, context });
     struct range pages;
     if (!guarded_open(address, &pages))
