@@ -17,6 +17,7 @@ from typing import Callable, Collection
 from extremes import measure_extremes
 from gpu import measure_gpu
 from limits import measure_limits
+from heap_checks import measure_heap_checks
 from heat import measure_heat
 from measure import Failure
 from merging import measure_merge
@@ -32,6 +33,7 @@ from watching import measure_watch
 
 SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "overhead": measure_overhead,
+    "checks": measure_heap_checks,
     "threads": measure_threads,
     "memory": measure_memory,
     "blocks": measure_block_map,

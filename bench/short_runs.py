@@ -54,4 +54,4 @@ def measure_ctest(bench: Bench) -> list[Target]:
     print_table("CTest, 200 short tests, half of them leaking", ["Checker", "Wall time", "Speed-up"],
                 [[name, f"{time:.2f} s", f"{theirs / time:.1f}×"]
                  for name, time in (("none", native), ("memloupe-valgrind", ours), ("valgrind", theirs))])
-    return [Target("CTest suite: memloupe-valgrind over Valgrind", ours / theirs, 1 / 15)]
+    return [Target("CTest suite: memloupe-valgrind over Valgrind", ours / theirs, 1 / 30)]
