@@ -75,6 +75,7 @@ struct ledger_refusals {
 /* What Valgrind adds to its totals and we do not: bad frees, failed resizes, and the blocks of pools. */
 struct ledger_uncounted {
     _Atomic uint64_t allocations, frees, allocated;
+    _Atomic uint64_t live, live_blocks; /* Of the blocks that the program describes as being like malloc's. */
 };
 
 struct ledger_header {

@@ -323,6 +323,7 @@ struct heap_check_record {
 struct uncounted_record {
     uint32_t process;
     uint64_t allocations, frees, allocated;
+    uint64_t live, live_blocks; /* Of the blocks that the program describes as being like malloc's. */
 };
 
 struct sample_record {

@@ -18,9 +18,14 @@ def program() -> Path:
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("scenario", ["pools", "nested_pool", "wrong_pool_calls", "changes", "messages",
-                                      "switches", "registers"])
+                                      "switches", "registers", "pool_in_a_block"])
 def test_requests_do_as_under_valgrind(work: Workspace, scenario: str) -> None:
     assert_same_as_valgrind(work, "-q", "--error-exitcode=9", "--leak-check=full", program(), scenario)
+
+
+def test_pools_count_in_the_summaries_as_under_valgrind(work: Workspace) -> None:
+    for scenario in "pools", "pool_in_a_block":
+        assert_same_as_valgrind(work, program(), scenario)
 
 
 def test_requests_about_definedness_succeed(work: Workspace) -> None:

@@ -186,10 +186,11 @@ def test_generated_suppressions_hide_the_errors(work, scenario, kinds):
         assert check(work, scenario, flags="--suppressions=known").returncode == 99
 
 
-def test_valgrinds_own_suppressions_hide_them_too(work):
-    log = work.run("valgrind", "-q", "--gen-suppressions=all", program(), "each_access").stderr
+@pytest.mark.parametrize("scenario", ["each_access", "long_overrun"])
+def test_valgrinds_own_suppressions_hide_them_too(work, scenario):
+    log = work.run("valgrind", "-q", "--gen-suppressions=all", program(), scenario).stderr
     work.write("known", "".join(re.findall(r"(?ms)^{.*?^}\n", log)))
-    assert check(work, "each_access", flags="--suppressions=known").returncode == 0
+    assert check(work, scenario, flags="--suppressions=known").returncode == 0
 
 
 @pytest.mark.sanitized

@@ -60,7 +60,8 @@ bool bad_call_judge(struct bad_call *call, struct recording *recording, struct r
                                            .stack = record->stack,
                                            .depth = depth,
                                            .access_size = bad_call_access_size(recording, record),
-                                           .argument = record->detail };
+                                           .argument = record->detail,
+                                           .may_start_at_caller = record->found != FOUND_AT_ONCE };
     call->suppression = suppressions_match(&rules->suppressions, recording, &subject);
     return true;
 }

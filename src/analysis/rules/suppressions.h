@@ -72,6 +72,9 @@ struct suppression_subject {
     unsigned depth;       /* How many frames Valgrind's entries see; 0 for all. */
     uint64_t access_size; /* 0 matches any, for an access that Valgrind would have seen in other pieces. */
     const char *argument;
+    /* For a write whose own stack is unknown. An entry that was made for it most likely names the function
+     * that allocated or freed the block, so it may also start there. */
+    bool may_start_at_caller;
 };
 
 /* The first entry that matches, which it marks as used; or NULL. */

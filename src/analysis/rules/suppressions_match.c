@@ -141,6 +141,10 @@ struct suppression *suppressions_match(const struct suppressions *set, struct re
                 form_count++;
             for (size_t form = 0; !found && form < form_count; form++)
                 found = matches_frames(entry, &forms[form]) ? entry : NULL;
+            if (!found && subject->may_start_at_caller && forms->count > 1 &&
+                matches_frames(
+                    entry, &(struct valgrind_stack){ .items = forms->items + 1, .count = forms->count - 1 }))
+                found = entry;
         }
     }
     for (size_t form = 0; form < VALGRIND_STACK_FORMS; form++)

@@ -177,7 +177,8 @@ const struct table heap_check_table = TABLE("heap_checks", NULL,
 
 #define RECORD struct uncounted_record
 const struct table uncounted_table = TABLE("_uncounted", NULL,
-    FIELD(process, ID), FIELD(allocations, WIDE), FIELD(frees, WIDE), FIELD(allocated, WIDE));
+    FIELD(process, ID), FIELD(allocations, WIDE), FIELD(frees, WIDE), FIELD(allocated, WIDE),
+    FIELD(live, WIDE), FIELD(live_blocks, WIDE));
 #undef RECORD
 
 #define RECORD struct sample_record

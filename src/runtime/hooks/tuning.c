@@ -1,5 +1,6 @@
 /* The calls that tune the allocator or ask for its figures. */
 #include "runtime/core/state.h"
+#include "runtime/heap/block_map.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/loader/linking.h"
@@ -14,7 +15,9 @@ EXPORT size_t malloc_usable_size(void *block)
 {
     runtime_is_tracking();
     if (zones_width)
-        return allocator.usable_size(block);
+        return runtime_is_tracking() && !block_map_shadow((uintptr_t)block, false)
+                   ? 0
+                   : allocator.usable_size(block);
     scrub_cover_slack();
     return NEXT(malloc_usable_size)(block);
 }

@@ -115,11 +115,20 @@ static void take_from_bucket(uint32_t index)
     *link = entry->next_in_bucket;
 }
 
+static void count_if_loose(const struct entry *entry, uint64_t blocks, uint64_t bytes)
+{
+    if (entry->pool != POOL_OF_LOOSE_BLOCKS || slot_context(entry->slot) < greater(ledger.first_context, 1))
+        return;
+    ledger.header->uncounted.live_blocks += blocks;
+    ledger.header->uncounted.live += bytes;
+}
+
 static void release(struct lane *lane, uint32_t index)
 {
     struct entry entry = *entry_at(index);
     account_free_outside(lane,
                          (struct counted_block){ entry.address, entry.size, entry.slot, .note = entry.note });
+    count_if_loose(&entry, -1, -entry.size);
     take_from_bucket(index);
     entry_at(entry.before)->after = entry.after;
     entry_at(entry.after)->before = entry.before;
@@ -133,10 +142,8 @@ static void release_loose_blocks_in(struct lane *lane, const struct entry *outer
     uint32_t head = find(POOL_OF_LOOSE_BLOCKS, 0);
     for (uint32_t index = head ? entry_at(head)->after : 0, next; index != head; index = next) {
         next = entry_at(index)->after;
-        if (range_has(range, entry_at(index)->address)) {
-            ledger.header->uncounted.frees++;
+        if (range_has(range, entry_at(index)->address))
             release(lane, index);
-        }
     }
 }
 
@@ -151,6 +158,7 @@ static void move(struct lane *lane, uint32_t index, struct range place)
         row->allocated += size - lesser(size, entry->size);
         row->freed += entry->size - lesser(size, entry->size);
     }
+    count_if_loose(entry, 0, size - entry->size);
     take_from_bucket(index);
     entry->address = place.start;
     entry->size = size;
@@ -239,6 +247,7 @@ void pool_allocate(struct lane *lane, struct call call, uintptr_t pool, uintptr_
     struct entry entry = { .pool = pool, .address = address, .size = size };
     site = account_admit_outside(lane, site, address, size, &entry.note);
     entry.slot = site.label | lane->birth;
+    count_if_loose(&entry, 1, size);
     ledger.header->uncounted.allocations++;
     ledger.header->uncounted.allocated += size;
     if (head && add(entry, head))

@@ -6,6 +6,7 @@
 #include "runtime/libc/places.h"
 #include "runtime/memory/guard.h"
 #include "runtime/memory/mappings.h"
+#include "runtime/scan/blocks.h"
 
 enum { FIRST_CAPACITY = 64, SHORTEST_TEXT = 4, FIRST_WORDS_READ = 16, FIRST_WORD_INTERVAL = 256 };
 
@@ -53,8 +54,20 @@ static uintptr_t first_word_of(const struct block *block)
                                                                                                       : 0;
 }
 
+static bool holds_pool_block(const struct block *block)
+{
+    const struct list *pools = blocks_of_pools();
+    size_t rank = list_rank(pools, sizeof *block, block->start + block->size - 1);
+    const struct block *last = (const struct block *)pools->items + rank - 1;
+    return rank && block->size && last->start >= block->start && last->slot != block->slot &&
+           block->slot == block_map_slot(block->start);
+}
+
 bool findings_add(const struct block *block, enum ledger_verdict verdict, uint32_t holder, uintptr_t root)
 {
+    /* As in Valgrind, a pool's blocks stand for the block of the heap that they are in. */
+    if (unlikely(blocks_of_pools()->count) && policy.serves_requests && holds_pool_block(block))
+        return true;
     uint64_t key = (uint64_t)slot_context(*block->slot) << 32 | holder << 3 | verdict << 1 | 1;
     if (!latest || latest->key != key) {
         if (4 * count >= 3 * capacity && !grow())

@@ -173,7 +173,8 @@ void misuse_write(struct process_image *image)
     if (image->run->config->valgrind_mode && !image->view.damaged)
         RECORDING_ADD(recording,
                       &(struct uncounted_record){ image->record.id, header->uncounted.allocations,
-                                                  header->uncounted.frees, header->uncounted.allocated });
+                                                  header->uncounted.frees, header->uncounted.allocated,
+                                                  header->uncounted.live, header->uncounted.live_blocks });
     if (header->heap_checks && !image->view.damaged)
         RECORDING_ADD(recording,
                       &(struct heap_check_record){ image->record.id, header->heap_checks == CHECKS_FULL,

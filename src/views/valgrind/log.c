@@ -220,11 +220,13 @@ static void log_heap_summary(const struct valgrind_report *report, const struct 
 {
     const struct process_record *process = verdict->process;
     SAY(report, "HEAP SUMMARY:");
-    log_amount(report, "in use at exit", verdict->in_use);
     struct uncounted_record more;
     SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(report->recording, &more, process->id);
     if (!cursor_next(records))
         more = (struct uncounted_record){ 0 };
+    /* With pools, the loss records have their blocks in place of the heap's. */
+    struct amount own = { process->live + more.live, process->live_blocks + more.live_blocks };
+    log_amount(report, "in use at exit", more.allocations && !process->forked ? own : verdict->in_use);
     SAY(report, "  total heap usage: %s allocs, %s frees, %s bytes allocated",
         format_count(process->allocations + more.allocations).text,
         format_count(process->frees + more.frees).text,

@@ -74,6 +74,14 @@ static void nested_pool(void)
     print_counts();
 }
 
+static void pool_in_a_block(void)
+{
+    sink = malloc(1000);
+    VALGRIND_CREATE_MEMPOOL(&pool, 0, 0);
+    VALGRIND_MEMPOOL_ALLOC(&pool, (char *)sink + 64, 30);
+    sink = NULL;
+}
+
 static void wrong_pool_calls(void)
 {
     VALGRIND_MEMPOOL_ALLOC(&pool, chunk(), 8);
@@ -163,10 +171,12 @@ int main(int count, char **arguments)
     } scenarios[] = {
         SCENARIO(pools),    SCENARIO(nested_pool), SCENARIO(wrong_pool_calls), SCENARIO(changes), SCENARIO(messages),
         SCENARIO(switches), SCENARIO(definedness), SCENARIO(registers),        SCENARIO(running),
+        SCENARIO(pool_in_a_block),
     };
     setvbuf(stdout, NULL, _IONBF, 0);
     for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(scenarios[i].name, arguments[1]) == 0)
             scenarios[i].play();
+    scrub();
 }
 #endif

@@ -154,7 +154,7 @@ static void long_overrun(void)
     for (int i = 0; i < 24 + 16; i++)
         small[i] = 'x';
     free(small);
-    for (int i = 0; i < 100000; i++)
+    for (int i = 0; is_busy && i < 100000; i++)
         free(malloc(24));
     puts("went on");
 }
