@@ -192,6 +192,18 @@ static struct error *name_beside(int descriptor, const char *path, char **tempor
     }
 }
 
+static struct error *put_in_place(const struct output_file *file, const char *temporary)
+{
+    /* Renaming over a file makes ext4 start writing the new one out, while the user waits. Swapping does not.
+     */
+    bool swapped =
+        file->has_draft && renameat2(AT_FDCWD, temporary, AT_FDCWD, file->path, RENAME_EXCHANGE) == 0;
+    struct error *error = swapped || rename(temporary, file->path) == 0 ? NULL : file_error(errno);
+    if (error || swapped)
+        unlink(temporary);
+    return error;
+}
+
 static struct error *replace(const struct output_file *file, struct error *(*write_contents)(void *, int),
                              void *context)
 {
@@ -209,15 +221,38 @@ static struct error *replace(const struct output_file *file, struct error *(*wri
         error = name_beside(descriptor, path, &temporary);
     if (close(descriptor) != 0 && !error)
         error = file_error(errno);
-    /* Renaming over a file makes ext4 start writing the new one out, while the user waits. Swapping does not.
-     */
-    bool swapped =
-        !error && file->has_draft && renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_EXCHANGE) == 0;
-    if (!error && !swapped && rename(temporary, path) != 0)
-        error = file_error(errno);
-    if (temporary && (error || swapped))
+    if (error && temporary)
         unlink(temporary);
-    return error;
+    return error ? error : put_in_place(file, temporary);
+}
+
+/* A Ctrl-C in the middle would leave the temporary file behind. */
+static sigset_t block_signals(void)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    return before;
+}
+
+static void restore_signals(const sigset_t *before)
+{
+    sigprocmask(SIG_SETMASK, before, NULL);
+}
+
+bool output_file_adopt(struct output_file *file, int scratch)
+{
+    if (file->in_place >= 0)
+        return false;
+    SCOPED(restore_signals) sigset_t before = block_signals();
+    SCOPED(drop_memory) char *temporary = NULL;
+    struct error *error = name_beside(scratch, file->path, &temporary);
+    if (!error)
+        error = put_in_place(file, temporary);
+    bool is_adopted = !error;
+    error_free(error);
+    return is_adopted;
 }
 
 struct error *output_file_save(struct output_file *file,
@@ -225,14 +260,8 @@ struct error *output_file_save(struct output_file *file,
 {
     if (file->in_place >= 0)
         return write_contents(context, file->in_place);
-    /* A Ctrl-C in the middle would leave the temporary file behind. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
-    struct error *error = replace(file, write_contents, context);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return error;
+    SCOPED(restore_signals) sigset_t before = block_signals();
+    return replace(file, write_contents, context);
 }
 
 const char *output_file_path(const struct output_file *file)

@@ -34,6 +34,9 @@ void output_file_make_private(struct output_file *file);
 /* After a failure, an earlier file of that name is as it was. */
 struct error *output_file_save(struct output_file *file,
                                struct error *(*write_contents)(void *context, int descriptor), void *context);
+/* Saves by giving a scratch file the name, with no copy. False if that cannot be, as on another file system.
+ */
+bool output_file_adopt(struct output_file *file, int scratch);
 /* After following links. */
 const char *output_file_path(const struct output_file *file);
 /* False for a device or a pipe, which can be written only once. */

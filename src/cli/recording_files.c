@@ -128,6 +128,9 @@ bool recording_spares_older(struct recording *recording, const struct output_fil
 
 struct error *recording_save(struct recording *recording, struct output_file *file, const char *path)
 {
+    int scratch = recording_complete_scratch(recording);
+    if (scratch >= 0 && output_file_adopt(file, scratch))
+        return NULL;
     struct error *error = output_file_save(file, write_recording, recording);
     return error ? error_wrap(error, "cannot write %s", path) : NULL;
 }

@@ -196,7 +196,6 @@ void model_forget_saved(struct recording *recording)
         if (!table_is_lasting(table))
             clear_shelf(&recording->shelves[table]);
     }
-    arena_clear(&recording->passing);
     recording->passing_size = 0;
     recording->stacks.saved_nodes = recording->stacks.nodes.count;
     recording->stacks.saved_tips = recording->stacks.tips.count;

@@ -65,7 +65,8 @@ struct recording {
     size_t file_size;          /* 0 unless it was opened from a file. It bounds the ids there. */
     char *scratch_folder;
     bool is_held;
-    size_t size_when_full; /* `passing_size` when there was last no room to put anything away. */
+    bool scratch_is_complete; /* It may have been given a name, so further saves need a copy. */
+    size_t size_when_full;    /* `passing_size` when there was last no room to put anything away. */
     char *failure;
     struct sieve sieve;
 };
@@ -78,5 +79,5 @@ bool table_is_lasting(enum table_id table);
 struct batch *model_batch(struct recording *recording, enum table_id table, uint32_t owner);
 /* All of an owner's records, for a table that has a key. The batch may be empty. */
 const struct batch *model_look_up(struct recording *recording, enum table_id table, uint32_t owner);
-/* Drops from memory all but what lasts. It must have been saved. */
+/* Once all has been saved: takes what does not last off the shelves. Its arena is left to the caller. */
 void model_forget_saved(struct recording *recording);

@@ -37,5 +37,8 @@ void recording_hold(struct recording *recording, bool is_held);
 /* For such a copy: takes this empty file as its scratch file, and leaves the other alone. */
 struct error *recording_move_to(struct recording *recording, int descriptor);
 
+/* If there is a scratch file, makes it a complete recording, which never changes again, and lends its
+ * descriptor. Otherwise -1. Additions may follow. */
+int recording_complete_scratch(struct recording *recording);
 /* Writes the recording as it stands, as a complete file. Additions may follow. */
 struct error *recording_write(struct recording *recording, int descriptor);

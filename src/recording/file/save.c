@@ -193,16 +193,22 @@ static int duplicate(int descriptor)
     return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
 }
 
-struct error *recording_move_to(struct recording *recording, int descriptor)
+/* Takes over the descriptor. */
+static struct error *move_to(struct recording *recording, int descriptor)
 {
     struct database *moved = NULL;
-    struct error *error = start_database(recording, duplicate(descriptor), &moved);
+    struct error *error = start_database(recording, descriptor, &moved);
     if (error)
         return error;
     database_close(recording->database);
     recording->database = moved;
-    recording->is_held = false;
+    recording->is_held = recording->scratch_is_complete = false;
     return NULL;
+}
+
+struct error *recording_move_to(struct recording *recording, int descriptor)
+{
+    return move_to(recording, duplicate(descriptor));
 }
 
 static bool is_same_file(const struct stat *status, int descriptor)
@@ -257,9 +263,8 @@ static bool may_use_scratch(struct recording *recording)
     if (recording->file_size || recording->is_held || recording->open_cursors || recording->failure ||
         was_full)
         return false;
-    return recording->database ||
-           note_outcome(recording, start_database(recording, file_open_scratch(recording->scratch_folder),
-                                                  &recording->database));
+    return (recording->database && !recording->scratch_is_complete) ||
+           note_outcome(recording, move_to(recording, file_open_scratch(recording->scratch_folder)));
 }
 
 static void note_saved(struct shelf *shelf, uint32_t owner)
@@ -280,15 +285,29 @@ void save_large_batch(struct recording *recording, enum table_id table, struct b
     batch->is_whole = false;
 }
 
-void recording_put_away(struct recording *recording)
+static bool save_all_to_scratch(struct recording *recording)
 {
-    bool is_worth_it = recording->passing_size >= WORTH_PUTTING_AWAY ||
-                       recording->stacks.nodes.count - recording->stacks.saved_nodes >= STACKS_WORTH_SAVING;
-    if (!is_worth_it || !may_use_scratch(recording) ||
-        !note_outcome(recording, save_all(recording, recording->database)))
-        return;
+    if (!may_use_scratch(recording) || !note_outcome(recording, save_all(recording, recording->database)))
+        return false;
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         VECTOR_EACH (batch, &recording->shelves[table].batches)
             note_saved(&recording->shelves[table], batch->owner);
     model_forget_saved(recording);
+    return true;
+}
+
+void recording_put_away(struct recording *recording)
+{
+    bool is_worth_it = recording->passing_size >= WORTH_PUTTING_AWAY ||
+                       recording->stacks.nodes.count - recording->stacks.saved_nodes >= STACKS_WORTH_SAVING;
+    if (is_worth_it && save_all_to_scratch(recording))
+        arena_clear(&recording->passing);
+}
+
+int recording_complete_scratch(struct recording *recording)
+{
+    if (!recording->database || !save_all_to_scratch(recording))
+        return -1;
+    recording->scratch_is_complete = true;
+    return recording->database->descriptor;
 }
