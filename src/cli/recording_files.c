@@ -151,12 +151,11 @@ int view_recording(struct recording *recording, const struct options *options, v
     SCOPED(rules_clear) struct rules rules = { 0 };
     SCOPED(drop_printer) struct printer printer = console_printer(stdout);
     SCOPED(drop_filter) struct filter filter = { .recording = recording, .query = &options->filter };
-    filter_apply(&filter);
     SCOPED(drop_view)
     struct view view = {
         .printer = &printer,
         .code = { .recording = recording, .wrappers = &options->wrappers },
-        .filter = filter.is_applied ? &filter : NULL,
+        .filter = filter_query_is_empty(filter.query) ? NULL : &filter,
         .rules = &rules,
         .shows_contents = options->contents || isatty(STDOUT_FILENO),
         .format = options->json  ? FORMAT_JSON

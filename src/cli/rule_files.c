@@ -111,13 +111,13 @@ struct error *baseline_file_extend(const char *path, struct recording *recording
 }
 
 struct error *baseline_file_write(const struct rule_options *options, struct recording *recording,
-                                  struct rules *rules, uint32_t scan)
+                                  struct filter *filter, struct rules *rules, uint32_t scan)
 {
     if (!options->write_baseline)
         return NULL;
     struct leak_query query = { .process = recording_scan(recording, scan)->process,
                                 .scan = scan,
                                 .kinds = LEAKS_LOST };
-    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(recording, rules, &query);
+    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(recording, filter, rules, &query);
     return baseline_file_extend(options->write_baseline, recording, &leaks, LEAKS_LOST | rules->errors.kinds);
 }

@@ -11,4 +11,4 @@ struct error *baseline_file_extend(const char *path, struct recording *recording
                                    const struct leak_list *leaks, unsigned kinds);
 /* Does what --write-baseline asks, if anything, for the lost blocks of a scan, or of every process for 0. */
 struct error *baseline_file_write(const struct rule_options *options, struct recording *recording,
-                                  struct rules *rules, uint32_t scan);
+                                  struct filter *filter, struct rules *rules, uint32_t scan);

@@ -68,7 +68,6 @@ struct recording {
     bool scratch_is_complete; /* It may have been given a name, so further saves need a copy. */
     size_t size_when_full;    /* `passing_size` when there was last no room to put anything away. */
     char *failure;
-    struct sieve sieve;
 };
 
 PRINTF_LIKE(2) void model_fail(struct recording *recording, const char *format, ...);

@@ -13,6 +13,8 @@ struct record_cursor {
     uint32_t owner;
     void *record;
     bool skips_idle, has_started;
+    bool (*passes)(void *context, enum table_id, const void *record);
+    void *context;
     struct loader saved;
     VECTOR(struct batch) batches;
     size_t batch, position;
@@ -67,20 +69,19 @@ static bool read_next(struct record_cursor *cursor)
     return loader_next(&cursor->saved, cursor->record);
 }
 
-bool cursor_next(struct record_cursor *cursor)
+void cursor_sift(struct record_cursor *cursor, bool (*passes)(void *, enum table_id, const void *),
+                 void *context)
 {
-    const struct sieve *sieve = &cursor->recording->sieve;
-    while (read_next(cursor))
-        if (!sieve->passes || sieve->passes(sieve->context, cursor->table, cursor->record))
-            return true;
-    return false;
+    cursor->passes = passes;
+    cursor->context = context;
 }
 
-struct sieve recording_set_sieve(struct recording *recording, struct sieve sieve)
+bool cursor_next(struct record_cursor *cursor)
 {
-    struct sieve previous = recording->sieve;
-    recording->sieve = sieve;
-    return previous;
+    while (read_next(cursor))
+        if (!cursor->passes || cursor->passes(cursor->context, cursor->table, cursor->record))
+            return true;
+    return false;
 }
 
 void drop_cursor(struct record_cursor **cursor)

@@ -26,17 +26,11 @@ struct record_cursor *recording_read(struct recording *recording, enum table_id 
                                      uint32_t owner);
 /* Before the first step: leaves out those of which site_is_idle() holds. */
 void cursor_skip_idle_sites(struct record_cursor *cursor);
+/* Before the first step: leaves out the records that do not pass. The test may read the recording itself. */
+void cursor_sift(struct record_cursor *cursor,
+                 bool (*passes)(void *context, enum table_id, const void *record), void *context);
 bool cursor_next(struct record_cursor *cursor);
 void drop_cursor(struct record_cursor **cursor);
-
-/* Says whether cursors are to show a record. It may read the recording itself. */
-struct sieve {
-    bool (*passes)(void *context, enum table_id table, const void *record);
-    void *context;
-};
-
-/* Returns the one that it replaces. A zeroed sieve lets everything pass. */
-struct sieve recording_set_sieve(struct recording *recording, struct sieve sieve);
 
 /* A record by its id, which lasts until the recording is put away or closed. For an unknown id, a record full
  * of zeros. */

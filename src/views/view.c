@@ -26,7 +26,7 @@ const struct stack_frame *view_place(struct view *view, uint32_t stack)
 
 struct leak_list view_lost_blocks(struct view *view)
 {
-    return leaks_find(view->code.recording, view->rules,
+    return leaks_find(view->code.recording, view->filter, view->rules,
                       &(struct leak_query){ .kinds = LEAKS_LOST, .by_thread = true });
 }
 

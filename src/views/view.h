@@ -14,7 +14,7 @@ struct view {
     struct printer *printer;
     struct own_code code; /* It has the recording. */
     struct rules *rules;
-    const struct filter *filter; /* NULL unless one is applied. */
+    struct filter *filter; /* NULL if the user gave none. */
     enum format format;
     size_t limit;        /* The most rows to show; 0 for all. */
     bool shows_contents; /* The first bytes of lost blocks, which may be secrets. */

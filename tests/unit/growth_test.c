@@ -101,7 +101,7 @@ static uint32_t add_samples(struct made *made, shape *live, uint64_t duration)
 static struct growth growth_of(const struct made *made)
 {
     SCOPED(drop_own_code) struct own_code code = { .recording = made->recording };
-    return growth_find(&code, EVERY_OWNER, 0);
+    return growth_find(&code, NULL, EVERY_OWNER, 0);
 }
 
 static struct trend trend_of(shape *live)

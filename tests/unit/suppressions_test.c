@@ -148,7 +148,8 @@ static uint64_t indirect_left(const char *text)
     SCOPED(rules_clear) struct rules rules = { 0 };
     assert_null(rules_add(&rules, &(struct rules_record){ .path = "s", .text = text }));
     SCOPED(drop_leak_list)
-    struct leak_list leaks = leaks_find(made.recording, &rules, &(struct leak_query){ .kinds = LEAKS_ALL });
+    struct leak_list leaks =
+        leaks_find(made.recording, NULL, &rules, &(struct leak_query){ .kinds = LEAKS_ALL });
     assert_int_equal(leaks.totals[LEAK_DEFINITE].bytes, 2);
     return leaks.totals[LEAK_INDIRECT].bytes;
 }
@@ -179,7 +180,7 @@ static void a_mismatch_through_an_unhooked_operator_is_dropped(void **state)
 
     SCOPED(rules_clear) struct rules rules = { 0 };
     SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
-    bad_calls_find(&calls, made.recording, &rules, EVERY_OWNER, 0);
+    bad_calls_find(&calls, made.recording, NULL, &rules, EVERY_OWNER, 0);
     assert_int_equal(calls.rows.count, 1);
     assert_int_equal(calls.rows.items[0].record.allocated_by, plain);
 }

@@ -13,12 +13,12 @@ static uint64_t sampling_error(double variance, double sample_weight)
 }
 
 /* The smaller a site's blocks are, the more calls each of its samples stands for. */
-static uint64_t sampling_error_of_calls(struct recording *recording, double interval)
+static uint64_t sampling_error_of_calls(struct recording *recording, struct filter *filter, double interval)
 {
     enum { SMALL_BLOCK = 16 };
     double variance = 0;
     struct site_record site;
-    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *sites = FILTERED_READ(recording, filter, &site, EVERY_OWNER);
     while (cursor_next(sites))
         if (site.allocated)
             variance +=
@@ -26,24 +26,24 @@ static uint64_t sampling_error_of_calls(struct recording *recording, double inte
     return sampling_error(variance, interval / SMALL_BLOCK);
 }
 
-static void estimate_errors(struct run_totals *totals, struct recording *recording, bool is_filtered)
+static void estimate_errors(struct run_totals *totals, struct recording *recording, struct filter *filter,
+                            bool is_filtered)
 {
     const struct overview *overview = &totals->overview;
     double interval = (double)overview->sample_interval;
     for (enum metric metric = 0; overview->sample_interval && metric < METRIC_COUNT; metric++)
         totals->errors[metric] = metric_is_count(metric)
-                                     ? sampling_error_of_calls(recording, interval)
+                                     ? sampling_error_of_calls(recording, filter, interval)
                                      : sampling_error((double)totals->values[metric] * interval, interval);
     totals->errors[METRIC_PEAK] += is_filtered ? totals->peak_error : overview->peak_bound - overview->peak;
 }
 
-struct run_totals run_totals_find(struct own_code *code, const struct leak_list *leaks,
-                                  const struct filter *filter)
+struct run_totals run_totals_find(struct own_code *code, const struct leak_list *leaks, struct filter *filter)
 {
     struct overview overview = overview_filtered(code->recording, filter);
     struct run_totals totals = { 0 };
     struct top_query query = { .keys = { KEY_PROCESS }, .key_count = 1, .has_every_leak = true };
-    SCOPED(drop_vector) struct top_rows rows = top_find(code, &query, leaks);
+    SCOPED(drop_vector) struct top_rows rows = top_find(code, filter, &query, leaks);
     uint64_t peak = 0;
     VECTOR_EACH (row, &rows) {
         if (recording_process(code->recording, row->process)->is_vendors)
@@ -58,7 +58,7 @@ struct run_totals run_totals_find(struct own_code *code, const struct leak_list 
     totals.values[METRIC_PEAK] = filter ? peak : overview.peak;
     totals.overview = overview;
     totals.peak_error = recording_process(code->recording, overview.largest)->peak_error;
-    estimate_errors(&totals, code->recording, filter);
+    estimate_errors(&totals, code->recording, filter, filter);
     return totals;
 }
 

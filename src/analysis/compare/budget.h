@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/leaks/leaks.h"
+#include "analysis/profile/filter.h"
 #include "analysis/profile/overview.h"
 
 struct limit {
@@ -24,7 +25,7 @@ struct run_totals {
 
 /* `leaks` is as for top_find. */
 struct run_totals run_totals_find(struct own_code *code, const struct leak_list *leaks,
-                                  const struct filter *filter);
+                                  struct filter *filter);
 
 /* The worst comes last. */
 enum budget_result { BUDGET_MET, BUDGET_TOO_CLOSE, BUDGET_UNKNOWN, BUDGET_EXCEEDED };

@@ -43,7 +43,7 @@ static struct diff_sites sites_of(struct diff *diff, const struct diff_input *in
     struct top_query query = {
         .keys = { key }, .key_count = 1, .vendor = input->vendor, .has_every_leak = true
     };
-    SCOPED(drop_vector) struct top_rows rows = top_find(input->code, &query, input->leaks);
+    SCOPED(drop_vector) struct top_rows rows = top_find(input->code, input->filter, &query, input->leaks);
     SCOPED(map_clear) struct map numbers = { 0 };
     struct diff_sites sites = { 0 };
     VECTOR_EACH (row, &rows) {

@@ -1,6 +1,7 @@
 /* Pairs the sites of two recordings, though the program was rebuilt and its lines have moved. */
 #pragma once
 
+#include "analysis/profile/filter.h"
 #include "analysis/profile/top.h"
 #include "base/arena.h"
 
@@ -8,6 +9,7 @@ enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
 
 struct diff_input {
     struct own_code *code;
+    struct filter *filter;
     const struct leak_list *leaks; /* As for top_find. */
     const struct vendor_options *vendor;
 };

@@ -6,6 +6,7 @@
 
 struct grouping {
     struct own_code *code;
+    struct filter *filter;
     struct gpu_sites sites;
     struct map by_line, by_stack; /* To positions, from 1. */
 };
@@ -51,7 +52,8 @@ static void read_calls(struct grouping *grouping)
 {
     struct gpu_call_record call;
     SCOPED(drop_cursor)
-    struct record_cursor *calls = RECORDING_READ(grouping->code->recording, &call, EVERY_OWNER);
+    struct record_cursor *calls =
+        FILTERED_READ(grouping->code->recording, grouping->filter, &call, EVERY_OWNER);
     while (cursor_next(calls)) {
         if (!call.calls || call.measure >= MEASURE_COUNT)
             continue;
@@ -67,7 +69,8 @@ static void read_calls(struct grouping *grouping)
     }
     struct gpu_duration_record bin;
     SCOPED(drop_cursor)
-    struct record_cursor *bins = RECORDING_READ(grouping->code->recording, &bin, EVERY_OWNER);
+    struct record_cursor *bins =
+        FILTERED_READ(grouping->code->recording, grouping->filter, &bin, EVERY_OWNER);
     while (cursor_next(bins)) {
         if (bin.measure >= MEASURE_COUNT)
             continue;
@@ -80,7 +83,8 @@ static void read_allocations(struct grouping *grouping)
 {
     struct site_record record;
     SCOPED(drop_cursor)
-    struct record_cursor *records = RECORDING_READ(grouping->code->recording, &record, EVERY_OWNER);
+    struct record_cursor *records =
+        FILTERED_READ(grouping->code->recording, grouping->filter, &record, EVERY_OWNER);
     while (cursor_next(records)) {
         if (record.space == SPACE_HOST || !record.allocated)
             continue;
@@ -118,18 +122,19 @@ static int compare_sites(const void *first, const void *second)
     return order ? order : compare_numbers(a->stack, b->stack);
 }
 
-bool gpu_was_used(struct recording *recording)
+bool gpu_was_used(struct recording *recording, struct filter *filter)
 {
     struct gpu_context_record context;
     struct gpu_call_record call;
-    SCOPED(drop_cursor) struct record_cursor *contexts = RECORDING_READ(recording, &context, EVERY_OWNER);
-    SCOPED(drop_cursor) struct record_cursor *calls = RECORDING_READ(recording, &call, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *contexts = FILTERED_READ(recording, filter, &context, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *calls = FILTERED_READ(recording, filter, &call, EVERY_OWNER);
     return cursor_next(contexts) || cursor_next(calls);
 }
 
-struct gpu_sites gpu_sites_find(struct own_code *code)
+struct gpu_sites gpu_sites_find(struct own_code *code, struct filter *filter)
 {
-    struct grouping grouping = { .code = code };
+    struct grouping grouping = { .code = code, .filter = filter };
     read_calls(&grouping);
     if (!grouping.sites.is_timed)
         read_allocations(&grouping);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/code/own_code.h"
+#include "analysis/profile/filter.h"
 #include "base/vector.h"
 
 struct duration_bin {
@@ -33,10 +34,10 @@ struct gpu_sites {
 };
 
 /* Whether any device memory was allocated, or any call timed. */
-bool gpu_was_used(struct recording *recording);
+bool gpu_was_used(struct recording *recording, struct filter *filter);
 
 /* Those that took the host longest come first. Without timing, there are only the allocations. */
-struct gpu_sites gpu_sites_find(struct own_code *code);
+struct gpu_sites gpu_sites_find(struct own_code *code, struct filter *filter);
 void drop_gpu_sites(struct gpu_sites *sites);
 
 /* What the calls after the first would add up to if each took the median, which stalls do not distort. */

@@ -30,10 +30,11 @@ struct site_calls site_calls_of(struct own_code *code, uint32_t stack)
     return calls;
 }
 
-static void choose_process(struct heat *heat, struct recording *recording)
+static void choose_process(struct heat *heat, struct recording *recording, struct filter *filter)
 {
     struct heat_record record;
-    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(recording, &record, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *records = FILTERED_READ(recording, filter, &record, EVERY_OWNER);
     while (cursor_next(records)) {
         heat->other_processes += heat->record.process && record.total;
         bool is_exact = record.source == HEAT_BY_MODEL;
@@ -55,11 +56,12 @@ static void merge(struct heat_object_record *sum, const struct heat_object_recor
     sum->type = part->type == sum->type ? sum->type : 0;
 }
 
-static void read_objects(struct heat *heat, struct own_code *code, struct map *by_number, struct map *by_key)
+static void read_objects(struct heat *heat, struct own_code *code, struct filter *filter,
+                         struct map *by_number, struct map *by_key)
 {
     struct heat_object_record record;
     SCOPED(drop_cursor)
-    struct record_cursor *records = RECORDING_READ(code->recording, &record, heat->record.process);
+    struct record_cursor *records = FILTERED_READ(code->recording, filter, &record, heat->record.process);
     while (cursor_next(records)) {
         uint64_t key = record.stack    ? site_calls_of(code, record.stack).key
                        : record.module ? record.number
@@ -79,7 +81,8 @@ static void read_objects(struct heat *heat, struct own_code *code, struct map *b
 }
 
 /* A site may have held more when no sample found it, and have stacks that none did. */
-static void add_site_figures(struct heat *heat, struct own_code *code, const struct map *by_key)
+static void add_site_figures(struct heat *heat, struct own_code *code, struct filter *filter,
+                             const struct map *by_key)
 {
     struct sums {
         uint64_t peak, allocations, allocated;
@@ -87,7 +90,7 @@ static void add_site_figures(struct heat *heat, struct own_code *code, const str
     SCOPED(drop_memory) struct sums *sums = xcalloc(heat->objects.count + 1, sizeof *sums);
     struct site_record site;
     SCOPED(drop_cursor)
-    struct record_cursor *sites = RECORDING_READ(code->recording, &site, heat->record.process);
+    struct record_cursor *sites = FILTERED_READ(code->recording, filter, &site, heat->record.process);
     while (cursor_next(sites)) {
         struct sums *sum = &sums[map_get(by_key, site_calls_of(code, site.stack).key)];
         *sum = (struct sums){ sum->peak + site.peak, sum->allocations + site.allocations,
@@ -151,16 +154,16 @@ static int compare_objects(const void *first, const void *second)
     return order ? order : compare_numbers(a->record.number, b->record.number);
 }
 
-struct heat heat_find(struct own_code *code)
+struct heat heat_find(struct own_code *code, struct filter *filter)
 {
     struct heat heat = { 0 };
-    choose_process(&heat, code->recording);
+    choose_process(&heat, code->recording, filter);
     if (!heat.record.process)
         return heat;
     SCOPED(map_clear) struct map by_number = { 0 };
     SCOPED(map_clear) struct map by_key = { 0 };
-    read_objects(&heat, code, &by_number, &by_key);
-    add_site_figures(&heat, code, &by_key);
+    read_objects(&heat, code, filter, &by_number, &by_key);
+    add_site_figures(&heat, code, filter, &by_key);
     read_samples(&heat, code->recording, &by_number);
     stalls_judge(&heat);
     VECTOR_SORT(&heat.objects, compare_objects);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/code/own_code.h"
+#include "analysis/profile/filter.h"
 #include "base/arena.h"
 #include "base/vector.h"
 
@@ -49,7 +50,7 @@ struct heat {
 };
 
 /* Of the busiest process that the filters let through. Its record has no process if there is none. */
-struct heat heat_find(struct own_code *code);
+struct heat heat_find(struct own_code *code, struct filter *filter);
 void drop_heat(struct heat *heat);
 
 static inline double heat_share(const struct heat *heat, double weight)

@@ -66,22 +66,19 @@ bool bad_call_judge(struct bad_call *call, struct recording *recording, struct r
     return true;
 }
 
-void bad_calls_find(struct bad_call_list *list, struct recording *recording, struct rules *rules,
-                    uint32_t process, unsigned depth)
+void bad_calls_find(struct bad_call_list *list, struct recording *recording, struct filter *filter,
+                    struct rules *rules, uint32_t process, unsigned depth)
 {
     struct bad_call_record record;
-    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(recording, &record, process);
+    SCOPED(drop_cursor) struct record_cursor *records = FILTERED_READ(recording, filter, &record, process);
     while (cursor_next(records)) {
         struct bad_call call = { .record = record };
         call.record.is_freed |= record.freed_by || record.kind == BAD_FREE_DOUBLE; /* For formats 1 and 2. */
         call.record.place = arena_text(&list->arena, record.place);
         call.record.member = arena_text(&list->arena, record.member);
         call.record.detail = arena_text(&list->arena, record.detail);
-        if (!bad_call_judge(&call, recording, rules, depth))
-            continue;
-        if (call.suppression)
-            call.suppression->uses += record.count;
-        VECTOR_PUSH(&list->rows, call);
+        if (bad_call_judge(&call, recording, rules, depth))
+            VECTOR_PUSH(&list->rows, call);
     }
     VECTOR_SORT(&list->rows, compare_times);
 }

@@ -1,6 +1,7 @@
 /* Bad frees, impossible sizes and wrong accesses, in the order in which they happened. */
 #pragma once
 
+#include "analysis/profile/filter.h"
 #include "analysis/rules/rules.h"
 
 struct bad_call {
@@ -21,8 +22,8 @@ uint64_t bad_call_access_size(struct recording *recording, const struct bad_call
 bool bad_call_judge(struct bad_call *call, struct recording *recording, struct rules *rules, unsigned depth);
 
 /* Adds those of one process, or of EVERY_OWNER to a list. Suppressions see `depth` frames, or all for 0. */
-void bad_calls_find(struct bad_call_list *list, struct recording *recording, struct rules *rules,
-                    uint32_t process, unsigned depth);
+void bad_calls_find(struct bad_call_list *list, struct recording *recording, struct filter *filter,
+                    struct rules *rules, uint32_t process, unsigned depth);
 /* How many rows are not suppressed. */
 size_t bad_calls_count(const struct bad_call_list *list);
 void drop_bad_call_list(struct bad_call_list *list);

@@ -58,9 +58,10 @@ static uint64_t line_of(struct own_code *code, uint32_t stack)
 }
 
 /* Returns false if the lines are not known. */
-static bool read_lines(struct all_series *all, struct own_code *code, uint32_t process, uint64_t end)
+static bool read_lines(struct all_series *all, struct own_code *code, struct filter *filter, uint32_t process,
+                       uint64_t end)
 {
-    SCOPED(drop_line_history) struct line_history history = line_history_find(code, process);
+    SCOPED(drop_line_history) struct line_history history = line_history_find(code, filter, process);
     while (all->samples < history.times.count && history.times.items[all->samples] <= end)
         all->samples++;
     for (size_t c = 0; all->samples && c < history.courses.count; c++) {
@@ -82,12 +83,12 @@ static bool read_lines(struct all_series *all, struct own_code *code, uint32_t p
 
 /* A stack that is absent from a sample may only not be among the largest. It is judged on the samples that
  * have it, and not at all if the last one lacks it. */
-static void read_largest_stacks(struct all_series *all, struct recording *recording, uint32_t process,
-                                uint64_t end)
+static void read_largest_stacks(struct all_series *all, struct recording *recording, struct filter *filter,
+                                uint32_t process, uint64_t end)
 {
     uint64_t last_time = UINT64_MAX;
     struct sample_site_record sample;
-    SCOPED(drop_cursor) struct record_cursor *samples = RECORDING_READ(recording, &sample, process);
+    SCOPED(drop_cursor) struct record_cursor *samples = FILTERED_READ(recording, filter, &sample, process);
     while (cursor_next(samples) && sample.time <= end) {
         all->samples += sample.time != last_time;
         last_time = sample.time;
@@ -126,11 +127,12 @@ static void drop_links(struct links *links)
     map_clear(&links->held);
 }
 
-static struct links read_links(struct own_code *code, uint32_t scan, struct arena *arena)
+static struct links read_links(struct own_code *code, struct filter *filter, uint32_t scan,
+                               struct arena *arena)
 {
     struct links links = { 0 };
     struct leak_record record;
-    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(code->recording, &record, scan);
+    SCOPED(drop_cursor) struct record_cursor *records = FILTERED_READ(code->recording, filter, &record, scan);
     while (cursor_next(records)) {
         uint64_t line = line_of(code, record.stack);
         bool is_reached = record.kind == LEAK_REACHABLE || record.kind == LEAK_POSSIBLE;
@@ -207,16 +209,16 @@ static void judge_series(struct growth *growth, const struct process_record *pro
         VECTOR_PUSH(&growth->sites, site);
 }
 
-static void judge_process(struct growth *growth, struct own_code *code, const struct process_record *process,
-                          uint32_t scan)
+static void judge_process(struct growth *growth, struct own_code *code, struct filter *filter,
+                          const struct process_record *process, uint32_t scan)
 {
     uint64_t end = judged_end(code->recording, process->id);
     if (end < process->started + GROWTH_LEAST_TIME)
         return;
     SCOPED(drop_all_series) struct all_series all = { 0 };
-    bool has_lines = read_lines(&all, code, process->id, end);
+    bool has_lines = read_lines(&all, code, filter, process->id, end);
     if (!has_lines)
-        read_largest_stacks(&all, code->recording, process->id, end);
+        read_largest_stacks(&all, code->recording, filter, process->id, end);
     if (all.samples && all.samples < GROWTH_LEAST_SAMPLES)
         return;
     growth->judged++;
@@ -227,7 +229,7 @@ static void judge_process(struct growth *growth, struct own_code *code, const st
         judge_series(growth, process, series);
     if (!scan || first == growth->sites.count)
         return;
-    SCOPED(drop_links) struct links links = read_links(code, scan, &growth->arena);
+    SCOPED(drop_links) struct links links = read_links(code, filter, scan, &growth->arena);
     for (size_t i = first; i < growth->sites.count; i++)
         find_chain(&links, line_of(code, growth->sites.items[i].stack), &growth->sites.items[i]);
 }
@@ -239,7 +241,7 @@ static int compare_gains(const void *first, const void *second)
     return compare_numbers(b->trend.gained, a->trend.gained);
 }
 
-struct growth growth_find(struct own_code *code, uint32_t process, uint32_t scan)
+struct growth growth_find(struct own_code *code, struct filter *filter, uint32_t process, uint32_t scan)
 {
     struct growth growth = { 0 };
     struct process_record record;
@@ -247,7 +249,7 @@ struct growth growth_find(struct own_code *code, uint32_t process, uint32_t scan
     while (cursor_next(processes))
         if (record.id &&
             (record.ending == ENDING_RUNNING || record.ended - record.started >= GROWTH_LEAST_TIME))
-            judge_process(&growth, code, &record, scan ? scan : record.scan);
+            judge_process(&growth, code, filter, &record, scan ? scan : record.scan);
     VECTOR_SORT(&growth.sites, compare_gains);
     VECTOR_SORT(&growth.caches, compare_gains);
     return growth;

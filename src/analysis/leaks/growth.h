@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/leaks/trend.h"
+#include "analysis/profile/filter.h"
 #include "base/arena.h"
 
 enum { GROWTH_MAX_HOLDERS = 8, GROWTH_LEAST_SAMPLES = 8, GROWTH_LEAST_TIME = 1000000000 };
@@ -27,5 +28,5 @@ struct growth {
 };
 
 /* Looks at one process or EVERY_OWNER. Chains come from `scan`, or from each process's final scan for 0. */
-struct growth growth_find(struct own_code *code, uint32_t process, uint32_t scan);
+struct growth growth_find(struct own_code *code, struct filter *filter, uint32_t process, uint32_t scan);
 void drop_growth(struct growth *growth);

@@ -7,11 +7,12 @@
 /* Gathers the rows of one process. */
 struct gatherer {
     struct recording *recording;
+    struct filter *filter;
     struct rules *rules;
     const struct suppressions *program_rules;
     const struct leak_query *query;
     struct leak_list *list;
-    uint32_t process;
+    const struct process_record *process;
     bool has_exited;
     struct map rows;       /* Key to row number, from 1. */
     struct map holders;    /* The same without type and phase, which a holder is known without. */
@@ -73,7 +74,7 @@ static uint64_t row_key(struct gatherer *gatherer, enum leak_kind kind, uint32_t
 
 static bool is_vendors(const struct gatherer *gatherer, const struct leak_record *record)
 {
-    const struct process_record *process = recording_process(gatherer->recording, gatherer->process);
+    const struct process_record *process = gatherer->process;
     const struct vendor_options *options = &gatherer->rules->vendor;
     /* Reading the stack of every reachable block would slow down programs that have no GPU. */
     bool may_be = process->has_vendor || options->libraries.count || LEAK_BIT(record->kind) & LEAKS_LOST;
@@ -109,7 +110,7 @@ static void gather(struct gatherer *gatherer, struct leak_record *record)
                                                                gatherer->query->by_thread ? record->size : 0);
     uint64_t *number = map_slot(&gatherer->rows, hash_step(stack, traits + vendors));
     if (!*number) {
-        VECTOR_PUSH(&list->rows, (struct leak){ .process = gatherer->process,
+        VECTOR_PUSH(&list->rows, (struct leak){ .process = gatherer->process->id,
                                                 .thread = record->thread,
                                                 .stack = record->stack,
                                                 .type = record->type,
@@ -135,7 +136,8 @@ static void gather(struct gatherer *gatherer, struct leak_record *record)
 static void gather_scan(struct gatherer *gatherer, uint32_t scan)
 {
     struct leak_record record;
-    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(gatherer->recording, &record, scan);
+    SCOPED(drop_cursor)
+    struct record_cursor *records = FILTERED_READ(gatherer->recording, gatherer->filter, &record, scan);
     while (cursor_next(records))
         gather(gatherer, &record);
     VECTOR_EACH (held, &gatherer->indirect) {
@@ -150,7 +152,8 @@ static void gather_unscanned(struct gatherer *gatherer)
 {
     struct site_record site;
     SCOPED(drop_cursor)
-    struct record_cursor *sites = RECORDING_READ(gatherer->recording, &site, gatherer->process);
+    struct record_cursor *sites =
+        FILTERED_READ(gatherer->recording, gatherer->filter, &site, gatherer->process->id);
     cursor_skip_idle_sites(sites);
     while (cursor_next(sites))
         if (site.live_blocks)
@@ -207,12 +210,8 @@ static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
             leak->suppression = match(gatherer, SUPPRESS_LEAK, leak->kind, leak->stack);
         if (!leak->suppression && leak->is_unreleased)
             leak->suppression = match(gatherer, SUPPRESS_LEAK, LEAK_DEFINITE, leak->stack);
-        if (leak->suppression) {
+        if (leak->suppression)
             leak->hidden_by = leak->suppression->name;
-            leak->suppression->uses++;
-            leak->suppression->bytes += leak->bytes + leak->held.bytes;
-            leak->suppression->blocks += leak->blocks;
-        }
     }
     const struct error_kinds *errors = &gatherer->rules->errors;
     if (!gatherer->query->as_valgrind && !(errors->kinds & LEAK_BIT(LEAK_POSSIBLE)))
@@ -225,7 +224,8 @@ static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
     }
 }
 
-struct leak_list leaks_find(struct recording *recording, struct rules *rules, const struct leak_query *query)
+struct leak_list leaks_find(struct recording *recording, struct filter *filter, struct rules *rules,
+                            const struct leak_query *query)
 {
     struct leak_list list = { 0 };
     struct process_record process;
@@ -234,10 +234,11 @@ struct leak_list leaks_find(struct recording *recording, struct rules *rules, co
         if (!process.id || (process.ending == ENDING_EXEC && !query->scan))
             continue;
         struct gatherer gatherer = { .recording = recording,
+                                     .filter = filter,
                                      .rules = rules,
                                      .query = query,
                                      .list = &list,
-                                     .process = process.id,
+                                     .process = &process,
                                      .has_exited = process.ending == ENDING_EXIT && process.scan &&
                                                    (!query->scan || query->scan == process.scan),
                                      .program_rules = rules_of_program(rules, recording, process.id) };

@@ -4,11 +4,10 @@
  * that had no scan has only its live blocks, of the kind "unscanned". leaks_find() merges these records
  * into one row for each process, kind, stack, type and phase, and then judges each row. A row is "hidden"
  * if it is a vendor library's, or if a suppression or the baseline covers it. Hidden rows stay in the
- * list, but are left out of the totals by kind and are never errors.
- *
- * Judging adds to the counters of each suppression that matches. */
+ * list, but are left out of the totals by kind and are never errors. */
 #pragma once
 
+#include "analysis/profile/filter.h"
 #include "analysis/rules/rules.h"
 
 struct amount {
@@ -67,7 +66,8 @@ static inline bool leak_is_lost(const struct leak *leak)
     return leak_kinds(leak) & LEAKS_LOST && !leak->is_doubtful;
 }
 
-struct leak_list leaks_find(struct recording *recording, struct rules *rules, const struct leak_query *query);
+struct leak_list leaks_find(struct recording *recording, struct filter *filter, struct rules *rules,
+                            const struct leak_query *query);
 /* By bytes, with what each holds. */
 void leaks_sort_largest_first(struct leak_list *list);
 int leaks_compare_largest_first(const void *first, const void *second);

@@ -63,13 +63,13 @@ static int compare_lines(const void *first, const void *second)
     return order ? order : compare_numbers(a->line, b->line);
 }
 
-struct annotation annotation_find(struct own_code *code, const struct leak_list *leaks,
+struct annotation annotation_find(struct own_code *code, struct filter *filter, const struct leak_list *leaks,
                                   const struct vendor_options *vendor)
 {
     struct adder adder = { .code = code };
     SCOPED(drop_vector)
-    struct top_rows stacks =
-        top_find(code, &(struct top_query){ .keys = { KEY_STACK }, .key_count = 1, .vendor = vendor }, leaks);
+    struct top_rows stacks = top_find(
+        code, filter, &(struct top_query){ .keys = { KEY_STACK }, .key_count = 1, .vendor = vendor }, leaks);
     VECTOR_EACH (row, &stacks)
         if (row->stack) /* What is folded as the vendor's has none. */
             add_stack(&adder, row);

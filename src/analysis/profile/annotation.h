@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/leaks/leaks.h"
+#include "analysis/profile/filter.h"
 #include "analysis/profile/top.h"
 
 struct line_figures {
@@ -19,5 +20,5 @@ struct annotation {
 };
 
 /* `leaks` is as for top_find. */
-struct annotation annotation_find(struct own_code *code, const struct leak_list *leaks,
+struct annotation annotation_find(struct own_code *code, struct filter *filter, const struct leak_list *leaks,
                                   const struct vendor_options *vendor);

@@ -104,7 +104,7 @@ static bool id_matches(struct recording *recording, enum filter_kind kind, const
     }
 }
 
-static bool any_matches(const struct filter *filter, enum filter_kind kind, uint32_t id)
+static bool any_matches(struct filter *filter, enum filter_kind kind, uint32_t id)
 {
     VECTOR_EACH (pattern, &filter->query->patterns[kind])
         if (id_matches(filter->recording, kind, *pattern, id))
@@ -117,8 +117,7 @@ static bool id_passes(struct filter *filter, enum filter_kind kind, uint32_t id)
     if (!filter->query->patterns[kind].count)
         return true;
     uint64_t *verdict = map_slot(&filter->verdicts[kind], id);
-    /* While it runs, a thread may change its name. */
-    if (!*verdict || (kind == FILTER_THREAD && !filter->is_applied))
+    if (!*verdict)
         *verdict = any_matches(filter, kind, id) ? PASSES : FAILS;
     return *verdict == PASSES;
 }
@@ -152,12 +151,12 @@ static bool stack_passes(struct filter *filter, uint32_t stack)
     return *verdict == PASSES;
 }
 
-static bool has_size_limit(const struct filter *filter)
+static bool has_size_limit(struct filter *filter)
 {
     return filter->query->least_size || filter->query->too_large;
 }
 
-static bool size_passes(const struct filter *filter, uint64_t size)
+static bool size_passes(struct filter *filter, uint64_t size)
 {
     return size >= filter->query->least_size &&
            (!filter->query->too_large || size < filter->query->too_large);
@@ -194,13 +193,11 @@ static bool may_vary(struct filter *filter, uint32_t stack)
         return false;
     if (!filter->has_stack_sizes) {
         filter->has_stack_sizes = true;
-        struct sieve sieve = recording_set_sieve(filter->recording, (struct sieve){ 0 });
         struct site_record site;
         SCOPED(drop_cursor)
         struct record_cursor *sites = RECORDING_READ(filter->recording, &site, EVERY_OWNER);
         while (cursor_next(sites))
             *map_slot(&filter->stack_sizes, site.stack) |= site.sizes_vary ? VARIED : SAME;
-        recording_set_sieve(filter->recording, sieve);
     }
     return map_get(&filter->stack_sizes, stack) != SAME;
 }
@@ -227,7 +224,7 @@ static bool has_passing_site(struct filter *filter, uint32_t process, uint32_t s
         filter->has_passing_stacks = true;
         struct site_record site;
         SCOPED(drop_cursor)
-        struct record_cursor *sites = RECORDING_READ(filter->recording, &site, EVERY_OWNER);
+        struct record_cursor *sites = FILTERED_READ(filter->recording, filter, &site, EVERY_OWNER);
         while (cursor_next(sites))
             *map_slot(&filter->passing_stacks, (uint64_t)site.process << 32 | site.stack) = true;
     }
@@ -323,31 +320,33 @@ static bool record_passes(void *filter, enum table_id table, const void *record)
     }
 }
 
-void filter_apply(struct filter *filter)
+struct record_cursor *filter_sift(struct filter *filter, struct record_cursor *cursor)
 {
-    filter->is_applied = !filter_query_is_empty(filter->query);
-    if (filter->is_applied)
-        recording_set_sieve(filter->recording, (struct sieve){ record_passes, filter });
+    if (filter)
+        cursor_sift(cursor, record_passes, filter);
+    return cursor;
 }
 
 bool filter_passes_event(struct filter *filter, const struct block_event *event)
 {
     struct site_record origin = event->site;
     origin.thread = event->thread;
+    /* While it runs, a thread may change its name. */
+    map_clear(&filter->verdicts[FILTER_THREAD]);
     return size_passes(filter, event->size) && origin_passes(filter, &origin);
 }
 
-bool filter_passes_rank(const struct filter *filter, uint32_t process)
+bool filter_passes_rank(struct filter *filter, uint32_t process)
 {
     return any_matches(filter, FILTER_RANK, process);
 }
 
-bool filter_passes_process(const struct filter *filter, uint32_t process)
+bool filter_passes_process(struct filter *filter, uint32_t process)
 {
     return any_matches(filter, FILTER_PROCESS, process) && filter_passes_rank(filter, process);
 }
 
-bool filter_finds(const struct filter *filter, enum filter_kind kind, const char *pattern)
+bool filter_finds(struct filter *filter, enum filter_kind kind, const char *pattern)
 {
     static const enum table_id sources[FILTER_KINDS] = {
         [FILTER_TYPE] = TABLE_TYPE,       [FILTER_FUNCTION] = TABLE_FRAME, [FILTER_MODULE] = TABLE_FRAME,
@@ -376,8 +375,6 @@ bool filter_finds(const struct filter *filter, enum filter_kind kind, const char
 
 void drop_filter(struct filter *filter)
 {
-    if (filter->is_applied)
-        recording_set_sieve(filter->recording, (struct sieve){ 0 });
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
         map_clear(&filter->verdicts[kind]);
     map_clear(&filter->stack_sizes);

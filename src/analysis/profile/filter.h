@@ -1,8 +1,8 @@
 /* Narrows a recording to the blocks that the user asked about.
  *
- * A filter installs itself in the recording, whose cursors then pass over the records that do not match.
- * Analyses therefore need no code for filters, and all views agree. Each verdict, such as whether a stack
- * has a matching function, is worked out once and kept. */
+ * An analysis takes a filter, or NULL for none, and reads through it with FILTERED_READ. It needs no other
+ * code for filters, so all views agree. Each verdict, such as whether a stack has a matching function, is
+ * worked out once and kept in the filter. The recording does not change. */
 #pragma once
 
 #include "base/map.h"
@@ -39,7 +39,6 @@ bool filter_query_divides_processes(const struct filter_query *query);
 struct filter {
     struct recording *recording;
     const struct filter_query *query;
-    bool is_applied;
     bool used_mean_sizes; /* Some site of varying sizes was judged by its mean. */
     struct map verdicts[FILTER_KINDS];
     struct map stack_verdicts;
@@ -49,13 +48,16 @@ struct filter {
     bool has_stack_sizes;
 };
 
-/* Until the filter is dropped, cursors on its recording pass over what does not match. */
-void filter_apply(struct filter *filter);
+/* As RECORDING_READ, but passes over the records that do not match. */
+#define FILTERED_READ(recording, filter, record, owner) \
+    filter_sift(filter, RECORDING_READ(recording, record, owner))
+
+struct record_cursor *filter_sift(struct filter *filter, struct record_cursor *cursor);
 bool filter_passes_event(struct filter *filter, const struct block_event *event);
-bool filter_passes_process(const struct filter *filter, uint32_t process);
-bool filter_passes_rank(const struct filter *filter, uint32_t process);
+bool filter_passes_process(struct filter *filter, uint32_t process);
+bool filter_passes_rank(struct filter *filter, uint32_t process);
 /* Whether the recording has anything of that name at all. If not, the pattern may be a typing mistake. */
-bool filter_finds(const struct filter *filter, enum filter_kind kind, const char *pattern);
+bool filter_finds(struct filter *filter, enum filter_kind kind, const char *pattern);
 void drop_filter(struct filter *filter);
 
 /* Whether a pattern names the function, in full, without its parameters, or without its scope too. */

@@ -160,11 +160,11 @@ struct flame flame_find(const struct call_tree *tree, const struct flame_leaves 
     return flame;
 }
 
-struct stack_figures stack_figures_find(struct call_tree *tree, struct own_code *code,
+struct stack_figures stack_figures_find(struct call_tree *tree, struct own_code *code, struct filter *filter,
                                         const struct leak_list *leaks, const struct vendor_options *vendor)
 {
     struct top_query query = { .keys = { KEY_STACK }, .key_count = 1, .vendor = vendor, .is_unsorted = true };
-    struct stack_figures figures = { .rows = top_find(code, &query, leaks) };
+    struct stack_figures figures = { .rows = top_find(code, filter, &query, leaks) };
     figures.nodes = xcalloc(figures.rows.count + 1, sizeof *figures.nodes);
     for (size_t i = 0; i < figures.rows.count; i++) {
         const struct top_row *row = &figures.rows.items[i];

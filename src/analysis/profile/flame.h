@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/profile/call_tree.h"
+#include "analysis/profile/filter.h"
 #include "analysis/profile/top.h"
 
 /* `earlier` is the other recording's figure in a comparison, and otherwise 0. */
@@ -45,7 +46,7 @@ struct stack_figures {
 };
 
 /* `leaks` and `vendor` are as for top_find. */
-struct stack_figures stack_figures_find(struct call_tree *tree, struct own_code *code,
+struct stack_figures stack_figures_find(struct call_tree *tree, struct own_code *code, struct filter *filter,
                                         const struct leak_list *leaks, const struct vendor_options *vendor);
 void flame_leaves_add(struct flame_leaves *leaves, const struct stack_figures *figures, enum metric metric,
                       bool is_earlier);

@@ -20,8 +20,8 @@ struct sampled_stacks {
     VECTOR(struct stack_traits) traits;
 };
 
-static void add_samples(struct history *history, struct recording *recording, uint32_t process,
-                        struct sampled_stacks *stacks)
+static void add_samples(struct history *history, struct recording *recording, struct filter *filter,
+                        uint32_t process, struct sampled_stacks *stacks)
 {
     SCOPED(map_clear) struct map by_time = { 0 };
     struct sample_record sample;
@@ -33,7 +33,7 @@ static void add_samples(struct history *history, struct recording *recording, ui
         *map_slot(&by_time, sample.time) = history->count;
     }
     struct sample_site_record site;
-    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, process);
+    SCOPED(drop_cursor) struct record_cursor *sites = FILTERED_READ(recording, filter, &site, process);
     while (history->count && cursor_next(sites)) {
         uint64_t number = map_get(&by_time, site.time);
         if (!number)
@@ -47,11 +47,11 @@ static void add_samples(struct history *history, struct recording *recording, ui
     }
 }
 
-static void read_sites(struct moment *peak, struct recording *recording, uint32_t process,
-                       struct sampled_stacks *stacks)
+static void read_sites(struct moment *peak, struct recording *recording, struct filter *filter,
+                       uint32_t process, struct sampled_stacks *stacks)
 {
     struct site_record site;
-    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, process);
+    SCOPED(drop_cursor) struct record_cursor *sites = FILTERED_READ(recording, filter, &site, process);
     while (cursor_next(sites)) {
         bool is_host = site.space == SPACE_HOST;
         if (site.peak && is_host && recording_phase(recording, site.phase)->state == PHASE_COUNTED)
@@ -110,7 +110,7 @@ static void add_peak(struct history *history, struct moment peak, struct recordi
     }
 }
 
-struct history history_find(struct recording *recording, uint32_t process)
+struct history history_find(struct recording *recording, struct filter *filter, uint32_t process)
 {
     const struct process_record *record = recording_process(recording, process);
     struct history history = { 0 };
@@ -118,8 +118,8 @@ struct history history_find(struct recording *recording, uint32_t process)
     /* The peak's time comes from a coarser clock than the process's own. */
     uint64_t time = record->peak_time < record->ended ? record->peak_time : record->ended;
     struct moment peak = { time > record->started ? time : record->started, record->peak, .is_peak = true };
-    add_samples(&history, recording, process, &stacks);
-    read_sites(&peak, recording, process, &stacks);
+    add_samples(&history, recording, filter, process, &stacks);
+    read_sites(&peak, recording, filter, process, &stacks);
     VECTOR_EACH (moment, &history)
         apply_traits(moment, &stacks);
     add_peak(&history, peak, recording);
@@ -161,9 +161,9 @@ static void level_peak(struct history *history, size_t most)
     }
 }
 
-bool history_by_line(struct history *history, struct own_code *code, uint32_t process)
+bool history_by_line(struct history *history, struct own_code *code, struct filter *filter, uint32_t process)
 {
-    SCOPED(drop_line_history) struct line_history lines = line_history_find(code, process);
+    SCOPED(drop_line_history) struct line_history lines = line_history_find(code, filter, process);
     level_peak(history, lines.times.count ? SIZE_MAX : STACKS_PER_SAMPLE);
     size_t next = 0;
     VECTOR_EACH (moment, history) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/code/own_code.h"
+#include "analysis/profile/filter.h"
 #include "base/vector.h"
 #include "recording/reader.h"
 
@@ -28,9 +29,9 @@ struct history {
     size_t count, capacity;
 };
 
-struct history history_find(struct recording *recording, uint32_t process);
+struct history history_find(struct recording *recording, struct filter *filter, uint32_t process);
 /* Makes the holdings of all moments comparable. Returns true if each moment that has any now has all the
  * program's, added up by line and type. Otherwise the peak is cut down to the largest stacks, as a sample is.
  */
-bool history_by_line(struct history *history, struct own_code *code, uint32_t process);
+bool history_by_line(struct history *history, struct own_code *code, struct filter *filter, uint32_t process);
 void drop_history(struct history *history);

@@ -224,11 +224,11 @@ static uint64_t blocks_at_peak(const struct site_record *site)
     return mean ? (site->peak + mean / 2) / mean : 0;
 }
 
-static void count_at_peak(struct layout *layout, struct recording *recording)
+static void count_at_peak(struct layout *layout, struct recording *recording, struct filter *filter)
 {
     const struct type_record *counted = layout->type;
     struct site_record site;
-    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *sites = FILTERED_READ(recording, filter, &site, EVERY_OWNER);
     cursor_skip_idle_sites(sites);
     while (counted->size && cursor_next(sites)) {
         const struct type_record *type = recording_type(recording, site.type);
@@ -242,7 +242,7 @@ static void count_at_peak(struct layout *layout, struct recording *recording)
     }
 }
 
-struct layout layout_of(struct recording *recording, const struct type_record *type)
+struct layout layout_of(struct recording *recording, struct filter *filter, const struct type_record *type)
 {
     const struct type_record *element = recording_type(recording, type->element);
     struct layout layout = { .type = element->name && !type->size ? element : type };
@@ -250,7 +250,7 @@ struct layout layout_of(struct recording *recording, const struct type_record *t
     read_parts(&layout, recording);
     if (!layout.type->is_union)
         reorder(&layout);
-    count_at_peak(&layout, recording);
+    count_at_peak(&layout, recording, filter);
     return layout;
 }
 

@@ -1,6 +1,7 @@
 /* A type's layout, and what its padding cost when the heap was at its peak. */
 #pragma once
 
+#include "analysis/profile/filter.h"
 #include "base/arena.h"
 #include "base/text.h"
 #include "base/vector.h"
@@ -35,5 +36,5 @@ struct type_list layout_find_types(struct recording *recording, const char *name
 struct words layout_similar_names(struct recording *recording, const char *name);
 
 /* For an array or a container, that of its element. */
-struct layout layout_of(struct recording *recording, const struct type_record *type);
+struct layout layout_of(struct recording *recording, struct filter *filter, const struct type_record *type);
 void drop_layout(struct layout *layout);

@@ -14,7 +14,7 @@ static void fill_until(struct line_history *history, size_t *filled, struct line
         course->levels[*filled] = level;
 }
 
-struct line_history line_history_find(struct own_code *code, uint32_t process)
+struct line_history line_history_find(struct own_code *code, struct filter *filter, uint32_t process)
 {
     struct line_history history = { 0 };
     if (code->wrappers && code->wrappers->count)
@@ -22,7 +22,8 @@ struct line_history line_history_find(struct own_code *code, uint32_t process)
     struct line_level level = { 0 };
     size_t filled = 0;
     struct sample_line_record record;
-    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(code->recording, &record, process);
+    SCOPED(drop_cursor)
+    struct record_cursor *records = FILTERED_READ(code->recording, filter, &record, process);
     while (cursor_next(records)) {
         if (history.courses.count)
             fill_until(&history, &filled, level, record.stack ? UINT64_MAX : record.time);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/code/own_code.h"
+#include "analysis/profile/filter.h"
 
 struct line_level {
     uint64_t live;
@@ -24,7 +25,7 @@ struct line_history {
 
 /* It has no times if the recording is of format 1, or if a filter or a named wrapper could divide a line's
  * stacks. The largest stacks of each sample are then all that is known. */
-struct line_history line_history_find(struct own_code *code, uint32_t process);
+struct line_history line_history_find(struct own_code *code, struct filter *filter, uint32_t process);
 void drop_line_history(struct line_history *history);
 
 /* For the supervisor: gives equal keys to stacks that allocate at the same line. */

@@ -29,7 +29,7 @@ bool recording_is_windowed(struct recording *recording)
     return recording_has_phase(recording, PHASE_PAUSED) || recording_has_phase(recording, PHASE_BEFORE_RESET);
 }
 
-static struct overview find_among(struct recording *recording, const struct filter *filter)
+static struct overview find_among(struct recording *recording, struct filter *filter)
 {
     enum gap gap = widest_gap(recording);
     struct overview overview = { .partial = gap >= GAP_LEAKS,
@@ -77,13 +77,13 @@ static struct overview find_among(struct recording *recording, const struct filt
     return overview;
 }
 
-static void count_sites(struct overview *overview, struct recording *recording)
+static void count_sites(struct overview *overview, struct recording *recording, struct filter *filter)
 {
     overview->allocations = overview->allocated = overview->temporary = overview->peak = 0;
     uint32_t process = 0;
     uint64_t peak = 0;
     struct site_record site;
-    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *sites = FILTERED_READ(recording, filter, &site, EVERY_OWNER);
     while (cursor_next(sites)) {
         overview->allocations += site.allocations;
         overview->allocated += site.allocated;
@@ -102,14 +102,14 @@ struct overview overview_find(struct recording *recording)
     return find_among(recording, NULL);
 }
 
-struct overview overview_filtered(struct recording *recording, const struct filter *filter)
+struct overview overview_filtered(struct recording *recording, struct filter *filter)
 {
     struct overview overview = find_among(recording, filter);
     /* A filter that leaves no process must not look like a run that tracked none. */
     if (filter && !overview.tracked)
         overview = overview_find(recording);
     if (filter)
-        count_sites(&overview, recording);
+        count_sites(&overview, recording, filter);
     return overview;
 }
 

@@ -26,8 +26,8 @@ bool recording_has_phase(struct recording *recording, enum phase_state state);
 bool recording_is_windowed(struct recording *recording);
 
 struct overview overview_find(struct recording *recording);
-/* Of the processes and sites that pass an applied filter, which may be NULL. */
-struct overview overview_filtered(struct recording *recording, const struct filter *filter);
+/* Of the processes and sites that pass a filter, which may be NULL. */
+struct overview overview_filtered(struct recording *recording, struct filter *filter);
 
 /* False if the run did not measure it, so that its zeros mean nothing. */
 bool overview_knows(const struct overview *overview, enum metric metric);

@@ -60,13 +60,13 @@ static int compare_groups(const void *first, const void *second)
                            ((const struct top_row *)second)->outer_key);
 }
 
-struct spread *top_spreads(struct own_code *code, const struct top_query *query,
+struct spread *top_spreads(struct own_code *code, struct filter *filter, const struct top_query *query,
                            const struct leak_list *leaks, const struct rank_values *ranks,
                            const struct top_row *rows, size_t count)
 {
     struct top_query by_rank = *query;
     by_rank.keys[by_rank.key_count++] = KEY_RANK;
-    SCOPED(drop_vector) struct top_rows parts = top_find(code, &by_rank, leaks);
+    SCOPED(drop_vector) struct top_rows parts = top_find(code, filter, &by_rank, leaks);
     VECTOR_SORT(&parts, compare_groups);
     SCOPED(map_clear) struct map firsts = { 0 };
     for (size_t i = parts.count; i--;)

@@ -1,6 +1,7 @@
 /* How a figure differs between the ranks of a parallel job. */
 #pragma once
 
+#include "analysis/profile/filter.h"
 #include "analysis/profile/top.h"
 
 struct rank_value {
@@ -30,6 +31,6 @@ struct spread {
 struct spread spread_of(const struct rank_values *values);
 /* Of the metric that the query sorts by, for each of the first `count` rows that it gave. The caller frees
  * them. */
-struct spread *top_spreads(struct own_code *code, const struct top_query *query,
+struct spread *top_spreads(struct own_code *code, struct filter *filter, const struct top_query *query,
                            const struct leak_list *leaks, const struct rank_values *ranks,
                            const struct top_row *rows, size_t count);

@@ -161,11 +161,13 @@ static struct top_row row_of_site(struct recording *recording, const struct vend
     return row;
 }
 
-struct top_rows top_find(struct own_code *code, const struct top_query *query, const struct leak_list *leaks)
+struct top_rows top_find(struct own_code *code, struct filter *filter, const struct top_query *query,
+                         const struct leak_list *leaks)
 {
     struct grouping grouping = { .code = code, .query = query };
     struct site_record site;
-    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(code->recording, &site, query->process);
+    SCOPED(drop_cursor)
+    struct record_cursor *sites = FILTERED_READ(code->recording, filter, &site, query->process);
     if (query->only_peak)
         cursor_skip_idle_sites(sites);
     while (cursor_next(sites)) {

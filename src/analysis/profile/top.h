@@ -7,6 +7,7 @@
 
 #include "analysis/code/own_code.h"
 #include "analysis/code/vendor.h"
+#include "analysis/profile/filter.h"
 #include "base/vector.h"
 
 struct leak_list;
@@ -77,7 +78,8 @@ struct top_rows {
 
 /* Largest first, without what was allocated outside the window. `leaks`, found by thread, gives the metric
  * "leaked"; it may be NULL. */
-struct top_rows top_find(struct own_code *code, const struct top_query *query, const struct leak_list *leaks);
+struct top_rows top_find(struct own_code *code, struct filter *filter, const struct top_query *query,
+                         const struct leak_list *leaks);
 
 bool top_is_histogram(const struct top_query *query);
 

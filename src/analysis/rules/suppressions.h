@@ -35,7 +35,6 @@ struct suppression {
     const struct frame_pattern *patterns;
     size_t pattern_count;
     bool used;
-    uint64_t uses, bytes, blocks; /* Since suppressions_reset_counts(). */
 };
 
 #define LEAK_BIT(kind) (1U << (kind))
@@ -62,7 +61,6 @@ struct suppressions {
 struct error *suppressions_parse(struct suppressions *set, const char *path, const char *text);
 /* Adds the equivalent of Valgrind's own leak entries. */
 void suppressions_add_defaults(struct suppressions *set);
-void suppressions_reset_counts(struct suppressions *set);
 void suppressions_clear(struct suppressions *set);
 
 struct suppression_subject {

@@ -192,12 +192,6 @@ void suppressions_add_defaults(struct suppressions *set)
     error_free(suppressions_parse(set, NULL, default_entries));
 }
 
-void suppressions_reset_counts(struct suppressions *set)
-{
-    VECTOR_EACH (entry, &set->entries)
-        (*entry)->uses = (*entry)->bytes = (*entry)->blocks = 0;
-}
-
 void suppressions_clear(struct suppressions *set)
 {
     free(set->entries.items);

@@ -13,6 +13,20 @@ static void count(struct valgrind_verdict *verdict, bool hidden, uint64_t errors
     total->contexts++;
 }
 
+/* Until the verdict is complete, `uses` has an item for each of the user's entries. */
+static void note_use(struct valgrind_verdict *verdict, const struct suppression *entry, uint64_t count,
+                     struct amount hidden)
+{
+    for (size_t i = 0; entry && i < verdict->uses.count; i++) {
+        struct suppression_use *use = &verdict->uses.items[i];
+        if (use->entry == entry)
+            *use = (struct suppression_use){ entry,
+                                             use->count + count,
+                                             { use->hidden.bytes + hidden.bytes,
+                                               use->hidden.blocks + hidden.blocks } };
+    }
+}
+
 uint64_t valgrind_context_of(struct recording *recording, const struct valgrind_policy *policy,
                              const struct bad_call *call)
 {
@@ -32,7 +46,7 @@ static struct bad_call_list judge_calls(struct valgrind_verdict *verdict, struct
                                         uint32_t process, uint64_t until)
 {
     struct bad_call_list list = { 0 };
-    bad_calls_find(&list, recording, rules, process, policy->callers);
+    bad_calls_find(&list, recording, NULL, rules, process, policy->callers);
     SCOPED(map_clear) struct map numbers = { 0 };
     size_t kept = 0;
     VECTOR_EACH (call, &list.rows) {
@@ -49,8 +63,10 @@ static struct bad_call_list judge_calls(struct valgrind_verdict *verdict, struct
         }
     }
     list.rows.count = kept;
-    VECTOR_EACH (call, &list.rows)
+    VECTOR_EACH (call, &list.rows) {
         count(verdict, call->suppression, call->record.count);
+        note_use(verdict, call->suppression, call->record.count, (struct amount){ 0 });
+    }
     return list;
 }
 
@@ -126,12 +142,14 @@ static void judge_leaks(struct valgrind_verdict *verdict, struct recording *reco
                                 .merge_depth = valgrind_merge_depth(policy),
                                 .match_depth = policy->callers };
     verdict->scanned = true;
-    verdict->leaks = leaks_find(recording, rules, &query);
+    verdict->leaks = leaks_find(recording, NULL, rules, &query);
     VECTOR_SORT(&verdict->leaks.rows, compare_smallest_first);
     verdict->in_use = (struct amount){ 0 };
     VECTOR_EACH (leak, &verdict->leaks.rows) {
         verdict->in_use.bytes += leak->bytes;
         verdict->in_use.blocks += leak->blocks;
+        note_use(verdict, leak->suppression, 1,
+                 (struct amount){ leak->bytes + leak->held.bytes, leak->blocks });
     }
     add_leak_errors(verdict, policy);
 }
@@ -141,7 +159,8 @@ struct valgrind_verdict valgrind_judge(struct recording *recording, struct rules
 {
     const struct process_record *record = recording_process(recording, process);
     struct valgrind_verdict verdict = { .process = record, .in_use = { record->live, record->live_blocks } };
-    suppressions_reset_counts(&rules->suppressions);
+    VECTOR_EACH (entry, &rules->suppressions.entries)
+        VECTOR_PUSH(&verdict.uses, (struct suppression_use){ .entry = *entry });
     if (!scan) {
         count_inherited_calls(&verdict, recording, rules, policy);
         verdict.calls = judge_calls(&verdict, recording, rules, policy, process, UINT64_MAX);
@@ -149,6 +168,11 @@ struct valgrind_verdict valgrind_judge(struct recording *recording, struct rules
     }
     if (scan)
         judge_leaks(&verdict, recording, rules, policy, scan);
+    size_t kept = 0;
+    VECTOR_EACH (use, &verdict.uses)
+        if (use->count)
+            verdict.uses.items[kept++] = *use;
+    verdict.uses.count = kept;
     return verdict;
 }
 
@@ -157,4 +181,5 @@ void drop_valgrind_verdict(struct valgrind_verdict *verdict)
     drop_leak_list(&verdict->leaks);
     drop_bad_call_list(&verdict->calls);
     free(verdict->earlier.items);
+    free(verdict->uses.items);
 }

@@ -22,6 +22,18 @@ struct error_count {
 /* Which loss records of a check matter, next to those of the check before. */
 enum leak_changes { CHANGES_IGNORED, CHANGES_UPWARDS, CHANGES_ANY };
 
+struct suppression_use {
+    const struct suppression *entry;
+    uint64_t count;
+    struct amount hidden; /* Of leaks. */
+};
+
+/* A vector, in the order of the user's files. */
+struct suppression_uses {
+    struct suppression_use *items;
+    size_t count, capacity;
+};
+
 struct valgrind_verdict {
     const struct process_record *process;
     bool scanned;
@@ -31,6 +43,7 @@ struct valgrind_verdict {
     VECTOR(struct amount) earlier; /* Then: what the first of those rows had before. */
     struct amount in_use;
     struct error_count found, suppressed; /* With what a forked child inherits. */
+    struct suppression_uses uses;
 };
 
 /* Equal for the bad calls of a process that Valgrind takes for one error; 0 if it is not to be shown at all.
@@ -38,7 +51,7 @@ struct valgrind_verdict {
 uint64_t valgrind_context_of(struct recording *recording, const struct valgrind_policy *policy,
                              const struct bad_call *call);
 
-/* Judges one scan alone, or for 0 the end of the process. Suppressions then hold this verdict's counts. */
+/* Judges one scan alone, or for 0 the end of the process. */
 struct valgrind_verdict valgrind_judge(struct recording *recording, struct rules *rules,
                                        const struct valgrind_policy *policy, uint32_t process, uint32_t scan);
 void drop_valgrind_verdict(struct valgrind_verdict *verdict);

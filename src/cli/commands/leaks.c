@@ -10,7 +10,7 @@
 static void mention_bad_calls(struct printer *remarks, struct view *view, uint32_t process)
 {
     SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
-    bad_calls_find(&calls, view->code.recording, view->rules, process, 0);
+    bad_calls_find(&calls, view->code.recording, view->filter, view->rules, process, 0);
     if (!bad_calls_count(&calls))
         return;
     print(remarks, STYLE_WARNING, "Note: ");
@@ -42,7 +42,7 @@ struct error *show_leaks(struct view *view, const struct options *options)
     if (options->error_exitcode && !options->allows_partial && !scan)
         view->errors += print_gate_failure(&remarks, recording,
                                            unchecked_find(recording, &(struct unchecked_query){ 0 }));
-    return baseline_file_write(&options->rules, recording, view->rules, scan);
+    return baseline_file_write(&options->rules, recording, view->filter, view->rules, scan);
 }
 
 int command_leaks(const struct options *options)

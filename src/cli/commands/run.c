@@ -66,7 +66,7 @@ static struct error *prepare(struct run_command *run)
     if (!error)
         error = rule_files_load(&options->rules, &run->rules, run->recording);
     if (!error)
-        error = baseline_file_write(&options->rules, run->recording, &run->rules, 0);
+        error = baseline_file_write(&options->rules, run->recording, NULL, &run->rules, 0);
     if (!error && (options->heat || options->cache) &&
         (error = supervisor_prepare_heat(options->cache, &run->heat)))
         error = error_wrap(error, "--cache");
@@ -110,7 +110,7 @@ static int report_requested_check(void *context, struct requested_check *check)
 {
     struct run_command *run = context;
     struct leak_query query = { .process = check->process, .scan = check->scan, .kinds = LEAKS_LOST };
-    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(run->recording, &run->rules, &query);
+    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(run->recording, NULL, &run->rules, &query);
     size_t count = leaks_count_errors(&leaks);
     if (check->purpose == CHECK_FINALLY)
         return count ? run->options->error_exitcode : 0;
@@ -202,9 +202,9 @@ static size_t report(struct run_command *run, struct error **page_failure)
         /* Every kind, since an entry may be there for reachable blocks. */
         SCOPED(drop_leak_list)
         struct leak_list leaks =
-            leaks_find(run->recording, &run->rules, &(struct leak_query){ .kinds = LEAKS_ALL });
+            leaks_find(run->recording, NULL, &run->rules, &(struct leak_query){ .kinds = LEAKS_ALL });
         SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
-        bad_calls_find(&calls, run->recording, &run->rules, EVERY_OWNER, 0);
+        bad_calls_find(&calls, run->recording, NULL, &run->rules, EVERY_OWNER, 0);
         view.errors = leaks_count_errors(&leaks) + bad_calls_count(&calls);
     }
     if (options->rules.show_unused)
@@ -244,7 +244,7 @@ static int finish(struct run_command *run, int wait_status, struct error *failur
     struct error *page = NULL;
     size_t errors = report(run, &page);
     errors += fails_as_unchecked(run);
-    struct error *baseline = baseline_file_write(&options->rules, run->recording, &run->rules, 0);
+    struct error *baseline = baseline_file_write(&options->rules, run->recording, NULL, &run->rules, 0);
     struct error *failures[] = { failure, saving, baseline, trace, result, page };
     int status = 0;
     for (size_t i = 0; i < COUNT_OF(failures); i++)

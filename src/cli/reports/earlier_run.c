@@ -9,10 +9,9 @@ struct error *earlier_run_open(struct earlier_run *run, const char *path, const 
     if (error)
         return error;
     run->filter = (struct filter){ .recording = recording, .query = &options->filter };
-    filter_apply(&run->filter);
     run->view = (struct view){ .code = { .recording = recording, .wrappers = &options->wrappers },
                                .rules = &run->rules,
-                               .filter = run->filter.is_applied ? &run->filter : NULL };
+                               .filter = filter_query_is_empty(&options->filter) ? NULL : &run->filter };
     error = rules_add_stored(&run->rules, recording);
     return error ? error : rule_files_load(&options->rules, &run->rules, NULL);
 }

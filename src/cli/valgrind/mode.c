@@ -384,7 +384,7 @@ static struct error *prepare(struct stand_in *session)
     if (!error)
         error = rule_files_load(&flags->rules, &session->rules, flags->output ? session->recording : NULL);
     if (!error)
-        error = baseline_file_write(&flags->rules, session->recording, &session->rules, 0);
+        error = baseline_file_write(&flags->rules, session->recording, NULL, &session->rules, 0);
     if (!error && flags->output)
         error = recording_prepare_output(flags->output, &session->output);
     if (flags->default_suppressions)

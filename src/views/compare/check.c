@@ -69,7 +69,8 @@ static void print_largest_lines(const struct comparison *comparison, enum metric
                                .has_every_leak = true,
                                .process =
                                    is_peak ? comparison->totals[SIDE_NEW].overview.largest : EVERY_OWNER };
-    SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, &query, &comparison->leaks[SIDE_NEW]);
+    SCOPED(drop_vector)
+    struct top_rows rows = top_find(&view->code, view->filter, &query, &comparison->leaks[SIDE_NEW]);
     for (size_t i = 0; i < rows.count && i < ROWS && rows.items[i].metrics[metric]; i++) {
         print(view->printer, STYLE_PLAIN, "%12s  ",
               (metric_is_count(metric) ? format_count : format_size)(rows.items[i].metrics[metric]).text);

@@ -26,8 +26,9 @@ struct diff comparison_diff(const struct comparison *comparison, enum top_key ke
 {
     struct diff_input inputs[SIDE_COUNT];
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        inputs[side] = (struct diff_input){ &comparison->views[side]->code, &comparison->leaks[side],
-                                            &comparison->views[side]->rules->vendor };
+        inputs[side] =
+            (struct diff_input){ &comparison->views[side]->code, comparison->views[side]->filter,
+                                 &comparison->leaks[side], &comparison->views[side]->rules->vendor };
     return diff_find(inputs, key, sort);
 }
 

@@ -143,7 +143,7 @@ struct error *export_callgrind(struct view *view, const struct export_options *o
     SCOPED(drop_leak_list) struct leak_list leaks = view_lost_blocks(view);
     SCOPED(drop_call_tree) struct call_tree tree = { .detail = LABEL_BY_LINE };
     SCOPED(drop_stack_figures)
-    struct stack_figures figures = stack_figures_find(&tree, &view->code, &leaks, NULL);
+    struct stack_figures figures = stack_figures_find(&tree, &view->code, view->filter, &leaks, NULL);
     uint64_t totals[METRIC_COUNT] = { 0 };
     VECTOR_EACH (row, &figures.rows)
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++)

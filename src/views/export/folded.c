@@ -13,7 +13,7 @@ struct error *export_folded(struct view *view, const struct export_options *opti
     SCOPED(drop_leak_list) struct leak_list leaks = view_lost_blocks(view);
     SCOPED(drop_call_tree) struct call_tree tree = { .detail = LABEL_BY_FUNCTION };
     SCOPED(drop_stack_figures)
-    struct stack_figures figures = stack_figures_find(&tree, &view->code, &leaks, NULL);
+    struct stack_figures figures = stack_figures_find(&tree, &view->code, view->filter, &leaks, NULL);
     SCOPED(drop_memory) uint64_t *values = xcalloc(tree.nodes.count + 1, sizeof *values);
     for (size_t i = 0; i < figures.rows.count; i++)
         values[figures.nodes[i]] += figures.rows.items[i].metrics[options->metric];

@@ -117,7 +117,7 @@ struct error *export_massif(struct view *view, const struct export_options *opti
     fputs("\ntime_unit: ms\n", file);
 
     SCOPED(drop_call_tree) struct call_tree tree = { .detail = LABEL_BY_LINE };
-    SCOPED(drop_history) struct history history = history_find(recording, overview.largest);
+    SCOPED(drop_history) struct history history = history_find(recording, view->filter, overview.largest);
     VECTOR_EACH (moment, &history) {
         fprintf(file, "#-----------\nsnapshot=%td\n#-----------\ntime=%" PRIu64 "\n", moment - history.items,
                 (moment->time - history.items->time) / NANOSECONDS_PER_MS);

@@ -96,7 +96,8 @@ static void add_calls(struct trace *trace, uint32_t process)
     uint64_t last_kept = 0;
     uint64_t busy_until = 0;
     struct gpu_call_record call;
-    SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &call, process);
+    SCOPED(drop_cursor)
+    struct record_cursor *cursor = FILTERED_READ(recording, trace->view->filter, &call, process);
     while (cursor_next(cursor)) {
         const struct thread_record *thread = recording_thread(recording, call.thread);
         if (call.measure == MEASURE_HOST) {
@@ -140,7 +141,7 @@ static void add_process(struct trace *trace, const struct process_record *proces
     trace->pid = recording_rank(recording, process->id)->process ? (int)process->id : process->pid;
     SCOPED(drop_memory) char *label = process_label(recording, process->id);
     name_track(trace, "process_name", trace->pid, label);
-    SCOPED(drop_history) struct history history = history_find(recording, process->id);
+    SCOPED(drop_history) struct history history = history_find(recording, trace->view->filter, process->id);
     VECTOR_EACH (moment, &history) {
         add_counter(trace, "heap", moment->time, moment->heap);
         if (moment->is_sampled) {
@@ -156,10 +157,10 @@ static void add_process(struct trace *trace, const struct process_record *proces
     add_calls(trace, process->id);
 }
 
-static bool has_timed_calls(struct recording *recording)
+static bool has_timed_calls(struct recording *recording, struct filter *filter)
 {
     struct gpu_call_record call;
-    SCOPED(drop_cursor) struct record_cursor *calls = RECORDING_READ(recording, &call, EVERY_OWNER);
+    SCOPED(drop_cursor) struct record_cursor *calls = FILTERED_READ(recording, filter, &call, EVERY_OWNER);
     while (cursor_next(calls))
         if (call.measure != MEASURE_REALLOCATIONS)
             return true;
@@ -182,7 +183,7 @@ struct error *export_perfetto(struct view *view, const struct export_options *op
             (!view->filter || filter_passes_process(view->filter, process.id)))
             add_process(&trace, &process);
     fputs("\n]}\n", file);
-    if (!has_timed_calls(view->code.recording))
+    if (!has_timed_calls(view->code.recording, view->filter))
         print_line(view->printer, STYLE_WARNING,
                    "Note: The trace has memory and marks, but no GPU calls; those need `run --gpu-timing`.");
     print_timeline_note(view);

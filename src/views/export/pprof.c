@@ -197,7 +197,7 @@ struct error *export_pprof(struct view *view, const struct export_options *optio
     struct top_query query = { .keys = { KEY_STACK, KEY_PROCESS, KEY_THREAD, KEY_TYPE, KEY_PHASE, KEY_SPACE },
                                .key_count = 6,
                                .is_unsorted = true };
-    SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, &query, &leaks);
+    SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, view->filter, &query, &leaks);
     struct profile profile = { view->code.recording, .file = &output };
     add_header(&profile, options->metric);
     VECTOR_EACH (row, &rows) {

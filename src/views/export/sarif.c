@@ -279,7 +279,8 @@ struct error *export_sarif(struct view *view, const struct export_options *optio
     SCOPED(drop_memory) char *folder = getcwd(NULL, 0);
     struct log log = { view, options, folder, file, "" };
     SCOPED(drop_leak_list)
-    struct leak_list leaks = leaks_find(recording, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
+    struct leak_list leaks =
+        leaks_find(recording, view->filter, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
     leaks_sort_largest_first(&leaks);
     SCOPED(drop_leak_lines) struct leak_lines grouped = { 0 };
     for (size_t i = 0; i < leaks.rows.count; i++)
@@ -287,7 +288,7 @@ struct error *export_sarif(struct view *view, const struct export_options *optio
             leak_lines_add(&grouped, &view->code, &leaks, i);
     leak_lines_sort(&grouped);
     SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
-    bad_calls_find(&calls, recording, view->rules, EVERY_OWNER, 0);
+    bad_calls_find(&calls, recording, view->filter, view->rules, EVERY_OWNER, 0);
 
     fputs(
         "{\"version\": \"2.1.0\", \"$schema\": \"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/"

@@ -126,7 +126,7 @@ void print_gpu_findings_table(struct view *view, const struct gpu_findings *find
 
 void print_gpu_headline(struct view *view)
 {
-    SCOPED(drop_gpu_sites) struct gpu_sites sites = gpu_sites_find(&view->code);
+    SCOPED(drop_gpu_sites) struct gpu_sites sites = gpu_sites_find(&view->code, view->filter);
     SCOPED(drop_vector) struct gpu_findings findings = gpu_findings_find(&sites);
     if (!sites.is_timed || !findings.count)
         return;

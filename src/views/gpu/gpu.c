@@ -15,10 +15,11 @@ static struct table_view *start_table(struct view *view, const char *const *colu
     return table;
 }
 
-static bool has_contexts(struct recording *recording)
+static bool has_contexts(struct recording *recording, struct filter *filter)
 {
     struct gpu_context_record context;
-    SCOPED(drop_cursor) struct record_cursor *contexts = RECORDING_READ(recording, &context, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *contexts = FILTERED_READ(recording, filter, &context, EVERY_OWNER);
     return cursor_next(contexts);
 }
 
@@ -29,7 +30,7 @@ static void print_memory(struct view *view)
     struct table_view *table = start_table(view, columns, COUNT_OF(columns));
     struct gpu_context_record context;
     SCOPED(drop_cursor)
-    struct record_cursor *contexts = RECORDING_READ(view->code.recording, &context, EVERY_OWNER);
+    struct record_cursor *contexts = FILTERED_READ(view->code.recording, view->filter, &context, EVERY_OWNER);
     for (size_t row = 1; view_shown(view, row) == row && cursor_next(contexts); row++) {
         SCOPED(drop_memory) char *handle = context.handle ? xasprintf("0x%" PRIx64, context.handle) : NULL;
         table_integer(table, recording_process(view->code.recording, context.process)->pid);
@@ -159,7 +160,7 @@ static void start_section(struct printer *printer, const char *title, bool *is_f
 static void print_text(struct view *view, enum gpu_table chosen, const struct gpu_sites *sites,
                        const struct gpu_findings *findings)
 {
-    bool has_memory = has_contexts(view->code.recording);
+    bool has_memory = has_contexts(view->code.recording, view->filter);
     bool is_first = true;
     if (has_memory && (!chosen || chosen == GPU_TABLE_MEMORY)) {
         start_section(view->printer, "GPU memory:", &is_first);
@@ -183,7 +184,7 @@ static void print_text(struct view *view, enum gpu_table chosen, const struct gp
 
 void view_gpu(struct view *view, enum gpu_table table)
 {
-    SCOPED(drop_gpu_sites) struct gpu_sites sites = gpu_sites_find(&view->code);
+    SCOPED(drop_gpu_sites) struct gpu_sites sites = gpu_sites_find(&view->code, view->filter);
     SCOPED(drop_vector) struct gpu_findings findings = gpu_findings_find(&sites);
     if (view->format == FORMAT_TEXT)
         print_text(view, table, &sites, &findings);

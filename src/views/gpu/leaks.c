@@ -14,7 +14,7 @@ void print_gpu_total(struct view *view)
     size_t places = 0;
     struct gpu_context_record context;
     SCOPED(drop_cursor)
-    struct record_cursor *contexts = RECORDING_READ(view->code.recording, &context, EVERY_OWNER);
+    struct record_cursor *contexts = FILTERED_READ(view->code.recording, view->filter, &context, EVERY_OWNER);
     while (cursor_next(contexts)) {
         places += peaks[context.space] != 0;
         peaks[context.space] = context.peak > peaks[context.space] ? context.peak : peaks[context.space];
@@ -117,7 +117,7 @@ static void print_vendor_libraries(struct view *view, uint32_t scan)
     struct leak_query query = { .process = recording_scan(recording, scan)->process,
                                 .scan = scan,
                                 .kinds = LEAKS_ALL };
-    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(recording, view->rules, &query);
+    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(recording, view->filter, view->rules, &query);
     SCOPED(drop_vector) VECTOR(struct library_total) libraries = { 0 };
     SCOPED(map_clear) struct map numbers = { 0 };
     VECTOR_EACH (leak, &leaks.rows) {

@@ -66,10 +66,9 @@ static void note_stack(struct planned_site *site, const struct site_calls *calls
         *map_slot(&site->frames[i], calls->frames[i]->frame.id) = true;
 }
 
-/* Callers matter only if the same line also allocates for some that are not planned. */
+/* Callers matter only if the same line also allocates for some that are not planned, whatever the filters. */
 static void gather_stacks(struct emitter *emitter, uint32_t process, struct planned_site *sites, size_t count)
 {
-    struct sieve sieve = recording_set_sieve(emitter->recording, (struct sieve){ 0 });
     struct site_record record;
     SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(emitter->recording, &record, process);
     while (count && cursor_next(records)) {
@@ -81,7 +80,6 @@ static void gather_stacks(struct emitter *emitter, uint32_t process, struct plan
                 site->needs_callers |= calls.first_key == site->calls.first_key;
         }
     }
-    recording_set_sieve(emitter->recording, sieve);
 }
 
 static bool add_call(struct emitter *emitter, struct text *text, const struct planned_site *site,

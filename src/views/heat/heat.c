@@ -181,7 +181,7 @@ static void print_busy(struct view *view, const struct heat *heat)
 
 struct error *view_heat(struct view *view)
 {
-    SCOPED(drop_heat) struct heat heat = heat_find(&view->code);
+    SCOPED(drop_heat) struct heat heat = heat_find(&view->code, view->filter);
     struct error *error = heat_check(view, &heat);
     if (error)
         return error;

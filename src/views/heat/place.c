@@ -11,7 +11,7 @@ enum { PARTS_SHOWN = 3 };
 
 struct error *advice_make(struct view *view, const struct place_options *options, struct advice *advice)
 {
-    advice->heat = heat_find(&view->code);
+    advice->heat = heat_find(&view->code, view->filter);
     struct error *error = heat_check(view, &advice->heat);
     if (error)
         return error;

@@ -94,7 +94,7 @@ static void print_caches(struct view *view, const struct growth *growth)
 
 void view_growth(struct view *view, uint32_t process, uint32_t scan)
 {
-    SCOPED(drop_growth) struct growth growth = growth_find(&view->code, process, scan);
+    SCOPED(drop_growth) struct growth growth = growth_find(&view->code, view->filter, process, scan);
     if (view->format != FORMAT_TEXT) {
         print_table(view, &growth);
         return;

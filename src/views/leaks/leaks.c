@@ -201,9 +201,9 @@ void view_leaks(struct view *view, const struct leaks_options *options)
     struct recording *recording = view->code.recording;
     uint32_t process = recording_scan(recording, options->scan)->process;
     struct leak_query query = { .process = process, .scan = options->scan, .kinds = LEAKS_ALL };
-    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(recording, view->rules, &query);
+    SCOPED(drop_leak_list) struct leak_list leaks = leaks_find(recording, view->filter, view->rules, &query);
     SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
-    bad_calls_find(&calls, recording, view->rules, process, 0);
+    bad_calls_find(&calls, recording, view->filter, view->rules, process, 0);
     if (options->as_suppressions) {
         leaks_sort_largest_first(&leaks);
         print_suppression_file(view->printer, recording, &leaks, options->kinds ? options->kinds : LEAKS_LOST,

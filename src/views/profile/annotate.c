@@ -188,7 +188,8 @@ struct error *view_annotate(struct view *view, const struct annotate_options *op
     if (overview.tracked && !overview_knows(&overview, options->metric))
         return overview_require(&overview, options->metric);
     SCOPED(drop_leak_list) struct leak_list leaks = view_lost_blocks(view);
-    SCOPED(drop_vector) struct annotation lines = annotation_find(&view->code, &leaks, &view->rules->vendor);
+    SCOPED(drop_vector)
+    struct annotation lines = annotation_find(&view->code, view->filter, &leaks, &view->rules->vendor);
     SCOPED(drop_vector) struct annotated_files files = { 0 };
     struct error *error = choose_files(view, &lines, options, &files);
     if (error)

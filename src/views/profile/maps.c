@@ -74,17 +74,19 @@ static struct account read_account(struct view *view, struct moment moment)
 }
 
 /* These two give a moment without a process if there is no account, or the filters leave nothing of it. */
-static struct moment last_moment(struct recording *recording, const struct process_record *process)
+static struct moment last_moment(struct recording *recording, struct filter *filter,
+                                 const struct process_record *process)
 {
     const struct scan_record *scan = recording_scan(recording, process->scan);
     struct region_record region;
-    SCOPED(drop_cursor) struct record_cursor *regions = RECORDING_READ(recording, &region, scan->id);
+    SCOPED(drop_cursor) struct record_cursor *regions = FILTERED_READ(recording, filter, &region, scan->id);
     return scan->id && cursor_next(regions)
                ? (struct moment){ process->id, scan->id, scan->time, scan->resident }
                : (struct moment){ 0 };
 }
 
-static struct moment highest_moment(struct recording *recording, const struct process_record *process)
+static struct moment highest_moment(struct recording *recording, struct filter *filter,
+                                    const struct process_record *process)
 {
     struct peak_region_record peak;
     SCOPED(drop_cursor) struct record_cursor *regions = RECORDING_READ(recording, &peak, process->id);
@@ -92,7 +94,7 @@ static struct moment highest_moment(struct recording *recording, const struct pr
     if (process->id && cursor_next(regions) &&
         peak.total + peak.total / NEAR_SHARE > recording_scan(recording, process->scan)->resident)
         return (struct moment){ process->id, 0, peak.time, peak.total };
-    return last_moment(recording, process);
+    return last_moment(recording, filter, process);
 }
 
 static uint64_t peak_of(const struct process_record *process, struct moment moment)
@@ -213,7 +215,7 @@ static void print_nearness(struct view *view, struct moment moment, bool at_peak
 {
     const struct process_record *process = recording_process(view->code.recording, moment.process);
     uint64_t peak = peak_of(process, moment);
-    uint64_t best = highest_moment(view->code.recording, process).resident;
+    uint64_t best = highest_moment(view->code.recording, view->filter, process).resident;
     if (at_peak)
         print_wrapped(view->printer, best < peak - peak / 10 ? STYLE_WARNING : STYLE_PLAIN,
                       "This is %s of the peak, which was %s%s.%s", format_share(best, peak).text,
@@ -280,7 +282,7 @@ struct error *view_maps(struct view *view, bool at_peak)
     struct process_record process;
     SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
     while (cursor_next(processes)) {
-        struct moment moment = (at_peak ? highest_moment : last_moment)(recording, &process);
+        struct moment moment = (at_peak ? highest_moment : last_moment)(recording, view->filter, &process);
         if (!moment.process)
             continue;
         VECTOR_PUSH(&explained, moment);

@@ -197,16 +197,17 @@ struct error *view_top(struct view *view, const struct top_query *query)
     if (error)
         return error;
     SCOPED(drop_leak_list) struct leak_list leaks = view_lost_blocks(view);
-    SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, query, &leaks);
+    SCOPED(drop_vector) struct top_rows rows = top_find(&view->code, view->filter, query, &leaks);
 
     bool as_text = view->format == FORMAT_TEXT;
     struct table_view *table = table_start(view->printer, view->format, &view->code);
     size_t shown = view_shown(view, rows.count);
     SCOPED(drop_vector) struct rank_values ranks = ranks_to_compare(view);
     SCOPED(drop_memory)
-    struct spread *spreads = ranks.count && spans_processes(query)
-                                 ? top_spreads(&view->code, query, &leaks, &ranks, rows.items, shown)
-                                 : NULL;
+    struct spread *spreads =
+        ranks.count && spans_processes(query)
+            ? top_spreads(&view->code, view->filter, query, &leaks, &ranks, rows.items, shown)
+            : NULL;
     declare_columns(table, query, as_text, spreads);
     for (size_t i = 0; i < shown; i++) {
         if (as_text)

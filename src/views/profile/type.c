@@ -176,7 +176,7 @@ struct error *view_type(struct view *view, const char *name)
     for (size_t i = 0; table && i < COUNT_OF(columns); i++)
         table_column(table, columns[i]);
     VECTOR_EACH (type, &types) {
-        SCOPED(drop_layout) struct layout layout = layout_of(recording, *type);
+        SCOPED(drop_layout) struct layout layout = layout_of(recording, view->filter, *type);
         if (!table && type != types.items)
             print_end(view->printer);
         if (table)

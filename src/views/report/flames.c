@@ -59,8 +59,9 @@ void page_add_flames(struct page *page, const struct comparison *comparison)
     struct stack_figures figures[SIDE_COUNT] = { 0 };
     /* The new run goes first, so that labels have its files. */
     for (int side = SIDE_NEW; side >= 0 && comparison->views[side]; side--)
-        figures[side] = stack_figures_find(&tree, &comparison->views[side]->code, &comparison->leaks[side],
-                                           &comparison->views[side]->rules->vendor);
+        figures[side] =
+            stack_figures_find(&tree, &comparison->views[side]->code, comparison->views[side]->filter,
+                               &comparison->leaks[side], &comparison->views[side]->rules->vendor);
 
     struct flame_labels labels = { &tree, .list = json_array() };
     json_t *graphs = json_object();

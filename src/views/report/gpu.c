@@ -24,11 +24,12 @@ static json_t *describe_call(struct page *page, const struct gpu_site *site)
                      median_of(&site->measures[MEASURE_DEVICE]), "stack", page_stack(page, site->stack));
 }
 
-static json_t *describe_contexts(struct recording *recording)
+static json_t *describe_contexts(struct recording *recording, struct filter *filter)
 {
     json_t *list = json_array();
     struct gpu_context_record context;
-    SCOPED(drop_cursor) struct record_cursor *contexts = RECORDING_READ(recording, &context, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *contexts = FILTERED_READ(recording, filter, &context, EVERY_OWNER);
     while (cursor_next(contexts))
         json_array_append_new(list,
                               json_pack("{so so ss so so so so}", "api", json_printable(context.api), "name",
@@ -41,9 +42,9 @@ static json_t *describe_contexts(struct recording *recording)
 
 void page_add_gpu(struct page *page)
 {
-    if (!gpu_was_used(page->view->code.recording))
+    if (!gpu_was_used(page->view->code.recording, page->view->filter))
         return;
-    SCOPED(drop_gpu_sites) struct gpu_sites sites = gpu_sites_find(&page->view->code);
+    SCOPED(drop_gpu_sites) struct gpu_sites sites = gpu_sites_find(&page->view->code, page->view->filter);
     json_t *calls = json_array();
     for (size_t i = 0; i < sites.count && i < MOST_CALLS; i++)
         json_array_append_new(calls, describe_call(page, &sites.items[i]));
@@ -60,5 +61,6 @@ void page_add_gpu(struct page *page)
     page_set(page, "gpu",
              json_pack("{s{so so} s{so so} so sb}", "calls", "rows", calls, "count", json_figure(sites.count),
                        "findings", "rows", advice, "count", json_figure(findings.count), "contexts",
-                       describe_contexts(page->view->code.recording), "isTimed", sites.is_timed));
+                       describe_contexts(page->view->code.recording, page->view->filter), "isTimed",
+                       sites.is_timed));
 }

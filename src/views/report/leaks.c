@@ -36,8 +36,8 @@ static void add_leaks(struct page *page)
 {
     struct recording *recording = page->view->code.recording;
     SCOPED(drop_leak_list)
-    struct leak_list leaks =
-        leaks_find(recording, page->view->rules, &(struct leak_query){ .kinds = LEAKS_ALL });
+    struct leak_list leaks = leaks_find(recording, page->view->filter, page->view->rules,
+                                        &(struct leak_query){ .kinds = LEAKS_ALL });
     struct overview overview = overview_find(recording);
     struct printer verdict = page_printer();
     print_leak_verdict(&verdict, recording, &leaks, &overview);
@@ -75,7 +75,7 @@ static void add_bad_calls(struct page *page)
 {
     struct recording *recording = page->view->code.recording;
     SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
-    bad_calls_find(&calls, recording, page->view->rules, EVERY_OWNER, 0);
+    bad_calls_find(&calls, recording, page->view->filter, page->view->rules, EVERY_OWNER, 0);
     json_t *rows = json_array();
     VECTOR_EACH (call, &calls.rows)
         if (!call->suppression && json_array_size(rows) < MOST_BAD_CALLS)
@@ -86,7 +86,8 @@ static void add_bad_calls(struct page *page)
 
 static void add_growth(struct page *page)
 {
-    SCOPED(drop_growth) struct growth growth = growth_find(&page->view->code, EVERY_OWNER, 0);
+    SCOPED(drop_growth)
+    struct growth growth = growth_find(&page->view->code, page->view->filter, EVERY_OWNER, 0);
     json_t *rows = json_array();
     VECTOR_EACH (site, &growth.sites)
         if (json_array_size(rows) < MOST_GROWING)

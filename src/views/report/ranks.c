@@ -10,7 +10,7 @@ static struct top_row *find_totals(struct view *view, const struct rank_values *
 {
     struct top_row *totals = xcalloc(ranks->count, sizeof *totals);
     struct top_query query = { .keys = { KEY_PROCESS, KEY_SPACE }, .key_count = 2, .has_every_leak = true };
-    SCOPED(drop_vector) struct top_rows parts = top_find(&view->code, &query, lost);
+    SCOPED(drop_vector) struct top_rows parts = top_find(&view->code, view->filter, &query, lost);
     VECTOR_EACH (part, &parts) {
         const struct rank_value *rank = rank_value_of(ranks, view->code.recording, part->process);
         for (enum metric metric = 0; rank && metric < METRIC_COUNT; metric++) {

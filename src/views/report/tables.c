@@ -66,7 +66,7 @@ static json_t *describe_row(struct page *page, const struct top_row *row, enum t
 static json_t *table_by(struct page *page, enum top_key key, const struct leak_list *lost)
 {
     struct top_query query = { .keys = { key }, .key_count = 1, .vendor = &page->view->rules->vendor };
-    SCOPED(drop_vector) struct top_rows rows = top_find(&page->view->code, &query, lost);
+    SCOPED(drop_vector) struct top_rows rows = top_find(&page->view->code, page->view->filter, &query, lost);
     SCOPED(drop_memory) bool *chosen = choose_rows(rows.items, rows.count, metric_of);
     json_t *list = json_array();
     size_t kept = 0;
@@ -76,8 +76,9 @@ static json_t *table_by(struct page *page, enum top_key key, const struct leak_l
     SCOPED(drop_vector) struct rank_values ranks = ranks_to_compare(page->view);
     query.sort = METRIC_PEAK;
     SCOPED(drop_memory)
-    struct spread *spreads =
-        ranks.count ? top_spreads(&page->view->code, &query, NULL, &ranks, rows.items, kept) : NULL;
+    struct spread *spreads = ranks.count ? top_spreads(&page->view->code, page->view->filter, &query, NULL,
+                                                       &ranks, rows.items, kept)
+                                         : NULL;
     for (size_t i = 0; i < kept; i++) {
         json_t *row = describe_row(page, &rows.items[i], key);
         json_object_set_new(row, "spread", page_spread(spreads ? &spreads[i] : NULL));
@@ -98,7 +99,7 @@ static json_t *describe_peak(struct page *page)
                                .sort = METRIC_PEAK,
                                .process = overview.largest,
                                .only_peak = true };
-    SCOPED(drop_vector) struct top_rows rows = top_find(&page->view->code, &query, NULL);
+    SCOPED(drop_vector) struct top_rows rows = top_find(&page->view->code, page->view->filter, &query, NULL);
     json_t *list = json_array();
     for (size_t i = 0; i < rows.count && i < PEAK_ROWS; i++)
         json_array_append_new(list, describe_row(page, &rows.items[i], KEY_LINE));

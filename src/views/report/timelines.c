@@ -101,8 +101,8 @@ static json_t *describe_bands(struct page *page, const struct history *history, 
 static json_t *describe_timeline(struct page *page, uint32_t process)
 {
     struct recording *recording = page->view->code.recording;
-    SCOPED(drop_history) struct history history = history_find(recording, process);
-    bool has_all = history_by_line(&history, &page->view->code, process);
+    SCOPED(drop_history) struct history history = history_find(recording, page->view->filter, process);
+    bool has_all = history_by_line(&history, &page->view->code, page->view->filter, process);
     json_t *moments = json_array();
     VECTOR_EACH (moment, &history)
         json_array_append_new(
@@ -134,7 +134,8 @@ void page_add_timelines(struct page *page)
     struct top_query query = {
         .keys = { KEY_PROCESS }, .key_count = 1, .sort = METRIC_PEAK, .only_host = true
     };
-    SCOPED(drop_vector) struct top_rows processes = top_find(&page->view->code, &query, NULL);
+    SCOPED(drop_vector)
+    struct top_rows processes = top_find(&page->view->code, page->view->filter, &query, NULL);
     json_t *rows = json_array();
     size_t count = 0;
     VECTOR_EACH (row, &processes)

@@ -64,7 +64,7 @@ char *sampling_note(struct recording *recording)
     return NULL;
 }
 
-static void add_unknown_names(struct text *note, const struct filter *filter)
+static void add_unknown_names(struct text *note, struct filter *filter)
 {
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
         VECTOR_EACH (pattern, &filter->query->patterns[kind]) {
@@ -77,7 +77,7 @@ static void add_unknown_names(struct text *note, const struct filter *filter)
     }
 }
 
-char *filter_note(const struct filter *filter)
+char *filter_note(struct filter *filter)
 {
     if (!filter)
         return NULL;

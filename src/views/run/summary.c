@@ -111,7 +111,8 @@ static void print_holders(const struct summary *summary, size_t most)
                                .only_peak = true,
                                .only_host = !summary->view->filter,
                                .vendor = &summary->view->rules->vendor };
-    SCOPED(drop_vector) struct top_rows rows = top_find(&summary->view->code, &query, NULL);
+    SCOPED(drop_vector)
+    struct top_rows rows = top_find(&summary->view->code, summary->view->filter, &query, NULL);
     if (!rows.count)
         return;
     uint64_t total = 0;
@@ -267,7 +268,8 @@ static void print_next_steps(const struct summary *summary, const char *path, bo
         suggest(summary->printer, "growth", path, "what grows, and what holds it");
     struct heat_record heat;
     SCOPED(drop_cursor)
-    struct record_cursor *measured = RECORDING_READ(summary->recording, &heat, EVERY_OWNER);
+    struct record_cursor *measured =
+        FILTERED_READ(summary->recording, summary->view->filter, &heat, EVERY_OWNER);
     if (usage_find(summary->recording).hit == HIT_MEMORY)
         suggest(summary->printer, "maps", path, "all that was resident, heap or not");
     else if (cursor_next(measured))
@@ -283,10 +285,11 @@ void view_summary(struct view *view, const char *path)
     struct recording *recording = view->code.recording;
     struct summary summary = { view, view->printer, recording,
                                .overview = overview_filtered(recording, view->filter) };
-    summary.leaks = leaks_find(recording, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
-    summary.has_gpu = gpu_was_used(recording);
-    summary.growth = growth_find(&view->code, EVERY_OWNER, 0);
-    bad_calls_find(&summary.calls, recording, view->rules, EVERY_OWNER, 0);
+    summary.leaks =
+        leaks_find(recording, view->filter, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
+    summary.has_gpu = gpu_was_used(recording, view->filter);
+    summary.growth = growth_find(&view->code, view->filter, EVERY_OWNER, 0);
+    bad_calls_find(&summary.calls, recording, view->filter, view->rules, EVERY_OWNER, 0);
     view->errors = leaks_count_errors(&summary.leaks) + bad_calls_count(&summary.calls);
     bool findings = view->errors || leaks_count_lost(&summary.leaks) ||
                     (summary.leaks.totals[LEAK_UNSCANNED].blocks && !summary.overview.sample_interval);

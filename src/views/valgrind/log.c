@@ -243,28 +243,24 @@ static void log_counts(const struct valgrind_report *report, const struct valgri
         verdict->suppressed.contexts);
 }
 
-static bool log_used_suppressions(const struct valgrind_report *report, int pid)
+static bool log_used_suppressions(const struct valgrind_report *report,
+                                  const struct valgrind_verdict *verdict)
 {
-    SCOPED(drop_memory) char *prefix = xasprintf("--%d-- ", pid);
+    SCOPED(drop_memory) char *prefix = xasprintf("--%d-- ", verdict->process->pid);
     const char *usual_prefix = report->printer->prefix;
     report->printer->prefix = prefix;
-    bool any = false;
-    VECTOR_EACH (each, &report->rules->suppressions.entries) {
-        const struct suppression *entry = *each;
-        if (!entry->uses)
-            continue;
-        if (!any)
-            print_end(report->printer);
-        any = true;
-        print(report->printer, STYLE_PLAIN, "used_suppression: %6" PRIu64 " %s %s:%u", entry->uses,
-              entry->name, entry->path ? entry->path : "(built in)", entry->line);
-        if (entry->blocks)
+    if (verdict->uses.count)
+        print_end(report->printer);
+    VECTOR_EACH (use, &verdict->uses) {
+        print(report->printer, STYLE_PLAIN, "used_suppression: %6" PRIu64 " %s %s:%u", use->count,
+              use->entry->name, use->entry->path ? use->entry->path : "(built in)", use->entry->line);
+        if (use->hidden.blocks)
             print(report->printer, STYLE_PLAIN, " suppressed: %s bytes in %s blocks",
-                  format_count(entry->bytes).text, format_count(entry->blocks).text);
+                  format_count(use->hidden.bytes).text, format_count(use->hidden.blocks).text);
         print_end(report->printer);
     }
     report->printer->prefix = usual_prefix;
-    return any;
+    return verdict->uses.count;
 }
 
 static void log_error_list(const struct valgrind_report *report, const struct valgrind_verdict *verdict)
@@ -279,7 +275,7 @@ static void log_error_list(const struct valgrind_report *report, const struct va
             verdict->found.contexts);
         log_error(report, describe_call(report, &call->record), false);
     }
-    bool any_used = log_used_suppressions(report, verdict->process->pid);
+    bool any_used = log_used_suppressions(report, verdict);
     if (any_used)
         print_end(report->printer);
     if (number || any_used)

@@ -49,6 +49,7 @@ void log_ending(const struct valgrind_report *report, const struct valgrind_verd
 
 /* What a document keeps between its parts. A zeroed one is new. */
 struct xml_document {
+    struct suppression_uses uses; /* Of the latest verdict. */
     uint64_t errors;
     VECTOR(uint64_t) counts; /* Of bad calls: pairs of an error's number and how often it happened. */
 };

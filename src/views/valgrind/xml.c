@@ -207,6 +207,9 @@ void xml_message(const struct valgrind_report *report, const char *text, uint32_
 void xml_errors(const struct valgrind_report *report, struct xml_document *document,
                 const struct valgrind_verdict *verdict, bool last)
 {
+    document->uses.count = 0;
+    VECTOR_EACH (use, &verdict->uses)
+        VECTOR_PUSH(&document->uses, *use);
     bool has_stopped = false;
     for (size_t i = 0; i < verdict->calls.rows.count && !has_stopped; i++) {
         const struct bad_call *call = &verdict->calls.rows.items[i];
@@ -237,16 +240,15 @@ void xml_finish(const struct valgrind_report *report, struct xml_document *docum
     }
     end_section(report, "</errorcounts>");
     tag(report, 0, "<suppcounts>");
-    VECTOR_EACH (entry, &report->rules->suppressions.entries) {
-        if (!(*entry)->uses)
-            continue;
+    VECTOR_EACH (use, &document->uses) {
         tag(report, 1, "<pair>");
-        element(report, 2, "count", "%" PRIu64, (*entry)->uses);
-        element(report, 2, "name", "%s", (*entry)->name);
+        element(report, 2, "count", "%" PRIu64, use->count);
+        element(report, 2, "name", "%s", use->entry->name);
         tag(report, 1, "</pair>");
     }
     end_section(report, "</suppcounts>");
     end_section(report, "</valgrindoutput>");
     free(document->counts.items);
+    free(document->uses.items);
     *document = (struct xml_document){ 0 };
 }
