@@ -76,15 +76,15 @@ class PeakMemory:
         return int(self._path.read_text().split()[-1]) * KIB
 
 
-def own_peak_memory(command: Sequence[str], folder: Path) -> int:
-    """The resident peak of the command's first process alone, read every millisecond while it runs."""
+def own_peak_memory(command: Sequence[str], folder: Path, figure: str = "VmHWM") -> int:
+    """The peak of a figure in the status of the command's first process, read every millisecond."""
     peak = 0
     with subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                           stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             for line in Path(f"/proc/{process.pid}/status").read_text(errors="replace").splitlines():
-                if line.startswith("VmHWM:"):
-                    peak = int(line.split()[1]) * KIB
+                if line.startswith(f"{figure}:"):
+                    peak = max(peak, int(line.split()[1]) * KIB)
             time.sleep(0.001)
     if process.returncode != 0:
         raise Failure(f"status {process.returncode} from {shlex.join(command)}")

@@ -22,6 +22,7 @@ from heat import measure_heat
 from measure import Failure
 from merging import measure_merge
 from overhead import measure_overhead
+from recordings import measure_children, measure_stacks
 from reports import measure_reports
 from scaling import (measure_block_map, measure_forks, measure_memory, measure_recursion, measure_scan,
                      measure_threads)
@@ -49,6 +50,8 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "heat": measure_heat,
     "watch": measure_watch,
     "merge": measure_merge,
+    "stacks": measure_stacks,
+    "children": measure_children,
     "reports": measure_reports,
     "extremes": measure_extremes,
 }

@@ -23,9 +23,10 @@ def test_very_many_sites_read_the_same_in_plain_sql(work):
     work.memloupe("merge", RECORDING, "-o", "merged.mlp", check=True)
     for name in RECORDING, "merged.mlp":
         with closing(sqlite3.connect(work.path / name)) as database:
-            sites = database.execute("SELECT allocations, allocated, live, temporary FROM sites ORDER BY stack")
+            sites = database.execute("SELECT allocations, allocated, live, temporary FROM sites"
+                                     " ORDER BY stack").fetchall()
             # A merge numbers the stacks anew.
-            assert sites.fetchall() == expected if name == RECORDING else sorted(sites) == sorted(expected)
+            assert sites == expected if name == RECORDING else sorted(sites) == sorted(expected)
             depths = database.execute("SELECT count(DISTINCT frames), max(json_array_length(frames))"
                                       " - min(json_array_length(frames)) FROM stacks")
             assert depths.fetchall() == [(STACKS, 1)]

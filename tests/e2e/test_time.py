@@ -94,8 +94,8 @@ def test_an_older_format_opens_whole(work, version):
         database.row_factory = lambda cursor, row: {
             column[0]: value.hex() if isinstance(value, bytes) else value
             for column, value in zip(cursor.description, row)}
-        views = {view["name"]: database.execute(f"SELECT * FROM {view['name']}").fetchall()
-                 for view in database.execute("SELECT name FROM sqlite_master WHERE type = 'view'").fetchall()}
+        names = [row["name"] for row in database.execute("SELECT name FROM sqlite_master WHERE type='view'")]
+        views = {name: database.execute(f"SELECT * FROM {name}").fetchall() for name in names}
     before = (work.path / RECORDING).read_bytes()
     for view, old in views.items():
         columns = ", ".join(f'"{column}"' for column in old[0]) if old else "*"

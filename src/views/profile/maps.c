@@ -65,8 +65,9 @@ static struct account read_account(struct view *view, struct moment moment)
     struct account account = { 0 };
     struct peak_region_record record;
     SCOPED(drop_cursor)
-    struct record_cursor *regions = moment.scan ? RECORDING_READ(recording, &record.region, moment.scan)
-                                                : RECORDING_READ(recording, &record, moment.process);
+    struct record_cursor *regions = moment.scan
+                                        ? FILTERED_READ(recording, view->filter, &record.region, moment.scan)
+                                        : FILTERED_READ(recording, view->filter, &record, moment.process);
     while (cursor_next(regions))
         add_region(view, &account, record.region);
     VECTOR_SORT(&account.regions, compare_regions);
@@ -89,7 +90,7 @@ static struct moment highest_moment(struct recording *recording, struct filter *
                                     const struct process_record *process)
 {
     struct peak_region_record peak;
-    SCOPED(drop_cursor) struct record_cursor *regions = RECORDING_READ(recording, &peak, process->id);
+    SCOPED(drop_cursor) struct record_cursor *regions = FILTERED_READ(recording, filter, &peak, process->id);
     /* If the allocator kept all that was freed, the end is as high, but does not show what it was for. */
     if (process->id && cursor_next(regions) &&
         peak.total + peak.total / NEAR_SHARE > recording_scan(recording, process->scan)->resident)
