@@ -1,4 +1,4 @@
-"""What a large recording costs to make and to read, at one and ten times the size. It needs 6 GiB."""
+"""What a large recording costs to make and to read, at one and ten times the size."""
 from __future__ import annotations
 
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from measure import MIB, Failure, own_peak_memory, run
 from subjects import MEMLOUPE, RECORDING, Bench
 from tables import Target, mebibytes, print_table, progress
 
-STACKS = 500_000
+STACKS = 200_000
 CHILDREN = 10_000
 # In units of the time that Python takes alone. Each is half of what release 0.1.0 took.
 MOST_TIME = {"top": 0.41, "leaks": 0.035, "report": 1.2}
