@@ -72,6 +72,24 @@ def test_a_rare_paths_dangling_pointer_hides_no_leak(work):
     assert judge(work, "dangling_from_rare_site") == definite(100)
 
 
+def test_a_fresh_address_for_a_large_block_costs_no_resident_memory(work):
+    program = work.compile_text("""#include <malloc.h>
+        #include <stdio.h>
+        #include <string.h>
+        enum { SIZE = 8 << 20 };
+        void *volatile kept;
+        #define USE kept = memset(malloc(SIZE), 1, SIZE); free(kept);
+        int main(void) {
+            mallopt(M_MMAP_THRESHOLD, 2 * SIZE);
+            mallopt(M_TRIM_THRESHOLD, 1 << 30);
+            USE USE USE
+            long pages;
+            return fscanf(fopen("/proc/self/statm", "r"), "%*d %ld", &pages) != 1 || printf("%ld", pages) < 0;
+        }""", "-O0")
+    alone, recorded = int(work.run(program).stdout), int(work.record(program).stdout)
+    assert recorded < 1.5 * alone
+
+
 def test_scrubbing_leaves_what_a_test_relies_on_to_fail(work):
     program = built("runtime/roots.c")
     assert work.run(program, "peek_at_recycled_block").stdout == "77\n"

@@ -1,5 +1,6 @@
 #include "runtime/modes/dangling.h"
 
+#include "freestanding/kernel.h"
 #include "ledger/message.h"
 #include "runtime/core/state.h"
 #include "runtime/heap/block_map.h"
@@ -8,6 +9,8 @@
 #include "runtime/libc/allocator.h"
 #include "runtime/modes/address_space.h"
 #include "runtime/unwind/frames.h"
+
+#include <sys/mman.h>
 
 enum {
     /* No larger than what glibc's per-thread cache holds too, or a block could keep the heap from shrinking.
@@ -83,6 +86,14 @@ static bool covers_old_block(const void *block, size_t size)
     return false;
 }
 
+/* The program would have used these pages again, and now takes others. Both must not stay resident. */
+static void give_back_pages(const void *decoy, size_t size)
+{
+    uintptr_t start = align_up((uintptr_t)decoy, page_size);
+    if (size > SMALL_DECOY_BYTES)
+        syscall(SYS_madvise, start, align_down((uintptr_t)decoy + size, page_size) - start, MADV_DONTNEED);
+}
+
 void *dangling_exchange(void *block, size_t size, struct block_form form)
 {
     /* A decoy that the limit refuses would end tracking. */
@@ -102,6 +113,8 @@ void *dangling_exchange(void *block, size_t size, struct block_form form)
     }
     atomic_store_explicit(&calls, atomic_load_explicit(&calls, memory_order_relaxed) + count,
                           memory_order_relaxed);
+    if (count)
+        give_back_pages(decoys[0], size);
     /* In this order the allocator's lists end up as they were. */
     while (count)
         allocator.free(decoys[--count]);
