@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "freestanding/time_units.h"
 #include "recording/writer.h"
 #include "supervisor/image/inherited.h"
 #include "supervisor/tree.h"
@@ -14,8 +15,6 @@
 #include <unistd.h>
 
 enum {
-    MICROSECOND = 1000,
-    SECOND = 1000 * 1000 * MICROSECOND,
     FIRST_SAVE = SECOND / 4,
     IDLE_PER_SAVE = 30,
     /* A server that is recorded for days need not write to the disk every second. */

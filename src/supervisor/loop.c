@@ -1,6 +1,7 @@
 #include "supervisor/loop.h"
 
 #include "base/scoped.h"
+#include "freestanding/time_units.h"
 #include "supervisor/image/gauge.h"
 #include "supervisor/proc.h"
 #include "supervisor/standard_error.h"
@@ -9,7 +10,6 @@
 #include <sys/wait.h>
 
 enum {
-    MILLISECOND = 1000 * 1000,
     HURRIED_PAUSE = 1, /* In milliseconds, like the next two. */
     SHORTEST_PAUSE = 10,
     LONGEST_PAUSE = 100,

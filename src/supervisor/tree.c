@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/scoped.h"
+#include "freestanding/time_units.h"
 #include "launch/inspect.h"
 #include "ledger/message.h"
 #include "recording/reader.h"
@@ -18,7 +19,7 @@
 #include <limits.h>
 #include <signal.h>
 
-enum { ROOT_PROCESS = 1, MILLISECOND = 1000 * 1000 };
+enum { ROOT_PROCESS = 1 };
 
 /* An exec that has not failed after this long has succeeded. */
 static const uint64_t exec_patience = (uint64_t)100 * MILLISECOND;

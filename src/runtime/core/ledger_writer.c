@@ -2,6 +2,7 @@
 
 #include "freestanding/kernel.h"
 #include "freestanding/text.h"
+#include "freestanding/time_units.h"
 #include "launch/channel.h"
 #include "ledger/message.h"
 #include "runtime/core/debug.h"
@@ -13,7 +14,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { MILLISECOND = 1000 * 1000, SEND_ATTEMPTS = 5000, UNREACHABLE_ROUNDS = 100 };
+enum { SEND_ATTEMPTS = 5000, UNREACHABLE_ROUNDS = 100 };
 
 static struct ledger_header stand_in;
 struct ledger_writer ledger = { .header = &stand_in };

@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "freestanding/kernel.h"
+#include "freestanding/time_units.h"
 #include "runtime/core/debug.h"
 
 #include <limits.h>
@@ -21,14 +22,9 @@ uint64_t signal_mask_set(uint64_t mask)
     return previous;
 }
 
-static struct timespec to_timespec(uint64_t nanoseconds)
-{
-    return (struct timespec){ (time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000) };
-}
-
 void wait_for_change(_Atomic uint32_t *word, uint32_t value, uint64_t limit)
 {
-    struct timespec timeout = to_timespec(limit);
+    struct timespec timeout = as_timespec(limit);
     syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout, NULL, 0);
 }
 
@@ -39,7 +35,7 @@ void wake_waiters(_Atomic uint32_t *word)
 
 void sleep_briefly(uint64_t nanoseconds)
 {
-    struct timespec time = to_timespec(nanoseconds);
+    struct timespec time = as_timespec(nanoseconds);
     syscall(SYS_nanosleep, &time, NULL);
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/heat/clocks.h"
 
 #include "freestanding/kernel.h"
+#include "freestanding/time_units.h"
 #include "runtime/core/pages.h"
 #include "runtime/heat/locate.h"
 
@@ -11,7 +12,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-enum { MOST_TICKS = 4096, SHARE_OF_QUEUE = 64, SECOND = 1000 * 1000 * 1000, TIMER_MARK = 0x6d6c7068 };
+enum { MOST_TICKS = 4096, SHARE_OF_QUEUE = 64, TIMER_MARK = 0x6d6c7068 };
 
 static _Atomic bool perf_is_refused;
 

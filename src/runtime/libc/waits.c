@@ -1,6 +1,7 @@
 #include "runtime/libc/waits.h"
 
 #include "freestanding/kernel.h"
+#include "freestanding/time_units.h"
 #include "runtime/core/state.h"
 #include "runtime/libc/libc.h"
 #include "runtime/loader/linking.h"
@@ -10,9 +11,6 @@
 #include <time.h>
 
 enum {
-    MICROSECOND = 1000,
-    MILLISECOND = 1000 * 1000,
-    SECOND = 1000 * 1000 * 1000,
     COARSEST_TICK = 10 * MILLISECOND,
     LIBC_FRAMES = 1024,
 };
@@ -103,11 +101,6 @@ static uint64_t deadline_of(const struct wait *wait)
 static uint64_t time_until(uint64_t deadline)
 {
     return deadline - lesser(waits_now(), deadline);
-}
-
-static struct timespec as_timespec(uint64_t span)
-{
-    return (struct timespec){ (time_t)(span / SECOND), (long)(span % SECOND) };
 }
 
 static long resume_timed(struct wait *wait, int error_before)

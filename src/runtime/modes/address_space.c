@@ -2,6 +2,7 @@
 
 #include "freestanding/kernel.h"
 #include "freestanding/text.h"
+#include "freestanding/time_units.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/procfs.h"
 #include "runtime/heap/block_map.h"
@@ -14,7 +15,6 @@
 enum {
     /* An allocator asks the kernel for more than it was asked for. */
     ALLOCATOR_MARGIN = 64 << 20,
-    MILLISECOND = 1000 * 1000,
     PATIENCE = 2000,
 };
 

@@ -1,5 +1,6 @@
 #include "supervisor/image/gauge.h"
 
+#include "freestanding/time_units.h"
 #include "ledger/ledger.h"
 #include "ledger/message.h"
 #include "supervisor/proc.h"
@@ -10,7 +11,6 @@
 #include <sys/queue.h>
 
 enum {
-    SECOND = 1000 * 1000 * 1000,
     PAUSE = SECOND / 100,
     IDLE_PER_ROUND = 20,
     STACK_SIZE = 256 * 1024,

@@ -1,6 +1,7 @@
 #include "supervisor/image/generated_code.h"
 
 #include "base/scoped.h"
+#include "freestanding/time_units.h"
 #include "ledger/message.h"
 #include "recording/writer.h"
 
@@ -8,7 +9,6 @@
 
 struct perf_map *generated_code_map(const struct process_image *image)
 {
-    enum { SECOND = 1000 * 1000 * 1000 };
     uint64_t age = (run_time(image->run, ledger_now()) - image->record.started) / SECOND;
     return perf_map_open(image->own_pid, (uint64_t)time(NULL) - age - 1);
 }

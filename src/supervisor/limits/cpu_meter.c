@@ -1,12 +1,13 @@
 #include "supervisor/limits/cpu_meter.h"
 
+#include "freestanding/time_units.h"
 #include "supervisor/limits/ledgers.h"
 
 #include <fcntl.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { SECOND = 1000000000, STEAL_COLUMN = 8, RUSAGE_STEP = 1000 };
+enum { STEAL_COLUMN = 8, RUSAGE_STEP = 1000 };
 
 static uint64_t proc_time_unit(void)
 {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/scoped.h"
+#include "freestanding/time_units.h"
 #include "ledger/message.h"
 #include "supervisor/limits/ledgers.h"
 
@@ -30,7 +31,7 @@ enum {
     STAT_THREADS = 20,
     STAT_STACK_START = 28,
 };
-enum { FLAG_FORKED_WITHOUT_EXEC = 0x40, SECOND = 1000000000, DEEPEST_ANCESTRY = 64 };
+enum { FLAG_FORKED_WITHOUT_EXEC = 0x40, DEEPEST_ANCESTRY = 64 };
 enum { PIDFD_OF_THREAD = O_EXCL }; /* From Linux 6.9. */
 /* The kernel's kinds of CPU clock. libc offers only the second. */
 enum { CLOCK_BY_TICKS = 0, CLOCK_BY_SCHEDULER = 2 };

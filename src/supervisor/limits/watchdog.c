@@ -1,6 +1,7 @@
 #include "supervisor/limits/watchdog.h"
 
 #include "base/scoped.h"
+#include "freestanding/time_units.h"
 #include "ledger/message.h"
 #include "supervisor/limits/cpu_meter.h"
 #include "supervisor/limits/halt.h"
@@ -15,9 +16,6 @@
 #include <sys/wait.h>
 
 enum {
-    MICROSECOND = 1000,
-    MILLISECOND = 1000 * MICROSECOND,
-    SECOND = 1000 * MILLISECOND,
     /* The scheduler wakes us promptly only while we use less than our share of a processor. */
     SHORTEST_PAUSE = 500 * MICROSECOND,
     STOPPING_TIME = 200 * MICROSECOND,
