@@ -113,8 +113,8 @@ void *dangling_exchange(void *block, size_t size, struct block_form form)
     }
     atomic_store_explicit(&calls, atomic_load_explicit(&calls, memory_order_relaxed) + count,
                           memory_order_relaxed);
-    if (count)
-        give_back_pages(decoys[0], size);
+    for (size_t i = 0; i < count; i++)
+        give_back_pages(decoys[i], size);
     /* In this order the allocator's lists end up as they were. */
     while (count)
         allocator.free(decoys[--count]);
