@@ -1,6 +1,8 @@
 #include "made_recording.h"
 
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 static struct recording *reopen(struct recording *recording)
 {
@@ -140,6 +142,33 @@ static void stacks_built_on_one_another_read_back_whole(void **state)
     assert_null(recording_error(copy));
 }
 
+static void a_full_disk_is_an_error_at_any_point_of_a_save(void **state)
+{
+    (void)state;
+    enum { PROCESSES = 1000 };
+    static char long_name[4000];
+    memset(long_name, 'x', sizeof long_name - 1);
+    SCOPED(drop_made) struct made made = make_recording();
+    /* More than SQLite's cache holds, so that a write fails before the sites are reached. */
+    for (uint32_t id = 1; id <= PROCESSES; id++) {
+        RECORDING_ADD(made.recording, &(struct process_record){ .id = id, .program = long_name });
+        RECORDING_ADD(made.recording, &(struct site_record){ .process = id, .allocations = 1 });
+    }
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 500 << 10, limit.rlim_max });
+    recording_put_away(made.recording);
+    SCOPED(close_descriptor) int descriptor = memfd_create("recording", 0);
+    struct error *error = recording_write(made.recording, descriptor);
+    setrlimit(RLIMIT_FSIZE, &limit);
+    assert_fails_with(error, "File too large");
+
+    SCOPED(drop_recording) struct recording *copy = reopen(made.recording);
+    assert_int_equal(allocations_of(copy, EVERY_OWNER), PROCESSES);
+    assert_string_equal(recording_process(copy, PROCESSES)->program, long_name);
+}
+
 static void a_missing_stack_is_empty_and_reported(void **state)
 {
     (void)state;
@@ -158,6 +187,7 @@ int main(void)
         cmocka_unit_test(what_was_put_away_reads_in_order_with_what_was_not),
         cmocka_unit_test(lookups_see_later_changes),
         cmocka_unit_test(stacks_built_on_one_another_read_back_whole),
+        cmocka_unit_test(a_full_disk_is_an_error_at_any_point_of_a_save),
         cmocka_unit_test(a_missing_stack_is_empty_and_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

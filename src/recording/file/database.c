@@ -56,6 +56,13 @@ struct error *database_take_error(struct database *database)
                                     : error_new("the recording is damaged (%s)", message);
 }
 
+unsigned database_take_failed_writes(struct database *database)
+{
+    unsigned count = 0;
+    sqlite3_file_control(database->connection, "main", TAKE_FAILED_WRITES, &count);
+    return count;
+}
+
 void database_execute(struct database *database, const char *sql)
 {
     if (!database->status)

@@ -26,9 +26,11 @@ void database_close(struct database *database);
 bool database_check(struct database *database, int status);
 /* NULL, or a new error for the first failure. The database can then be used again. */
 struct error *database_take_error(struct database *database);
+/* How many writes to the file have failed since the last call. */
+unsigned database_take_failed_writes(struct database *database);
 
 void database_execute(struct database *database, const char *sql);
-/* A statement that is the caller's until it is given back. NULL on failure, which SQLite's functions accept.
+/* A statement that is the caller's until it is given back. NULL on failure, which may be bound and stepped.
  */
 PRINTF_LIKE(2) sqlite3_stmt *database_borrow(struct database *database, const char *format, ...);
 void database_give_back(struct database *database, sqlite3_stmt *statement);

@@ -13,6 +13,7 @@ struct open_file {
     sqlite3_file base;
     int descriptor;
     int last_errno;
+    unsigned failed_writes;
 };
 
 static sqlite3_vfs *native;
@@ -46,8 +47,10 @@ static int write_at(sqlite3_file *file, const void *bytes, int size, sqlite3_int
     for (ssize_t done = 0, written; done < size; done += written) {
         written = TEMP_FAILURE_RETRY(
             pwrite(descriptor_of(file), (const char *)bytes + done, (size_t)(size - done), offset + done));
-        if (written < 0)
+        if (written < 0) {
+            ((struct open_file *)file)->failed_writes++;
             return fail(file, SQLITE_IOERR_WRITE);
+        }
     }
     return SQLITE_OK;
 }
@@ -68,9 +71,15 @@ static int measure(sqlite3_file *file, sqlite3_int64 *size)
 
 static int control(sqlite3_file *file, int request, void *answer)
 {
-    if (request != SQLITE_FCNTL_LAST_ERRNO)
+    struct open_file *opened = (struct open_file *)file;
+    if (request == SQLITE_FCNTL_LAST_ERRNO) {
+        *(int *)answer = opened->last_errno;
+    } else if (request == TAKE_FAILED_WRITES) {
+        *(unsigned *)answer = opened->failed_writes;
+        opened->failed_writes = 0;
+    } else {
         return SQLITE_NOTFOUND;
-    *(int *)answer = ((struct open_file *)file)->last_errno;
+    }
     return SQLITE_OK;
 }
 
@@ -111,7 +120,7 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
                                                 .xDeviceCharacteristics = do_nothing };
     if (!(flags & SQLITE_OPEN_MAIN_DB))
         return name ? SQLITE_CANTOPEN : native->xOpen(native, name, file, flags, granted);
-    *(struct open_file *)file = (struct open_file){ { &methods }, (int)strtol(name, NULL, 10), 0 };
+    *(struct open_file *)file = (struct open_file){ { &methods }, (int)strtol(name, NULL, 10), 0, 0 };
     if (granted)
         *granted = flags;
     return SQLITE_OK;

@@ -4,3 +4,6 @@
 
 /* The name to give to sqlite3_open_v2. The descriptor is not closed with the database. */
 const char *descriptor_vfs(void);
+
+/* For sqlite3_file_control: gives an unsigned, the number since it was last asked for. */
+enum { TAKE_FAILED_WRITES = 1000 };

@@ -106,6 +106,8 @@ static void save_batches(const struct recording *recording, struct database *dat
         if (batch->is_whole && batch->owner < recording->shelves[id].saved_end)
             delete_saved(database, table, batch->owner);
         insert = insert ? insert : borrow_insert(database, table);
+        if (database->status)
+            break;
         (table->key ? insert_as_rows : insert_packed)(database, insert, table, batch);
     }
     database_give_back(database, insert);
@@ -179,8 +181,9 @@ static struct error *start_database(const struct recording *recording, int descr
         return file_error(number);
     }
     *out = database_open(descriptor);
-    /* A save that finds the disk full is undone from this journal. */
-    database_execute(*out, "PRAGMA journal_mode = MEMORY");
+    /* A save that finds the disk full is undone from this journal. SQLite does that only if the write fails
+     * in the commit, and not when it makes room in its cache. */
+    database_execute(*out, "PRAGMA journal_mode = MEMORY; PRAGMA cache_spill = OFF");
     if (!recording->database && !blank_database_size) {
         SCOPED(drop_memory) char *sql = schema_sql();
         database_execute(*out, sql);
@@ -229,8 +232,11 @@ struct error *recording_write(struct recording *recording, int descriptor)
     struct database *copy = NULL;
     struct error *error =
         start_database(recording, is_direct ? duplicate(descriptor) : file_open_scratch(NULL), &copy);
-    if (!error)
+    if (!error) {
+        /* A copy that fails is thrown away. */
+        database_execute(copy, "PRAGMA cache_spill = ON");
         error = save_all(recording, copy);
+    }
     int number = error || is_direct ? 0 : file_copy(copy->descriptor, descriptor);
     database_close(copy);
     return number ? file_error(number) : error;
@@ -249,7 +255,9 @@ void recording_hold(struct recording *recording, bool is_held)
 
 static bool note_outcome(struct recording *recording, struct error *error)
 {
-    if (error && recording->passing_size > MOST_GATHERED)
+    /* The second failure is the undoing's, on a file system that needs room even to overwrite. */
+    bool is_spoiled = error && recording->database && database_take_failed_writes(recording->database) > 1;
+    if (is_spoiled || (error && recording->passing_size > MOST_GATHERED))
         model_fail(recording, "%s", error_message(error));
     recording->size_when_full = error ? recording->passing_size + 1 : 0;
     error_free(error);
