@@ -160,9 +160,22 @@ void control_close(struct control *control)
     watched_forget_all(&control->watched);
 }
 
+/* After "memloupe run ... &", $! is at first a copy of the shell, and then a memloupe with no ledger. */
+static int await_supervisor(int pid, uint64_t *address)
+{
+    enum { MILLISECOND = 1000 * 1000, TIME_TO_EXEC = 250 * MILLISECOND, PAUSE = 5 * MILLISECOND };
+    const uint64_t time_to_start = (uint64_t)3000 * MILLISECOND;
+    for (uint64_t begun = ledger_now();; nanosleep(&(struct timespec){ .tv_nsec = PAUSE }, NULL)) {
+        bool may_come = proc_age(pid) < TIME_TO_EXEC || proc_is_memloupe(pid);
+        int failure = proc_find_supervisor(pid, address);
+        if (failure != ENOENT || !may_come || ledger_now() > begun + time_to_start)
+            return failure;
+    }
+}
+
 struct error *control_find_supervisor(int pid, uint64_t *address)
 {
-    int failure = proc_find_supervisor(pid, address);
+    int failure = await_supervisor(pid, address);
     if (failure == ENOENT)
         return error_new(
             "process %d is not being recorded; start it with memloupe run, and give the program's pid", pid);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "base/vector.h"
 #include "ledger/message.h"
 
@@ -142,4 +143,23 @@ int proc_find_supervisor(int pid, uint64_t *address)
         return errno;
     *address = strtoull(text, NULL, 16);
     return 0;
+}
+
+bool proc_is_memloupe(int pid)
+{
+    SCOPED(drop_memory) char *link = xasprintf("/proc/%d/exe", pid);
+    SCOPED(drop_memory) char *path = realpath(link, NULL);
+    return path && text_starts_with(text_file_name(path), "memloupe");
+}
+
+uint64_t proc_age(int pid)
+{
+    enum { FIELDS_TO_START = 20, SECOND = 1000 * 1000 * 1000 };
+    /* The name ends at the last bracket. */
+    SCOPED(drop_memory) char *line = find_after(pid, "stat", "(");
+    const char *field = line ? strrchr(line, ')') : NULL;
+    for (int i = 0; field && i < FIELDS_TO_START; i++)
+        field = strchr(field + 1, ' ');
+    uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    return field ? ledger_clock(CLOCK_BOOTTIME) - strtoull(field, NULL, 10) * tick : UINT64_MAX;
 }

@@ -27,6 +27,9 @@ bool proc_handles_control_signal(int pid, const struct ledger_header *ledger);
 bool proc_has_control_signal_pending(int pid);
 /* The address of the supervisor that records it. Returns 0, ENOENT if there is none, or another errno. */
 int proc_find_supervisor(int pid, uint64_t *address);
+bool proc_is_memloupe(int pid);
+/* In nanoseconds since its fork; UINT64_MAX if it is not known. */
+uint64_t proc_age(int pid);
 
 /* For a descriptor that we can do without. Closes it and returns -1 if half of ours are in use, since a
  * ledger that arrives when none is free is lost. */

@@ -1,5 +1,6 @@
 """`memloupe ctl PID leaks` checks a running server, which goes on unharmed."""
 import json
+import os
 import signal
 import time
 
@@ -51,6 +52,17 @@ def test_the_pid_of_run_stands_for_its_program(work):
     server = work.start(MEMLOUPE, "run", "-o", RECORDING, built("runtime/server.c"), "serve")
     assert tell(server, "l") != server.pid
     assert check(work, server.pid) == definite(1001)
+
+
+def test_the_pid_of_run_can_be_used_at_once(work):
+    # The run waits for its suppressions before it starts the program.
+    os.mkfifo(work.path / "rules")
+    server = work.start(MEMLOUPE, "run", "--suppressions", "rules", "-o", RECORDING, built("runtime/server.c"),
+                        "serve")
+    with open(work.path / "rules", "w"):
+        order = work.start(MEMLOUPE, "ctl", str(server.pid), "mark", "early")
+        time.sleep(0.4)
+    assert order.communicate(timeout=60)[1] == "" and order.returncode == 0
 
 
 def test_a_busy_server_that_is_terminated_has_no_false_leak(work):
