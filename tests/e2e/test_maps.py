@@ -77,9 +77,22 @@ def test_the_peak_has_an_account_however_briefly_it_lasts(work, scenario, kind):
     assert "--peak shows that time" in work.memloupe("maps", RECORDING).stdout
 
 
-def test_taking_the_peak_disturbs_neither_threads_nor_children(work):
-    play(work, "spikes_among_forks")
+@pytest.mark.parametrize("scenario", ["spikes_among_forks", "spikes_among_opens"])
+def test_taking_the_peak_disturbs_neither_threads_nor_children(work, scenario):
+    play(work, scenario)
     assert total(of(work.rows("maps", "--peak"), "live")) > 30 * MIB
+
+
+@pytest.mark.parametrize("before, is_seen", [([], True), (["deep_thread"], False)])
+def test_taking_the_peak_makes_no_call_that_a_filter_forbids(work, before, is_seen):
+    play(work, *before, "clone_is_fatal", "spike_in_one_block")
+    assert (total(of(work.rows("maps", "--peak"), "live")) > 30 * MIB) == is_seen
+
+
+def test_memloupes_own_memory_calls_for_no_account(work):
+    _, at_end = play(work, "spike_in_tiny_blocks")
+    assert at_end[0]["peak_resident"] > 34 * MIB
+    assert work.rows("maps", "--peak")[0]["time"] == at_end[0]["time"]
 
 
 def test_a_peak_that_was_missed_is_not_passed_off_as_seen(work):

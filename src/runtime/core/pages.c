@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { OWNED_LIMIT = 1 << 16, SMALLEST_CLASS = 6, CHUNK_SIZE = 2 << 20 };
+enum { OWNED_LIMIT = 1 << 16, SMALLEST_CLASS = 6, CHUNK_SIZE = 2 << 20, LARGE_TABLE = CHUNK_SIZE / 2 };
 
 size_t page_size;
 
@@ -15,6 +15,7 @@ static size_t owned_count;
 static void *free_lists[64];
 static struct range chunk;
 static bool avoids_locking;
+static size_t in_large_tables;
 
 void pages_avoid_locking(void)
 {
@@ -101,9 +102,8 @@ size_t pages_size_of(size_t size)
     return (size_t)1 << size_class(size);
 }
 
-void *pages_take(size_t size)
+static void *take(size_t size)
 {
-    LOCK_TABLES;
     unsigned class = size_class(size);
     void **reused = free_lists[class];
     if (reused) {
@@ -112,7 +112,7 @@ void *pages_take(size_t size)
         return reused;
     }
     size = (size_t)1 << class;
-    if (size > CHUNK_SIZE / 4)
+    if (size >= LARGE_TABLE)
         return pages_map(size);
     uintptr_t start = align_up(chunk.start, lesser(size, page_size));
     if (start + size > chunk.end) {
@@ -123,6 +123,15 @@ void *pages_take(size_t size)
     }
     chunk.start = start + size;
     return (void *)start;
+}
+
+void *pages_take(size_t size)
+{
+    LOCK_TABLES;
+    void *memory = take(size);
+    if (memory && pages_size_of(size) >= LARGE_TABLE)
+        in_large_tables += pages_size_of(size);
+    return memory;
 }
 
 void pages_give(void *memory, size_t size)
@@ -136,8 +145,14 @@ void pages_give(void *memory, size_t size)
     if (size <= page_size || syscall(SYS_madvise, memory, size, MADV_DONTNEED) != 0)
         memset(memory, 0, size);
     LOCK_TABLES;
+    in_large_tables -= size >= LARGE_TABLE ? size : 0;
     *(void **)memory = free_lists[class];
     free_lists[class] = memory;
+}
+
+size_t pages_in_large_tables(void)
+{
+    return in_large_tables;
 }
 
 void pages_will_fill(void *memory, size_t size)

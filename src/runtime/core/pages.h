@@ -19,6 +19,9 @@ void pages_unmap_part(struct range part);
 void *pages_take(size_t size);
 size_t pages_size_of(size_t size);
 void pages_give(void *memory, size_t size);
+/* The bytes that are taken in pieces of 1 MiB or more. Those have grown by filling up, so are mostly
+ * resident. */
+size_t pages_in_large_tables(void);
 
 /* For a large table that is about to be used all over: huge pages save faults and TLB misses. */
 void pages_will_fill(void *memory, size_t size);

@@ -7,6 +7,7 @@
 #include "runtime/loader/linking.h"
 #include "runtime/process/children.h"
 #include "runtime/process/ending.h"
+#include "runtime/process/high_water.h"
 #include "runtime/process/sandbox.h"
 
 #include <linux/prctl.h>
@@ -24,7 +25,10 @@ EXPORT any_call hook_syscall __asm__("syscall");
 COLD static void before_seccomp(bool is_strict, long filter)
 {
     KEEP_ERRNO;
-    if (runtime_owns_ledger() && (is_strict || sandbox_is_fatal((const struct sock_fprog *)filter)))
+    if (!runtime_owns_ledger())
+        return;
+    high_water_before_seccomp();
+    if (is_strict || sandbox_is_fatal((const struct sock_fprog *)filter))
         sandbox_withdraw();
 }
 

@@ -221,7 +221,9 @@ void census_log(void)
 
 bool census_log_unparked(void)
 {
-    bool has_logged = guard_begin_gently() && mappings_open() == 0 && take_census(threads_are_several());
+    /* Under an emulator, mappings_open() would walk the loader's list. */
+    bool has_logged = !emulator_is_present() && guard_begin_gently() && mappings_open() == 0 &&
+                      take_census(threads_are_several());
     mappings_close();
     guard_end_gently();
     return has_logged;

@@ -2,10 +2,14 @@
 #include "scenario.h"
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum { MIB = 1 << 20, NODES = 64000 };
@@ -212,6 +216,44 @@ SCENARIO(spikes_among_forks)
         if (fork() == 0)
             _exit(open_descriptors() != expected);
         CHECK(wait(&status) > 0 && status == 0);
+    }
+}
+
+/* No other thread opens anything, so the lowest free number is always the same. */
+SCENARIO(spikes_among_opens)
+{
+    int lowest = dup(0);
+    close(lowest);
+    pthread_t thread;
+    spikers++;
+    CHECK(pthread_create(&thread, NULL, spike_higher_and_higher, NULL) == 0);
+    while (spikers)
+        CHECK(dup(0) == lowest && close(lowest) == 0);
+}
+
+SCENARIO(clone_is_fatal)
+{
+    struct sock_filter steps[] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 2, 0),
+                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getrusage, 1, 0),
+                                   BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+                                   BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP) };
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 5, steps }) == 0);
+}
+
+/* 28 MiB, to which the block map adds a quarter. */
+SCENARIO(spike_in_tiny_blocks)
+{
+    void **last = NULL;
+    for (int i = 0; i < 28 * MIB / 32; i++) {
+        void **block = sink = malloc(24);
+        *block = last;
+        last = block;
+    }
+    for (void **next; last; last = next) {
+        next = *last;
+        free(last);
     }
 }
 
