@@ -132,17 +132,13 @@ ASM_CODE("arch_enter_request", ".cfi_return_column 4\n"
                                "ret x4\n");
 
 /* Four rotations of x12 that add up to none, and "orr x10, x10, x10". */
-static const uint32_t request_code[] = { 0x93cc0d8c, 0x93cc358c, 0x93cccd8c, 0x93ccf58c, 0xaa0a014a };
+const unsigned char arch_request_code[ARCH_REQUEST_SIZE] = { 0x8c, 0x0d, 0xcc, 0x93, 0x8c, 0x35, 0xcc,
+                                                             0x93, 0x8c, 0xcd, 0xcc, 0x93, 0x8c, 0xf5,
+                                                             0xcc, 0x93, 0x4a, 0x01, 0x0a, 0xaa };
 
 void arch_requests_start(arch_request_handler *handler)
 {
     arch_serve_request = handler;
-}
-
-void *arch_find_request(const void *start, const void *end)
-{
-    return memmem(start, (size_t)((const char *)end - (const char *)start), request_code,
-                  sizeof request_code);
 }
 
 void *arch_patch_request(void *request)

@@ -17,6 +17,7 @@ enum {
     ARCH_HAS_BARE_TRAMPOLINE = 1,
     ARCH_INDIRECT_RELOCATION = 1032,
     ARCH_CAN_STEP = 0,
+    ARCH_REQUEST_SIZE = 20,
 };
 
 /* Strips a pointer authentication code. XPACLRI knows the address width, and does nothing on older cores. */

@@ -88,8 +88,8 @@ struct arch_request {
 typedef uintptr_t arch_request_handler(const struct arch_request *request);
 
 void arch_requests_start(arch_request_handler *handler);
-/* The first request in that code, or NULL. */
-void *arch_find_request(const void *start, const void *end);
+/* The code of a request. */
+extern __attribute__((visibility("hidden"))) const unsigned char arch_request_code[ARCH_REQUEST_SIZE];
 /* Makes it call the handler, and returns its end. */
 void *arch_patch_request(void *request);
 

@@ -134,8 +134,9 @@ ASM_FUNCTION("arch_enter_request", ".cfi_def_cfa_offset 136\n"
                                    "ret $128\n");
 
 /* Four rotations of rdi that add up to none, and an exchange of rbx with itself. */
-static const char request_code[] =
-    "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33\x48\x87\xdb";
+const unsigned char arch_request_code[ARCH_REQUEST_SIZE] = { 0x48, 0xc1, 0xc7, 0x03, 0x48, 0xc1, 0xc7,
+                                                             0x0d, 0x48, 0xc1, 0xc7, 0x3d, 0x48, 0xc1,
+                                                             0xc7, 0x33, 0x48, 0x87, 0xdb };
 
 void arch_requests_start(arch_request_handler *handler)
 {
@@ -146,12 +147,6 @@ void arch_requests_start(arch_request_handler *handler)
     arch_serve_request = handler;
 }
 
-void *arch_find_request(const void *start, const void *end)
-{
-    return memmem(start, (size_t)((const char *)end - (const char *)start), request_code,
-                  sizeof request_code - 1);
-}
-
 void *arch_patch_request(void *request)
 {
     static const char call[] = "\x48\x8d\x64\x24\x80" /* lea -128(%rsp), %rsp */
@@ -160,7 +155,7 @@ void *arch_patch_request(void *request)
     uintptr_t thread;
     __asm__("mov %%fs:0, %0" : "=r"(thread));
     int32_t offset = (int32_t)((uintptr_t)&request_entry - thread);
-    _Static_assert(sizeof call + sizeof offset + sizeof padding - 1 == sizeof request_code,
+    _Static_assert(sizeof call + sizeof offset + sizeof padding - 2 == ARCH_REQUEST_SIZE,
                    "it fills the place");
     return mempcpy(mempcpy(mempcpy(request, call, sizeof call - 1), &offset, sizeof offset), padding,
                    sizeof padding - 1);

@@ -17,6 +17,7 @@ enum {
     ARCH_HAS_BARE_TRAMPOLINE = 0,
     ARCH_INDIRECT_RELOCATION = 37,
     ARCH_CAN_STEP = 1,
+    ARCH_REQUEST_SIZE = 19,
 };
 
 static inline uintptr_t arch_code_address(uintptr_t return_address)

@@ -24,7 +24,8 @@ enum ledger_bad_call_kind {
 /* How far the reads and writes of a process are checked. */
 enum ledger_heap_checks {
     CHECKS_NONE,
-    CHECKS_WITHOUT_ZONES, /* Its allocator is not glibc's, so its blocks have no red zones and no guards. */
+    CHECKS_WITHOUT_ZONES,  /* Its allocator is not glibc's, so its blocks have no red zones and no guards. */
+    CHECKS_WITHOUT_GUARDS, /* It has no address space for them. */
     CHECKS_FULL,
 };
 

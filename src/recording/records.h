@@ -317,6 +317,7 @@ struct heap_check_record {
     uint32_t process;
     bool has_zones;   /* False over an allocator that is not glibc's, whose blocks get no guards either. */
     uint64_t guarded; /* Of its allocations. */
+    bool has_guards;
 };
 
 /* What Valgrind adds to a process's totals: bad frees, failed resizes, and the blocks of pools. */

@@ -18,7 +18,7 @@ def program() -> Path:
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("scenario", ["pools", "nested_pool", "wrong_pool_calls", "changes", "messages",
-                                      "switches", "registers", "pool_in_a_block"])
+                                      "switches", "registers", "pool_in_a_block", "at_each_offset"])
 def test_requests_do_as_under_valgrind(work: Workspace, scenario: str) -> None:
     assert_same_as_valgrind(work, "-q", "--error-exitcode=9", "--leak-check=full", program(), scenario)
 

@@ -24,6 +24,12 @@ def test_leaks_are_found(sandboxed):
     assert "3,003 B definitely lost" in output and "status 9" in output
 
 
+def test_blocks_are_guarded_by_mappings(sandboxed):
+    program = built("runtime/heap_errors.c", "-O0", "-w", "-fno-builtin")
+    output = sandboxed(f"$V {program} each_access")
+    assert "Invalid read of size 8" in output and "77 5" in output and "(100%) were guarded" in output
+
+
 def test_a_running_program_is_scanned(sandboxed):
     family = built("runtime/family.c")
     output = sandboxed(f"mkfifo in out; $M run -q -o /dev/null {family} leak await_input <>in >out &"

@@ -227,6 +227,11 @@ def test_another_allocator_is_checked_in_part_and_the_log_says_so(work):
     assert result.returncode == 99 and "No block was guarded" in result.stderr
 
 
+def test_a_limit_on_address_space_leaves_the_red_zones_and_the_log_says_so(work):
+    result = work.run("prlimit", f"--as={4 << 30}", MEMLOUPE_VALGRIND, "-q", program(), "long_overrun")
+    assert "Invalid write of size 16" in result.stderr and "for want of address space" in result.stderr
+
+
 @pytest.mark.sanitized
 @pytest.mark.parametrize("arguments, wording", [
     ("jump_to_nowhere", r"not within mapped region at address 0x0\n.* at 0x\w+: jump_to_nowhere"),

@@ -127,6 +127,13 @@ def test_no_source_leaves_out_code_and_contents(work):
     assert not any(text in report(work, "--contents", "--no-source").read_text() for text in private)
 
 
+def test_a_wrong_access_is_explained(work, page):
+    work.record(built("runtime/heap_errors.c", "-O0", "-w", "-fno-builtin"), "each_access",
+                flags=["--check-heap"])
+    page.open(report(work), "view=leaks&bad-open=0")
+    assert page.rows("Bad calls")[0][0] == "invalid read" and "`session.expires`" in page.text()
+
+
 def test_bad_calls_and_what_was_not_checked(work, page):
     work.record(bad_calls(work), "d")
     page.open(report(work), "view=leaks")

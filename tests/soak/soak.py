@@ -79,7 +79,8 @@ def soak(program: Program, compare: bool) -> bool:
     alone = outcome(program.command([]))
     if not alone[1]:
         sys.exit(f"soak: {program.name} printed nothing, and gave status {alone[0]}")
-    results = [judge(program, alone, []), judge(program, alone, ["--heat"]), judge_heap_checks(program, alone)]
+    results = [judge(program, alone, []), judge(program, alone, ["--heat"]),
+               judge_heap_checks(program, alone)]
     calls = ask("SELECT sum(allocations) AS answer FROM processes")
     ours = lost_bytes(program, str(BINARIES / "memloupe-valgrind"))
     theirs = lost_bytes(program, "valgrind") if compare else "not run"

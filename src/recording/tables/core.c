@@ -172,7 +172,7 @@ const struct table crash_table = TABLE("crashes", NULL,
 
 #define RECORD struct heap_check_record
 const struct table heap_check_table = TABLE("heap_checks", NULL,
-    FIELD(process, ID), FIELD(has_zones, FLAG), FIELD(guarded, WIDE));
+    FIELD(process, ID), FIELD(has_zones, FLAG), FIELD(guarded, WIDE), FIELD(has_guards, FLAG));
 #undef RECORD
 
 #define RECORD struct uncounted_record

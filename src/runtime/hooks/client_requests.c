@@ -5,6 +5,7 @@
 #include "runtime/heap/modes.h"
 #include "runtime/hooks/watched.h"
 #include "runtime/modes/bad_calls.h"
+#include "runtime/modes/heap_checks.h"
 #include "runtime/modes/pools.h"
 #include "runtime/process/ending.h"
 #include "runtime/scan/roots.h"
@@ -156,6 +157,16 @@ static void give_counts(const uintptr_t *words, const uint64_t *counts)
         *(unsigned long *)words[i + 1] = counts[i];
 }
 
+/* Under Valgrind a program may say that it means to touch a freed block, or a red zone. */
+static void allow_access(uintptr_t start, size_t size)
+{
+    if (!heap_checks || !size || !bounds_may_apply(start) || !bounds_are_unknown(start, size))
+        return;
+    struct trespass found = bounds_find_trespass(start, size);
+    if (found.bytes.end)
+        bad_calls_mute_range(found.bytes, true);
+}
+
 static uintptr_t count_errors(void)
 {
     ledger_log_request(REQUEST_COUNT_ERRORS, 0, "");
@@ -177,7 +188,11 @@ static uintptr_t serve(struct call call, const struct arch_request *request)
                                                                                     words[4]);
     case POOL_EXISTS:
         return pool_exists(words[1]);
-    case MAKE_INACCESSIBLE ... MAKE_DEFINED:
+    case MAKE_UNDEFINED:
+    case MAKE_DEFINED:
+        allow_access(words[1], words[2]);
+        return UINTPTR_MAX;
+    case MAKE_INACCESSIBLE:
     case MAKE_DEFINED_IF_ADDRESSABLE:
         return UINTPTR_MAX;
     case REGISTER_STACK:

@@ -4,7 +4,7 @@
  * since a busy one's errors repeat and its writes are checked anyway. So these are guarded, in this order:
  *
  *   - the first blocks of a stack that has code in it which no earlier stack had;
- *   - the first blocks of any other new stack, for up to a tenth of the time;
+ *   - the first blocks of any other new stack, for a small share of the time;
  *   - now and then a block of a busy stack, with what is left of that time.
  *
  * A huge block is always guarded, since that is cheaper than to fill it when it is freed. */

@@ -14,12 +14,11 @@ enum { MALLOC_ALIGNMENT = 16, LARGEST_ALWAYS_MOVED = 1024 };
 
 enum ledger_heap_checks heap_checks;
 
-static bool has_guards;
-
 static void *allocate_guarded(const struct ledger_row *site_row, size_t size, size_t alignment,
                               bool is_resized)
 {
-    enum guard_choice choice = has_guards ? guard_budget_choose(site_row, size, is_resized) : GUARD_NOTHING;
+    enum guard_choice choice =
+        heap_checks == CHECKS_FULL ? guard_budget_choose(site_row, size, is_resized) : GUARD_NOTHING;
     if (likely(choice == GUARD_NOTHING) || alignment & (alignment - 1))
         return NULL;
     bool at_start =
@@ -174,16 +173,17 @@ void heap_checks_start(void)
     heap_checks = !session_has(SESSION_CHECK_HEAP) ? CHECKS_NONE
                   : can_have_zones                 ? CHECKS_FULL
                                                    : CHECKS_WITHOUT_ZONES;
-    ledger.header->heap_checks = heap_checks;
     block_map.indexes_huge |= heap_checks != CHECKS_NONE;
     quarantine_start(settings->freed_volume, settings->freed_fill,
                      heap_checks ? report_write_after_free : NULL);
     if (heap_checks == CHECKS_FULL) {
         zones_start(settings->zone_width);
-        has_guards =
+        bool has_guards =
             !address_space_has_limits() && guarded_start(settings->freed_volume, settings->freed_fill);
+        heap_checks = has_guards ? CHECKS_FULL : CHECKS_WITHOUT_GUARDS;
         guard_budget_start();
     }
-    mode.sees_all_allocations = has_guards;
+    ledger.header->heap_checks = heap_checks;
+    mode.sees_all_allocations = heap_checks == CHECKS_FULL;
     modes_add(&mode);
 }

@@ -104,6 +104,9 @@ bool faults_handle(int number, siginfo_t *info, ucontext_t *context, bool (*may_
     bool is_ours = number == SIGSEGV && info->si_code > 0 && guarded_has(address) &&
                    guarded_is_closed(address) && address != program_counter(context);
     if (!is_ours) {
+        /* The program's handler may never return to the watched function. */
+        if (number == SIGSEGV || number == SIGBUS)
+            bounds_watch = WATCH_OFF;
         bool was_passing = passage.count;
         if (was_passing)
             end_passage(context);

@@ -176,7 +176,7 @@ void misuse_write(struct process_image *image)
                                                   header->uncounted.frees, header->uncounted.allocated,
                                                   header->uncounted.live, header->uncounted.live_blocks });
     if (header->heap_checks && !image->view.damaged)
-        RECORDING_ADD(recording,
-                      &(struct heap_check_record){ image->record.id, header->heap_checks == CHECKS_FULL,
-                                                   header->guarded_blocks });
+        RECORDING_ADD(recording, &(struct heap_check_record){
+                                     image->record.id, header->heap_checks >= CHECKS_WITHOUT_GUARDS,
+                                     header->guarded_blocks, header->heap_checks == CHECKS_FULL });
 }

@@ -193,6 +193,7 @@ struct coverage coverage_of(struct recording *recording, uint32_t process)
         uint64_t blocks = recording_process(recording, check.process)->allocations;
         coverage.is_checked = true;
         coverage.lacks_zones |= !check.has_zones;
+        coverage.lacks_guards |= !check.has_guards;
         /* Blocks are guarded also while nothing is counted. */
         coverage.guarded += check.guarded < blocks ? check.guarded : blocks;
         coverage.blocks += blocks;
@@ -200,17 +201,15 @@ struct coverage coverage_of(struct recording *recording, uint32_t process)
     return coverage;
 }
 
-bool coverage_is_poor(struct coverage coverage)
-{
-    return coverage.lacks_zones;
-}
-
 char *coverage_text(struct coverage coverage)
 {
-    if (coverage.lacks_zones)
+    if (coverage.lacks_zones && !coverage.guarded)
         return xstrdup("No block was guarded, since malloc is not glibc's own. Only writes after a free and "
                        "the arguments of "
                        "libc's functions were checked.");
+    if (coverage.lacks_guards && !coverage.guarded)
+        return xstrdup("No block was guarded, for want of address space (ulimit -v or -d). Only writes and "
+                       "the arguments of libc's functions were checked.");
     if (coverage.guarded == coverage.blocks)
         return xasprintf("%s of %s (100%%) were guarded.", format_count(coverage.guarded).text,
                          format_counted(coverage.blocks, "block").text);
@@ -228,6 +227,6 @@ void print_coverage(struct view *view)
     struct coverage coverage = coverage_of(view->code.recording, EVERY_OWNER);
     SCOPED(drop_memory) char *text = coverage_text(coverage);
     if (coverage.is_checked)
-        print_wrapped(view->printer, coverage_is_poor(coverage) ? STYLE_WARNING : STYLE_PLAIN,
-                      "Heap checks: %s", text);
+        print_wrapped(view->printer, coverage.lacks_guards ? STYLE_WARNING : STYLE_PLAIN, "Heap checks: %s",
+                      text);
 }

@@ -30,12 +30,11 @@ void print_crashes(struct view *view, size_t frames);
 /* Of one process, or of EVERY_OWNER. */
 struct coverage {
     bool is_checked;
-    bool lacks_zones;
+    bool lacks_zones, lacks_guards;
     uint64_t guarded, blocks;
 };
 
 struct coverage coverage_of(struct recording *recording, uint32_t process);
-bool coverage_is_poor(struct coverage coverage);
 /* A sentence. The caller frees it. */
 char *coverage_text(struct coverage coverage);
 /* Prints nothing unless the heap was checked. */

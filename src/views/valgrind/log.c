@@ -325,7 +325,7 @@ static void log_signal(const struct valgrind_report *report, const struct proces
 static void log_coverage(const struct valgrind_report *report, const struct process_record *process)
 {
     struct coverage coverage = coverage_of(report->recording, process->id);
-    if (!coverage.is_checked || (!is_talkative(report) && !coverage_is_poor(coverage)))
+    if (!coverage.is_checked || (!is_talkative(report) && !coverage.lacks_guards))
         return;
     SCOPED(drop_memory) char *text = coverage_text(coverage);
     SAY(report, "memloupe: %s", text);

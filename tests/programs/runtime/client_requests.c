@@ -123,6 +123,8 @@ static void switches(void)
     VALGRIND_DISABLE_ADDR_ERROR_REPORTING_IN_RANGE(block, 32);
     block[0] = 1;
     VALGRIND_ENABLE_ADDR_ERROR_REPORTING_IN_RANGE(block, 32);
+    VALGRIND_MAKE_MEM_DEFINED(block + 8, 1);
+    block[8] = 1;
     printf("%u\n", VALGRIND_COUNT_ERRORS);
     free((void *)block);
     printf("%u\n", VALGRIND_COUNT_ERRORS);
@@ -155,6 +157,20 @@ static void registers(void)
     free(sink);
 }
 
+/* Each request starts one byte further past a multiple of 16, where instructions may. */
+static void at_each_offset(void)
+{
+    int count = 0;
+#ifdef __x86_64__
+#define ASK(offset) __asm__ volatile(".balign 16; .fill " #offset ", 1, 0x90"); count += RUNNING_ON_VALGRIND;
+#else
+#define ASK(offset) __asm__ volatile(".balign 16; .rept " #offset "; nop; .endr"); count += RUNNING_ON_VALGRIND;
+#endif
+    ASK(0) ASK(1) ASK(2) ASK(3) ASK(4) ASK(5) ASK(6) ASK(7)
+    ASK(8) ASK(9) ASK(10) ASK(11) ASK(12) ASK(13) ASK(14) ASK(15)
+    printf("%d\n", count);
+}
+
 static void running(void)
 {
     int (*is_watched)(void) = dlsym(dlopen("./plugin.so", RTLD_NOW), "is_watched");
@@ -171,7 +187,7 @@ int main(int count, char **arguments)
     } scenarios[] = {
         SCENARIO(pools),    SCENARIO(nested_pool), SCENARIO(wrong_pool_calls), SCENARIO(changes), SCENARIO(messages),
         SCENARIO(switches), SCENARIO(definedness), SCENARIO(registers),        SCENARIO(running),
-        SCENARIO(pool_in_a_block),
+        SCENARIO(pool_in_a_block), SCENARIO(at_each_offset),
     };
     setvbuf(stdout, NULL, _IONBF, 0);
     for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
