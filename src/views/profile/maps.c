@@ -257,7 +257,8 @@ static void print_account(struct view *view, struct moment moment, bool at_peak,
         print_maps_advice(view->printer, recording_process(recording, moment.process), account.regions.items,
                           account.regions.count);
     if (others)
-        print_line(view->printer, STYLE_PLAIN, "This is the largest of %s; --process chooses another.",
+        print_line(view->printer, STYLE_PLAIN,
+                   "This is the largest of %s with an account; --process chooses another.",
                    format_counted(others + 1, "process").text);
 }
 
