@@ -57,8 +57,8 @@ def test_the_pid_of_run_stands_for_its_program(work):
 def test_the_pid_of_run_can_be_used_at_once(work):
     # The run waits for its suppressions before it starts the program.
     os.mkfifo(work.path / "rules")
-    server = work.start(MEMLOUPE, "run", "--suppressions", "rules", "-o", RECORDING, built("runtime/server.c"),
-                        "serve")
+    server = work.start(MEMLOUPE, "run", "--suppressions", "rules", "-o", RECORDING,
+                        built("runtime/server.c"), "serve")
     with open(work.path / "rules", "w"):
         order = work.start(MEMLOUPE, "ctl", str(server.pid), "mark", "early")
         time.sleep(0.4)

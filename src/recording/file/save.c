@@ -170,25 +170,27 @@ static struct error *save_all(const struct recording *recording, struct database
     return commit(database);
 }
 
-/* Fills an empty file with what has been saved so far. Takes over the descriptor, which may be -1. */
-static struct error *start_database(const struct recording *recording, int descriptor, struct database **out)
+/* Fills an empty file with what has been saved so far. Takes over the descriptor, which may be -1. NULL, with
+ * errno set, on failure. */
+static struct database *start_database(const struct recording *recording, int descriptor)
 {
     int number = descriptor < 0        ? errno
                  : recording->database ? file_copy(recording->database->descriptor, descriptor)
                                        : file_write_fully(descriptor, blank_database, blank_database_size);
     if (number) {
         close_descriptor(&descriptor);
-        return file_error(number);
+        errno = number;
+        return NULL;
     }
-    *out = database_open(descriptor);
+    struct database *database = database_open(descriptor);
     /* A save that finds the disk full is undone from this journal. SQLite does that only if the write fails
      * in the commit, and not when it makes room in its cache. */
-    database_execute(*out, "PRAGMA journal_mode = MEMORY; PRAGMA cache_spill = OFF");
+    database_execute(database, "PRAGMA journal_mode = MEMORY; PRAGMA cache_spill = OFF");
     if (!recording->database && !blank_database_size) {
         SCOPED(drop_memory) char *sql = schema_sql();
-        database_execute(*out, sql);
+        database_execute(database, sql);
     }
-    return NULL;
+    return database;
 }
 
 static int duplicate(int descriptor)
@@ -199,10 +201,9 @@ static int duplicate(int descriptor)
 /* Takes over the descriptor. */
 static struct error *move_to(struct recording *recording, int descriptor)
 {
-    struct database *moved = NULL;
-    struct error *error = start_database(recording, descriptor, &moved);
-    if (error)
-        return error;
+    struct database *moved = start_database(recording, descriptor);
+    if (!moved)
+        return file_error(errno);
     database_close(recording->database);
     recording->database = moved;
     recording->is_held = recording->scratch_is_complete = false;
@@ -229,14 +230,13 @@ struct error *recording_write(struct recording *recording, int descriptor)
         return save_all(recording, recording->database);
     /* SQLite must be able to seek, and to read back. */
     bool is_direct = S_ISREG(status.st_mode) && (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDWR;
-    struct database *copy = NULL;
-    struct error *error =
-        start_database(recording, is_direct ? duplicate(descriptor) : file_open_scratch(NULL), &copy);
-    if (!error) {
-        /* A copy that fails is thrown away. */
-        database_execute(copy, "PRAGMA cache_spill = ON");
-        error = save_all(recording, copy);
-    }
+    struct database *copy =
+        start_database(recording, is_direct ? duplicate(descriptor) : file_open_scratch(NULL));
+    if (!copy)
+        return file_error(errno);
+    /* A copy that fails is thrown away. */
+    database_execute(copy, "PRAGMA cache_spill = ON");
+    struct error *error = save_all(recording, copy);
     int number = error || is_direct ? 0 : file_copy(copy->descriptor, descriptor);
     database_close(copy);
     return number ? file_error(number) : error;
@@ -271,8 +271,9 @@ static bool may_use_scratch(struct recording *recording)
     if (recording->file_size || recording->is_held || recording->open_cursors || recording->failure ||
         was_full)
         return false;
-    return (recording->database && !recording->scratch_is_complete) ||
-           note_outcome(recording, move_to(recording, file_open_scratch(recording->scratch_folder)));
+    if (!recording->database || recording->scratch_is_complete)
+        note_outcome(recording, move_to(recording, file_open_scratch(recording->scratch_folder)));
+    return recording->database && !recording->scratch_is_complete;
 }
 
 static void note_saved(struct shelf *shelf, uint32_t owner)
