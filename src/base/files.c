@@ -178,17 +178,16 @@ static int create_nameless(const char *path, mode_t mode)
     return access("/proc/self/fd", F_OK) == 0 ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode) : -1;
 }
 
-static struct error *name_beside(int descriptor, const char *path, char **temporary)
+/* The caller frees the name. NULL and errno on failure. */
+static char *name_beside(int descriptor, const char *path)
 {
     SCOPED(drop_memory) char *source = xasprintf("/proc/self/fd/%d", descriptor);
     for (unsigned attempt = 0;; attempt++) {
         SCOPED(drop_memory) char *name = temporary_beside(path, getpid(), attempt);
-        if (linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0) {
-            *temporary = TAKE(name);
-            return NULL;
-        }
+        if (linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0)
+            return TAKE(name);
         if (errno != EEXIST)
-            return file_error(errno);
+            return NULL;
     }
 }
 
@@ -217,13 +216,15 @@ static struct error *replace(const struct output_file *file, struct error *(*wri
     if (!file->is_private && stat(path, &earlier) == 0)
         fchmod(descriptor, earlier.st_mode & ACCESSPERMS);
     struct error *error = write_contents(context, descriptor);
-    if (!error && !temporary)
-        error = name_beside(descriptor, path, &temporary);
+    if (!error && !temporary && !(temporary = name_beside(descriptor, path)))
+        error = file_error(errno);
     if (close(descriptor) != 0 && !error)
         error = file_error(errno);
-    if (error && temporary)
+    if (temporary && !error)
+        return put_in_place(file, temporary);
+    if (temporary)
         unlink(temporary);
-    return error ? error : put_in_place(file, temporary);
+    return error;
 }
 
 /* A Ctrl-C in the middle would leave the temporary file behind. */
@@ -246,10 +247,10 @@ bool output_file_adopt(struct output_file *file, int scratch)
     if (file->in_place >= 0)
         return false;
     SCOPED(restore_signals) sigset_t before = block_signals();
-    SCOPED(drop_memory) char *temporary = NULL;
-    struct error *error = name_beside(scratch, file->path, &temporary);
-    if (!error)
-        error = put_in_place(file, temporary);
+    SCOPED(drop_memory) char *temporary = name_beside(scratch, file->path);
+    if (!temporary)
+        return false;
+    struct error *error = put_in_place(file, temporary);
     bool is_adopted = !error;
     error_free(error);
     return is_adopted;

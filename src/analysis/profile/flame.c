@@ -89,8 +89,9 @@ static void offer_callers(struct builder *builder, const struct candidate *shown
             builder->group_of_label[label] = (uint32_t)builder->groups.count;
         }
         uint32_t group = builder->group_of_label[label] - 1;
-        add_weight(&builder->groups.items[group].box.weight, members[i].weight);
-        builder->groups.items[group].count++;
+        struct candidate *joined = VECTOR_REACH(&builder->groups, group);
+        add_weight(&joined->box.weight, members[i].weight);
+        joined->count++;
         builder->spare[going_on++] =
             (struct member){ nodes[members[i].node].parent, group, members[i].weight };
     }
