@@ -12,7 +12,7 @@
 
 #include <sys/prctl.h>
 
-enum { NESTING_LIMIT = 8, SIZES_SAMPLED = 32 };
+enum { NESTING_LIMIT = 8 };
 
 /* Its head is all that is ever read, so it need not have a lane's full size. */
 static _Alignas(struct lane) uintptr_t

@@ -27,7 +27,7 @@ struct lane_debit {
     struct ledger_row *row;
 };
 
-enum { LANE_DEBITS = 32 };
+enum { LANE_DEBITS = 32, SIZES_SAMPLED = 32 /* Of each site, on the slow way. */ };
 
 struct lane {
     uintptr_t entered; /* The frame record of the hook that is using it, or 0. */

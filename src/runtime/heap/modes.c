@@ -13,6 +13,7 @@ void modes_add(const struct block_mode *mode)
     modes.active[count] = mode;
     modes.see_all_allocations |= mode->sees_all_allocations;
     modes.see_all_frees |= mode->sees_all_frees;
+    modes.admit_any |= mode->admit != NULL;
     modes.keep_notes |= mode->keeps_notes;
 }
 

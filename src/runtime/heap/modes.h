@@ -55,6 +55,7 @@ enum { MODE_LIMIT = 10 };
 struct modes {
     const struct block_mode *active[MODE_LIMIT + 1]; /* Ends in NULL. */
     bool see_all_allocations, see_all_frees, keep_notes;
+    bool admit_any; /* One of them has `admit`. */
 };
 
 INTERNAL struct modes modes;

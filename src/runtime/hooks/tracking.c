@@ -1,10 +1,24 @@
 #include "runtime/hooks/tracking.h"
 
+#include "runtime/modes/guard_budget.h"
 #include "runtime/modes/heap_checks.h"
 #include "runtime/modes/zones.h"
 
+/* The guards' budget has every block come the slow way, and then wants very few. */
+HOT_INLINE bool is_plain_after_all(const struct lane *lane, struct site site, size_t size)
+{
+    return zones_width && !modes.admit_any && !lane->paused && site.row->allocations >= SIZES_SAMPLED &&
+           !guard_budget_considers(site.row, size);
+}
+
 void *track_attentively(struct lane *lane, struct site site, void *block, size_t size, struct block_form form)
 {
+    if (is_plain_after_all(lane, site, size)) {
+        if (!form.is_zeroed)
+            scrub_block(site.row, block, size);
+        account_plainly(lane, site, (uintptr_t)block, size);
+        return block;
+    }
     bool is_early = !zones_width && dangling_cares_for(site.row);
     if (is_early)
         block = dangling_exchange(block, size, form);

@@ -26,10 +26,15 @@ HOT_INLINE bool in_heap(const void *pointer)
     return bounds_may_apply((uintptr_t)pointer);
 }
 
+HOT_INLINE bool is_doubtful(const void *start, size_t size)
+{
+    return in_heap(start) && unlikely(bounds_are_doubtful((uintptr_t)start, size));
+}
+
 HOT_INLINE void check(const struct watched_call *call, bool is_written, const void *start, size_t size,
                       size_t unit)
 {
-    if (size && in_heap(start) && unlikely(bounds_are_doubtful((uintptr_t)start, size)))
+    if (size && is_doubtful(start, size))
         watched_check(call,
                       &(struct watched_range){ is_written ? CALL_BAD_WRITE : CALL_BAD_READ, (uintptr_t)start,
                                                size, unit, .is_written = is_written });
@@ -130,10 +135,8 @@ HOT_INLINE void check_comparison(const struct watched_call *call, const void *fi
 {
     const unsigned char *a = first;
     const unsigned char *b = second;
-    if (!limit || (!in_heap(a) && !in_heap(b)))
-        return;
-    if (kind == OF_BYTES && !(in_heap(a) && bounds_are_doubtful((uintptr_t)a, limit)) &&
-        !(in_heap(b) && bounds_are_doubtful((uintptr_t)b, limit)))
+    if (!limit ||
+        !(kind == OF_BYTES ? is_doubtful(a, limit) || is_doubtful(b, limit) : in_heap(a) || in_heap(b)))
         return;
     size_t last = 0;
     if (kind == OF_BYTES && memcmp(a, b, limit) == 0)

@@ -11,22 +11,21 @@ enum {
     NANOSECONDS_PER_COST = 150 * 1000,
     MOST_SAVED_UP = 4000,
     FIRST_BLOCKS = 4,
-    FIRST_BLOCKS_OF_NEW_CODE = 16,
-    BUSY_INTERVAL = 4093, /* A prime, so that it keeps in step with no loop. */
     NEW_CODE_SITES = 256,
     /* Of the room for live blocks, which is thus never taken from the more deserving: */
     FULLNESS_FOR_BUSY = 50,
     FULLNESS_FOR_NEW_STACKS = 75,
 };
 
-static _Atomic int64_t opening_left;
+_Atomic int64_t guard_budget_opening;
+
 static _Atomic uint64_t paid_until;
 /* The latest, by a hash of their addresses. */
 static const struct ledger_row *_Atomic new_code_sites[NEW_CODE_SITES];
 
 void guard_budget_start(void)
 {
-    opening_left = OPENING;
+    guard_budget_opening = OPENING;
 }
 
 /* Time that has passed pays for blocks. `reserve` of what has been saved up must remain. */
@@ -58,9 +57,7 @@ enum guard_choice guard_budget_choose(const struct ledger_row *site_row, size_t 
 {
     uint64_t earlier = site_row->allocations;
     bool is_huge = size >= ALWAYS_GUARDED && !is_resized;
-    bool is_opening = atomic_load_explicit(&opening_left, memory_order_relaxed) > 0;
-    if (likely(!is_opening && !is_huge && earlier >= FIRST_BLOCKS_OF_NEW_CODE && earlier % BUSY_INTERVAL))
-        return GUARD_NOTHING;
+    bool is_opening = atomic_load_explicit(&guard_budget_opening, memory_order_relaxed) > 0;
     bool is_new_code = earlier < FIRST_BLOCKS_OF_NEW_CODE && has_new_code(site_row);
     unsigned fullness = guarded_fullness(size);
     size_t cost = 1 + lesser(size, is_resized ? SIZE_MAX : ALWAYS_GUARDED) / BYTES_PER_COST;
@@ -69,7 +66,7 @@ enum guard_choice guard_budget_choose(const struct ledger_row *site_row, size_t 
     if (fullness >= FULLNESS_FOR_NEW_STACKS)
         return GUARD_NOTHING;
     if (is_opening) {
-        opening_left -= (int64_t)cost;
+        guard_budget_opening -= (int64_t)cost;
         return GUARD_END;
     }
     if (earlier < FIRST_BLOCKS)

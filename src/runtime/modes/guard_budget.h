@@ -13,7 +13,23 @@
 #include "ledger/ledger.h"
 #include "runtime/core/support.h"
 
-enum { ALWAYS_GUARDED = 1 << 20 };
+enum {
+    ALWAYS_GUARDED = 1 << 20,
+    FIRST_BLOCKS_OF_NEW_CODE = 16,
+    BUSY_INTERVAL = 4093, /* A prime, so that it keeps in step with no loop. */
+};
+
+/* What is left of the start, in blocks of one page. */
+INTERNAL _Atomic int64_t guard_budget_opening;
+
+/* False for nearly all blocks of a long run, which guard_budget_choose would refuse. */
+HOT_INLINE bool guard_budget_considers(const struct ledger_row *site_row, size_t size)
+{
+    uint64_t earlier = site_row->allocations;
+    return unlikely(earlier < FIRST_BLOCKS_OF_NEW_CODE || earlier % BUSY_INTERVAL == 0 ||
+                    size >= ALWAYS_GUARDED ||
+                    atomic_load_explicit(&guard_budget_opening, memory_order_relaxed) > 0);
+}
 
 enum guard_choice { GUARD_NOTHING, GUARD_END, GUARD_EITHER_END };
 

@@ -17,8 +17,9 @@ enum ledger_heap_checks heap_checks;
 static void *allocate_guarded(const struct ledger_row *site_row, size_t size, size_t alignment,
                               bool is_resized)
 {
-    enum guard_choice choice =
-        heap_checks == CHECKS_FULL ? guard_budget_choose(site_row, size, is_resized) : GUARD_NOTHING;
+    enum guard_choice choice = heap_checks == CHECKS_FULL && guard_budget_considers(site_row, size)
+                                   ? guard_budget_choose(site_row, size, is_resized)
+                                   : GUARD_NOTHING;
     if (likely(choice == GUARD_NOTHING) || alignment & (alignment - 1))
         return NULL;
     bool at_start =

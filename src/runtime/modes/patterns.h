@@ -17,7 +17,18 @@ HOT_INLINE uint64_t pattern_repeated(uint8_t byte)
 
 HOT_INLINE void pattern_fill(struct range range, uint8_t byte)
 {
-    memset((void *)range.start, byte, range.end - range.start);
+    enum { STORE = 16 };
+    size_t last = range.end - range.start - STORE;
+    char *start = (char *)range.start;
+    if (last > (size_t)3 * STORE) {
+        memset(start, byte, range.end - range.start);
+        return;
+    }
+    /* Four stores that may overlap serve the most common sizes without a call. */
+    memset(start, byte, STORE);
+    memset(start + lesser(STORE, last), byte, STORE);
+    memset(start + lesser((size_t)2 * STORE, last), byte, STORE);
+    memset(start + last, byte, STORE);
 }
 
 HOT_INLINE bool pattern_is_whole(struct range range, uint8_t byte)

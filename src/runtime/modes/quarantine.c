@@ -10,7 +10,8 @@
 #include <sys/mman.h>
 
 enum {
-    SHARDS = 16,
+    SHARDS = 24,
+    PRIVATE_SHARDS = 8,
     /* Large blocks have a queue of their own, or one would push out thousands of small ones. */
     LARGEST_SMALL = 1024,
     /* The defaults are what a processor's cache can hold; Valgrind's 20 MB would halve the speed. */
@@ -107,16 +108,27 @@ HOT_INLINE void release_oldest(struct lane *lane, struct queue *queue, size_t ma
     allocator.free((void *)block.address);
 }
 
-/* A queue whose holder has vanished, as in a fork, just stays taken. */
-HOT_INLINE struct queue *take_queue(struct size_class *class, uint32_t first)
+HOT_INLINE struct queue *with_places(const struct size_class *class, struct queue *queue)
 {
-    for (uint32_t i = 0; i < SHARDS; i++) {
-        struct queue *queue = &class->queues[(first + i) % SHARDS];
-        if (atomic_exchange_explicit(&queue->is_taken, true, memory_order_acquire))
-            continue;
-        if (unlikely(!queue->places))
-            queue->places = pages_map((class->place_mask + 1) * sizeof *queue->places);
-        return queue->places ? queue : NULL;
+    if (unlikely(!queue->places))
+        queue->places = pages_map((class->place_mask + 1) * sizeof *queue->places);
+    return queue->places ? queue : NULL;
+}
+
+/* The first lanes need no atomic exchange, which would wait for all the stores of the fill before it. A queue
+ * whose holder has vanished, as in a fork, just stays taken. */
+HOT_INLINE struct queue *take_queue(struct size_class *class, uint32_t lane)
+{
+    struct queue *queue = &class->queues[lane % PRIVATE_SHARDS];
+    if (likely(lane <= PRIVATE_SHARDS && !atomic_load_explicit(&queue->is_taken, memory_order_relaxed))) {
+        atomic_store_explicit(&queue->is_taken, true, memory_order_relaxed);
+        atomic_signal_fence(memory_order_seq_cst);
+        return with_places(class, queue);
+    }
+    for (uint32_t i = 0; i < SHARDS - PRIVATE_SHARDS; i++) {
+        queue = &class->queues[PRIVATE_SHARDS + (lane + i) % (SHARDS - PRIVATE_SHARDS)];
+        if (!atomic_exchange_explicit(&queue->is_taken, true, memory_order_acquire))
+            return with_places(class, queue);
     }
     return NULL;
 }
