@@ -111,8 +111,9 @@ static uint32_t context_of(struct call call)
     return context;
 }
 
-__attribute__((format(printf, 1, 0))) static uintptr_t print(const char *format, va_list *arguments,
-                                                             uint32_t context)
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+
+static uintptr_t print(const char *format, va_list *arguments, uint32_t context)
 {
     va_list copy;
     va_copy(copy, *arguments);

@@ -138,9 +138,9 @@ void bad_call_check_size(struct lane *lane, struct call call, enum ledger_functi
 static void report_misuse(struct heap_call call, struct counted_block *block)
 {
     if (block->slot && !allocator.operators_are_mixed) {
-        report_call(call,
-                    &(struct misuse){ CALL_MISMATCHED_FREE, block->address,
-                                      .block = { block->address, block->size, slot_context(block->slot) } });
+        report_call(call, &(struct misuse){ CALL_MISMATCHED_FREE, block->address,
+                                            .block = { block->address, block->size, slot_context(block->slot),
+                                                       0, false } });
     } else if (!block->slot && allocator.sees_every_block) {
         bad_call_unknown_block(call.lane, call.call, call.function, block->address);
         block->is_withheld = policy.quarantines;
