@@ -246,7 +246,7 @@ bool output_file_adopt(struct output_file *file, int scratch)
 {
     if (file->in_place >= 0)
         return false;
-    SCOPED(restore_signals) sigset_t before = block_signals();
+    SCOPED(restore_signals) __attribute__((unused)) sigset_t before = block_signals();
     SCOPED(drop_memory) char *temporary = name_beside(scratch, file->path);
     if (!temporary)
         return false;
@@ -261,7 +261,7 @@ struct error *output_file_save(struct output_file *file,
 {
     if (file->in_place >= 0)
         return write_contents(context, file->in_place);
-    SCOPED(restore_signals) sigset_t before = block_signals();
+    SCOPED(restore_signals) __attribute__((unused)) sigset_t before = block_signals();
     return replace(file, write_contents, context);
 }
 

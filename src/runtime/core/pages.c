@@ -79,6 +79,18 @@ void *pages_reserve(size_t size)
     return (void *)start;
 }
 
+bool pages_renew(struct range pages, int protection)
+{
+    KEEP_ERRNO;
+    size_t size = pages.end - pages.start;
+    if (syscall(SYS_mmap, pages.start, size, protection,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, (off_t)0) == -1)
+        return false;
+    if (avoids_locking)
+        syscall(SYS_munlock, pages.start, size);
+    return true;
+}
+
 void pages_unmap_part(struct range part)
 {
     LOCK_TABLES;

@@ -13,6 +13,9 @@ void *pages_map(size_t size);
 void pages_unmap(void *memory);
 /* Address space that cannot be accessed yet, and so counts against no memory. */
 void *pages_reserve(size_t size);
+/* Replaces pages by empty ones. As unmapping would, that undoes whatever the program has done to them: its
+ * protections, its advice, its locks, and files that it has mapped there. */
+bool pages_renew(struct range pages, int protection);
 /* Gives back the middle of such a mapping. */
 void pages_unmap_part(struct range part);
 /* For what is given back. Sizes are rounded up to a power of two. */

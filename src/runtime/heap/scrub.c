@@ -20,7 +20,6 @@ enum {
     BYTES_TO_TRUST = 256 << 20,
     FEWEST_USES = 64,
     BUFFERS = 64,
-    GLIBC_IS_MAPPED = 2, /* In the size before a block: it is a mapping of its own. */
 };
 
 size_t scrub_zeroes_below;
@@ -221,7 +220,6 @@ void scrub_rest(const struct ledger_row *site_row, struct range block, size_t ke
         memset((void *)rest.start, 0, size);
     else if (size < SMALLEST_SCRATCH || kept || is_checked)
         sift(rest, !may_zero);
-    else if (!allocator.kind->has_chunks || allocator.placement.end ||
-             !(word_at(block.start - sizeof(size_t)) & GLIBC_IS_MAPPED))
+    else if (!allocator_chunk_is_mapping(block.start))
         sift_buffer(site_row, rest, block.end - block.start);
 }

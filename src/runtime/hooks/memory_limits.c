@@ -9,7 +9,7 @@
 #include "runtime/hooks/hooks.h"
 #include "runtime/loader/linking.h"
 #include "runtime/modes/address_space.h"
-#include "runtime/modes/guard_area.h"
+#include "runtime/modes/guarded.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -20,7 +20,7 @@ static void notice_limits(void)
 {
     address_space_notice_limits();
     if (address_space_is_limited())
-        guard_area_shrink();
+        guarded_give_back();
 }
 
 #define LIMIT_HOOK(name)                            \

@@ -69,3 +69,11 @@ const struct list *allocator_mappings(void);
 /* Parts of the break that the program took for itself, which are roots. */
 void allocator_note_program_break(struct range range);
 const struct list *allocator_program_breaks(void);
+
+/* Whether the allocator gave this address a mapping of its own, which is fresh, and which free will unmap. */
+static inline bool allocator_chunk_is_mapping(uintptr_t chunk)
+{
+    enum { GLIBC_IS_MAPPED = 2 }; /* In the size before it. */
+    return allocator.kind->has_chunks && !allocator.placement.end &&
+           word_at(chunk - sizeof(size_t)) & GLIBC_IS_MAPPED;
+}

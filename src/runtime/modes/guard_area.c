@@ -89,15 +89,14 @@ bool guard_area_open(struct range pages, bool is_as_left)
             ((is_marked && is_as_left) || protect(pages, PROT_READ | PROT_WRITE)));
 }
 
-bool guard_area_close(struct range pages)
+bool guard_area_close(struct range pages, bool is_as_opened)
 {
     if (pages.start == pages.end)
         return true;
     if (pages.start < marked_end)
-        return advise(pages, INSTALL_MARKERS);
-    /* A new mapping joins its closed neighbours, which one that has had contents may not. */
-    return syscall(SYS_mmap, pages.start, pages.end - pages.start, PROT_NONE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, (off_t)0) != -1;
+        return (is_as_opened || pages_renew(pages, PROT_READ | PROT_WRITE)) && advise(pages, INSTALL_MARKERS);
+    /* A new mapping also joins its closed neighbours, which one that has had contents may not. */
+    return pages_renew(pages, PROT_NONE);
 }
 
 void guard_area_protect(struct range pages)

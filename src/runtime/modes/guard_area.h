@@ -24,6 +24,7 @@ uintptr_t guard_area_carve(size_t size);
 
 /* Without `is_as_left` it also undoes any mprotect of those pages. */
 bool guard_area_open(struct range pages, bool is_as_left);
-bool guard_area_close(struct range pages);
+/* Without `is_as_opened` it also undoes the program's advice and mappings there. */
+bool guard_area_close(struct range pages, bool is_as_opened);
 /* Closes pages and keeps their contents, which always takes a mapping. */
 void guard_area_protect(struct range pages);

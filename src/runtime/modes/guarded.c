@@ -19,6 +19,7 @@ enum {
     /* Each access to a page that is closed again costs two signals, and each such page a mapping. */
     OPENINGS_PER_CELL = 256,
     MOST_OPENED_CELLS = 1000,
+    SHORTEST_GIVEN_BACK = 64 << 10, /* Each hole costs a mapping. */
 };
 
 struct guarded_cell {
@@ -46,6 +47,7 @@ static char *saved;
 static uint64_t saved_end;
 static int64_t waiting_volume;
 static int freed_fill;
+static bool has_given_back;
 
 bool guarded_start(int64_t volume, int fill)
 {
@@ -136,6 +138,8 @@ static bool has_waited_enough(const struct line *line, unsigned class)
 static struct guarded_cell *take_cell(unsigned class)
 {
     LOCK_TABLES;
+    if (has_given_back)
+        return NULL;
     struct line *line = &lines[class];
     struct guarded_cell *cell = has_waited_enough(line, class) ? take_first(line) : NULL;
     cell = cell ? cell : add_cell(class);
@@ -206,7 +210,7 @@ void guarded_free(uintptr_t block, uint32_t freed_by)
     cell->is_freed = true;
     --*live_count(cell->class);
     /* That fails for pages that the program has locked. */
-    if (!guard_area_close(pages_of(cell->block))) {
+    if (!guard_area_close(pages_of(cell->block), cell->block.end - cell->block.start < page_size)) {
         guard_area_protect(pages_of(cell->block));
         cell->is_restored = freed_fill < 0;
         return;
@@ -216,6 +220,41 @@ void guarded_free(uintptr_t block, uint32_t freed_by)
     line->last = (uint32_t)(cell - cells);
     line->count++;
     line->bytes += cell->block.end - cell->block.start;
+}
+
+/* The last page stays, as the closed one before the next cell. */
+static void give_back_run(struct range run)
+{
+    if (run.end - run.start < SHORTEST_GIVEN_BACK)
+        return;
+    memset(&cell_of_page[page_number(run.start)], 0,
+           (run.end - run.start) / page_size * sizeof *cell_of_page);
+    pages_unmap_part((struct range){ run.start, run.end - page_size });
+}
+
+void guarded_give_back(void)
+{
+    LOCK_TABLES;
+    if (has_given_back || !guard_area.start)
+        return;
+    has_given_back = true;
+    guard_area_shrink();
+    /* Cells are carved from both ends of the area, so two runs grow by turns. */
+    struct range runs[2] = { 0 };
+    for (const struct guarded_cell *cell = cells + 1; cell <= cells + cell_count; cell++) {
+        if (!cell->is_freed)
+            continue;
+        struct range *run = &runs[guard_area_splits_for(cell_size(cell->class))];
+        uintptr_t start = guard_area.start + cell->first_page * page_size;
+        uintptr_t end = start + cell_size(cell->class);
+        if (start != run->end && end != run->start) {
+            give_back_run(*run);
+            *run = (struct range){ start, end };
+        }
+        *run = (struct range){ lesser(run->start, start), greater(run->end, end) };
+    }
+    give_back_run(runs[0]);
+    give_back_run(runs[1]);
 }
 
 bool guarded_cells_cover(uintptr_t address)

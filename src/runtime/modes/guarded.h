@@ -24,6 +24,10 @@ unsigned guarded_fullness(size_t size);
 void *guarded_allocate(size_t size, size_t alignment, bool at_start);
 void guarded_free(uintptr_t block, uint32_t freed_by);
 
+/* For a process that has limited its address space: unmaps what live blocks do not need, and guards no more.
+ */
+void guarded_give_back(void);
+
 bool guarded_cells_cover(uintptr_t address);
 
 HOT_INLINE bool guarded_has(uintptr_t address)

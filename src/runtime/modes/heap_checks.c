@@ -1,6 +1,7 @@
 #include "runtime/modes/heap_checks.h"
 
 #include "runtime/core/ledger_writer.h"
+#include "runtime/core/pages.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/modes/address_space.h"
@@ -10,7 +11,7 @@
 #include "runtime/modes/quarantine.h"
 #include "runtime/modes/zones.h"
 
-enum { MALLOC_ALIGNMENT = 16, LARGEST_ALWAYS_MOVED = 1024 };
+enum { MALLOC_ALIGNMENT = 16, LARGEST_ALWAYS_MOVED = 1024, SMALLEST_SPARSE = 4 << 20 };
 
 enum ledger_heap_checks heap_checks;
 
@@ -106,6 +107,17 @@ static void *find_room(const struct counted_block *old, const struct ledger_row 
     return block ? block : allocator.malloc(size);
 }
 
+/* Reading a page that was never touched costs no memory, so a sparse block stays so, as when it is remapped.
+ */
+static void copy_contents(char *to, const char *from, size_t size)
+{
+    size_t done = 0;
+    for (; size >= SMALLEST_SPARSE && size - done > page_size; done += page_size)
+        if (memcmp(to + done, from + done, page_size) != 0)
+            memcpy(to + done, from + done, page_size);
+    memcpy(to + done, from + done, size - done);
+}
+
 void *heap_checks_resize(struct lane *lane, const struct counted_block *old, struct site site, size_t size)
 {
     uint32_t freed_by = slot_context(site.label);
@@ -115,7 +127,7 @@ void *heap_checks_resize(struct lane *lane, const struct counted_block *old, str
         return block;
     size_t kept = lesser(size, allocator.usable_size((void *)old->address));
     if (block)
-        memcpy(block, (const void *)old->address, kept);
+        copy_contents(block, (const char *)old->address, kept);
     /* A scan must now find the contents in their new place. */
     lane->moving.end = 0;
     atomic_signal_fence(memory_order_seq_cst);

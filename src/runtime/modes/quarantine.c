@@ -6,6 +6,7 @@
 #include "runtime/heap/scrub.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/modes/patterns.h"
+#include "runtime/modes/zones.h"
 
 #include <sys/mman.h>
 
@@ -146,10 +147,22 @@ COLD static void pass_on(struct waiting block, size_t size)
     pattern_fill((struct range){ pages.end, whole.end }, quarantine_pattern);
 }
 
+/* A program need not undo what it did to pages that free unmaps. Filling them could fault, or change a file.
+ */
+__attribute__((noinline)) static void renew_if_mapping(uintptr_t address, size_t size)
+{
+    uintptr_t chunk = zones_chunk(address);
+    struct range pages = { align_up(address, page_size), align_down(address + size, page_size) };
+    if (chunk && pages.start < pages.end && allocator_chunk_is_mapping(chunk))
+        pages_renew(pages, PROT_READ | PROT_WRITE);
+}
+
 bool quarantine_hold(struct lane *lane, uintptr_t address, size_t size, uint32_t freed_by)
 {
     if (!allocator.kind->frees_any_block)
         return false;
+    if (unlikely(size >= page_size))
+        renew_if_mapping(address, size);
     struct waiting block = { address, (uint32_t)size, freed_by };
     struct size_class *class = &classes[size > LARGEST_SMALL];
     struct queue *queue = size < lesser(class->volume, LARGEST_HELD) ? take_queue(class, lane->id) : NULL;

@@ -109,6 +109,14 @@ HOT_INLINE void *chunk_of(uintptr_t block, struct label label)
     return (void *)(block - align_up(zones_width, label.alignment));
 }
 
+uintptr_t zones_chunk(uintptr_t block)
+{
+    struct label label;
+    if (!zones_width)
+        return block;
+    return read_label(block, &label) && label.alignment > 1 ? (uintptr_t)chunk_of(block, label) : 0;
+}
+
 static void *zoned_malloc(size_t size)
 {
     return block_in(real.malloc(with_zones(size, MALLOC_ALIGNMENT)), size, MALLOC_ALIGNMENT);

@@ -19,6 +19,8 @@ void zones_start(int width);
 
 /* Whether the block has a whole label. One from the glibc of another namespace has none. */
 bool zones_recognise(uintptr_t block);
+/* What the allocator handed out for a block, or 0 if its label is damaged. */
+uintptr_t zones_chunk(uintptr_t block);
 /* What has been written around a live block; empty if nothing has, or the block has been excused. */
 struct range zones_damage(uintptr_t block, size_t size);
 /* That write has been reported, and is no damage from now on. */
