@@ -2,9 +2,8 @@
  *
  * A recording is typed records in memory: for each table a shelf, and on it a batch for each owner. The
  * supervisor adds to them and the analyses read the very same ones. Behind them there may be a database, from
- * which what is not in memory is loaded. That is the file that was opened, or for a long run a scratch file,
- * in which the records of finished processes have been put away. A short run meets SQLite only when it is
- * saved. */
+ * which what is not in memory is loaded. That is the file that was opened, or for a run a scratch file,
+ * in which the records of finished processes have been put away. */
 #pragma once
 
 #include "base/arena.h"

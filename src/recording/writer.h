@@ -29,9 +29,9 @@ void recording_forget_figures(struct recording *recording, uint32_t process);
 /* Once enough has gathered, moves what describes processes out of memory, into a scratch file that has no
  * name. It can still be read, but pointers to such records are no longer valid. No cursor may be open. */
 void recording_put_away(struct recording *recording);
-/* The scratch file goes beside this one, where there must be room anyway, and not among the temporary files.
- */
-void recording_keep_scratch_beside(struct recording *recording, const char *path);
+/* Makes the scratch file now, while nobody waits, and beside the file that it is to become. Otherwise it is
+ * made among the temporary files, when it is needed. */
+void recording_start_scratch_beside(struct recording *recording, const char *path);
 /* While it is held, the scratch file does not change, so that a forked copy of this process can read it. */
 void recording_hold(struct recording *recording, bool is_held);
 /* For such a copy: takes this empty file as its scratch file, and leaves the other alone. */

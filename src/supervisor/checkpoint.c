@@ -78,6 +78,13 @@ static void collect_saver(struct checkpoint *checkpoint, const struct tree *tree
     checkpoint->due = due > checkpoint->due ? due : checkpoint->due;
 }
 
+void checkpoint_prepare(const struct tree *tree)
+{
+    const struct output_file *file = tree->run.config->checkpoints;
+    if (file && output_file_is_replaced(file))
+        recording_start_scratch_beside(tree->run.recording, output_file_path(file));
+}
+
 void checkpoint_save_if_due(struct checkpoint *checkpoint, struct tree *tree)
 {
     collect_saver(checkpoint, tree);

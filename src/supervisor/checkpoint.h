@@ -14,6 +14,8 @@ struct checkpoint {
     uint64_t begun, due;
 };
 
+/* Once the program has been started. */
+void checkpoint_prepare(const struct tree *tree);
 void checkpoint_save_if_due(struct checkpoint *checkpoint, struct tree *tree);
 /* Afterwards no save is under way that could replace a later one. */
 void checkpoint_cancel(struct checkpoint *checkpoint, const struct tree *tree);

@@ -191,6 +191,7 @@ static struct error *supervise(struct launch *launch, struct tree *tree, int roo
     if (!tree->root_pid)
         tree_expect_root(tree, root, launch->path, launch->obstacle);
     library_files_expect_from(tree->run.libraries, &launch->listener);
+    checkpoint_prepare(tree);
     loop_run(tree, &launch->listener, relay, launch->keeper);
     outcome->wait_status = tree->root_status;
     listener_close(&launch->listener);

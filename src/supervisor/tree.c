@@ -1,6 +1,5 @@
 #include "supervisor/tree.h"
 
-#include "base/files.h"
 #include "base/scoped.h"
 #include "freestanding/time_units.h"
 #include "launch/inspect.h"
@@ -41,8 +40,6 @@ void tree_start(struct tree *tree, const struct supervisor_config *config, struc
                                     .libraries = library_files_new(),
                                     .started = started,
                                     .process_count = ROOT_PROCESS } };
-    if (config->checkpoints && output_file_is_replaced(config->checkpoints))
-        recording_keep_scratch_beside(recording, output_file_path(config->checkpoints));
     if (config->after)
         RECORDING_ADD(recording, &(struct mark_record){ ROOT_PROCESS, config->after, MARK_OPENING, NULL });
 }

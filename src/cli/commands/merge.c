@@ -57,7 +57,7 @@ static struct error *merge(const struct words *paths, const char *output_path)
             return error_new("%s is both an input and the output", output_path);
     SCOPED(drop_output_file) struct output_file *file = NULL;
     SCOPED(drop_recording) struct recording *output = recording_create((char *[]){ NULL });
-    recording_keep_scratch_beside(output, output_path);
+    recording_start_scratch_beside(output, output_path);
     struct error *error = recording_prepare_output(output_path, &file);
     SCOPED(drop_merger) struct merger *merger = merger_new(output);
     struct inputs inputs = { .paths = paths };

@@ -242,12 +242,6 @@ struct error *recording_write(struct recording *recording, int descriptor)
     return number ? file_error(number) : error;
 }
 
-void recording_keep_scratch_beside(struct recording *recording, const char *path)
-{
-    free(recording->scratch_folder);
-    recording->scratch_folder = xasprintf("%.*s.", (int)(text_file_name(path) - path), path);
-}
-
 void recording_hold(struct recording *recording, bool is_held)
 {
     recording->is_held = is_held;
@@ -274,6 +268,13 @@ static bool may_use_scratch(struct recording *recording)
     if (!recording->database || recording->scratch_is_complete)
         note_outcome(recording, move_to(recording, file_open_scratch(recording->scratch_folder)));
     return recording->database && !recording->scratch_is_complete;
+}
+
+void recording_start_scratch_beside(struct recording *recording, const char *path)
+{
+    free(recording->scratch_folder);
+    recording->scratch_folder = xasprintf("%.*s.", (int)(text_file_name(path) - path), path);
+    may_use_scratch(recording);
 }
 
 static void note_saved(struct shelf *shelf, uint32_t owner)

@@ -32,7 +32,8 @@ char *member_name(struct recording *recording, uint32_t type_id, uint64_t block_
         (type->is_sequence ? block_size % item->size : type->element))
         return NULL;
     SCOPED(drop_text) struct text name = { 0 };
-    text_add(&name, item->name);
+    /* "int[4]" would read as a type. */
+    text_add(&name, type->is_sequence ? "block" : item->name);
     if (!type->is_sequence)
         return offset >= 0 && add_member(&name, recording, item, (uint64_t)offset) ? text_take(&name) : NULL;
     int64_t size = (int64_t)item->size;
