@@ -2,13 +2,16 @@
 
 #include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
+#include "runtime/libc/libc.h"
 #include "runtime/libc/signal_stacks.h"
+#include "runtime/loader/linking.h"
 #include "runtime/modes/bad_calls.h"
 #include "runtime/modes/bounds.h"
 #include "runtime/modes/guarded.h"
 #include "runtime/modes/heap_checks.h"
 #include "runtime/modes/patterns.h"
 #include "runtime/modes/quarantine.h"
+#include "runtime/unwind/cursor.h"
 
 enum { MOST_OPEN_RUNS = 4, NEAR = 4096 };
 
@@ -63,9 +66,29 @@ static void report_access(struct lane *lane, uint32_t site, const struct fault *
                                       .instruction = (const void *)program_counter(fault->context) });
 }
 
+/* The watch is also on in a handler that has interrupted a hook, and after a jump out of that. So the fault
+ * must be in the runtime, or in libc on its behalf. */
+static bool is_watched(const ucontext_t *context)
+{
+    if (!bounds_watch)
+        return false;
+    struct range libc = linking_extent(libc_object());
+    struct readable readable = { 0 };
+    struct cursor cursor = { .interrupted = true, .readable = &readable };
+    arch_context_registers(context, &cursor.registers);
+    while (range_has(libc, arch_code_address(cursor.registers.pc)))
+        if (!cursor_step(&cursor) || cursor.interrupted)
+            return false;
+    return linking_is_own(arch_code_address(cursor.registers.pc));
+}
+
 static void report_guard_fault(void *argument)
 {
     const struct fault *fault = argument;
+    if (is_watched(fault->context)) {
+        bounds_watch = WATCH_HAS_FAULTED;
+        return;
+    }
     uintptr_t address = (uintptr_t)fault->info->si_addr;
     struct lane *lane = lane_enter(THIS_CALL);
     if (!lane)
@@ -112,9 +135,7 @@ bool faults_handle(int number, siginfo_t *info, ucontext_t *context, bool (*may_
             end_passage(context);
         return was_passing && number == SIGTRAP && info->si_code > 0;
     }
-    if (bounds_watch)
-        bounds_watch = WATCH_HAS_FAULTED;
-    else if (!passage.count)
+    if (!passage.count)
         thread_call_with_room(report_guard_fault, &(struct fault){ number, info, context });
     struct range pages;
     if (!guarded_open(address, &pages))
