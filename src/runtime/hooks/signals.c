@@ -75,5 +75,7 @@ EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
         *old = (stack_t){ .ss_flags = SS_DISABLE };
     if (result == 0 && disables && runtime_owns_ledger())
         thread_use_signal_stack();
+    if (result == 0 && stack && !disables && runtime_owns_ledger())
+        signals_avoid_signal_stacks();
     return result;
 }

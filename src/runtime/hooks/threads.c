@@ -4,15 +4,30 @@
 #include "runtime/libc/control_signal.h"
 #include "runtime/loader/linking.h"
 #include "runtime/modes/address_space.h"
+#include "runtime/process/fault_mask.h"
 
 #include <threads.h>
+
+static bool has_own_mask(const pthread_attr_t *attributes)
+{
+#if __GLIBC_PREREQ(2, 32)
+    sigset_t mask;
+    return attributes && pthread_attr_getsigmask_np(attributes, &mask) == 0;
+#else
+    (void)attributes;
+    return false;
+#endif
+}
 
 static struct thread *prepare(void *start, void *argument, const pthread_attr_t *attributes)
 {
     if (!runtime_is_tracking())
         return NULL;
     lane_settle();
-    return thread_prepare((void *(*)(void *))start, argument, attributes);
+    struct thread *thread = thread_prepare((void *(*)(void *))start, argument, attributes);
+    if (thread && !has_own_mask(attributes))
+        thread->inherited_mask = fault_mask_bequest();
+    return thread;
 }
 
 static int conclude(struct thread *thread, int failure)

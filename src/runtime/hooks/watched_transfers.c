@@ -61,7 +61,7 @@ static bool can_read(uintptr_t start, size_t size)
 static void check_parts(const struct watched_call *call, const char *argument, bool is_written,
                         uintptr_t parts, size_t count)
 {
-    if (count > MOST_PARTS)
+    if (count > MOST_PARTS || !watched_is_programs())
         return;
     check_buffer(call, "vector", READ, parts, count * sizeof(struct iovec));
     const struct iovec *part = (const struct iovec *)parts;
@@ -72,6 +72,8 @@ static void check_parts(const struct watched_call *call, const char *argument, b
 static void check_message(const struct watched_call *call, bool is_written, uintptr_t address)
 {
     const struct msghdr *message = (const struct msghdr *)address;
+    if (!watched_is_programs())
+        return;
     check_buffer(call, "msg", READ, address, sizeof *message);
     if (can_read(address, sizeof *message))
         check_parts(call, "msg.msg_iov[0]", is_written, (uintptr_t)message->msg_iov, message->msg_iovlen);
@@ -134,7 +136,7 @@ EACH_TRANSFER(TRANSFER)
 WATCHED(size_t, fread, void *buffer, size_t size, size_t count, FILE *stream)
 {
     uintptr_t start = (uintptr_t)buffer;
-    if (size * count < page_size || !is_doubtful(start, size * count))
+    if (size * count < page_size || !watched_is_programs() || !is_doubtful(start, size * count))
         return real_fread(buffer, size, count, stream);
     struct trespass possible = bounds_find_trespass(start, size * count);
     open_closed_pages(possible.bytes.start, possible.bytes.end);

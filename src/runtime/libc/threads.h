@@ -34,6 +34,7 @@ struct thread {
     void *signal_stack;           /* Ours. */
     void *displaced_signal_stack; /* The program's, while ours is in its place. */
     struct range unscrubbed;      /* What is left to scrub of a supplied stack, once the thread has ended. */
+    uint64_t inherited_mask;      /* See process/fault_mask.h. */
     struct lane *lane;
     struct thread_clock clock;
 };

@@ -5,12 +5,16 @@
 #include "runtime/core/pages.h"
 #include "runtime/core/state.h"
 #include "runtime/heat/sampler.h"
+#include "runtime/modes/guard_area.h"
+#include "runtime/process/fault_mask.h"
 #include "runtime/process/signals.h"
 
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <string.h>
 #include <sys/syscall.h>
+
+enum { ADVICE_INSTALL_GUARD = 102, ADVICE_REMOVE_GUARD = 103 }; /* Older headers lack them. */
 
 static const int our_calls[] = {
     SYS_brk,
@@ -94,6 +98,16 @@ static uint32_t run_filter(const struct sock_fprog *filter, const struct seccomp
     return SECCOMP_RET_KILL;
 }
 
+static bool is_fatal_call(const struct sock_fprog *filter, int number, uint64_t third_argument)
+{
+    struct seccomp_data call = { .nr = number,
+                                 .arch = ARCH_ELF_MACHINE | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE,
+                                 .args[2] = third_argument };
+    /* This mask makes killing the process look like killing the thread. */
+    uint32_t action = run_filter(filter, &call) & SECCOMP_RET_ACTION;
+    return action == SECCOMP_RET_KILL || action == SECCOMP_RET_TRAP;
+}
+
 bool sandbox_is_fatal(const struct sock_fprog *filter)
 {
     /* The kernel will refuse it; libseccomp tests for features that way. */
@@ -102,23 +116,25 @@ bool sandbox_is_fatal(const struct sock_fprog *filter)
         !address_is_readable((uintptr_t)&filter->filter[filter->len - 1]))
         return false;
     /* The arguments are left 0: a filter that looks at them is judged by that one case. */
-    struct seccomp_data call = { .arch = ARCH_ELF_MACHINE | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE };
-    for (size_t i = 0; i < COUNT_OF(our_calls); i++) {
-        call.nr = our_calls[i];
-        /* This mask makes killing the process look like killing the thread. */
-        uint32_t action = run_filter(filter, &call) & SECCOMP_RET_ACTION;
-        if (action == SECCOMP_RET_KILL || action == SECCOMP_RET_TRAP)
+    for (size_t i = 0; i < COUNT_OF(our_calls); i++)
+        if (is_fatal_call(filter, our_calls[i], 0))
             return true;
-    }
-    return false;
+    /* But for the advice that guards pages, which is newer than most filters. */
+    bool has_markers = !guard_area_splits_for(page_size);
+    return has_markers && (is_fatal_call(filter, SYS_madvise, ADVICE_INSTALL_GUARD) ||
+                           is_fatal_call(filter, SYS_madvise, ADVICE_REMOVE_GUARD));
 }
 
 void sandbox_withdraw(void)
 {
     runtime_stop(TROUBLE_SANDBOXED);
     session.libraries.length = 0;
-    LOCK_TABLES;
-    sampler_stop();
-    signals_withdraw();
-    runtime_fall_silent();
+    {
+        LOCK_TABLES;
+        sampler_stop();
+        signals_withdraw();
+        runtime_fall_silent();
+    }
+    /* The lock would put the mask back. */
+    fault_mask_give_up();
 }

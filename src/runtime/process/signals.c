@@ -13,6 +13,7 @@ enum { STANDARD_SIGNALS = 32, FIRST_PUBLIC_REAL_TIME = 34, INIT_PID = 1 };
 
 /* What the program believes to be in force, for the signals whose handler is on_signal. */
 static struct sigaction wanted[NSIG];
+static bool program_has_signal_stack;
 
 bool signal_is_intercepted(int number)
 {
@@ -80,12 +81,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
     void (*handler)(int, siginfo_t *, void *) = action->sa_sigaction;
     if (faults_handle(number, info, context, catches_traps))
         return;
-    bool is_blocked = number == SIGSEGV && fault_mask_is_believed(context);
-    if (is_blocked && !is_fault(number, info)) {
-        fault_mask_defer(info, context);
+    if (number == SIGSEGV && !is_fault(number, info) && fault_mask_defer(info, context))
         return;
-    }
-    if (action->sa_handler == SIG_DFL || is_blocked) {
+    if (action->sa_handler == SIG_DFL) {
         KEEP_ERRNO;
         die(number, info, context);
         return;
@@ -110,6 +108,14 @@ void signal_reveal(int number, struct sigaction *action)
         *action = wanted[number];
 }
 
+/* Our signal stack saves a thread that is short of its own. The program's may be tiny or freed, which is no
+ * error while no handler uses it, so that one is risked only for a stack overflow. */
+static int flags_for_default(int number)
+{
+    bool changes_stack = !program_has_signal_stack || number == SIGSEGV || number == SIGBUS;
+    return SA_SIGINFO | SA_RESTART | (changes_stack ? SA_ONSTACK : 0);
+}
+
 void signal_disguise(int number)
 {
     struct sigaction action = { 0 };
@@ -127,7 +133,7 @@ void signal_disguise(int number)
     action.sa_sigaction = on_signal;
     action.sa_flags = (int)((unsigned)action.sa_flags & ~SA_RESETHAND) | SA_SIGINFO;
     if (is_default) {
-        action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+        action.sa_flags = flags_for_default(number);
         sigfillset(&action.sa_mask);
     }
     NEXT(sigaction)(number, &action, NULL);
@@ -138,6 +144,22 @@ void signals_start(void)
     for (int number = 1; number < NSIG; number++)
         if (signal_is_intercepted(number))
             signal_disguise(number);
+}
+
+void signals_avoid_signal_stacks(void)
+{
+    LOCK_TABLES;
+    if (program_has_signal_stack)
+        return;
+    program_has_signal_stack = true;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (signal_is_intercepted(number) && NEXT(sigaction)(number, NULL, &action) == 0 &&
+            action.sa_sigaction == on_signal && wanted[number].sa_handler == SIG_DFL) {
+            action.sa_flags = flags_for_default(number);
+            NEXT(sigaction)(number, &action, NULL);
+        }
+    }
 }
 
 void signals_withdraw(void)

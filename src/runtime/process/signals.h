@@ -7,6 +7,8 @@
 #include <signal.h>
 
 void signals_start(void);
+/* The program has set a signal stack of its own. */
+void signals_avoid_signal_stacks(void);
 /* Puts the program's own actions in force. */
 void signals_withdraw(void);
 
