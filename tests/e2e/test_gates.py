@@ -176,3 +176,12 @@ def test_it_is_a_leak_where_the_same_stack_loses_blocks(work):
 def test_reachable_blocks_are_errors_on_request(work):
     program = build(work, "held = malloc(10);", before="void *volatile held;")
     assert work.record(program, flags=[*GATE, "--errors-for-leak-kinds=all"]).returncode == 9
+
+
+def test_a_filter_that_ends_the_checks_of_the_heap_fails_the_gate(work):
+    program = work.compile_text("""#include <sys/prctl.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int main(void) { prctl(PR_SET_SECCOMP, 1); syscall(SYS_exit, 0); }""")
+    result = work.valgrind_mode("-q", "--error-exitcode=99", program)
+    assert result.returncode == 99 and "cannot pass this run" in result.stderr

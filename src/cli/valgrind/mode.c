@@ -368,7 +368,8 @@ static struct error *guard_status(struct stand_in *session, const char *program)
 {
     const struct valgrind_flags *flags = &session->flags;
     struct overrule_needs needs = { .follows_exec = flags->trace_children,
-                                    .needs_scan = flags->settings.policy.leak_check == LEAK_CHECK_FULL };
+                                    .needs_scan = flags->settings.policy.leak_check == LEAK_CHECK_FULL ||
+                                                  flags->settings.checks_heap };
     return has_gate(flags) && overrule_is_needed(program, flags->program, needs)
                ? overrule_begin(&session->overruler)
                : NULL;

@@ -7,8 +7,6 @@
 #include <sys/mman.h>
 
 enum {
-    INSTALL_MARKERS = 102, /* MADV_GUARD_INSTALL, which older headers lack. */
-    REMOVE_MARKERS = 103,
     LONGEST_MARKED = 512 << 10,
     MARKED_AT_ONCE = 1 << 20,
 };

@@ -10,6 +10,9 @@
 
 #define GUARD_AREA_SIZE ((size_t)16 << 30)
 
+/* MADV_GUARD_INSTALL and MADV_GUARD_REMOVE, which older headers lack. */
+enum { INSTALL_MARKERS = 102, REMOVE_MARKERS };
+
 /* Empty if there is none. */
 INTERNAL struct range guard_area;
 

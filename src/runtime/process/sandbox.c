@@ -14,8 +14,6 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { ADVICE_INSTALL_GUARD = 102, ADVICE_REMOVE_GUARD = 103 }; /* Older headers lack them. */
-
 static const int our_calls[] = {
     SYS_brk,
     SYS_close,
@@ -121,8 +119,8 @@ bool sandbox_is_fatal(const struct sock_fprog *filter)
             return true;
     /* But for the advice that guards pages, which is newer than most filters. */
     bool has_markers = !guard_area_splits_for(page_size);
-    return has_markers && (is_fatal_call(filter, SYS_madvise, ADVICE_INSTALL_GUARD) ||
-                           is_fatal_call(filter, SYS_madvise, ADVICE_REMOVE_GUARD));
+    return has_markers && (is_fatal_call(filter, SYS_madvise, INSTALL_MARKERS) ||
+                           is_fatal_call(filter, SYS_madvise, REMOVE_MARKERS));
 }
 
 void sandbox_withdraw(void)
