@@ -115,7 +115,9 @@ def test_the_example_and_its_fix(work):
 
 def test_valgrind_mode_has_nothing_to_say_of_a_clean_program(work):
     program = work.compile(CASES / "cl-audio-loop.c", "-lOpenCL")
-    result = work.valgrind_mode("-q", "--leak-check=full", "--trace-children=yes", *FAILS, program, "3")
+    # hwloc's x86 backend prints a note of its own when it finds itself under Valgrind.
+    result = work.valgrind_mode("-q", "--leak-check=full", "--trace-children=yes", *FAILS, program, "3",
+                                env={"HWLOC_COMPONENTS": "-x86"})
     assert (result.returncode, result.stderr) == (0, "")
 
 
