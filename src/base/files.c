@@ -61,6 +61,11 @@ int file_copy(int from, int to)
     }
 }
 
+char *file_folder(const char *path)
+{
+    return xasprintf("%.*s.", (int)(text_file_name(path) - path), path);
+}
+
 int file_open_scratch(const char *folder)
 {
     /* /tmp is often in memory. */
@@ -174,7 +179,7 @@ void output_file_make_private(struct output_file *file)
  * it. */
 static int create_nameless(const char *path, mode_t mode)
 {
-    SCOPED(drop_memory) char *folder = xasprintf("%.*s.", (int)(text_file_name(path) - path), path);
+    SCOPED(drop_memory) char *folder = file_folder(path);
     return access("/proc/self/fd", F_OK) == 0 ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode) : -1;
 }
 

@@ -74,7 +74,7 @@ bool recording_failed(const struct recording *recording)
     return recording->failure;
 }
 
-bool table_is_lasting(enum table_id table)
+static bool table_is_lasting(enum table_id table)
 {
     return tables[table]->key && table != TABLE_PROCESS && table != TABLE_RANK && table != TABLE_THREAD &&
            table != TABLE_SCAN;

@@ -72,7 +72,6 @@ struct recording {
 PRINTF_LIKE(2) void model_fail(struct recording *recording, const char *format, ...);
 struct recording *model_new(void);
 
-bool table_is_lasting(enum table_id table);
 /* NULL if there is none in memory. It may move when another is added. */
 struct batch *model_batch(struct recording *recording, enum table_id table, uint32_t owner);
 /* All of an owner's records, for a table that has a key. The batch may be empty. */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/scoped.h"
+#include "freestanding/time_units.h"
 #include "launch/channel.h"
 #include "ledger/message.h"
 #include "recording/writer.h"
@@ -62,7 +63,7 @@ void control_add_request(struct control *control, struct tree *tree, int channel
         return;
     }
     if (message->type == MESSAGE_WATCH) {
-        if (image->defines_malloc && !image->has_malloc_site)
+        if (image_hides_heap(image))
             conclude(channel, "its allocator is not one that memloupe sees");
         else
             send_frame(control, image, channel, message->line);
@@ -163,7 +164,7 @@ void control_close(struct control *control)
 /* After "memloupe run ... &", $! is at first a copy of the shell, and then a memloupe with no ledger. */
 static int await_supervisor(int pid, uint64_t *address)
 {
-    enum { MILLISECOND = 1000 * 1000, TIME_TO_EXEC = 250 * MILLISECOND, PAUSE = 5 * MILLISECOND };
+    enum { TIME_TO_EXEC = 250 * MILLISECOND, PAUSE = 5 * MILLISECOND };
     const uint64_t time_to_start = (uint64_t)3000 * MILLISECOND;
     for (uint64_t begun = ledger_now();; nanosleep(&(struct timespec){ .tv_nsec = PAUSE }, NULL)) {
         bool may_come = proc_age(pid) < TIME_TO_EXEC || proc_is_memloupe(pid);

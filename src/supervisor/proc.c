@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "base/vector.h"
+#include "freestanding/time_units.h"
 #include "ledger/message.h"
 
 #include <dirent.h>
@@ -154,7 +155,7 @@ bool proc_is_memloupe(int pid)
 
 uint64_t proc_age(int pid)
 {
-    enum { FIELDS_TO_START = 20, SECOND = 1000 * 1000 * 1000 };
+    enum { FIELDS_TO_START = 20 };
     /* The name ends at the last bracket. */
     SCOPED(drop_memory) char *line = find_after(pid, "stat", "(");
     const char *field = line ? strrchr(line, ')') : NULL;

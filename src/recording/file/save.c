@@ -273,7 +273,7 @@ static bool may_use_scratch(struct recording *recording)
 void recording_start_scratch_beside(struct recording *recording, const char *path)
 {
     free(recording->scratch_folder);
-    recording->scratch_folder = xasprintf("%.*s.", (int)(text_file_name(path) - path), path);
+    recording->scratch_folder = file_folder(path);
     may_use_scratch(recording);
 }
 

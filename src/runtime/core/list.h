@@ -3,6 +3,8 @@
 
 #include "runtime/core/support.h"
 
+#include <string.h>
+
 struct list {
     void *items;
     size_t count;
@@ -18,6 +20,15 @@ static inline void *list_add(struct list *list, size_t item_size)
     if (unlikely((list->count + 1) * item_size > list->size) && !list_grow(list))
         return NULL;
     return (char *)list->items + item_size * list->count++;
+}
+
+/* Adds a copy of an item. False if there is no room. */
+static inline bool list_push(struct list *list, const void *item, size_t item_size)
+{
+    void *room = list_add(list, item_size);
+    if (room)
+        memcpy(room, item, item_size);
+    return room;
 }
 
 /* Sorts items of whole words by their first. qsort may call malloc. */

@@ -4,7 +4,7 @@
 
 #include "runtime/core/support.h"
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { SMALLEST_PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 INTERNAL size_t page_size;
 

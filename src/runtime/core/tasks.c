@@ -34,9 +34,8 @@ struct task_status task_status_of(int tid)
 static void note_thread(int tid, int folder, void *unused)
 {
     (void)folder, (void)unused;
-    uintptr_t *item = tid != kernel_tid() ? list_add(&foreign_threads, sizeof *item) : NULL;
-    if (item)
-        *item = (uintptr_t)tid;
+    if (tid != kernel_tid())
+        list_push(&foreign_threads, &(uintptr_t){ (uintptr_t)tid }, sizeof(uintptr_t));
 }
 
 static int list_threads(void *unused)

@@ -15,7 +15,6 @@ enum {
     /* From this size it pays to ask the kernel which pages exist. */
     SMALLEST_SPARSE = 128 << 10,
     PAGES_AT_ONCE = 256,
-    SMALLEST_PAGE = 4096,
     SMALLEST_SCRATCH = 8 << 10,
     BYTES_TO_TRUST = 256 << 20,
     FEWEST_USES = 64,

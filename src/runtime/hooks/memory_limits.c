@@ -49,9 +49,8 @@ struct locking {
 
 static void add_range(struct list *list, struct range range)
 {
-    struct range *item = range.start < range.end ? list_add(list, sizeof *item) : NULL;
-    if (item)
-        *item = range;
+    if (range.start < range.end)
+        list_push(list, &range, sizeof range);
 }
 
 /* "START-END rwxp OFFSET DEVICE INODE NAME" */

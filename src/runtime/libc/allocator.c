@@ -89,8 +89,8 @@ static void add_range(struct list *list, struct range range)
     struct range *last = list->count ? (struct range *)list->items + list->count - 1 : NULL;
     if (last && (last->end == range.start || last->start == range.end))
         *last = (struct range){ lesser(last->start, range.start), greater(last->end, range.end) };
-    else if ((last = list_add(list, sizeof range)))
-        *last = range;
+    else
+        list_push(list, &range, sizeof range);
 }
 
 static void remove_range(struct list *list, struct range gone)
@@ -102,12 +102,9 @@ static void remove_range(struct list *list, struct range gone)
             continue;
         ranges[i] = ranges[--list->count];
         struct range remains[] = { { range.start, gone.start }, { gone.end, range.end } };
-        for (size_t side = 0; side < COUNT_OF(remains); side++) {
-            struct range *added =
-                remains[side].start < remains[side].end ? list_add(list, sizeof range) : NULL;
-            if (added)
-                *added = remains[side];
-        }
+        for (size_t side = 0; side < COUNT_OF(remains); side++)
+            if (remains[side].start < remains[side].end)
+                list_push(list, &remains[side], sizeof range);
     }
 }
 

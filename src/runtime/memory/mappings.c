@@ -10,7 +10,7 @@
 #include "runtime/core/tasks.h"
 #include "runtime/loader/linking.h"
 
-enum { PAGES_AT_ONCE = PAGE_STATES_AT_ONCE, FEW_PAGES = 16, MANY_PAGES = 4096, SMALLEST_PAGE = 4096 };
+enum { PAGES_AT_ONCE = PAGE_STATES_AT_ONCE, FEW_PAGES = 16, MANY_PAGES = 4096 };
 
 /* From Documentation/admin-guide/mm/pagemap.rst. */
 #define PAGE_PRESENT ((uint64_t)1 << 63)

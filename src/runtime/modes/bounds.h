@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ledger/bad_calls.h"
+#include "runtime/core/pages.h"
 #include "runtime/heap/block_map.h"
 #include "runtime/modes/patterns.h"
 #include "runtime/modes/quarantine.h"
@@ -35,7 +36,7 @@ HOT_INLINE bool bounds_is_pattern(uintptr_t address)
  * must be on. */
 HOT_INLINE bool bounds_are_doubtful(uintptr_t start, size_t size)
 {
-    enum { PROBE_STEP = 16, LONGEST_PROBED = 256, SMALLEST_PAGE = 4096 };
+    enum { PROBE_STEP = 16, LONGEST_PROBED = 256 };
     uintptr_t last = start + size - 1;
     /* Another page may not be there. */
     bool is_suspect = size > LONGEST_PROBED || (start ^ last) >= SMALLEST_PAGE;

@@ -45,11 +45,9 @@ bool dangling_cares_for(const struct ledger_row *site_row)
     if (!exchanges || site_row->allocations >= FIRST_BLOCKS)
         return false;
     /* Code that has never been on a stack is the rarest path of all, and there is only so much of it. */
-    is_in_new_code = site_row->allocations == 0 && frames_known() != frames_at_last_site;
-    if (is_in_new_code) {
-        frames_at_last_site = frames_known();
+    is_in_new_code = site_row->allocations == 0 && frames_are_new_since(&frames_at_last_site);
+    if (is_in_new_code)
         return true;
-    }
     if (refusals_left) {
         refusals_left--;
         return false;

@@ -46,10 +46,8 @@ static bool has_new_code(const struct ledger_row *site_row)
     static THREAD_LOCAL uint32_t frames_at_last_site;
     const struct ledger_row *_Atomic *place =
         &new_code_sites[hash_mix(0, (uintptr_t)site_row) % NEW_CODE_SITES];
-    if (!site_row->allocations && frames_known() != frames_at_last_site) {
-        frames_at_last_site = frames_known();
+    if (!site_row->allocations && frames_are_new_since(&frames_at_last_site))
         *place = site_row;
-    }
     return *place == site_row;
 }
 

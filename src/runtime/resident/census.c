@@ -42,9 +42,8 @@ static void claim(unsigned rank, struct claim wanted)
 {
     wanted.range =
         (struct range){ align_down(wanted.range.start, page_size), align_up(wanted.range.end, page_size) };
-    struct claim *item = wanted.range.start < wanted.range.end ? list_add(&claims[rank], sizeof *item) : NULL;
-    if (item)
-        *item = wanted;
+    if (wanted.range.start < wanted.range.end)
+        list_push(&claims[rank], &wanted, sizeof wanted);
 }
 
 static void claim_arena(struct range range)

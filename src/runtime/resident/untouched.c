@@ -9,7 +9,7 @@
 #include "runtime/heap/slot.h"
 #include "runtime/resident/tally.h"
 
-enum { FIRST_BLOCKS = 16, FEW_BLOCKS = 256, KEPT_LIMIT = 4096, RESIDENCY_SIZE = 256, SMALLEST_PAGE = 4096 };
+enum { FIRST_BLOCKS = 16, FEW_BLOCKS = 256, KEPT_LIMIT = 4096, RESIDENCY_SIZE = 256 };
 
 struct freed_block {
     uint32_t context;

@@ -24,12 +24,8 @@ void blocks_narrow_to(const struct list *visited, const struct list *known)
 static void index_if_large(const struct block *block, void *unused)
 {
     (void)unused;
-    if (block->size > SMALL_BLOCK) {
-        uintptr_t *start = list_add(&large_starts, sizeof *start);
-        incomplete |= !start;
-        if (start)
-            *start = block->start;
-    }
+    if (block->size > SMALL_BLOCK)
+        incomplete |= !list_push(&large_starts, &block->start, sizeof block->start);
 }
 
 static void index_heap_block(const struct block *block, void *unused)
@@ -41,10 +37,7 @@ static void index_heap_block(const struct block *block, void *unused)
 static void index_pool_block(const struct block *block, void *unused)
 {
     (void)unused;
-    struct block *item = list_add(&pool_blocks, sizeof *item);
-    incomplete |= !item;
-    if (item)
-        *item = *block;
+    incomplete |= !list_push(&pool_blocks, block, sizeof *block);
 }
 
 static void each_listed(const struct list *list, void (*visit)(const struct block *, void *))

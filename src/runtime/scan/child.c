@@ -11,8 +11,6 @@
 #include "runtime/scan/own_pages.h"
 #include "runtime/scan/roots.h"
 
-#include <string.h>
-
 /* What the search may spend on memory that the child has not written. */
 enum { OLD_BLOCK_LIMIT = 4096, OLD_BYTE_LIMIT = 1 << 20, LARGEST_OLD_RANGE = 64 << 10 };
 
@@ -57,10 +55,7 @@ void child_scan_note_birth(void)
 
 static void keep(struct list *list, const void *item, size_t size)
 {
-    void *room = list_add(list, size);
-    search.incomplete |= !room;
-    if (room)
-        memcpy(room, item, size);
+    search.incomplete |= !list_push(list, item, size);
 }
 
 static void keep_if_own(const struct block *block, void *unused)

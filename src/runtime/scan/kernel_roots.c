@@ -14,10 +14,7 @@ static bool incomplete;
 
 static void add(struct list *list, uintptr_t value)
 {
-    uintptr_t *item = list_add(list, sizeof *item);
-    incomplete |= !item;
-    if (item)
-        *item = value;
+    incomplete |= !list_push(list, &value, sizeof value);
 }
 
 /* "tfd:        5 events:       19 data: 74253d2500000009  pos:0 ..." */

@@ -29,14 +29,10 @@ static void add_range(struct range range, void *unused)
 {
     (void)unused;
     struct range *last = ranges.count ? (struct range *)ranges.items + ranges.count - 1 : NULL;
-    if (last && last->end == range.start) {
+    if (last && last->end == range.start)
         last->end = range.end;
-        return;
-    }
-    struct range *item = list_add(&ranges, sizeof *item);
-    incomplete |= !item;
-    if (item)
-        *item = range;
+    else
+        incomplete |= !list_push(&ranges, &range, sizeof range);
 }
 
 static void add_private_range(struct range range, void *unused)

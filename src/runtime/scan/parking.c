@@ -76,9 +76,7 @@ static void ask_thread(int tid, int folder, void *context)
 
 static void add_tid(struct list *list, int tid)
 {
-    uintptr_t *item = list_add(list, sizeof *item);
-    if (item)
-        *item = (uintptr_t)tid;
+    list_push(list, &(uintptr_t){ (uintptr_t)tid }, sizeof(uintptr_t));
 }
 
 static void ask_all(struct round *round)

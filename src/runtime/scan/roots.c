@@ -24,9 +24,7 @@ static void (*mark_range)(struct range, void *);
 void roots_register(struct range range)
 {
     LOCK_TABLES;
-    struct range *item = list_add(&registered, sizeof *item);
-    if (item)
-        *item = range;
+    list_push(&registered, &range, sizeof range);
 }
 
 void roots_unregister(struct range range)
@@ -43,10 +41,8 @@ void roots_unregister(struct range range)
 
 static void exclude(struct range range)
 {
-    struct range *item = range.start < range.end ? list_add(&excluded, sizeof *item) : &range;
-    incomplete |= !item;
-    if (item)
-        *item = range;
+    if (range.start < range.end)
+        incomplete |= !list_push(&excluded, &range, sizeof range);
 }
 
 static void exclude_allocator(const struct mapping *mappings, size_t count)

@@ -253,9 +253,11 @@ void frames_notice_unload(uintptr_t freed_block)
     gate_advance();
 }
 
-uint32_t frames_known(void)
+bool frames_are_new_since(uint32_t *known)
 {
-    return frame_count;
+    uint32_t before = *known;
+    *known = frame_count;
+    return *known != before;
 }
 
 void frames_reset(void)

@@ -62,6 +62,7 @@ bool frame_is_bare_trampoline(uintptr_t address);
 void frames_notice_unload(uintptr_t freed_block);
 /* For code that a JIT has dropped. Hold the tables' lock. */
 void frames_forget_generated(struct range code);
-/* How many frames have been seen. */
-uint32_t frames_known(void);
+/* Whether a frame has been seen for the first time since the last call with this counter, which starts at 0.
+ */
+bool frames_are_new_since(uint32_t *known);
 void frames_reset(void);

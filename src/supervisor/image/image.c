@@ -144,7 +144,7 @@ static void write_notices(struct process_image *image)
         add_notice(image, NOTICE_LEDGER_DAMAGED, NULL);
         return;
     }
-    if (image->defines_malloc && !image->has_malloc_site)
+    if (image_hides_heap(image))
         add_notice(image, NOTICE_OWN_ALLOCATOR, image->record.program);
     if (header->tracking_trouble)
         add_notice(image, NOTICE_TRACKING_STOPPED, trouble_text(header->tracking_trouble));
@@ -213,9 +213,7 @@ void image_write(struct process_image *image)
     misuse_write(image);
     if (image->view.damaged)
         image->record.scan = 0;
-    /* An executable's own malloc either forwards to ours or hides the heap. */
-    bool is_hidden = image->defines_malloc && !image->has_malloc_site;
-    image->record.tracked = !is_hidden && (image->record.allocations || !image->view.damaged);
+    image->record.tracked = !image_hides_heap(image) && (image->record.allocations || !image->view.damaged);
     note_refusals(image);
     write_notices(image);
     RECORDING_ADD(recording, &image->record);

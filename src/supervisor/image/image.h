@@ -183,6 +183,12 @@ void run_report_progress(const struct run *run, const char *activity);
 /* An enum ledger_trouble as a clause. */
 const char *trouble_text(uint32_t trouble);
 
+/* An executable's own malloc either forwards to ours or hides the heap. */
+static inline bool image_hides_heap(const struct process_image *image)
+{
+    return image->defines_malloc && !image->has_malloc_site;
+}
+
 static inline uint64_t run_time(const struct run *run, uint64_t moment)
 {
     return moment > run->started ? moment - run->started : 0;

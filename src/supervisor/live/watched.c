@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "freestanding/time_units.h"
 #include "ledger/message.h"
 #include "recording/reader.h"
 #include "supervisor/image/catalog.h"
@@ -13,7 +14,7 @@
 /* Reading the rows takes their cache lines from the program, and maybe its core. */
 enum { IDLE_PER_READING = 100, STACKS_SHOWN = 5 };
 
-static const uint64_t longest_silence = 60 * (uint64_t)1000000000;
+static const uint64_t longest_silence = (uint64_t)60 * SECOND;
 
 struct watched {
     uint32_t process;
