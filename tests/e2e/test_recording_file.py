@@ -25,7 +25,7 @@ def plain_sql(work: Workspace, sql: str) -> list[Any]:
 def test_the_documented_views_work_in_any_sqlite(work: Workspace) -> None:
     work.record(every_kind(work))
     assert plain_sql(work, "PRAGMA integrity_check") == [("ok",)]
-    assert plain_sql(work, "SELECT * FROM pragma_application_id, pragma_user_version") == [(0x4d4c5045, 3)]
+    assert plain_sql(work, "SELECT * FROM pragma_application_id, pragma_user_version") == [(0x4d4c5045, 4)]
     documented = dict(re.findall(r"^\| `(\w+)` \| [^|]+ \| (.*) \|$", MANUAL, re.M))
     views = plain_sql(work, "SELECT name FROM sqlite_master WHERE type = 'view'")
     assert {name for name, in views} == set(documented)
@@ -76,7 +76,7 @@ def test_each_unusable_file_gets_its_own_message(work: Workspace) -> None:
         (sound[:50], "truncated"),
         (sound[:-1], f"truncated: it has {len(sound) - 1} of {len(sound)} bytes"),
         (sound[:68] + bytes(4) + sound[72:], "an SQLite database, but not a memloupe recording"),
-        (sound[:63] + b"\x04" + sound[64:], "format, 4, is newer than this memloupe's, 3; upgrade"),
+        (sound[:63] + b"\x05" + sound[64:], "format, 5, is newer than this memloupe's, 4; upgrade"),
         (sound[:8192] + b"\xff" * 4096 + sound[12288:], "damaged"),
     ]:
         (work.path / "bad.mlp").write_bytes(contents)

@@ -87,7 +87,7 @@ def test_a_program_that_the_loader_refuses_keeps_the_older_file_too(work):
     assert query(work, "SELECT tracked FROM processes") == [{"tracked": 1}]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_an_older_format_opens_whole(work, version):
     with closing(sqlite3.connect(work.path / RECORDING)) as database:
         database.executescript((ROOT / "tests" / "recordings" / f"format-{version}.sql").read_text())

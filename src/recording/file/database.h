@@ -8,7 +8,7 @@
 #include <sqlite3.h>
 #include <stdbool.h>
 
-enum { APPLICATION_ID = 0x4d4c5045 /* "MLPE" */, FORMAT_VERSION = 3 };
+enum { APPLICATION_ID = 0x4d4c5045 /* "MLPE" */, FORMAT_VERSION = 4 };
 
 struct database {
     sqlite3 *connection;
