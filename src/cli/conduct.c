@@ -6,7 +6,7 @@
 static struct symbol_file *file_of(struct conduct_reader *reader, uint32_t id)
 {
     const struct module_record *module = recording_module(reader->recording, id);
-    if (!module->path)
+    if (!module->path || module->language)
         return NULL;
     uint64_t *known = map_slot(&reader->files, id);
     if (!*known)

@@ -175,6 +175,8 @@ const struct option_spec option_specs[] = {
       "Also record sizes and lifetimes, for `top --by size` and `--by lifetime`" },
     { "trace", 0, "FILE", RUN, parse_text, FIELD(trace),
       "Write each allocation and free that passes the filters to FILE, as JSON lines" },
+    { "python", 0, "WHAT", RUN, parse_python_view, FIELD(python),
+      "In CPython: lines (the default), all to keep its C frames too, or off for native stacks only" },
     { "gpu-timing", 0, NULL, RUN, parse_switch, FIELD(gpu_timing),
       "Also time the calls to CUDA and OpenCL, for `memloupe gpu`" },
     { "table", 0, "NAME", 1 << COMMAND_GPU, parse_gpu_table, FIELD(gpu_table),

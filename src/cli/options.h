@@ -5,6 +5,7 @@
 #include "cli/limits/options.h"
 #include "cli/pagetable/options.h"
 #include "cli/reports/options.h"
+#include "supervisor/supervisor.h"
 #include "views/gpu/gpu.h"
 #include "views/heat/heat.h"
 
@@ -51,6 +52,7 @@ struct options {
     const char *output, *sysroot, *trace;
     uint64_t after, sample_interval;
     bool gpu_timing;
+    enum python_view python;
     enum gpu_table gpu_table;
     bool heat;
     const char *cache, *plan, *fast_memory, *emit, *other_build;

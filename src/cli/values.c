@@ -198,6 +198,16 @@ struct error *parse_gpu_table(const char *text, void *field)
     return NULL;
 }
 
+struct error *parse_python_view(const char *text, void *field)
+{
+    static const char *const names[] = { "lines", "all", "off", NULL };
+    int index = text_index(text, strlen(text), names);
+    if (index < 0)
+        return error_new("\"%s\" is not one of lines, all, off", text);
+    *(enum python_view *)field = (enum python_view)index;
+    return NULL;
+}
+
 struct error *parse_speedup(const char *text, void *field)
 {
     char *end;

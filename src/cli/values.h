@@ -36,6 +36,8 @@ struct error *parse_greatest_size(const char *text, void *field);
 struct error *parse_size_range(const char *text, void *field);
 /* struct words, of the names of libraries. */
 struct error *parse_library(const char *text, void *field);
+/* enum python_view. */
+struct error *parse_python_view(const char *text, void *field);
 /* enum gpu_table. */
 struct error *parse_gpu_table(const char *text, void *field);
 /* The members of struct place_options. */

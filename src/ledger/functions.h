@@ -23,6 +23,11 @@ enum ledger_function {
     FUNCTION_SDALLOCX,
     FUNCTION_POOL_ALLOC,
     FUNCTION_POOL_FREE,
+    FUNCTION_PY_OBJECT_MALLOC,
+    FUNCTION_PY_OBJECT_REALLOC,
+    FUNCTION_PY_MEM_MALLOC,
+    FUNCTION_PY_MEM_REALLOC,
+    FUNCTION_PY_FREE,
     FUNCTION_ACCESS, /* No call: an instruction, or one of the functions that the checks of the heap watch. */
     FUNCTION_MMAP,
     FUNCTION_MREMAP,
@@ -76,6 +81,11 @@ static inline bool ledger_function_is_gpu(unsigned function)
     return function - FUNCTION_GPU < GPU_FUNCTION_COUNT;
 }
 
+static inline bool ledger_function_is_pythons(unsigned function)
+{
+    return function >= FUNCTION_PY_OBJECT_MALLOC && function <= FUNCTION_PY_FREE;
+}
+
 static inline const char *ledger_function_symbol(enum ledger_function function)
 {
     static const char symbols[FUNCTION_COUNT][40] = {
@@ -96,6 +106,11 @@ static inline const char *ledger_function_symbol(enum ledger_function function)
         [FUNCTION_SDALLOCX] = "sdallocx",
         [FUNCTION_POOL_ALLOC] = "memloupe_pool_alloc",
         [FUNCTION_POOL_FREE] = "memloupe_pool_free",
+        [FUNCTION_PY_OBJECT_MALLOC] = "PyObject_Malloc",
+        [FUNCTION_PY_OBJECT_REALLOC] = "PyObject_Realloc",
+        [FUNCTION_PY_MEM_MALLOC] = "PyMem_Malloc",
+        [FUNCTION_PY_MEM_REALLOC] = "PyMem_Realloc",
+        [FUNCTION_PY_FREE] = "PyObject_Free",
         [FUNCTION_ACCESS] = "[access]",
         [FUNCTION_MMAP] = "mmap",
         [FUNCTION_MREMAP] = "mremap",

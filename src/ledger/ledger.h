@@ -108,6 +108,7 @@ struct ledger_header {
     uint32_t is_vendors;              /* A GPU driver started this process. */
     _Atomic uint32_t gpu_initialised; /* A bit for each enum gpu_api. */
     uint32_t graph_allocates;         /* A CUDA graph has an allocation node. */
+    uint32_t has_unknown_python;
 
     uint32_t heap_checks; /* enum ledger_heap_checks */
     _Atomic uint64_t guarded_blocks;
@@ -175,6 +176,7 @@ enum ledger_record_type {
     RECORD_PROGRAM,
     RECORD_MODULE,
     RECORD_FRAME,
+    RECORD_CODE,
     RECORD_THREAD,
     RECORD_SITE,
     RECORD_VARIANT,
@@ -263,6 +265,7 @@ struct ledger_variant {
     uint32_t base;
     uint32_t size_class; /* Sizes up to 2 to the power of one less; 0 for a named type. */
     uint32_t module;     /* Of the code that named it. */
+    uint32_t is_object;  /* The type is that of Python's objects. */
     char type[];
 };
 
@@ -347,6 +350,7 @@ enum ledger_place_kind {
     PLACE_REGISTER,
     PLACE_MAPPING,
     PLACE_KERNEL,
+    PLACE_INTERPRETER,
 };
 
 /* An address outside the heap. `owner` is a module, or for a thread's places its tid. */

@@ -53,6 +53,7 @@ static inline uint32_t forked_from(const struct process_record *process)
 extern const char *const leak_kind_names[];
 extern const char *const bad_call_kind_names[];
 extern const char *const space_names[];
+extern const char *const language_names[];
 extern const char *const heat_source_names[];
 extern const char *const heat_kind_names[];
 extern const char *const purpose_names[];
@@ -65,6 +66,7 @@ struct stack_frame {
     struct frame_record frame;
     struct location_record location; /* All unknown if the address has no name. */
     const char *module;              /* The path, or NULL. */
+    enum language language;
     const struct stack_frame *inlined_into;
 };
 

@@ -18,12 +18,20 @@ enum module_names {
     MODULE_NOT_READ, /* None of its frames needed a name. */
 };
 
+/* An interpreter's source file is a module too. Its frames have a location and no address, and their offset
+ * is the first line of their function. */
+enum language { LANGUAGE_NATIVE, LANGUAGE_PYTHON };
+
+/* The function of a frame without a module, which stands for an interpreter's own C frames. */
+#define INTERPRETER_MARK "[interpreter]"
+
 struct module_record {
     uint32_t id;
     const char *path;
     const char *build_id;
     bool is_program; /* An executable, not a library. */
     enum module_names names;
+    enum language language;
 };
 
 /* A return address. Every stack starts with the allocation function, a frame with no module. One that
@@ -381,6 +389,7 @@ enum notice_kind {
     NOTICE_LEDGER_DAMAGED,   /* The program overwrote our figures; no detail. */
     NOTICE_UNFINISHED,       /* It was still running when this copy of the recording was saved; no detail. */
     NOTICE_CHECK_DECLINED,   /* LSAN_OPTIONS turned off the scan at the end; no detail. */
+    NOTICE_UNKNOWN_PYTHON,   /* Its interpreter is of a version that we cannot read; no detail. */
 };
 
 struct notice_record {

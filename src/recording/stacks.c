@@ -111,6 +111,7 @@ static struct stack_frame *put_frame_together(struct recording *recording, uint3
     }
     innermost->frame = *(const struct frame_record *)frame->records;
     innermost->module = recording_module(recording, innermost->frame.module)->path;
+    innermost->language = recording_module(recording, innermost->frame.module)->language;
     const struct batch *locations = model_look_up(recording, TABLE_LOCATION, id);
     struct stack_frame *last = NULL;
     for (size_t depth = 0; depth < locations->count; depth++) {

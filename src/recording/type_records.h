@@ -16,6 +16,7 @@ enum type_evidence {
     EVIDENCE_FIELD,
     EVIDENCE_PARAMETER,
     EVIDENCE_RETURN,
+    EVIDENCE_OBJECT, /* An object of Python's points to its type. */
 };
 
 struct type_record {

@@ -1,6 +1,6 @@
 # The runtime's folders, lowest first. docs/architecture.md says what each is for.
 memloupe_inner_layers(runtime
-    core loader libc unwind heap modes gpu memory resident scan heat process hooks install life)
+    core loader libc unwind heap modes python gpu memory resident scan heat process hooks install life)
 
 set(fronted hooks/malloc.c hooks/operators.c)
 memloupe_sources(sources hooks/descriptors.c hooks/sampled.c unwind/crosscheck.c ${fronted})

@@ -128,6 +128,8 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
     launch->session.vendors = whole(config->vendors);
     launch->session.flags =
         (config->gpu_timing ? SESSION_GPU_TIMING : 0) | (config->valgrind_mode ? SESSION_VALGRIND_MODE : 0) |
+        (config->python == PYTHON_OFF || config->valgrind_mode ? SESSION_PYTHON_OFF : 0) |
+        (config->python == PYTHON_ALL ? SESSION_PYTHON_C_FRAMES : 0) |
         (config->skip_scan ? SESSION_SKIP_SCAN : 0) |
         (config->skip_libc_release ? SESSION_SKIP_LIBC_RELEASE : 0) |
         (config->skip_cxx_release ? SESSION_SKIP_CXX_RELEASE : 0) |

@@ -76,6 +76,8 @@ struct supervisor_callbacks {
     void (*traced)(void *context, const struct block_event *events, size_t count);
 };
 
+enum python_view { PYTHON_LINES, PYTHON_ALL, PYTHON_OFF };
+
 struct supervisor_config {
     char *const *command; /* Looked up in PATH as by a shell. */
     /* Bad frees are skipped, freed blocks are held back for a while, libc and libstdc++ release their own
@@ -95,6 +97,7 @@ struct supervisor_config {
     const struct heat_setup *heat; /* To measure heat. */
     bool serves_plan;              /* That the environment names. */
     bool gpu_timing;
+    enum python_view python;
     bool measures_usage; /* Needed with `limits`. Only for supervisor_run. */
     struct limits limits;
     bool no_heap;

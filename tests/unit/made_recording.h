@@ -47,9 +47,9 @@ static inline struct made make_recording(void)
 {
     struct made made = { .recording = recording_create((char *[]){ "app", "two words", NULL }) };
     const struct module_record modules[] = {
-        { PROGRAM, "/home/app", "aa", true, MODULE_SOURCE_LINES },
-        { LIBC, "/usr/lib/libc.so.6", "bb", false, MODULE_EXPORTED_NAMES },
-        { LIBZ, "/usr/lib/libz.so.1", "cc", false, MODULE_EXPORTED_NAMES },
+        { PROGRAM, "/home/app", "aa", true, MODULE_SOURCE_LINES, LANGUAGE_NATIVE },
+        { LIBC, "/usr/lib/libc.so.6", "bb", false, MODULE_EXPORTED_NAMES, LANGUAGE_NATIVE },
+        { LIBZ, "/usr/lib/libz.so.1", "cc", false, MODULE_EXPORTED_NAMES, LANGUAGE_NATIVE },
     };
     for (size_t i = 0; i < COUNT_OF(modules); i++)
         RECORDING_ADD(made.recording, &modules[i]);

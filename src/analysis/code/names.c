@@ -111,7 +111,7 @@ bool frame_has_line(const struct stack_frame *frame)
 
 bool frame_is_main(const struct stack_frame *frame)
 {
-    return frame->location.function && strcmp(frame->location.function, "main") == 0;
+    return !frame->language && frame->location.function && strcmp(frame->location.function, "main") == 0;
 }
 
 bool frame_is_cut_mark(const struct stack_frame *frame)

@@ -1,6 +1,7 @@
 #include "analysis/code/own_code.h"
 
 #include "analysis/code/names.h"
+#include "analysis/code/python.h"
 #include "analysis/code/vendor.h"
 #include "analysis/code/wrapper_names.h"
 #include "analysis/profile/filter.h"
@@ -93,9 +94,36 @@ static bool is_wrapper(struct own_code *code, const struct stack_frame *frame)
     return location->function && is_named_like_wrapper(location->function);
 }
 
+static bool has_scripts(struct own_code *code)
+{
+    if (!code->modules_read) {
+        struct module_record module;
+        SCOPED(drop_cursor)
+        struct record_cursor *modules = RECORDING_READ(code->recording, &module, EVERY_OWNER);
+        while (cursor_next(modules))
+            code->has_scripts |= module.language != LANGUAGE_NATIVE;
+    }
+    code->modules_read = true;
+    return code->has_scripts;
+}
+
+static enum frame_role classify_script(const struct own_code *code, const struct stack_frame *frame)
+{
+    enum python_origin origin = python_origin_of(frame);
+    if (origin == ORIGIN_STANDARD)
+        return ROLE_SYSTEM;
+    if (frame->location.function && is_named_wrapper(code, frame))
+        return ROLE_WRAPPER;
+    return origin == ORIGIN_USER ? ROLE_OWN : origin == ORIGIN_TEXT ? ROLE_SCRIPT_TEXT : ROLE_INSTALLED;
+}
+
 static enum frame_role classify(struct own_code *code, const struct stack_frame *frame)
 {
     const struct location_record *location = &frame->location;
+    if (frame->language)
+        return classify_script(code, frame);
+    if (has_scripts(code) && python_is_interpreters(frame))
+        return ROLE_SYSTEM;
     if (frame->frame.is_allocator || frame_is_cut_mark(frame) || is_system_module(frame->module) ||
         vendor_has_frame(frame) || (location->file && text_contains_any(location->file, system_sources)) ||
         (location->function && is_system_function(frame)))
@@ -104,7 +132,8 @@ static enum frame_role classify(struct own_code *code, const struct stack_frame 
         return ROLE_WRAPPER;
     bool installed = frame->module && text_starts_with_any(frame->module, installed_folders) &&
                      !recording_module(code->recording, frame->frame.module)->is_program;
-    return installed && !frame_has_line(frame) ? ROLE_INSTALLED : ROLE_OWN;
+    return (installed && !frame_has_line(frame)) || python_is_in_package(frame->module) ? ROLE_INSTALLED
+                                                                                        : ROLE_OWN;
 }
 
 enum frame_role own_code_role(struct own_code *code, const struct stack_frame *frame)
@@ -182,9 +211,32 @@ static const struct stack_frame *find(struct own_code *code, uint32_t stack, enu
     return best;
 }
 
+/* NULL if the stack has no interpreted frame. Native code wins only if it is the user's and has a line. */
+static const struct stack_frame *find_among_scripts(struct own_code *code, uint32_t stack)
+{
+    const struct stack_frame *native = NULL;
+    const struct stack_frame *best = NULL;
+    enum frame_role best_role = 0;
+    struct stack_walk walk = recording_walk(code->recording, stack);
+    skip_named_wrappers(code, &walk);
+    for (const struct stack_frame *frame; best_role < ROLE_OWN && (frame = stack_walk_next(&walk));) {
+        enum frame_role role = own_code_role(code, frame);
+        if (frame->language && native)
+            return native;
+        if (frame->language && role > best_role) {
+            best = frame;
+            best_role = role;
+        } else if (!frame->language && !native && role == ROLE_OWN && frame_has_line(frame)) {
+            native = frame;
+        }
+    }
+    return best;
+}
+
 const struct stack_frame *own_code_frame(struct own_code *code, uint32_t stack)
 {
-    return find(code, stack, ROLE_OWN);
+    const struct stack_frame *place = has_scripts(code) ? find_among_scripts(code, stack) : NULL;
+    return place ? place : find(code, stack, ROLE_OWN);
 }
 
 const struct stack_frame *own_code_module_frame(struct own_code *code, uint32_t stack)

@@ -19,14 +19,16 @@ struct own_code {
     size_t frames_looked_through; /* In search of a source line behind an installed library. */
     bool has_no_own_line;
     bool conduct_read;
+    bool modules_read, has_scripts;
     VECTOR(struct conduct_record) conduct;
     struct map conduct_numbers; /* By frame; from 1. */
 };
 
 enum frame_role {
-    ROLE_SYSTEM = 1, /* The allocator, a language's own library, or a system header. */
-    ROLE_WRAPPER,    /* Such as xmalloc. */
-    ROLE_INSTALLED,  /* A library of the distribution, without source lines. */
+    ROLE_SYSTEM = 1,  /* The allocator, a language's own library, or a system header. */
+    ROLE_WRAPPER,     /* Such as xmalloc. */
+    ROLE_INSTALLED,   /* A library of the distribution without source lines, or a package of Python's. */
+    ROLE_SCRIPT_TEXT, /* Python that was compiled from a string. */
     ROLE_OWN,
 };
 

@@ -17,7 +17,7 @@ struct site_calls site_calls_of(struct own_code *code, uint32_t stack)
     struct stack_walk walk = recording_walk(code->recording, stack);
     for (const struct stack_frame *frame; calls.count < SITE_CALLS && (frame = stack_walk_next(&walk));) {
         has_reached_place |= frame == place;
-        bool is_real = frame->module && !frame->frame.restored;
+        bool is_real = frame->module && !frame->frame.restored && !frame->language;
         if (is_real && has_reached_place &&
             (frame == place || own_code_role(code, frame) >= ROLE_INSTALLED)) {
             calls.is_direct |= !real_frames;

@@ -23,7 +23,8 @@ struct grouping {
 static uint64_t function_key(const struct stack_frame *frame)
 {
     if (frame->location.function)
-        return hash_text(hash_text(0, frame->module), frame->location.function);
+        return hash_text(hash_text(frame->language ? frame->frame.offset : 0, frame->module),
+                         frame->location.function);
     return hash_step(hash_text(0, frame->module), frame->module ? frame->frame.offset : frame->frame.address);
 }
 

@@ -283,6 +283,7 @@ static int run_program(const struct options *options)
         .limits = limit_options_resolve(&options->enforced),
         .no_heap = options->enforced.no_heap,
         .gpu_timing = options->gpu_timing,
+        .python = options->python,
         .vendors = vendors,
         .outputs = { options->report.page, options->rules.write_baseline },
         .checkpoints = run.output,

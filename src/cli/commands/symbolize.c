@@ -101,7 +101,8 @@ static void name_modules(struct recording *recording, const char *sysroot)
     SCOPED(drop_printer) struct printer printer = console_printer(stdout);
     SCOPED(map_clear) struct map done = { 0 };
     VECTOR_EACH (each, &frames)
-        if (each->module && !(*map_slot(&done, each->module))++)
+        if (each->module && !recording_module(recording, each->module)->language &&
+            !(*map_slot(&done, each->module))++)
             name_module(&printer, recording, each->module, &frames, sysroot);
 }
 

@@ -11,6 +11,7 @@ static const char *const steps[FORMAT_VERSION + 1] = {
           "INSERT INTO raw_stacks SELECT id, CASE WHEN shared THEN id - base ELSE 0 END, shared, id FROM "
           "raw_tips;"
           "ALTER TABLE raw_batches ADD COLUMN thread; ALTER TABLE raw_batches ADD COLUMN stack",
+    [4] = "ALTER TABLE raw_modules ADD COLUMN language DEFAULT 0",
 };
 
 static void drop_views(struct database *database)

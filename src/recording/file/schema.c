@@ -36,7 +36,8 @@ static const struct {
     { "stack_frames",
       "SELECT s.id AS stack, e.key AS position, coalesce(l.depth, 0) AS depth, l.function,"
       " l.file, nullif(l.line, 0) AS line, coalesce(l.inlined, 0) AS inlined, l.symbol,"
-      " m.path AS module, m.build_id, f.offset, f.is_allocator, f.id AS frame"
+      " m.path AS module, m.build_id, f.offset, f.is_allocator, f.id AS frame,"
+      " CASE m.language WHEN 1 THEN 'python' END AS language"
       " FROM stacks s CROSS JOIN json_each(s.frames) e CROSS JOIN raw_frames f ON f.id = e.value"
       " LEFT JOIN raw_locations l ON l.frame = f.id"
       " LEFT JOIN raw_modules m ON m.id = f.module" },

@@ -14,6 +14,7 @@ const char *const bad_call_kind_names[] = { "invalid_free",
                                             "failed_check",
                                             NULL };
 const char *const space_names[] = { "host", "device", "pinned", "managed", NULL };
+const char *const language_names[] = { "native", "python", NULL };
 const char *const region_kind_names[] = { "live",
                                           "between",
                                           "pinned",
@@ -39,10 +40,13 @@ static const char *const endings[] = { "running", "exit", "signal", "exec", "unk
 static const char *const triggers[] = { "end", "program", "control", NULL };
 static const char *const rules_kinds[] = { "suppressions", "baseline", NULL };
 static const char *const notice_kinds[] = {
-    "static",        "setuid",         "foreign",     "other_libc",      "sanitizer",
-    "own_allocator", "not_followed",   "not_scanned", "threads_running", "tracking_stopped",
-    "stacks_cut",    "threads_merged", "gpu_unseen",  "graph_memory",    "managed_unread",
-    "no_decoder",    "ledger_damaged", "unfinished",  "check_declined",  NULL,
+    "static",           "setuid",         "foreign",
+    "other_libc",       "sanitizer",      "own_allocator",
+    "not_followed",     "not_scanned",    "threads_running",
+    "tracking_stopped", "stacks_cut",     "threads_merged",
+    "gpu_unseen",       "graph_memory",   "managed_unread",
+    "no_decoder",       "ledger_damaged", "unfinished",
+    "check_declined",   "unknown_python", NULL,
 };
 
 /* clang-format off */
@@ -54,7 +58,7 @@ const struct table run_table = TABLE("run", "id",
 #define RECORD struct module_record
 const struct table module_table = TABLE("modules", "id",
     FIELD(id, ID), FIELD(path, TEXT), FIELD(build_id, TEXT), FIELD(is_program, FLAG),
-    CHOICE(names, module_names));
+    CHOICE(names, module_names), CHOICE(language, language_names));
 #undef RECORD
 
 #define RECORD struct frame_record

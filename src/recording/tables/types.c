@@ -2,7 +2,7 @@
 #include "recording/tables.h"
 
 const char *const evidence_names[] = { "none",   "named", "library",   "constructor", "vtable", "variable",
-                                       "global", "field", "parameter", "return",      NULL };
+                                       "global", "field", "parameter", "return",      "object", NULL };
 
 /* clang-format off */
 #define RECORD struct type_record

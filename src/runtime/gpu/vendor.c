@@ -117,7 +117,7 @@ static bool owns_stack(const struct walker *walker)
     size_t program_depth = 0;
     bool in_dependency = false;
     for (const struct step *step = walker->steps + walker->depth; step != walker->steps; step--) {
-        if (!step->frame)
+        if (!step->pc)
             continue;
         const struct library *library = library_at(address_of(step));
         if (binding_calls_program(address_of(step)))
@@ -145,7 +145,7 @@ static bool owns_device_stack(const struct walker *walker)
 {
     bool has_vendor = false;
     for (const struct step *step = walker->steps + walker->depth; step != walker->steps; step--) {
-        unsigned traits = step->frame ? library_at(address_of(step))->traits : IS_SYSTEM;
+        unsigned traits = step->pc ? library_at(address_of(step))->traits : IS_SYSTEM;
         if (traits & IS_USERS_CHOICE || !(traits & (IS_VENDOR | IS_SYSTEM)) ||
             binding_calls_program(address_of(step)))
             return traits & IS_USERS_CHOICE;
@@ -177,7 +177,7 @@ bool vendor_owns_context(uint32_t context)
 static bool owns_probe(const struct walker *walker)
 {
     for (const struct step *step = walker->steps + walker->depth; step != walker->steps; step--) {
-        const struct library *library = step->frame ? library_at(address_of(step)) : NULL;
+        const struct library *library = step->pc ? library_at(address_of(step)) : NULL;
         if (!library || library->traits & IS_SYSTEM)
             continue;
         if (!library->object || !(linking_is_named(library->object, "libcudart") ||

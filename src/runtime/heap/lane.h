@@ -27,6 +27,14 @@ struct lane_debit {
     struct ledger_row *row;
 };
 
+/* A block that an interpreter is about to make into an object; see python/types.h. */
+struct newborn {
+    uintptr_t block; /* 0 if there is none. */
+    struct range memory;
+    uint64_t epoch;
+    uint32_t context;
+};
+
 enum { LANE_DEBITS = 32, SIZES_SAMPLED = 32 /* Of each site, on the slow way. */ };
 
 struct lane {
@@ -63,6 +71,7 @@ struct lane {
 
     size_t logged_depth;
     struct lane_debit debits[LANE_DEBITS];
+    struct newborn newborn, unborn;
     struct walker walker;
     uint32_t logged[LEDGER_DEPTH_LIMIT]; /* The frames of the last site, outermost first. */
 };

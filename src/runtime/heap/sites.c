@@ -19,6 +19,7 @@ enum {
 };
 
 const struct site_judge *site_judge;
+const struct site_interpreter *site_interpreter;
 
 static struct ledger_row spare_row;
 static _Atomic bool seen_malloc;
@@ -97,6 +98,29 @@ HOT_INLINE struct lane_entry *find_entry(const struct lane *lane, uint64_t key)
     return entry && entry->context ? entry : NULL;
 }
 
+/* The first `shared` frames of the lane's `logged` ones are those of its last site too. */
+static bool log_frames(struct lane *lane, uint32_t context, struct site_stack stack, size_t shared)
+{
+    struct ledger_site *record = ledger_begin(sizeof *record + (stack.depth - shared) * sizeof(uint32_t));
+    if (!record)
+        return false;
+    __builtin_prefetch((char *)record + 256, 1);
+    record->context = context;
+    record->lane = lane->id;
+    record->period = lane->period;
+    record->function = (uint8_t)stack.function;
+    record->is_vendors = unlikely(site_judge) &&
+                         site_judge->claims(&lane->walker, context, ledger_function_is_gpu(stack.function));
+    record->is_cut = stack.is_cut || lane->walker.ends_early || walker_excess(&lane->walker);
+    record->shared = (uint16_t)shared;
+    record->frame_count = (uint32_t)(stack.depth - shared);
+    for (size_t i = shared; i < stack.depth; i++)
+        record->frames[i - shared] = lane->logged[i];
+    ledger_commit(record, RECORD_SITE);
+    lane->logged_depth = stack.depth;
+    return true;
+}
+
 static bool log_site(struct lane *lane, uint32_t context, enum ledger_function function)
 {
     struct walker *walker = &lane->walker;
@@ -106,26 +130,23 @@ static bool log_site(struct lane *lane, uint32_t context, enum ledger_function f
     size_t shared = excess ? 0 : lesser(walker->unchanged, lane->logged_depth);
     while (shared < lesser(depth, lane->logged_depth) && lane->logged[shared] == steps[shared].frame)
         shared++;
-    struct ledger_site *record = ledger_begin(sizeof *record + (depth - shared) * sizeof(uint32_t));
-    if (!record)
-        return false;
-    __builtin_prefetch((char *)record + 256, 1);
-    record->context = context;
-    record->lane = lane->id;
-    record->period = lane->period;
-    record->function = (uint8_t)function;
-    record->is_vendors =
-        unlikely(site_judge) && site_judge->claims(walker, context, ledger_function_is_gpu(function));
-    record->is_cut = walker->ends_early || excess;
-    record->shared = (uint16_t)shared;
-    record->frame_count = (uint32_t)(depth - shared);
     lane->logged_depth = shared;
     for (size_t i = shared; i < depth; i++)
-        record->frames[i - shared] = lane->logged[i] = steps[i].frame;
-    ledger_commit(record, RECORD_SITE);
-    lane->logged_depth = depth;
+        lane->logged[i] = steps[i].frame;
     walker->unchanged = excess ? 0 : depth;
-    return true;
+    return log_frames(lane, context, (struct site_stack){ lane->logged, depth, .function = function },
+                      shared);
+}
+
+static bool log_interpreted_site(struct lane *lane, uint32_t context, enum ledger_function function)
+{
+    struct site_stack stack = site_interpreter->describe_site(lane, context, function);
+    size_t shared = 0;
+    while (shared < lesser(stack.depth, lane->logged_depth) && lane->logged[shared] == stack.frames[shared])
+        shared++;
+    lane->logged_depth = shared;
+    memcpy(lane->logged + shared, stack.frames + shared, (stack.depth - shared) * sizeof *stack.frames);
+    return log_frames(lane, context, stack, shared);
 }
 
 /* The loader and the allocator keep their blocks where the scan cannot or must not look. Where the executable
@@ -147,7 +168,7 @@ __attribute__((noinline)) static struct lane_entry *add_site(struct lane *lane, 
                                                              enum ledger_function function, uint64_t key)
 {
     uint32_t context = take_row(lane, key);
-    if (!context || !log_site(lane, context, function))
+    if (!context || !(unlikely(site_interpreter) ? log_interpreted_site : log_site)(lane, context, function))
         return NULL;
     if (function == FUNCTION_MALLOC && !seen_malloc)
         seen_malloc = true;
@@ -158,6 +179,14 @@ __attribute__((noinline)) static struct lane_entry *add_site(struct lane *lane, 
 static inline uint64_t site_key(const struct lane *lane, uint64_t stack_hash, enum ledger_function function)
 {
     return (stack_hash + function + ((uint64_t)lane->period << 8)) * HASH_MULTIPLIER | 1;
+}
+
+static inline uint64_t with_interpreter(struct lane *lane, struct call call, enum ledger_function function,
+                                        uint64_t key)
+{
+    return unlikely(site_interpreter)
+               ? (key + site_interpreter->read_frames(lane, call, function)) * HASH_MULTIPLIER | 1
+               : key;
 }
 
 struct site site_after_wrong_guess(struct lane *lane, struct call call, enum ledger_function function)
@@ -175,6 +204,7 @@ struct site site_after_wrong_guess(struct lane *lane, struct call call, enum led
 
 struct site site_look_up(struct lane *lane, struct call call, enum ledger_function function, uint64_t key)
 {
+    key = with_interpreter(lane, call, function, key);
     struct lane_entry *entry = find_entry(lane, key);
     if (!entry && !(entry = add_site(lane, call, function, key)))
         return (struct site){ &spare_row, 0 };
@@ -186,18 +216,21 @@ struct site site_look_up(struct lane *lane, struct call call, enum ledger_functi
         loads_notice_allocation(&lane->walker);
     else if (entry->walks < WALKS_PER_ROUTE)
         entry->walks++;
-    else
+    else if (likely(!site_interpreter) || !site_interpreter->is_on_stack(lane))
         routes_learn(&lane->routes, &lane->walker, call, function, entry->key_half, site);
     routes_note_taken(&lane->routes, (uint16_t)entry->key_half);
     return site;
 }
 
-void site_crosscheck(const struct lane *lane, struct call call, enum ledger_function function,
-                     struct site site)
+void site_crosscheck(struct lane *lane, struct call call, enum ledger_function function, struct site site)
 {
     uint64_t hash;
-    if (MEMLOUPE_CHECKED && site.label && crosscheck_hash(call, &hash))
-        crosscheck_report(call, site.row->key == (uint32_t)site_key(lane, hash, function));
+    if (!MEMLOUPE_CHECKED || !site.label || !crosscheck_hash(call, &hash))
+        return;
+    /* A route may be older than the interpreter. */
+    uint64_t key = site_key(lane, hash, function);
+    crosscheck_report(call, site.row->key == (uint32_t)key ||
+                                site.row->key == (uint32_t)with_interpreter(lane, call, function, key));
 }
 
 static inline uint64_t side_key(uint32_t context, unsigned use)

@@ -14,12 +14,30 @@ struct site_judge {
 
 INTERNAL const struct site_judge *site_judge;
 
+struct site_stack {
+    const uint32_t *frames; /* Outermost first. */
+    size_t depth;
+    bool is_cut;
+    enum ledger_function function;
+};
+
+/* Adds an interpreter's own frames to the walker's. NULL unless the process has one. */
+struct site_interpreter {
+    /* Returns their hash. The next two are about the frames that were read last. */
+    uint64_t (*read_frames)(struct lane *lane, struct call call, enum ledger_function function);
+    /* If so, return addresses do not prove the site, and it gets no route. */
+    bool (*is_on_stack)(struct lane *lane);
+    struct site_stack (*describe_site)(struct lane *lane, uint32_t context, enum ledger_function function);
+    void (*derive)(uint32_t base, uint32_t variant);
+};
+
+INTERNAL const struct site_interpreter *site_interpreter;
+
 /* A site is found in two steps, so that other work can hide the wait for the lane's large table. In between,
  * a site that is not known yet has no row, and its stack's key as its label. */
 struct site site_after_wrong_guess(struct lane *lane, struct call call, enum ledger_function function);
 struct site site_look_up(struct lane *lane, struct call call, enum ledger_function function, uint64_t key);
-void site_crosscheck(const struct lane *lane, struct call call, enum ledger_function function,
-                     struct site site);
+void site_crosscheck(struct lane *lane, struct call call, enum ledger_function function, struct site site);
 
 HOT_INLINE struct site site_begin(struct lane *lane, struct call call, enum ledger_function function)
 {

@@ -21,7 +21,7 @@ enum slot_state {
     SLOT_INDIRECT,
 };
 
-enum slot_family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_NONE };
+enum slot_family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_INTERPRETER };
 
 enum {
     SLOT_STATE_BITS = 7,
@@ -69,9 +69,10 @@ static inline uint32_t slot_context(uint64_t slot)
 
 static inline enum slot_family function_family(enum ledger_function function)
 {
-    return function >= FUNCTION_NEW_ARRAY ? FAMILY_NEW_ARRAY
-           : function >= FUNCTION_NEW     ? FAMILY_NEW
-                                          : FAMILY_MALLOC;
+    return function >= FUNCTION_NEW_ARRAY         ? FAMILY_NEW_ARRAY
+           : function >= FUNCTION_NEW             ? FAMILY_NEW
+           : ledger_function_is_pythons(function) ? FAMILY_INTERPRETER
+                                                  : FAMILY_MALLOC;
 }
 
 static inline uint64_t slot_family_bits(enum ledger_function function)

@@ -8,6 +8,8 @@
 #include "runtime/memory/regions.h"
 #include "runtime/modes/address_space.h"
 #include "runtime/process/high_water.h"
+#include "runtime/python/allocators.h"
+#include "runtime/python/frames.h"
 #include "runtime/scan/roots.h"
 
 #include <stdarg.h>
@@ -27,7 +29,8 @@ static struct range pages_of(void *start, size_t size)
 
 static void note_mapping(void *start, size_t size, bool allocators)
 {
-    if ((allocator.own_library || allocator.placement.end) && start != MAP_FAILED && !runtime_has_withdrawn())
+    if ((allocator.own_library || allocator.placement.end || python_has_arenas) && start != MAP_FAILED &&
+        !runtime_has_withdrawn())
         allocator_note_mapping(pages_of(start, size), allocators);
 }
 
@@ -44,10 +47,10 @@ EXPORT void *mmap(void *wish, size_t size, int protection, int flags, int file, 
     if (deserves_retry(THIS_CALL, start, size))
         start = NEXT(mmap)(wish, size, protection, flags, file, offset);
     if (!(flags & MAP_FIXED) || !range_has(allocator.placement, arch_code_address(THIS_CALL.record[1])))
-        note_mapping(start, size, is_allocators(THIS_CALL));
+        note_mapping(start, size, is_allocators(THIS_CALL) || python_call.may_map_arena);
     else if (start != MAP_FAILED && runtime_is_tracking() && module_at((uintptr_t)start))
         roots_register(pages_of(start, size)); /* Globals stay roots, though they are now on a device. */
-    if (start != MAP_FAILED && !is_allocators(THIS_CALL))
+    if (start != MAP_FAILED && !is_allocators(THIS_CALL) && !python_call.may_map_arena)
         regions_add(THIS_CALL, FUNCTION_MMAP, pages_of(start, size));
     return start;
 }
@@ -60,6 +63,7 @@ EXPORT int munmap(void *start, size_t size)
     runtime_is_tracking();
     if (!is_allocators(THIS_CALL))
         high_water_note_unmapping(size);
+    python_frames_await_readers();
     /* First, since afterwards another thread can be given the range. */
     note_mapping(start, size, false);
     if ((uintptr_t)start % page_size == 0)

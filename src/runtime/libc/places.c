@@ -29,6 +29,8 @@ struct ledger_place place_of_root(uintptr_t root)
 {
     if (root == PLACE_OF_KERNEL)
         return (struct ledger_place){ .kind = PLACE_KERNEL };
+    if (root == PLACE_OF_INTERPRETER)
+        return (struct ledger_place){ .kind = PLACE_INTERPRETER };
     if (root == PLACE_UNKNOWN)
         return (struct ledger_place){ 0 };
     if (root % 2)

@@ -7,6 +7,7 @@
 /* Stand for roots that have no address. */
 #define PLACE_OF_KERNEL UINTPTR_MAX
 #define PLACE_UNKNOWN (UINTPTR_MAX - 2)
+#define PLACE_OF_INTERPRETER (UINTPTR_MAX - 4)
 
 struct ledger_place place_of(uintptr_t address);
 

@@ -17,6 +17,7 @@
 #include "runtime/modes/sampling.h"
 #include "runtime/modes/trace.h"
 #include "runtime/process/high_water.h"
+#include "runtime/python/python.h"
 #include "runtime/scan/scan.h"
 #include "runtime/unwind/frames.h"
 
@@ -46,6 +47,7 @@ static void start_afresh(void *argument)
         trace_reset();
         pools_reset();
         gpu_tables_reset();
+        python_reset();
         peak_reset();
         window_start();
         exact_restart();

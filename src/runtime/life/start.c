@@ -32,6 +32,8 @@
 #include "runtime/process/ending.h"
 #include "runtime/process/high_water.h"
 #include "runtime/process/signals.h"
+#include "runtime/python/frames.h"
+#include "runtime/python/python.h"
 #include "runtime/resident/untouched.h"
 #include "runtime/scan/child.h"
 #include "runtime/scan/lsan.h"
@@ -121,6 +123,7 @@ static void start_libraries(void)
     if (policy.serves_requests)
         install_client_requests();
     libraries_start();
+    python_start();
     if (!session.sample_interval) {
         install_namespaces();
         gpu_start();
@@ -130,6 +133,7 @@ static void start_libraries(void)
 static void wind_down_thread(void)
 {
     sampler_stop_thread();
+    python_frames_wind_down();
     lane_wind_down();
 }
 

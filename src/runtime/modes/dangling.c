@@ -42,7 +42,9 @@ bool dangling_cares_for(const struct ledger_row *site_row)
 {
     static THREAD_LOCAL unsigned refusals_left; /* Saves reading the clock for each. */
     static THREAD_LOCAL uint32_t frames_at_last_site;
-    if (!exchanges || site_row->allocations >= FIRST_BLOCKS)
+    /* A site whose blocks all move on to rows of their types is not new for being empty. */
+    if (!exchanges || site_row->allocations >= FIRST_BLOCKS ||
+        (!site_row->allocations && site_row->least_size))
         return false;
     /* Code that has never been on a stack is the rarest path of all, and there is only so much of it. */
     is_in_new_code = site_row->allocations == 0 && frames_are_new_since(&frames_at_last_site);

@@ -4,6 +4,7 @@
 #include "runtime/libc/places.h"
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/marker.h"
+#include "runtime/scan/python.h"
 
 enum { BLOCKS_AT_ONCE = 256 };
 
@@ -165,6 +166,8 @@ static void collect_lost(const struct block *block, void *unused)
 
 bool mark_judge_rest(void)
 {
+    if (python_has_blocks)
+        python_mark_leftovers();
     judge_special();
     judge_suspects();
     follow_doubtful_roots();

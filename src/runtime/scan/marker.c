@@ -7,6 +7,7 @@
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/explain.h"
 #include "runtime/scan/interior.h"
+#include "runtime/scan/python.h"
 
 struct marker marker;
 
@@ -44,7 +45,8 @@ static void measure(void *argument)
 uintptr_t marker_end_with_slack(const struct block *block)
 {
     struct measurement measured = { block->start, block->size };
-    bool is_in_pool = block->slot != block_map_slot(block->start);
+    bool is_in_pool =
+        block->slot != block_map_slot(block->start) || slot_family(*block->slot) == FAMILY_INTERPRETER;
     if (!is_in_pool)
         guard_call(measure, &measured, NULL);
     return block->start + measured.size;
@@ -104,6 +106,8 @@ COLD static void follow_to_inherited(const struct block *block, uintptr_t pointe
 HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t source)
 {
     if (unlikely(marker.holes.count) && is_among(&marker.holes, source))
+        return;
+    if (unlikely(python_has_blocks) && !(pointer = python_pointer(block, pointer)))
         return;
     if (unlikely(slot_context(*block->slot) < marker.first_own)) {
         follow_to_inherited(block, pointer, source);

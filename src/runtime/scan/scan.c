@@ -18,6 +18,8 @@
 #include "runtime/memory/guard.h"
 #include "runtime/memory/mappings.h"
 #include "runtime/modes/descriptors.h"
+#include "runtime/python/interpreter.h"
+#include "runtime/python/types.h"
 #include "runtime/resident/census.h"
 #include "runtime/scan/child.h"
 #include "runtime/scan/explain.h"
@@ -184,6 +186,8 @@ static void run_job(void *argument)
         prepare_ending(job);
     if (!job->threads_running && gate.generation != GATE_CLOSED)
         MODES_CALL(inspect, guard_call);
+    if (!job->threads_running && gate.generation != GATE_CLOSED && python.object)
+        guard_call(types_catch_up_all, NULL, NULL);
     if (can_scan() && !(job->reason == REASON_END && skips_final_scan())) {
         /* Held throughout, so that the lookups of the scan do not each pay for blocking signals. */
         lock_tables();

@@ -46,8 +46,10 @@ bool crosscheck_hash(struct call call, uint64_t *hash)
         return false;
     if (reference.count && frame_search(reference.addresses[reference.count - 1])->is_unindexed)
         return false;
-    for (*hash = 0; reference.count--;)
-        *hash = hash_mix(*hash, frame_search(reference.addresses[reference.count])->id);
+    for (*hash = 0; reference.count--;) {
+        uint32_t id = frame_search(reference.addresses[reference.count])->id;
+        *hash = id ? hash_mix(*hash, id) : *hash;
+    }
     return true;
 }
 

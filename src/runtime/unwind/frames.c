@@ -16,6 +16,8 @@ static const struct frame end_of_stack = { .kind = FRAME_OUTERMOST };
 
 const struct frame_table *_Atomic frame_table = &empty_table;
 static _Atomic uint32_t frame_count;
+static uint32_t last_id;
+static struct range folded;
 
 /* While its module is unloaded, a frame stays in place with its address inverted. */
 static uintptr_t dormant(uintptr_t address)
@@ -167,6 +169,19 @@ static bool grow_table(void)
     return true;
 }
 
+/* Returns its id, or 0. */
+static uint32_t log_frame(const struct frame *frame)
+{
+    struct ledger_frame *record = ledger_begin(sizeof *record);
+    if (!record)
+        return 0;
+    record->address = frame->address;
+    record->id = ++last_id;
+    record->module = frame->module;
+    ledger_commit(record, RECORD_FRAME);
+    return last_id;
+}
+
 static const struct frame *add_frame(uintptr_t address)
 {
     struct frame *entry = probe(frame_table, address, address, 0);
@@ -181,15 +196,11 @@ static const struct frame *add_frame(uintptr_t address)
         runtime_stop(TROUBLE_NO_MEMORY);
         return &end_of_stack;
     }
-    struct ledger_frame *record = ledger_begin(sizeof *record);
-    if (!record)
+    struct frame frame = { .address = address, .module = module ? module->id : 0 };
+    if (!range_has(folded, address - 1) && !(frame.id = log_frame(&frame)))
         return &end_of_stack;
-    struct frame frame = { .address = address, .id = ++frame_count, .module = module ? module->id : 0 };
+    frame_count++;
     frame.kind = (uint8_t)compile(module, address, &frame);
-    record->address = address;
-    record->id = frame.id;
-    record->module = frame.module;
-    ledger_commit(record, RECORD_FRAME);
     entry = probe(frame_table, address, address, 0);
     publish(entry, &frame);
     return entry;
@@ -232,6 +243,11 @@ bool frame_pointer_is_plausible(struct readable *readable, uintptr_t stack_point
                       is_signal_return(caller));
 }
 
+void frames_fold(struct range code)
+{
+    folded = code;
+}
+
 void frames_forget_generated(struct range code)
 {
     const struct frame_table *table = frame_table;
@@ -263,6 +279,6 @@ bool frames_are_new_since(uint32_t *known)
 void frames_reset(void)
 {
     frame_table = &empty_table;
-    frame_count = 0;
+    frame_count = last_id = 0;
     modules_reset();
 }

@@ -20,7 +20,7 @@ struct frame {
     int32_t cfa_offset;
     int32_t return_offset;        /* From the CFA. */
     int32_t frame_pointer_offset; /* From the CFA; 0 if the register is not saved. */
-    uint32_t id;                  /* 0 for the null address, which ends some stacks. */
+    uint32_t id;                  /* 0 if it is folded, and for the null address, which ends some stacks. */
     uint32_t module;
     uint8_t kind;
     bool is_unindexed; /* Its module's .eh_frame_hdr does not cover it. */
@@ -57,6 +57,9 @@ bool frame_pointer_is_plausible(struct readable *readable, uintptr_t stack_point
 
 /* Whether a signal handler returns to this address, on systems where no unwind information says so. */
 bool frame_is_bare_trampoline(uintptr_t address);
+
+/* From now on, new frames in this code get no id, which leaves them out of all stacks. */
+void frames_fold(struct range code);
 
 /* A load_listener, since another library may take an unloaded one's place. */
 void frames_notice_unload(uintptr_t freed_block);

@@ -99,7 +99,8 @@ static void walk_carefully(void *argument)
     size_t count = 0;
     do
         walk->walker->fresh[count++] =
-            (struct fresh_step){ .pc = cursor.registers.pc,
+            (struct fresh_step){ .stack_pointer = cursor.registers.value[ARCH_STACK_POINTER],
+                                 .pc = cursor.registers.pc,
                                  .frame = frame_search(cursor_frame_address(&cursor)) };
     while (more && count < WALKER_REACH && cursor_step(&cursor));
     finish(walk->walker, count, false, !cursor.is_outermost);

@@ -78,7 +78,7 @@ struct walker {
     /* Outermost first, from index 1. Pages that a thread's stacks never reach are never touched. */
     struct step steps[WALKER_ROOM + 1];
     struct check checks[3 * WALKER_ROOM];
-    struct fresh_step fresh[WALKER_REACH];
+    struct fresh_step fresh[WALKER_REACH]; /* Free for other uses between walks. */
     uint64_t
         sums[WALKER_ROOM + 1]; /* For stacks that are too deep: a hash that outer frames can be taken off. */
 };

@@ -44,6 +44,7 @@ struct catalog {
     VECTOR(uint64_t) unindexed_hashes; /* Of the first stacks, until one may be a repeat. */
     uint32_t allocator_frames[FUNCTION_COUNT];
     uint32_t cut_mark;
+    uint32_t interpreter_mark;
     struct typist *typist;
     VECTOR(struct tail_chain) tail_chains;
     struct map tail_chain_numbers; /* By outer and inner frame; from 1. */
@@ -253,6 +254,49 @@ uint32_t catalog_cut_mark(struct catalog *catalog)
     RECORDING_ADD(catalog->recording,
                   &(struct location_record){ .frame = catalog->cut_mark, .function = "[stack ends early]" });
     return catalog->cut_mark;
+}
+
+uint32_t catalog_interpreter_mark(struct catalog *catalog)
+{
+    if (catalog->interpreter_mark)
+        return catalog->interpreter_mark;
+    catalog->interpreter_mark = add_frame(catalog, (struct frame_record){ .address = 1 }, 0);
+    RECORDING_ADD(catalog->recording, &(struct location_record){ .frame = catalog->interpreter_mark,
+                                                                 .function = INTERPRETER_MARK });
+    return catalog->interpreter_mark;
+}
+
+static uint32_t script_module(struct catalog *catalog, enum language language, const char *path)
+{
+    uint64_t *id = map_slot(&catalog->module_ids, hash_text(language, path));
+    if (!*id) {
+        *id = catalog->modules.count + 1;
+        struct module module = { .record = { .id = (uint32_t)*id,
+                                             .path = xstrdup(path),
+                                             .names = MODULE_SOURCE_LINES,
+                                             .language = language } };
+        VECTOR_PUSH(&catalog->modules, module);
+        RECORDING_ADD(catalog->recording, &module.record);
+    }
+    return (uint32_t)*id;
+}
+
+uint32_t catalog_script_frame(struct catalog *catalog, enum language language, uint32_t first_line,
+                              struct location_record location)
+{
+    uint32_t module = script_module(catalog, language, location.file);
+    uint64_t key = hash_text(hash_step(hash_step(module, first_line), location.line), location.function);
+    uint64_t *id = map_slot(&catalog->frame_ids, key);
+    if (!*id) {
+        /* Its entry has no module, since there is no machine code to ask about. */
+        VECTOR_PUSH(&catalog->frames, (struct catalog_entry){ 0 });
+        *id = location.frame = (uint32_t)catalog->frames.count;
+        location.symbol = location.function;
+        RECORDING_ADD(catalog->recording,
+                      &(struct frame_record){ .id = location.frame, .module = module, .offset = first_line });
+        RECORDING_ADD(catalog->recording, &location);
+    }
+    return (uint32_t)*id;
 }
 
 static uint64_t *find_stack(struct catalog *catalog, uint64_t hash)

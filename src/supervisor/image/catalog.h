@@ -24,6 +24,11 @@ uint32_t catalog_called_frame(struct catalog *catalog, uint32_t outer, uint32_t 
 uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function function);
 /* The outermost frame of every stack that ends early. */
 uint32_t catalog_cut_mark(struct catalog *catalog);
+/* Stands for an interpreter's C frames where they are left out. */
+uint32_t catalog_interpreter_mark(struct catalog *catalog);
+/* A line of interpreted code, in the function that starts at `first_line`. */
+uint32_t catalog_script_frame(struct catalog *catalog, enum language language, uint32_t first_line,
+                              struct location_record location);
 /* `hash` covers all its frames. Without `may_repeat` it is taken to be new. */
 uint32_t catalog_stack(struct catalog *catalog, uint64_t hash, bool may_repeat, struct stack_record stack);
 /* The same stack with another innermost frame, which has only a name; or with NULL, without that frame. */

@@ -10,6 +10,7 @@
 #include "supervisor/image/generated_code.h"
 #include "supervisor/image/gpu.h"
 #include "supervisor/image/misuse.h"
+#include "supervisor/image/python.h"
 #include "supervisor/image/regions.h"
 #include "supervisor/image/timeline.h"
 #include "supervisor/library_files.h"
@@ -67,6 +68,7 @@ void image_release(struct process_image *image)
         free(announcement->path);
     CLEAR(&image->modules);
     CLEAR(&image->frames);
+    python_release(image);
     CLEAR(&image->lanes);
     CLEAR(&image->debits);
     CLEAR(&image->rings);
@@ -156,6 +158,8 @@ static void write_notices(struct process_image *image)
         add_notice(image, NOTICE_CHECK_DECLINED, NULL);
     if (header->graph_allocates)
         add_notice(image, NOTICE_GRAPH_MEMORY, NULL);
+    if (header->has_unknown_python)
+        add_notice(image, NOTICE_UNKNOWN_PYTHON, NULL);
     if (header->stacks_cut)
         add_counted_notice(image, NOTICE_STACKS_CUT, LEDGER_DEPTH_LIMIT);
     if (image->shared_thread)

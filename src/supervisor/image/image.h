@@ -43,6 +43,13 @@ struct image_frame {
     uint32_t id; /* In the catalog, once a stack has used it. */
 };
 
+/* A code object of Python's, with a frame for each of its instructions. */
+struct image_code {
+    uint32_t first_frame;
+    struct ledger_code *record;
+    uint32_t *ids; /* In the catalog, once a stack has used them. */
+};
+
 struct image_lane {
     uint32_t thread;
     VECTOR(struct path_step) path;
@@ -68,6 +75,7 @@ struct image_variant {
     uint32_t sized_by; /* The context whose row has seen the sizes of all of them. */
     uint32_t size_class;
     uint32_t module;
+    bool is_object;
     char *type;
 };
 
@@ -127,6 +135,7 @@ struct process_image {
 
     VECTOR(struct image_module) modules;
     VECTOR(struct image_frame) frames;
+    VECTOR(struct image_code) codes;
     VECTOR(struct image_lane) lanes;
     VECTOR(struct image_site) sites;
     VECTOR(uint32_t) site_numbers; /* By row; from 1. */

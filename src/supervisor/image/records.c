@@ -11,6 +11,7 @@
 #include "supervisor/image/gpu.h"
 #include "supervisor/image/misuse.h"
 #include "supervisor/image/periods.h"
+#include "supervisor/image/python.h"
 #include "supervisor/image/regions.h"
 #include "supervisor/image/site_traits.h"
 #include "supervisor/image/stacks.h"
@@ -110,7 +111,7 @@ static bool read_site(struct process_image *image, const void *bytes, size_t siz
         !ledger_view_row(&image->view, record->context))
         return false;
     for (size_t i = 0; i < record->frame_count; i++)
-        if (record->frames[i] > image->frames.count)
+        if (record->frames[i] > image->frames.count && !python_has_frame(image, record->frames[i]))
             return false;
     struct site_origin origin = stacks_read(image, lane, record);
     struct image_site site = { .context = record->context,
@@ -224,6 +225,7 @@ static const struct record_reader {
     [RECORD_PROGRAM] = { sizeof(struct ledger_program), read_program },
     [RECORD_MODULE] = { sizeof(struct ledger_module), read_module },
     [RECORD_FRAME] = { sizeof(struct ledger_frame), read_frame },
+    [RECORD_CODE] = { sizeof(struct ledger_code), python_read_code },
     [RECORD_THREAD] = { sizeof(struct ledger_thread), read_thread },
     [RECORD_SITE] = { sizeof(struct ledger_site), read_site },
     [RECORD_VARIANT] = { sizeof(struct ledger_variant), site_traits_read_variant },

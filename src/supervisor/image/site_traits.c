@@ -29,6 +29,7 @@ bool site_traits_read_variant(struct process_image *image, const void *bytes, si
                                     .size_class = site.variant ? variant_of(image, base)->size_class : 0,
                                     .module =
                                         record->module ? image->modules.items[record->module - 1].id : 0,
+                                    .is_object = record->is_object,
                                     .type = xstrdup(record->type) };
     VECTOR_PUSH(&image->variants, variant);
     site.context = record->context;
@@ -77,6 +78,8 @@ static struct typing type_of(const struct process_image *image, const struct ima
 {
     struct catalog *catalog = image->run->catalog;
     const struct image_variant *variant = variant_of(image, site);
+    if (variant && variant->is_object)
+        return typing_of_object(catalog, variant->type);
     if (variant && variant->type)
         return typing_of_name(catalog, variant->module, variant->type, sizes);
     uint64_t word = site->has_first_word ? map_get(&image->vtables, site->context) : 0;

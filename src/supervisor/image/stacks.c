@@ -2,11 +2,14 @@
 
 #include "base/map.h"
 #include "supervisor/image/catalog.h"
+#include "supervisor/image/python.h"
 #include "supervisor/image/typing.h"
 
 /* Its id in the catalog, or 0 for a frame that is not shown. */
 static uint32_t shown_frame(struct process_image *image, uint32_t number)
 {
+    if (number >= LEDGER_FRAME_INTERPRETER)
+        return python_frame(image, number);
     struct image_frame *frame = number ? &image->frames.items[number - 1] : NULL;
     if (!frame || frame->id)
         return frame ? frame->id : 0;

@@ -208,6 +208,13 @@ struct typing typing_of_name(struct catalog *catalog, uint32_t module, const cha
     return (struct typing){ (uint32_t)*known, EVIDENCE_NAMED };
 }
 
+struct typing typing_of_object(struct catalog *catalog, const char *name)
+{
+    struct typist *typist = catalog_typist(catalog);
+    struct shape shape = { .name = name, .key = hash_text(0, name) };
+    return (struct typing){ type_ids_get(&typist->ids, NULL, &shape, false), EVIDENCE_OBJECT };
+}
+
 struct typing typing_of_vtable(struct catalog *catalog, uint32_t module, uint64_t offset, uint32_t clue,
                                struct seen_sizes sizes)
 {

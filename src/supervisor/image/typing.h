@@ -44,3 +44,5 @@ struct typing typing_of_name(struct catalog *catalog, uint32_t module, const cha
 /* For blocks whose first word points to this offset of a module. Unknown if no vtable is there. */
 struct typing typing_of_vtable(struct catalog *catalog, uint32_t module, uint64_t offset, uint32_t clue,
                                struct seen_sizes sizes);
+/* For objects whose interpreter says what they are. */
+struct typing typing_of_object(struct catalog *catalog, const char *name);

@@ -28,6 +28,8 @@ char *verdicts_describe_place(const struct process_image *image, struct ledger_p
         return xasprintf("memory at 0x%" PRIx64, place.address);
     case PLACE_KERNEL:
         return xstrdup("the kernel");
+    case PLACE_INTERPRETER:
+        return xstrdup("what Python left behind");
     default:
         return NULL;
     }

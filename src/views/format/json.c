@@ -63,12 +63,14 @@ static const char *encode(struct json_frames *frames, const struct stack_frame *
     if (!*slot) {
         const struct location_record *location = &frame->location;
         json_t *line = location->line ? json_integer(location->line) : json_null();
-        json_t *offset = frame->module ? json_integer((json_int_t)frame->frame.offset) : json_null();
+        json_t *offset =
+            frame->module && !frame->language ? json_integer((json_int_t)frame->frame.offset) : json_null();
         SCOPED(drop_text) struct text json = { 0 };
         json_add(&json,
-                 json_pack("{so so so so so sb}", "function", json_text(location->function), "file",
+                 json_pack("{so so so so so sb so}", "function", json_text(location->function), "file",
                            json_text(location->file), "line", line, "module", json_text(frame->module),
-                           "offset", offset, "inlined", location->inlined),
+                           "offset", offset, "inlined", location->inlined, "language",
+                           json_text(frame->language ? language_names[frame->language] : NULL)),
                  0);
         *slot = (uintptr_t)arena_text(&frames->arena, text_string(&json));
     }

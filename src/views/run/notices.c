@@ -5,7 +5,7 @@
 #include "views/format/units.h"
 #include "views/run/scope.h"
 
-enum { NOTICE_KINDS = NOTICE_CHECK_DECLINED + 1, MAX_NAMED_MODULES = 3 };
+enum { NOTICE_KINDS = NOTICE_UNKNOWN_PYTHON + 1, MAX_NAMED_MODULES = 3 };
 
 char *notice_text(struct recording *recording, const struct notice_record *notice)
 {
@@ -94,6 +94,11 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
     case NOTICE_CHECK_DECLINED:
         return xasprintf(
             "%s was not checked for leaks at its end, since LSAN_OPTIONS has leak_check_at_exit=0.", program);
+    case NOTICE_UNKNOWN_PYTHON:
+        return xasprintf(
+            "%s has a Python that memloupe cannot read, so its stacks are native only, and its small "
+            "objects are not counted. It knows the releases of CPython 3.9 to 3.14.",
+            program);
     case NOTICE_UNFINISHED:
         return xasprintf("This recording is partial: it was saved %s into the run, while %s was running, so "
                          "there was no leak "

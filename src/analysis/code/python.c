@@ -1,0 +1,34 @@
+#include "analysis/code/python.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+static const char *const standard_folders[] = { "/lib/python3.", "/lib64/python3.", NULL };
+
+bool python_is_in_package(const char *path)
+{
+    static const char *const folders[] = { "/site-packages/", "/dist-packages/", NULL };
+    return path && text_contains_any(path, folders);
+}
+
+enum python_origin python_origin_of(const struct stack_frame *frame)
+{
+    const char *path = frame->module;
+    if (frame->language != LANGUAGE_PYTHON || !path)
+        return ORIGIN_NATIVE;
+    if (python_is_in_package(path))
+        return ORIGIN_PACKAGE;
+    if (text_starts_with(path, "<frozen ") || text_contains_any(path, standard_folders))
+        return ORIGIN_STANDARD;
+    return *path == '<' ? ORIGIN_TEXT : ORIGIN_USER;
+}
+
+bool python_is_interpreters(const struct stack_frame *frame)
+{
+    static const char *const files[] = { "python3", "libpython3", NULL };
+    if (!frame->module)
+        return frame->location.function && strcmp(frame->location.function, INTERPRETER_MARK) == 0;
+    return !frame->language && (text_starts_with_any(text_file_name(frame->module), files) ||
+                                strstr(frame->module, "/lib-dynload/"));
+}

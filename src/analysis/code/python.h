@@ -1,0 +1,19 @@
+/* Tells the user's Python from the standard library and from installed packages, by where the files lie. */
+#pragma once
+
+#include "recording/reader.h"
+
+/* From the least likely to be the place that a user looks for. */
+enum python_origin {
+    ORIGIN_NATIVE, /* It is no Python frame. */
+    ORIGIN_STANDARD,
+    ORIGIN_PACKAGE,
+    ORIGIN_TEXT, /* Compiled from a string: `python -c`, but also the methods of a dataclass. */
+    ORIGIN_USER,
+};
+
+enum python_origin python_origin_of(const struct stack_frame *frame);
+/* Whether a file, of Python or native code, belongs to an installed package. */
+bool python_is_in_package(const char *path);
+/* Whether a native frame is in the interpreter or in a module of its standard library. */
+bool python_is_interpreters(const struct stack_frame *frame);

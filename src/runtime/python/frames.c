@@ -1,0 +1,150 @@
+#include "runtime/python/frames.h"
+
+#include "runtime/core/lock.h"
+#include "runtime/python/code.h"
+
+enum { OWNED_BY_GENERATOR = 1, OWNED_BY_C_STACK = 3, READER_PATIENCE = 4000 };
+
+static _Atomic unsigned readers;
+static _Atomic unsigned threads_in_python;
+static THREAD_LOCAL bool is_counted;
+
+HOT_INLINE uint32_t frame_number(struct python_stack *stack, uintptr_t code, size_t instruction)
+{
+    uint32_t first = code_number(code);
+    stack->imports |= first >= CODE_IMPORTS;
+    return likely(first && instruction < code_length(code)) ? (first & ~CODE_IMPORTS) + (uint32_t)instruction
+                                                            : 0;
+}
+
+/* Before 3.11 a frame is an object, and counts its place from -1. */
+static uint64_t read_objects(struct python_stack *stack, uintptr_t frame)
+{
+    const struct python_layout *layout = &python.layout;
+    uint64_t hash = 0;
+    for (; frame && stack->depth < PYTHON_DEPTH_LIMIT; frame = word_at(frame + layout->frame_previous)) {
+        int32_t place = python_int_at(frame + layout->frame_instruction);
+        size_t instruction = place < 0 ? 0 : (size_t)place >> (layout->minor == 9);
+        uint32_t number = frame_number(stack, word_at(frame + layout->frame_code), instruction);
+        stack->frames[stack->depth++] = (struct python_frame){ number, 1 };
+        hash = hash_mix(hash, number);
+    }
+    stack->is_cut = frame;
+    return hash;
+}
+
+/* In a free-threaded 3.14, each thread but one runs a copy. */
+HOT_INLINE uintptr_t instructions_of(uintptr_t frame, uintptr_t code)
+{
+    enum { FRAME_COPY = 72 };
+    uintptr_t original = code + python.header + python.layout.code_instructions;
+    if (likely(!python.is_free_threaded) || python.layout.minor < 14)
+        return original;
+    size_t copy = (uint32_t)python_int_at(frame + FRAME_COPY);
+    return copy ? word_at(word_at(original - sizeof code) + (1 + copy) * sizeof code) : original;
+}
+
+/* Python hides a frame that is still setting itself up, and the helper that follows a call of __init__. */
+HOT_INLINE uint32_t running_frame(struct python_stack *stack, uintptr_t frame, uint8_t owner)
+{
+    const struct python_layout *layout = &python.layout;
+    uintptr_t code = align_down(word_at(frame + layout->frame_code), sizeof code); /* 3.14 tags it. */
+    if (unlikely(!code || python_type_of(code) != python.code_type))
+        return 0;
+    ptrdiff_t place =
+        (ptrdiff_t)(word_at(frame + layout->frame_instruction) - instructions_of(frame, code)) / 2;
+    if (owner != OWNED_BY_GENERATOR &&
+        place < python_int_at(code + python.header + layout->code_first_traceable))
+        return 0;
+    return frame_number(stack, code, (size_t)place);
+}
+
+/* From 3.12 a group ends in a frame that lies on the C stack. In 3.11 its last frame has a flag, just before
+ * its owner, and the group has a `record` there. */
+static uint64_t read_groups(struct python_stack *stack, uintptr_t frame, uintptr_t record)
+{
+    const struct python_layout layout = python.layout;
+    uint64_t hash = 0;
+    size_t depth = 0;
+    for (; frame && depth < PYTHON_DEPTH_LIMIT; frame = word_at(frame + layout.frame_previous)) {
+        const uint8_t *owner = (const uint8_t *)frame + layout.frame_owner;
+        if (*owner >= OWNED_BY_C_STACK) {
+            if (depth && !stack->frames[depth - 1].anchor)
+                stack->frames[depth - 1].anchor = frame;
+            continue;
+        }
+        struct python_frame *entry = &stack->frames[depth++];
+        *entry = (struct python_frame){ .number = running_frame(stack, frame, *owner) };
+        hash = hash_mix(hash, entry->number);
+        if (layout.minor == 11 && owner[-1] && record) {
+            entry->anchor = record;
+            record = word_at(record + layout.record_previous);
+        }
+    }
+    stack->depth = depth;
+    stack->is_cut = frame;
+    return hash;
+}
+
+static uint64_t read_thread(struct python_stack *stack, uintptr_t thread)
+{
+    const struct python_layout *layout = &python.layout;
+    uintptr_t first = word_at(thread + layout->thread_frame);
+    /* Asked again, since the state may just have been freed, which unlike an unmapping does not wait for us.
+     */
+    if (!first || python.is_finalizing())
+        return 0;
+    if (layout->minor < 11)
+        return read_objects(stack, first);
+    return layout->record_previous ? read_groups(stack, word_at(first + layout->record_frame), first)
+                                   : read_groups(stack, first, 0);
+}
+
+uint64_t python_frames_read(struct python_stack *stack, bool is_attached)
+{
+    stack->depth = 0;
+    stack->is_cut = stack->imports = false;
+    uintptr_t thread = python.thread_state();
+    if (!thread)
+        return 0;
+    if (unlikely(!is_counted)) {
+        is_counted = true;
+        threads_in_python++;
+    }
+    if (is_attached || threads_in_python == 1)
+        return read_thread(stack, thread);
+    readers++;
+    uint64_t hash = python.is_finalizing() ? 0 : read_thread(stack, thread);
+    readers--;
+    return hash;
+}
+
+void python_frames_await_readers(void)
+{
+    static _Atomic bool has_given_up;
+    for (unsigned attempt = 0; readers && !has_given_up && python.is_finalizing(); attempt++) {
+        back_off(attempt);
+        has_given_up = attempt == READER_PATIENCE;
+    }
+}
+
+/* Python ends a daemon thread that wakes during the shutdown, and leaves it its state. */
+void python_frames_wind_down(void)
+{
+    if (!is_counted || !python.object)
+        return;
+    is_counted = false;
+    if (!python.is_finalizing() || (!python.thread_state() && python.main_interpreter()))
+        threads_in_python--;
+}
+
+bool python_frames_were_dropped(void)
+{
+    return threads_in_python > is_counted && python.is_finalizing();
+}
+
+void python_frames_reset(void)
+{
+    readers = 0;
+    threads_in_python = is_counted;
+}

@@ -1,0 +1,68 @@
+#include "runtime/python/identities.h"
+
+#include "runtime/core/pages.h"
+#include "runtime/python/interpreter.h"
+
+#include <sys/mman.h>
+
+typedef void deallocator(uintptr_t object);
+
+static const size_t table_size = sizeof(struct identity_set) << IDENTITY_SET_BITS;
+
+struct identity_set *identity_sets;
+
+static deallocator *real_for_code, *real_for_type;
+
+/* An entry never moves, or it could return after its object has gone. */
+void identity_remember(uintptr_t object, uint32_t number)
+{
+    struct identity_set *set = identity_set_of(object);
+    if (!(identity_tag(object) >> 32))
+        set->entries[set->entries[0] && (!set->entries[1] || number % 2)] =
+            identity_tag(object) << 32 | number;
+}
+
+static void forget(uintptr_t object)
+{
+    struct identity_set *set = identity_set_of(object);
+    for (size_t i = 0; i < COUNT_OF(set->entries); i++)
+        if (set->entries[i] >> 32 == identity_tag(object))
+            set->entries[i] = 0;
+}
+
+static void deallocate_code(uintptr_t code)
+{
+    forget(code);
+    real_for_code(code);
+}
+
+static void deallocate_type(uintptr_t type)
+{
+    forget(type);
+    real_for_type(type);
+}
+
+static void wrap(uintptr_t type, deallocator *wrapper, deallocator **real)
+{
+    deallocator **member = (deallocator **)(type + python.header + TYPE_DEALLOCATOR);
+    *real = *member;
+    __atomic_store_n(member, wrapper, __ATOMIC_RELEASE);
+}
+
+bool identities_start(void)
+{
+    identities_reset();
+    identity_sets = identity_sets ? identity_sets : pages_map(table_size);
+    if (!identity_sets)
+        return false;
+    wrap(python.code_type, deallocate_code, &real_for_code);
+    wrap(python.type_type, deallocate_type, &real_for_type);
+    return true;
+}
+
+void identities_reset(void)
+{
+    uintptr_t start = (uintptr_t)identity_sets;
+    if (start)
+        pages_renew((struct range){ start, start + table_size }, PROT_READ | PROT_WRITE);
+}

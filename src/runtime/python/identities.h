@@ -1,0 +1,45 @@
+/* Remembers a number for each code object and type that has been seen, by its address.
+ *
+ * Python reuses addresses, so the deallocators of both kinds are wrapped, and forget the number. This is only
+ * a cache: any thread reads and writes it without a lock, and an entry may be pushed out. */
+#pragma once
+
+#include "runtime/core/support.h"
+
+enum { IDENTITY_SET_BITS = 15, IDENTITY_ADDRESS_SHIFT = 5 };
+
+/* An entry has the upper bits of the address in its upper half. */
+struct identity_set {
+    _Atomic uint64_t entries[2];
+};
+
+INTERNAL struct identity_set *identity_sets;
+
+/* Once the interpreter is linked. False if there is no memory. */
+bool identities_start(void);
+/* For a forked child, whose ledger has none of the numbers. */
+void identities_reset(void);
+
+HOT_INLINE struct identity_set *identity_set_of(uintptr_t object)
+{
+    return &identity_sets[(object >> IDENTITY_ADDRESS_SHIFT) % (1 << IDENTITY_SET_BITS)];
+}
+
+/* With the set, the address is known but for bits 3 and 4, and so is enough to tell objects apart. Those bits
+ * are in the tag too, since a word that merely lies near a type is not that type. */
+HOT_INLINE uint64_t identity_tag(uintptr_t object)
+{
+    return (object >> (IDENTITY_ADDRESS_SHIFT + IDENTITY_SET_BITS)) << 2 | (object >> 3 & 3);
+}
+
+/* 0 if there is none. */
+HOT_INLINE uint32_t identity_of(uintptr_t object)
+{
+    struct identity_set *set = identity_set_of(object);
+    uint64_t entry = atomic_load_explicit(&set->entries[0], memory_order_acquire);
+    if (unlikely(entry >> 32 != identity_tag(object)))
+        entry = atomic_load_explicit(&set->entries[1], memory_order_acquire);
+    return likely(entry >> 32 == identity_tag(object)) ? (uint32_t)entry : 0;
+}
+
+void identity_remember(uintptr_t object, uint32_t number);

@@ -1,0 +1,14 @@
+/* Python's frames, small objects and types, for a process that has CPython in it.
+ *
+ *   interpreter.h  finds it, and knows its structures
+ *   frames.h       reads a thread's frames, which code.h numbers and stacks.h joins with the native ones
+ *   allocators.h   counts the blocks of its arenas, and types.h names the objects among them
+ *   traits.h       tells the scan which blocks are Python's
+ *
+ * Any other process pays for one lookup of a symbol in each library. */
+#pragma once
+
+/* Looks for an interpreter, now and in each library that is loaded later. */
+void python_start(void);
+/* For a forked child. */
+void python_reset(void);
