@@ -4,6 +4,7 @@
 #include "analysis/code/python.h"
 #include "analysis/code/vendor.h"
 #include "analysis/code/wrapper_names.h"
+#include "analysis/gpu/pools.h"
 #include "analysis/profile/filter.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -132,8 +133,10 @@ static enum frame_role classify(struct own_code *code, const struct stack_frame 
         return ROLE_WRAPPER;
     bool installed = frame->module && text_starts_with_any(frame->module, installed_folders) &&
                      !recording_module(code->recording, frame->frame.module)->is_program;
-    return (installed && !frame_has_line(frame)) || python_is_in_package(frame->module) ? ROLE_INSTALLED
-                                                                                        : ROLE_OWN;
+    return (installed && !frame_has_line(frame)) || python_is_in_package(frame->module) ||
+                   pool_of_frame(frame)
+               ? ROLE_INSTALLED
+               : ROLE_OWN;
 }
 
 enum frame_role own_code_role(struct own_code *code, const struct stack_frame *frame)

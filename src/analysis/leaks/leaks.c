@@ -1,5 +1,6 @@
 #include "analysis/leaks/leaks.h"
 
+#include "analysis/gpu/pools.h"
 #include "analysis/valgrind/stack.h"
 #include "base/scoped.h"
 #include "base/sort.h"
@@ -89,6 +90,10 @@ static void gather(struct gatherer *gatherer, struct leak_record *record)
         return;
     bool has_contents = LEAK_BIT(record->kind) & LEAKS_CERTAIN;
     bool vendors = is_vendors(gatherer, record);
+    const char *pool =
+        record->space != SPACE_HOST && !vendors ? pool_of_stack(gatherer->recording, record->stack) : NULL;
+    vendors |= pool != NULL;
+    pool = gatherer->query->as_valgrind ? NULL : pool;
     bool unreleased = record->space != SPACE_HOST && gatherer->has_exited && !vendors;
     if (unreleased && gatherer->query->as_valgrind) {
         record->kind = record->kind == LEAK_INDIRECT ? LEAK_INDIRECT : LEAK_DEFINITE;
@@ -98,7 +103,7 @@ static void gather(struct gatherer *gatherer, struct leak_record *record)
     if (held)
         VECTOR_PUSH(&gatherer->indirect, *record);
     unsigned listed = gatherer->query->kinds | gatherer->rules->errors.kinds;
-    if (!(listed & LEAK_BIT(record->kind)) && !unreleased) {
+    if (!(listed & LEAK_BIT(record->kind)) && !unreleased && !pool) {
         add(vendors ? &list->vendors : &list->totals[record->kind], record->bytes, record->blocks);
         return;
     }
@@ -120,6 +125,7 @@ static void gather(struct gatherer *gatherer, struct leak_record *record)
                                                 .kind = record->kind,
                                                 .is_unreleased = unreleased,
                                                 .is_vendors = vendors,
+                                                .pool = pool,
                                                 .suppression = vendors ? NULL : inherited });
         *number = list->rows.count;
         *map_slot(&gatherer->holders, stack) = list->rows.count;
@@ -171,6 +177,8 @@ static void gather_unscanned(struct gatherer *gatherer)
 
 static void add_to_totals(struct leak_list *list, const struct leak *leak)
 {
+    if (leak->pool)
+        return;
     if (leak->is_vendors)
         add(&list->vendors, leak->bytes, leak->blocks);
     else if (leak->hidden_by)
@@ -203,7 +211,7 @@ static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
     struct leak_list *list = gatherer->list;
     for (struct leak *leak = leaks; leak < leaks + count; leak++) {
         if (leak->is_vendors) {
-            leak->hidden_by = vendor_label;
+            leak->hidden_by = leak->pool ? pool_label : vendor_label;
             continue;
         }
         if (!leak->suppression)

@@ -24,10 +24,12 @@ struct leak {
     const char *preview, *root;
     bool is_unreleased; /* On a device when the program exited: an error, whatever holds it. */
     bool is_vendors;    /* See analysis/code/vendor.h. */
+    const char
+        *pool; /* The framework that keeps it, which then counts as a vendor; see analysis/gpu/pools.h. */
     /* Possibly lost, with no other sign of a leak. Healthy programs have such blocks, so it is no error. */
     bool is_doubtful;
     bool is_error;
-    const char *hidden_by;           /* A suppression's name, "baseline", "vendor" or NULL. */
+    const char *hidden_by;           /* A suppression's name, "baseline", "vendor", "pool" or NULL. */
     struct suppression *suppression; /* Not set by the baseline. */
 };
 

@@ -117,7 +117,8 @@ static uintptr_t dispatch(size_t thunk, const uintptr_t *registers, const uintpt
     const struct gpu_function *function = binding->function;
     struct gpu_call call = { function, binding->driver, binding->real, binding->per_thread,
                              .call = { record, (uintptr_t)stack } };
-    for (size_t i = 0; i < function->argument_count; i++)
+    /* A later driver may take more arguments than the table knows, so all registers are passed on. */
+    for (size_t i = 0; i < greater(function->argument_count, ARCH_ARGUMENT_REGISTERS); i++)
         call.arguments[1 + i] =
             i < ARCH_ARGUMENT_REGISTERS ? registers[i] : stack[i - ARCH_ARGUMENT_REGISTERS];
     if (unlikely(is_drivers_own(&call)))

@@ -11,6 +11,7 @@ enum {
     CUDA_ERROR_DEINITIALIZED = 4,
     CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM = 2,
     CU_MEM_LOCATION_TYPE_DEVICE = 1,
+    CU_GRAPH_NODE_TYPE_MEM_ALLOC = 10,
     /* A later toolkit may give a name a new signature. */
     FIRST_UNKNOWN_VERSION = 14000,
     DEVICE_LIMIT = 64,
@@ -192,6 +193,15 @@ static void end_context(struct gpu_call *call)
         context_end(context);
 }
 
+/* The node's parameters start with its type. */
+static void add_node(struct gpu_call *call)
+{
+    gpu_forward(call);
+    const int *type = (const int *)call->arguments[call->function->descriptor];
+    if (gpu_status(call) == 0 && type && *type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+        ledger.header->graph_allocates = true;
+}
+
 static void pass_on(struct gpu_call *call)
 {
     gpu_forward(call);
@@ -224,6 +234,9 @@ void cuda_handle(struct gpu_call *call)
         break;
     case GPU_RELEASE:
         release(call);
+        break;
+    case GPU_CU_ADD_NODE:
+        add_node(call);
         break;
     case GPU_CU_MAP:
         map(call);

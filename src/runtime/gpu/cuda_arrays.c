@@ -47,7 +47,8 @@ size_t cuda_array_bytes(const struct gpu_call *call)
     /* Their memory comes from cuMemCreate. */
     if (array.flags & (SPARSE | DEFERRED_MAPPING))
         return 0;
-    size_t levels = lesser(greater((uint32_t)call->arguments[3], 1), LEVEL_LIMIT);
+    uint32_t wanted = call->function->object == OBJECT_CU_MIPMAP ? (uint32_t)call->arguments[3] : 1;
+    size_t levels = lesser(greater(wanted, 1), LEVEL_LIMIT);
     bool has_layers = array.flags & (LAYERED | CUBEMAP);
     size_t elements = 0;
     for (size_t level = 0; level < levels; level++) {

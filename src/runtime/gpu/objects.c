@@ -135,12 +135,13 @@ void object_add(struct gpu_call *call, struct gpu_object_entry object)
     lane_leave(lane);
 }
 
-void object_retain(enum gpu_object kind, uintptr_t handle)
+bool object_retain(enum gpu_object kind, uintptr_t handle)
 {
     LOCK_GPU_TABLES;
     uint32_t index = find(kind, handle);
     if (index)
         entry_at(index)->references++;
+    return index;
 }
 
 struct release object_begin_release(enum gpu_object kind, uintptr_t handle)

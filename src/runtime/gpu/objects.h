@@ -24,7 +24,8 @@ struct gpu_object_entry {
 
 /* Fill in `handle`, `reach`, `bytes`, `parent_handle`, `context` and `outlives_context`. */
 void object_add(struct gpu_call *call, struct gpu_object_entry object);
-void object_retain(enum gpu_object kind, uintptr_t handle);
+/* False if the object is unknown. */
+bool object_retain(enum gpu_object kind, uintptr_t handle);
 
 /* A release comes in two steps around the driver's call, which may hand the handle to another thread. */
 struct release {

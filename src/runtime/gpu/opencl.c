@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { CL_MEM_SIZE = 0x1102 };
+enum { CL_QUEUE_ON_DEVICE_DEFAULT = 1 << 3, CL_MEM_SIZE = 0x1102 };
 
 struct cl_image_desc {
     uint32_t type;
@@ -40,13 +40,24 @@ static struct gpu_object_entry describe_new_object(const struct gpu_call *call)
     return object;
 }
 
+/* A device has one default queue. Asking for it again gives the same one, with a further reference. */
+static bool asks_for_default_queue(const struct gpu_call *call)
+{
+    bool has_list = call->function->action == GPU_CL_CREATE_QUEUE_BY_LIST;
+    for (const uintptr_t *pair = has_list ? (const uintptr_t *)call->arguments[3] : NULL; pair && *pair;
+         pair += 2)
+        if (pair[0] == CL_QUEUE_PROPERTIES)
+            return pair[1] & CL_QUEUE_ON_DEVICE_DEFAULT;
+    return false;
+}
+
 static void create(struct gpu_call *call)
 {
     if (call->function->object == OBJECT_CL_QUEUE && session_has(SESSION_GPU_TIMING))
         opencl_create_profiled_queue(call);
     else
         gpu_forward(call);
-    if (!call->result)
+    if (!call->result || (asks_for_default_queue(call) && object_retain(OBJECT_CL_QUEUE, call->result)))
         return;
     if (call->function->object == OBJECT_CL_CONTEXT)
         context_renew(GPU_API_OPENCL, call->result);

@@ -4,6 +4,8 @@
 #include "runtime/gpu/bindings.h"
 #include "runtime/gpu/pending.h"
 
+enum { CL_QUEUE_PROPERTIES = 0x1093 };
+
 void opencl_handle(struct gpu_call *call);
 
 /* Each of these forwards its call. The first turns profiling on, and the second keeps that from the program.

@@ -98,11 +98,24 @@ void devices_find(uintptr_t pointer, uintptr_t source, uintptr_t root,
     }
 }
 
+static bool has_readable_memory(const struct gpu_object_entry *object)
+{
+    return object->kind == OBJECT_CU_PINNED && !object->is_taken;
+}
+
+void devices_each_pinned(void (*visit)(struct range))
+{
+    for (size_t i = 0; i < spans.count; i++)
+        if (has_readable_memory(span_at(i)->object) &&
+            !vendor_owns_context(slot_context(span_at(i)->object->slot)))
+            visit(span_at(i)->range);
+}
+
 struct range devices_contents(const struct block *block)
 {
     const struct gpu_object_entry *object =
         (const void *)((const char *)block->slot - offsetof(struct gpu_object_entry, slot));
-    if (object->kind == OBJECT_CU_PINNED && !object->is_taken)
+    if (has_readable_memory(object))
         return (struct range){ object->handle, object->handle + object->bytes };
     return (struct range){ (uintptr_t)&object->parent_handle, (uintptr_t)(&object->parent_handle + 1) };
 }

@@ -16,3 +16,5 @@ void devices_find(uintptr_t pointer, uintptr_t source, uintptr_t root,
                   void (*visit)(const struct block *, uintptr_t source));
 /* What is to be read in its place: pinned memory, or the handle of the object that it is a view of. */
 struct range devices_contents(const struct block *block);
+/* Calls back with the memory of each pinned block. It is read as a block's is, and so is no root. */
+void devices_each_pinned(void (*visit)(struct range));

@@ -13,6 +13,7 @@
 #include "runtime/memory/guard.h"
 #include "runtime/memory/mappings.h"
 #include "runtime/scan/blocks.h"
+#include "runtime/scan/devices.h"
 #include "runtime/scan/mark.h"
 #include "runtime/scan/parking.h"
 
@@ -235,6 +236,7 @@ bool roots_mark(const struct origin *own, void (*take)(struct range, void *))
     exclude_allocator(mappings, count);
     exclude_unused_stacks(own);
     exclude_runtime();
+    devices_each_pinned(exclude);
     scrub_each_skipped(mark_add_unsure);
     sort_excluded();
 

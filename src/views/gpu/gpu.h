@@ -27,5 +27,7 @@ char *blocks_label(struct recording *recording, const struct leak *leak);
 /* "never freed", and how it is held. */
 const char *gpu_leak_phrase(const struct leak *leak);
 void print_gpu_losses(struct printer *printer, const struct leak_list *leaks);
+/* What frameworks kept in their pools, by the lines that made those grow. */
+void print_gpu_pools(struct view *view, const struct leak_list *leaks);
 /* The one line for all that vendors hold, and with --show-vendor one for each library. */
 void print_vendor_total(struct view *view, const struct leak_list *leaks, uint32_t scan);

@@ -121,7 +121,7 @@ static void print_vendor_libraries(struct view *view, uint32_t scan)
     SCOPED(drop_vector) VECTOR(struct library_total) libraries = { 0 };
     SCOPED(map_clear) struct map numbers = { 0 };
     VECTOR_EACH (leak, &leaks.rows) {
-        if (!leak->is_vendors)
+        if (!leak->is_vendors || leak->pool)
             continue;
         const char *path = library_of(recording, leak->stack);
         uint64_t *number = map_slot(&numbers, hash_text(0, path));

@@ -191,6 +191,7 @@ static void print_text(struct view *view, struct leak_list *leaks, const struct 
         print_line(view->printer, STYLE_PLAIN, "Still reachable, so not lost: %s in %s%s.",
                    format_size(reachable->bytes).text, format_counted(reachable->blocks, "block").text,
                    kinds & LEAK_BIT(LEAK_REACHABLE) ? "" : " (--kinds all lists them)");
+    print_gpu_pools(view, leaks);
     print_vendor_total(view, leaks, options->scan);
     print_coverage(view);
     print_notices(view, recording_scan(recording, options->scan)->process, false);

@@ -311,6 +311,7 @@ void view_summary(struct view *view, const char *path)
         print_line(view->printer, STYLE_BAD,
                    "What is still reachable is an error, as --errors-for-leak-kinds asks.");
     print_leak_caveats(view->printer, recording, &summary.leaks, &summary.overview);
+    print_gpu_pools(view, &summary.leaks);
     print_vendor_total(view, &summary.leaks, 0);
     print_bad_calls(&summary);
     print_crashes(view, CRASH_FRAMES);
