@@ -1,6 +1,5 @@
 #include "runtime/python/allocators.h"
 
-#include "freestanding/text.h"
 #include "runtime/core/state.h"
 #include "runtime/heap/account.h"
 #include "runtime/heap/scrub.h"
@@ -10,7 +9,7 @@
 #include "runtime/python/traits.h"
 #include "runtime/python/types.h"
 
-enum { DOMAIN_MEMORY = 1, DOMAIN_OBJECTS = 2 };
+enum { DOMAIN_RAW, DOMAIN_MEMORY, DOMAIN_OBJECTS };
 enum { LARGEST_OF_PYMALLOC = 512, DEBUG_HEADER = 16, DEBUG_EXTRA = 24 };
 
 static struct domain {
@@ -24,7 +23,7 @@ static struct domain {
 static struct arenas {
     size_t too_large; /* They serve all smaller sizes. */
     size_t padded; /* Smaller blocks are made this large, since the block map has no room for closer ones. */
-    size_t header; /* What the debug hooks put before a block. They also fill it, so it needs no scrubbing. */
+    size_t header; /* What the debug hooks put before a block of malloc's. They also fill each block. */
 } arenas;
 
 THREAD_LOCAL struct python_call python_call;
@@ -225,26 +224,46 @@ static void *hook_realloc(void *context, void *block, size_t size)
     return result;
 }
 
-/* The checks of the heap and a quota take every block for one of malloc's, so they leave the arenas alone. */
-static struct arenas arenas_of(const char *name)
+/* A domain's allocator, beneath the debug hooks if it has them. Those keep it after a letter for the domain.
+ */
+static struct python_allocator beneath_hooks(int domain, bool *has_hooks)
 {
-    bool has_hooks = strstr(name, "_debug");
-    struct arenas found = { .padded = has_hooks ? 0 : GRANULE, .header = has_hooks ? DEBUG_HEADER : 0 };
-    if (policy.quarantines || session.heap_limit)
-        return found;
-    if (text_starts_with(name, "pymalloc"))
-        found.too_large = LARGEST_OF_PYMALLOC + 1 - (has_hooks ? DEBUG_EXTRA : 0);
-    else if (text_starts_with(name, "mimalloc"))
-        found.too_large = SIZE_MAX;
-    return found;
+    struct python_allocator found;
+    python.get_allocator(domain, &found);
+    const struct {
+        char letter;
+        struct python_allocator inner;
+    } *hooks = found.context;
+    *has_hooks = hooks && range_has(python.extent, (uintptr_t)found.malloc) && hooks->letter == "rmo"[domain];
+    return *has_hooks ? hooks->inner : found;
+}
+
+/* False unless all domains have allocators of Python's own. Those are told apart by which domains share one:
+ * malloc serves all three, and only mimalloc has a function for each. */
+static bool find_arenas(struct arenas *found)
+{
+    struct python_allocator inner[DOMAIN_OBJECTS + 1];
+    bool has_hooks = false;
+    for (int i = DOMAIN_RAW; i <= DOMAIN_OBJECTS; i++) {
+        inner[i] = beneath_hooks(i, &has_hooks);
+        if (inner[i].context || !range_has(python.extent, (uintptr_t)inner[i].malloc))
+            return false;
+    }
+    bool is_malloc = inner[DOMAIN_OBJECTS].malloc == inner[DOMAIN_RAW].malloc;
+    bool is_mimalloc = inner[DOMAIN_OBJECTS].malloc != inner[DOMAIN_MEMORY].malloc;
+    /* pymalloc reaches malloc through the raw domain, whose hooks add a header too. */
+    *found = has_hooks ? (struct arenas){ .header = is_malloc ? DEBUG_HEADER : 2 * DEBUG_HEADER }
+                       : (struct arenas){ .padded = GRANULE };
+    /* The checks of the heap and a quota take every block for one of malloc's, so they get no others. */
+    if (!is_malloc && !policy.quarantines && !session.heap_limit)
+        found->too_large = is_mimalloc ? SIZE_MAX : LARGEST_OF_PYMALLOC + 1 - (has_hooks ? DEBUG_EXTRA : 0);
+    return true;
 }
 
 void allocators_wrap(void)
 {
-    const char *name = python.is_initialized() ? NULL : python.allocator_name();
-    if (!name)
+    if (python.is_initialized() || !find_arenas(&arenas))
         return;
-    arenas = arenas_of(name);
     python_has_arenas |= arenas.too_large != 0;
     for (int i = DOMAIN_MEMORY; i <= DOMAIN_OBJECTS; i++) {
         python.get_allocator(i, &domains[i].real);

@@ -1,6 +1,8 @@
 #include "runtime/python/frames.h"
 
 #include "runtime/core/lock.h"
+#include "runtime/heap/lane.h"
+#include "runtime/heap/slot.h"
 #include "runtime/python/code.h"
 
 enum { OWNED_BY_GENERATOR = 1, OWNED_BY_C_STACK = 3, READER_PATIENCE = 4000 };
@@ -8,6 +10,7 @@ enum { OWNED_BY_GENERATOR = 1, OWNED_BY_C_STACK = 3, READER_PATIENCE = 4000 };
 static _Atomic unsigned readers;
 static _Atomic unsigned threads_in_python;
 static THREAD_LOCAL bool is_counted;
+static bool was_cut_off[SLOT_LANE_LIMIT]; /* By the tags of their lanes. */
 
 HOT_INLINE uint32_t frame_number(struct python_stack *stack, uintptr_t code, size_t instruction)
 {
@@ -136,6 +139,13 @@ void python_frames_wind_down(void)
     is_counted = false;
     if (!python.is_finalizing() || (!python.thread_state() && python.main_interpreter()))
         threads_in_python--;
+    else if (this_lane->tag)
+        was_cut_off[this_lane->tag] = true;
+}
+
+bool python_frames_were_cut_off(uint32_t tag)
+{
+    return was_cut_off[tag];
 }
 
 bool python_frames_were_dropped(void)

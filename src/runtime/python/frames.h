@@ -25,8 +25,10 @@ uint64_t python_frames_read(struct python_stack *stack, bool is_attached);
 /* Before memory is unmapped, which may hold the frames that another thread has just begun to read. */
 void python_frames_await_readers(void);
 
-/* The calling thread is ending. */
+/* The calling thread is ending, perhaps because the interpreter is. */
 void python_frames_wind_down(void);
+/* Whether the thread whose blocks have this tag was ended so, in the midst of whatever it was doing. */
+bool python_frames_were_cut_off(uint32_t tag);
 /* Whether shutting down has dropped the frames of other threads, and with them their references. */
 bool python_frames_were_dropped(void);
 /* For a forked child. */

@@ -74,7 +74,6 @@ static bool find_functions(const struct link_map *object, struct python *found)
            (found->main_interpreter = linking_in(object, "PyInterpreterState_Main").address) &&
            (found->is_initialized = linking_in(object, "Py_IsInitialized").address) &&
            (found->is_finalizing = linking_in(object, finalizing).address) &&
-           (found->allocator_name = linking_in(object, "_PyMem_GetCurrentAllocatorName").address) &&
            (found->get_allocator = linking_in(object, "PyMem_GetAllocator").address) &&
            (found->set_allocator = linking_in(object, "PyMem_SetAllocator").address);
 }

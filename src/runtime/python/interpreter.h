@@ -52,7 +52,6 @@ struct python {
     uintptr_t (*main_interpreter)(void);
     int (*is_initialized)(void);
     int (*is_finalizing)(void);
-    const char *(*allocator_name)(void); /* NULL unless the allocators are Python's own. */
     void (*get_allocator)(int domain, struct python_allocator *);
     void (*set_allocator)(int domain, struct python_allocator *);
 };

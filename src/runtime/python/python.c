@@ -18,6 +18,7 @@
 /* A library is noticed before it is linked, and must not be called until it has called us. */
 static _Atomic bool is_linked;
 static bool has_unknown_version;
+static bool has_own_file; /* So all code in that file is the interpreter's. */
 
 static void notice_linking(void)
 {
@@ -57,7 +58,8 @@ static struct site_stack describe_site(struct lane *lane, uint32_t context, enum
     struct site_stack site = stacks_join(lane, &starts_natively);
     site.function = python_call.function && function < FUNCTION_FREE ? python_call.function : function;
     const struct python_stack *stack = &joined_stack_of(lane)->python;
-    if (ledger_function_is_pythons(site.function))
+    bool is_caller = has_own_file && function < FUNCTION_FREE && stacks_start_in_interpreter(&lane->walker);
+    if (ledger_function_is_pythons(site.function) || is_caller)
         python_traits_set(context,
                           TRAIT_PYTHONS | (starts_natively ? TRAIT_OF_EXTENSION : 0) |
                               (stack->depth && !stack->imports && !stack->is_cut ? TRAIT_ANSWERABLE : 0));
@@ -88,7 +90,8 @@ static void notice_library(const struct link_map *object)
     if (presence != PYTHON_KNOWN)
         return;
     DEBUG_LOG("found Python 3.%d", python.layout.minor);
-    if (!session_has(SESSION_PYTHON_C_FRAMES) && is_only_interpreter(object))
+    has_own_file = is_only_interpreter(object);
+    if (has_own_file && !session_has(SESSION_PYTHON_C_FRAMES))
         frames_fold(python.extent);
     site_interpreter = &interpreter;
 }

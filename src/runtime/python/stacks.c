@@ -119,6 +119,11 @@ struct site_stack stacks_join(struct lane *lane, bool *starts_natively)
                                 .is_cut = joined->python.is_cut || joining.innermost == joining.first };
 }
 
+bool stacks_start_in_interpreter(const struct walker *walker)
+{
+    return lies_in(python.extent, &walker->steps[walker->depth]);
+}
+
 bool stacks_pass_through_interpreter(const struct walker *walker)
 {
     for (const struct step *step = walker->steps + walker->depth; step != walker->steps; step--)

@@ -24,5 +24,6 @@ static inline struct joined_stack *joined_stack_of(struct lane *lane)
  * interpreter's is native. */
 struct site_stack stacks_join(struct lane *lane, bool *starts_natively);
 
-/* Whether any native frame is the interpreter's. */
+/* Whether the innermost native frame is the interpreter's, and whether any is. */
+bool stacks_start_in_interpreter(const struct walker *walker);
 bool stacks_pass_through_interpreter(const struct walker *walker);

@@ -1,4 +1,5 @@
-/* What is known of the blocks of each site that Python's allocators serve. The scan judges them by it. */
+/* What is known of the blocks of each site that Python's allocators serve, or where the interpreter calls
+ * malloc. The scan judges them by it. */
 #pragma once
 
 #include "runtime/core/ledger_writer.h"
@@ -15,13 +16,13 @@ enum python_trait {
 };
 
 /* Indexed as the ledger's rows are. A forked child keeps its parent's. */
-INTERNAL uint8_t *python_trait_segments[LEDGER_SEGMENT_LIMIT];
+INTERNAL uint16_t *python_trait_segments[LEDGER_SEGMENT_LIMIT];
 /* Whether any site has traits. */
 INTERNAL bool python_has_blocks;
 
 HOT_INLINE unsigned python_traits(uint32_t context)
 {
-    const uint8_t *segment = python_trait_segments[context / ROWS_PER_SEGMENT];
+    const uint16_t *segment = python_trait_segments[context / ROWS_PER_SEGMENT];
     return segment ? segment[context % ROWS_PER_SEGMENT] : 0;
 }
 

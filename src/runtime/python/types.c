@@ -27,7 +27,7 @@ enum type_flag {
 enum { IS_TYPE = 1, IS_BYTEARRAY = 2, NAME_HASH_BITS = (LEDGER_FRAME_INTERPRETER - 1) & ~3 };
 
 static struct quick_lock lock;
-static THREAD_LOCAL bool follows_bytearray;
+static THREAD_LOCAL uintptr_t last_bytearray;
 
 bool types_lock(void)
 {
@@ -119,6 +119,17 @@ static void name_object(struct lane *lane, const struct newborn *newborn, const 
     variant_move(lane, block, context, newborn->epoch != gate.peak_epoch);
 }
 
+/* The one buffer of Python's that comes from the objects' allocator and can hold any bytes at all. It follows
+ * its bytearray, unless it comes from realloc, whose blocks are not looked at. */
+COLD static bool is_bytearrays_buffer(uintptr_t memory)
+{
+    enum { BYTEARRAY_BUFFER = 16 };
+    struct block block;
+    return block_map_preceding(last_bytearray, PREHEADER, &block) &&
+           last_bytearray + python.header + BYTEARRAY_BUFFER + sizeof memory <= block.start + block.size &&
+           python_member(last_bytearray, BYTEARRAY_BUFFER) == memory;
+}
+
 /* True if the block is still empty, so that it may yet become an object. */
 static bool examine(struct lane *lane, const struct newborn *newborn)
 {
@@ -140,7 +151,9 @@ static bool examine(struct lane *lane, const struct newborn *newborn)
         if (!identity || identity >= LEDGER_FRAME_INTERPRETER ||
             !type_fits(type, offset, memory.end - object))
             continue;
-        follows_bytearray = identity & IS_BYTEARRAY;
+        if (unlikely(last_bytearray) && is_bytearrays_buffer(memory.start))
+            return false;
+        last_bytearray = identity & IS_BYTEARRAY ? object : 0;
         name_object(lane, newborn, &block, object, identity);
         return false;
     }
@@ -166,10 +179,7 @@ void types_name_expected(struct lane *lane)
 
 void types_expect_object(struct lane *lane, uintptr_t block, struct range memory, uint64_t epoch)
 {
-    /* The one buffer that Python takes from the objects' allocator and that can hold any bytes at all. */
-    bool is_buffer = follows_bytearray && python.layout.minor < 13;
-    follows_bytearray = false;
-    const uint64_t *slot = is_buffer ? NULL : block_map_slot(block);
+    const uint64_t *slot = block_map_slot(block);
     if (likely(slot) && slot_is_live(*slot))
         lane->newborn = (struct newborn){ block, memory, epoch, slot_context(*slot) };
 }

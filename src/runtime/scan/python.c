@@ -67,7 +67,8 @@ static void take_for_root(const struct block *block)
 static void note_unreached(const struct block *block, void *unused)
 {
     (void)unused;
-    if (slot_state(*block->slot) == SLOT_LIVE && traits_of(block))
+    if (slot_state(*block->slot) == SLOT_LIVE &&
+        (traits_of(block) || (block->start && python_frames_were_cut_off(slot_lane(*block->slot)))))
         keep(&unreached, block, sizeof *block);
 }
 
@@ -94,10 +95,11 @@ static void mark_targets(void *argument)
     }
 }
 
-/* An object that waits to be used again has no references, and an immortal one has billions. */
+/* An object that waits to be used again has no references, and an immortal one has billions. Without the
+ * GIL, some objects keep one until the garbage collector finds them unused. */
 static bool counts_references(uintptr_t object)
 {
-    enum { MOST = 1 << 29, SHARED_SHIFT = 2 };
+    enum { MOST = 1 << 29, SHARED_SHIFT = 2, IS_DEFERRED = 1 << 30 };
     struct {
         uintptr_t count_or_thread;
         uint32_t flags, local;
@@ -106,7 +108,7 @@ static bool counts_references(uintptr_t object)
     guard_copy(&header, object, lesser(sizeof header, python.header));
     int64_t count = python.is_free_threaded ? header.local + (header.shared >> SHARED_SHIFT)
                                             : (int64_t)header.count_or_thread;
-    return count > 0 && count < MOST;
+    return count > 0 && count < MOST && !(header.flags & IS_DEFERRED);
 }
 
 static bool is_leak(const struct block *block)

@@ -423,7 +423,7 @@ static struct module *find_exporter(struct catalog *catalog, struct call_target 
 {
     struct module *found = NULL;
     VECTOR_EACH (module, &catalog->modules) {
-        uint64_t function = tail_calls_exported(module->file, target->symbol);
+        uint64_t function = module->file ? tail_calls_exported(module->file, target->symbol) : 0;
         if (function && found)
             return NULL;
         if (function) {
