@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from measure import run
-from subjects import MEMLOUPE, Bench
+from subjects import MEMLOUPE, NATIVE_ONLY, Bench
 from tables import Target, print_table, progress
 
 RECORDING = "stacks.mlp"
@@ -13,7 +13,8 @@ COMMANDS = [["report"], ["diff", RECORDING],
 
 def measure_reports(bench: Bench) -> list[Target]:
     progress("reports of a million stacks")
-    run(["env", "PYTHONMALLOC=malloc", MEMLOUPE, "run", "-o", RECORDING, "/usr/bin/python3", "parse.py"],
+    run(["env", "PYTHONMALLOC=malloc", MEMLOUPE, "run", *NATIVE_ONLY, "-o", RECORDING,
+         "/usr/bin/python3", "parse.py"],
         bench.folder)
     rows = []
     for command in COMMANDS:

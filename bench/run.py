@@ -22,6 +22,7 @@ from heat import measure_heat
 from measure import Failure
 from merging import measure_merge
 from overhead import measure_overhead
+from python_lines import measure_python
 from recordings import measure_children, measure_stacks
 from reports import measure_reports
 from scaling import (measure_block_map, measure_forks, measure_memory, measure_recursion, measure_scan,
@@ -34,6 +35,7 @@ from watching import measure_watch
 
 SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "overhead": measure_overhead,
+    "python": measure_python,
     "checks": measure_heap_checks,
     "threads": measure_threads,
     "memory": measure_memory,

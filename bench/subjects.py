@@ -15,6 +15,8 @@ BUILD = Path(os.environ.get("MEMLOUPE_BUILD", SOURCES.parents[1] / "build")).res
 MEMLOUPE = str(BUILD / "bin" / "memloupe")
 MEMLOUPE_VALGRIND = str(BUILD / "bin" / "memloupe-valgrind")
 RECORDING = "profile.mlp"
+# The python workload is here as a C program with a million stacks. python_lines.py measures Python as such.
+NATIVE_ONLY = "--python", "off"
 
 TOOLS = ("memloupe", "sample", "heaptrack", "lsan", "valgrind")
 
@@ -65,8 +67,8 @@ class Bench:
         """The command line that runs `command` under a tool, up to and including the tool's report."""
         prefixes: dict[str, list[str]] = {
             "native": [],
-            "memloupe": [MEMLOUPE, "run", "-o", RECORDING, "--"],
-            "sample": [MEMLOUPE, "run", "--sample", "512K", "-o", RECORDING, "--"],
+            "memloupe": [MEMLOUPE, "run", *NATIVE_ONLY, "-o", RECORDING, "--"],
+            "sample": [MEMLOUPE, "run", *NATIVE_ONLY, "--sample", "512K", "-o", RECORDING, "--"],
             "heaptrack": ["sh", "-c", 'heaptrack -o profile "$@" && heaptrack_print profile.* >&2', "sh"],
             "lsan": ["env", f"LD_PRELOAD={self._lsan}", "LSAN_OPTIONS=exitcode=0"],
             "valgrind": ["valgrind", "--leak-check=full"],

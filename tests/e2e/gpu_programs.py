@@ -34,6 +34,24 @@ def toolkit_libraries() -> str:
                     if flag.startswith("-L") and not flag.endswith("/stubs"))
 
 
+def function_table(work: Workspace) -> list[Row]:
+    """The rows of src/ledger/gpu_functions.h."""
+    numbers = ["argument_count", "since", "until", "size", "region", "image", "descriptor", "event", "blocking",
+               "stream", "host", "callback"]
+    values = "".join(f", f->{name}" for name in numbers)
+    program = work.compile_text(f"""
+        #include "ledger/gpu_functions.h"
+        #include <stdio.h>
+        int main(void) {{
+            for (const struct gpu_function *f = gpu_functions; f < gpu_functions + GPU_FUNCTION_COUNT; f++)
+                printf("%s,%s,%s{",%d" * len(numbers)}\\n", f->name, f->suffix, f->per_thread{values});
+        }}
+    """, f"-I{ROOT}/src")
+    rows = [line.split(",") for line in work.run(program, check=True).stdout.split()]
+    return [{"name": row[0], "suffix": row[1], "per_thread": row[2], **dict(zip(numbers, map(int, row[3:])))}
+            for row in rows]
+
+
 def standin(*flags: str, compiler: str | None = None) -> Path:
     """A folder with the stand-in, as libcuda.so.1 and libcuda.so."""
     library = built("gpu/cuda_standin.c", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", *flags,

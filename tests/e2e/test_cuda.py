@@ -152,6 +152,35 @@ def test_memory_in_a_graph_is_said_to_be_unchecked(work):
     assert "into a CUDA graph" in summary and "No leaks" not in summary
 
 
+@pytest.mark.parametrize("node_type, expected", [("10", ["graph_memory"]), ("0", [])])
+def test_an_allocation_node_is_noticed_among_others(work, node_type, expected):
+    play(work, "add_node", env={"NODE_TYPE": node_type})
+    assert notices(work) == expected
+
+
+def test_arguments_that_the_table_does_not_know_reach_the_driver(work):
+    play(work, "more_arguments", flags=FAILS)
+
+
+def test_pinned_memory_holds_blocks_only_while_it_is_held(work):
+    play(work, "pinned_holders")
+    kinds = {row["bytes"]: row["kind"] for row in work.rows("leaks")}
+    assert [kinds[size] for size in (64, 1101, 65, 1102)] == ["reachable", "reachable", "definite", "indirect"]
+
+
+@pytest.mark.sanitized
+def test_a_frameworks_pool_is_no_error(work):
+    driver = linking_to(standin())
+    work.compile("gpu/framework.c", "-O0", "-DFRAMEWORK", "-shared", "-fPIC", *driver, output="libc10_cuda.so")
+    program = work.compile("gpu/framework.c", "-O0", "-L.", "-lc10_cuda", "-Wl,-rpath,$ORIGIN", *driver)
+    summary = work.record(program, flags=FAILS, check=True).stderr
+    assert "No leaks." in summary and "GPU pools: 3,000 B kept" in summary
+    assert re.search(r"2,000 B  of PyTorch's device memory, in main \(framework.c:32\)", summary), summary
+    assert {row["bytes"] for row in work.rows("leaks") if row["hidden_by"] == "pool"} == {1000, 2000}
+    assert work.valgrind_mode("--leak-check=full", *FAILS, program).returncode == 0
+    assert work.record(program, "leaky", flags=FAILS).returncode == 9 and gpu_sizes(work) == [333]
+
+
 def loader(work):
     work.compile("gpu/loader.c", "-DPLUGIN", "-D_GNU_SOURCE", "-shared", "-fPIC", *linking_to(standin()),
                  output="libplugin.so")

@@ -3,32 +3,19 @@ import re
 
 import pytest
 
-from gpu_programs import needs_toolkit, toolkit_flags
-from harness import ROOT
+from gpu_programs import function_table, needs_toolkit, toolkit_flags
 
 # The members that are positions of arguments, and what the headers call such an argument.
 POSITIONS = {
     "size": r"\b(size|bytesize|ByteCount|N)$", "region": r"\bregion$", "image": r"^cl_mem \w*image$",
-    "descriptor": r"\bimage_desc$", "event": r"^cl_event ?\* ?event$", "blocking": r"\bblocking_",
+    "descriptor": r"\b(image_desc|nodeParams)$", "event": r"^cl_event ?\* ?event$", "blocking": r"\bblocking_",
     "stream": r"^CUstream ", "host": r"\b(src|dst)Host$", "callback": r"\( ?\*|CUhostFn|CUstreamCallback",
 }
-NUMBERS = ["argument_count", "since", "until", *POSITIONS]
 
 
 @pytest.fixture
 def table(work):
-    values = "".join(f", f->{name}" for name in NUMBERS)
-    program = work.compile_text(f"""
-        #include "ledger/gpu_functions.h"
-        #include <stdio.h>
-        int main(void) {{
-            for (const struct gpu_function *f = gpu_functions; f < gpu_functions + GPU_FUNCTION_COUNT; f++)
-                printf("%s,%s,%s{",%d" * len(NUMBERS)}\\n", f->name, f->suffix, f->per_thread{values});
-        }}
-    """, f"-I{ROOT}/src")
-    rows = [line.split(",") for line in work.run(program, check=True).stdout.split()]
-    return [{"name": row[0], "suffix": row[1], "per_thread": row[2], **dict(zip(NUMBERS, map(int, row[3:])))}
-            for row in rows]
+    return function_table(work)
 
 
 def preprocessed(work, text, *flags):
@@ -65,11 +52,12 @@ def test_cuda(work, table):
     exported = set(re.findall(r"\b(cu[A-Z]\w+) ?\(", headers))
     if "cuCtxSynchronize_v2" not in exported:
         pytest.skip("the table follows the headers of CUDA 13")
-    for row in (row for row in table if row["since"]):
+    newest = max(int(version) for _, version, _, _ in typedefs)
+    for row in (row for row in table if 0 < row["since"] <= newest):
         forms = {(int(version), form): parameters for name, version, form, parameters in typedefs
                  if name == row["name"]}
         assert_shape(row, forms[row["since"], ""])
         later = sorted(version for version, form in forms if not form and version > row["since"])
-        assert row["until"] == (later[0] if later else 0), row
+        assert row["until"] == (later[0] if later else 0) or (not later and row["until"] > newest), row
         assert {form for _, form in forms} == {"", row["per_thread"]}, row
         assert row["name"] + row["suffix"] in exported

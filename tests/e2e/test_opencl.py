@@ -135,3 +135,24 @@ def test_a_vendors_library_may_list_devices_unnoted(work, library, is_noted):
     program = work.compile_text("int list(void);\nint main(void) { return list(); }\n", lister)
     summary = " ".join(work.record(program, check=True).stderr.split())
     assert ("initialised OpenCL" in summary, "No leaks" in summary) == (is_noted, not is_noted)
+
+
+def test_the_default_queue_of_a_device_counts_each_request(work):
+    """PoCL has no such queue, so a library stands in."""
+    work.compile_text("""
+        static int queue;
+        void *clCreateCommandQueueWithProperties(void *a, void *b, void *c, void *d) { return &queue; }
+        int clReleaseCommandQueue(void *released) { return 0; }
+    """, "-shared", "-fPIC", name="driver.c", output="libOpenCL.so")
+    program = work.compile_text("""
+        #define CL_TARGET_OPENCL_VERSION 300
+        #include <CL/cl.h>
+        int main(int count, char **arguments) {
+            cl_queue_properties list[] = { CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT, 0 };
+            cl_command_queue queue = clCreateCommandQueueWithProperties(0, 0, list, 0);
+            clCreateCommandQueueWithProperties(0, 0, list, 0);
+            while (count--)
+                clReleaseCommandQueue(queue);
+        }
+    """, "-L.", "-lOpenCL", "-Wl,-rpath,$ORIGIN")
+    assert [work.record(program, *more, flags=FAILS).returncode for more in ([], ["twice"])] == [9, 0]

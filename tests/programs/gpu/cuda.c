@@ -304,6 +304,35 @@ SCENARIO(allocate_in_graph)
     OK(cuMemFree_v2(block));
 }
 
+SCENARIO(add_node)
+{
+    void *node;
+    start();
+    OK(cuGraphAddNode_v2(&node, NULL, NULL, NULL, 0, &(int){ atoi(getenv("NODE_TYPE")) }));
+    OK(cuMemAlloc_v2(&block, 100));
+    OK(cuMemFree_v2(block));
+}
+
+SCENARIO(more_arguments)
+{
+    void *pinned, *function;
+    start();
+    OK(cuMemHostAlloc(&pinned, 100, 0));
+    OK(cuGetProcAddress_v2("cuMemFreeHost", &function, 13990, 0, NULL));
+    OK(((int (*)(void *, long, long, long))function)(pinned, 1, 2, 3));
+}
+
+SCENARIO(pinned_holders)
+{
+    start();
+    OK(cuMemHostAlloc((void **)&block, 64, 0));
+    *(void **)block = malloc(1101);
+    kept = block;
+    OK(cuMemHostAlloc((void **)&block, 65, 0));
+    *(void **)block = malloc(1102);
+    forget();
+}
+
 SCENARIO(only_initialise)
 {
     OK(cuInit(0));

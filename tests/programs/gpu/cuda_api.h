@@ -78,6 +78,7 @@ int cuMemcpyAsync(address to, address from, size_t size, stream order);
 int cuMemcpy2D_v2(const struct copy_2d *copy);
 int cuLaunchKernel(void *kernel, unsigned x, unsigned y, unsigned z, unsigned block_x, unsigned block_y,
                    unsigned block_z, unsigned shared, stream order, void **arguments, void **extra);
+int cuGraphAddNode_v2(void **node, void *graph, void *after, void *edges, size_t count, const int *type);
 int cuLaunchHostFunc(stream order, void (*function)(void *), void *data);
 int cuStreamCreate(stream *out, unsigned flags);
 int cuStreamBeginCapture_v2(stream order, int mode);

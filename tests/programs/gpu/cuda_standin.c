@@ -163,6 +163,7 @@ int cuMemcpyAsync(address to, address from, size_t size, stream order) { return 
 int cuMemcpy2D_v2(const struct copy_2d *copy) { return work(NULL, copy->width * copy->height); }
 int cuPointerGetAttribute(void *out, int attribute, address pointer) { return (void)attribute, block_around(pointer) ? (*(int *)out = ON_DEVICE, 0) : INVALID_VALUE; }
 int cuLaunchHostFunc(stream order, void (*function)(void *), void *data) { return function(data), work(order, 0); }
+int cuGraphAddNode_v2(void **node, void *graph, void *after, void *edges, size_t count, const int *type) { return *node = graph, after || edges || count || !type; }
 int cuStreamCreate(stream *out, unsigned flags) { return (void)flags, *out = calloc(1, sizeof **out), 0; }
 int cuStreamBeginCapture_v2(stream order, int mode) { return (void)mode, order->is_capturing = 1, 0; }
 int cuStreamEndCapture(stream order, size_t *nodes) { return *nodes = order->nodes, order->is_capturing = 0; }
@@ -199,6 +200,8 @@ int cuLaunchKernel(void *kernel, unsigned x, unsigned y, unsigned z, unsigned bl
 static int allocate_by_query(address *out, size_t size) { return take(out, size, DEVICE); }
 static int allocate_32_bit(unsigned *out, unsigned size) { return *out = size, 0; }
 static int release_primary_7000(int device) { return cuDevicePrimaryCtxRelease_v2(device); }
+/* As if a later release had added three arguments. */
+static int free_with_more(void *block, long a, long b, long c) { return a == 1 && b == 2 && c == 3 ? cuMemFreeHost(block) : INVALID_VALUE; }
 static int refuse_private_table(void) { return NOT_SUPPORTED; }
 #endif
 
@@ -222,6 +225,7 @@ int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t
         { "cuMemAlloc", 3020, allocate_by_query },
         { "cuMemAllocAsync", 11020, cuMemAllocAsync, cuMemAllocAsync_ptsz },
         { "cuMemFreeAsync", 11020, cuMemFreeAsync, cuMemFreeAsync_ptsz },
+        { "cuMemFreeHost", 13990, free_with_more },
         { "cuDevicePrimaryCtxRelease", 7000, release_primary_7000 },
 #endif
     };
