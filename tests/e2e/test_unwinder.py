@@ -10,7 +10,7 @@ WORKLOADS = ROOT / "bench" / "workloads"
 
 
 def assert_agreement(work, *command, at_least, **environment):
-    result = work.record(*command, flags=["-q"], env={
+    result = work.record(*command, flags=["-q", "--python", "all"], env={
         "MEMLOUPE_RUNTIME": str(CHECKED_RUNTIME), "MEMLOUPE_CROSSCHECK_LOG": str(work.path / "comparisons"),
         **environment})
     assert result.returncode == 0, result.stderr
