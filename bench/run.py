@@ -23,6 +23,7 @@ from measure import Failure
 from merging import measure_merge
 from overhead import measure_overhead
 from python_lines import measure_python
+from reach import measure_reach
 from recordings import measure_children, measure_stacks
 from reports import measure_reports
 from scaling import (measure_block_map, measure_forks, measure_memory, measure_recursion, measure_scan,
@@ -51,6 +52,7 @@ SECTIONS: dict[str, Callable[[Bench], list[Target]]] = {
     "limits": measure_limits,
     "heat": measure_heat,
     "watch": measure_watch,
+    "reach": measure_reach,
     "merge": measure_merge,
     "stacks": measure_stacks,
     "children": measure_children,

@@ -1,2 +1,2 @@
-memloupe_layer(arch SOURCES ${CMAKE_SYSTEM_PROCESSOR}.c)
+memloupe_layer(arch SOURCES ${CMAKE_SYSTEM_PROCESSOR}.c ${CMAKE_SYSTEM_PROCESSOR}_patches.c x86_code.c)
 set_target_properties(arch PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

@@ -1,13 +1,9 @@
 #include "arch/arch.h"
+#include "arch/x86_64_assembly.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
-
-#define ASM_FUNCTION(name, body)                                                                      \
-    __asm__(".pushsection .text\n.globl " name "\n.hidden " name "\n.type " name ", @function\n" name \
-            ":\n.cfi_startproc\n" body ".cfi_endproc\n.size " name ", . - " name "\n.popsection")
 
 enum { KERNEL_SA_RESTORER = 0x04000000, SYSCALL_SIZE = 2, MOVE_SIZE = 5, MOVE_TO_EAX = 0xb8 };
 
@@ -140,10 +136,7 @@ const unsigned char arch_request_code[ARCH_REQUEST_SIZE] = { 0x48, 0xc1, 0xc7, 0
 
 void arch_requests_start(arch_request_handler *handler)
 {
-    unsigned unused = 0;
-    unsigned features = 0;
-    __cpuid(1, unused, unused, features, unused);
-    arch_has_xsave = features & bit_OSXSAVE;
+    arch_has_xsave = x86_has_xsave();
     arch_serve_request = handler;
 }
 

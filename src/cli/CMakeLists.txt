@@ -1,4 +1,4 @@
-set(cli_uses base recording analysis views supervisor launch symbols placement pagetable jansson)
+set(cli_uses base recording analysis views supervisor ledger launch symbols placement pagetable jansson)
 
 set(manual_sources manual/main.c manual/man_page.c manual/completions.c)
 set(watch_sources watch/main.c watch/dashboard.c watch/screen.c watch/snapshot.c)

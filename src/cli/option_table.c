@@ -171,6 +171,8 @@ const struct option_spec option_specs[] = {
       "Leave what is allocated in the first SECONDS out of the figures" },
     { "check-heap", 0, NULL, RUN, parse_switch, FIELD(checks_heap),
       "Also find overflows, uses after free and overlapping copies" },
+    { "hook", 0, "NAME:ROLES", RUN, parse_another, FIELD(hooks),
+      "Track a function of the program's as an allocator, as in pool_alloc:pool,size; may be repeated" },
     { "detail", 0, NULL, RUN, parse_switch, FIELD(detail),
       "Also record sizes and lifetimes, for `top --by size` and `--by lifetime`" },
     { "trace", 0, "FILE", RUN, parse_text, FIELD(trace),

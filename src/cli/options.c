@@ -94,6 +94,7 @@ void drop_options(struct options *options)
 {
     free(options->operands.items);
     free(options->wrappers.items);
+    free(options->hooks.items);
     free(options->source_map.items);
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
         free(options->filter.patterns[kind].items);

@@ -58,7 +58,7 @@ struct options {
     const char *cache, *plan, *fast_memory, *emit, *other_build;
     struct place_options place;
     struct filter_query filter;
-    struct words wrappers, source_map;
+    struct words wrappers, source_map, hooks;
     int error_exitcode;
     int limit, context; /* -1 if not given. */
     struct rule_options rules;

@@ -54,6 +54,7 @@ struct session {
     struct excerpt libraries; /* As in LD_PRELOAD. */
     struct excerpt skip_programs;
     struct excerpt skip_arguments;
+    struct excerpt hooks;   /* As given to --hook, with blanks between them. */
     struct excerpt heat;    /* A struct heat_settings, if heat is to be measured. */
     struct excerpt vendors; /* Patterns of the file names of libraries. */
 };

@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+enum { HOOKED_FUNCTION_LIMIT = 16 };
+
 enum ledger_function {
     FUNCTION_MALLOC,
     FUNCTION_CALLOC,
@@ -47,7 +49,9 @@ enum ledger_function {
     FUNCTION_EPOLL_CREATE,
     FUNCTION_MEMFD_CREATE,
 
-    FUNCTION_GPU, /* The first row of gpu_functions; the others follow. */
+    FUNCTION_HOOKED, /* The first allocating one that --hook names; the others follow. */
+    FUNCTION_GPU =
+        FUNCTION_HOOKED + HOOKED_FUNCTION_LIMIT, /* The first row of gpu_functions; the others follow. */
 
     FUNCTION_NEW = FUNCTION_GPU + GPU_FUNCTION_COUNT,
     FUNCTION_NEW_NOTHROW,
@@ -75,6 +79,11 @@ enum ledger_function {
 };
 
 _Static_assert(FUNCTION_COUNT <= 256, "a site's key has a byte for the function");
+
+static inline bool ledger_function_is_hooked(unsigned function)
+{
+    return function - FUNCTION_HOOKED < HOOKED_FUNCTION_LIMIT;
+}
 
 static inline bool ledger_function_is_gpu(unsigned function)
 {

@@ -44,6 +44,8 @@ enum ledger_trouble {
     TROUBLE_GAVE_WAY,
     TROUBLE_ABANDONED_LOCK,
     TROUBLE_VAST_MAPPING,
+    TROUBLE_NOT_PATCHED,
+    TROUBLE_MISSING_ENTRY,
 };
 
 /* What `memloupe ctl` has asked for. The process compares the counts with its own before its next allocation,
@@ -197,6 +199,7 @@ enum ledger_record_type {
     RECORD_TICK,
     RECORD_TOUCH,
     RECORD_EXACT,
+    RECORD_PATCHES,
     RECORD_REGION,
     RECORD_FINDING,
     RECORD_SCAN,
@@ -367,6 +370,13 @@ struct ledger_descriptor {
     uint32_t inherited;
     uint32_t opened_by;
     char target[];
+};
+
+/* Of one patch set; see patches.h. */
+struct ledger_patches {
+    struct ledger_record head;
+    uint32_t hooks_found;
+    char refusals[];
 };
 
 struct ledger_suppressions {

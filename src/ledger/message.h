@@ -9,6 +9,8 @@ enum message_type {
     MESSAGE_LEDGER,   /* With the ledger's descriptor and, after exec, the executable's. */
     MESSAGE_LIBRARY,  /* With the descriptor of a library that the sender has loaded. */
     MESSAGE_DOORBELL, /* The sender has a question in its ledger. */
+    MESSAGE_PATCHES,  /* With a file's descriptor. The reply has the size and the descriptor of its patch set.
+                       */
     MESSAGE_SCAN,     /* From `memloupe ctl`, which waits for a scan_reply. */
     MESSAGE_ORDER,    /* The same, but the reply has no recording. */
     MESSAGE_WATCH,    /* From `memloupe watch`; the reply has a frame in place of a recording. */
@@ -31,7 +33,8 @@ struct message {
     union {
         char phase[LEDGER_PHASE_SIZE];
         struct library_load library;
-        uint64_t line; /* Whose stacks the watcher wants. */
+        uint32_t is_program; /* The file to be patched. */
+        uint64_t line;       /* Whose stacks the watcher wants. */
     };
 };
 

@@ -390,6 +390,7 @@ enum notice_kind {
     NOTICE_UNFINISHED,       /* It was still running when this copy of the recording was saved; no detail. */
     NOTICE_CHECK_DECLINED,   /* LSAN_OPTIONS turned off the scan at the end; no detail. */
     NOTICE_UNKNOWN_PYTHON,   /* Its interpreter is of a version that we cannot read; no detail. */
+    NOTICE_NOT_HOOKED,       /* Which function and why, as a clause. */
 };
 
 struct notice_record {

@@ -1,1 +1,1 @@
-memloupe_layer(supervisor USES base freestanding launch ledger recording symbols Threads::Threads)
+memloupe_layer(supervisor USES arch base freestanding launch ledger recording symbols Threads::Threads)

@@ -185,6 +185,8 @@ static void serve(void *context, struct delivery *delivery)
         tree_add_ledger(service->tree, delivery->peer.pid, delivery->descriptors[0],
                         proc_keep_if_spare(delivery->descriptors[1]));
         delivery->descriptors[1] = -1;
+    } else if (type == MESSAGE_PATCHES && delivery->has_token) {
+        patch_service_answer(&service->tree->run.patches, delivery);
     } else if (type == MESSAGE_LIBRARY) {
         library_files_take(service->tree->run.libraries, delivery);
     } else if ((type == MESSAGE_SCAN || type == MESSAGE_ORDER || type == MESSAGE_WATCH) &&

@@ -126,6 +126,7 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
     launch->session.skip_programs = whole(config->skip_programs);
     launch->session.skip_arguments = whole(config->skip_arguments);
     launch->session.vendors = whole(config->vendors);
+    launch->session.hooks = whole(config->hooks);
     launch->session.flags =
         (config->gpu_timing ? SESSION_GPU_TIMING : 0) | (config->valgrind_mode ? SESSION_VALGRIND_MODE : 0) |
         (config->python == PYTHON_OFF || config->valgrind_mode ? SESSION_PYTHON_OFF : 0) |

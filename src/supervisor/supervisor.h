@@ -89,6 +89,7 @@ struct supervisor_config {
     bool skip_exec;             /* Do not follow exec. Forks are always followed. */
     const char *skip_programs;  /* Patterns with * and ?, separated by commas, of paths not to follow. */
     const char *skip_arguments; /* The same, matched against each argument. */
+    const char *hooks;          /* As patches/hook_spec.h has them. */
     bool track_descriptors;
     bool checks_heap, guards_starts;
     const struct heap_settings *heap_settings; /* NULL for the defaults. */

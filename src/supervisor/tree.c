@@ -1,5 +1,6 @@
 #include "supervisor/tree.h"
 
+#include "base/error.h"
 #include "base/scoped.h"
 #include "freestanding/time_units.h"
 #include "launch/inspect.h"
@@ -40,6 +41,8 @@ void tree_start(struct tree *tree, const struct supervisor_config *config, struc
                                     .libraries = library_files_new(),
                                     .started = started,
                                     .process_count = ROOT_PROCESS } };
+    error_free(hook_specs_parse(config->hooks, &tree->run.patches.hooks));
+    catalog_name_hooks(tree->run.catalog, &tree->run.patches.hooks);
     if (config->after)
         RECORDING_ADD(recording, &(struct mark_record){ ROOT_PROCESS, config->after, MARK_OPENING, NULL });
 }
@@ -403,18 +406,35 @@ void tree_write_running(struct tree *tree)
     sources_note(tree->run.recording, &tree->noted_sources);
 }
 
+static void note_missing_hooks(struct tree *tree)
+{
+    const struct hook_specs *hooks = &tree->run.patches.hooks;
+    for (size_t i = 0; tree->root_is_recorded && i < hooks->count; i++) {
+        if (tree->run.hooks_found >> i & 1)
+            continue;
+        SCOPED(drop_memory)
+        char *detail =
+            xasprintf("%s cannot be hooked, since no symbol table has it; it may be inlined, or stripped",
+                      hooks->items[i].name);
+        RECORDING_ADD(tree->run.recording,
+                      &(struct notice_record){ ROOT_PROCESS, NOTICE_NOT_HOOKED, detail });
+    }
+}
+
 void tree_finish(struct tree *tree)
 {
     checkpoint_cancel(&tree->checkpoint, tree);
     while (tree->processes.count)
         remove_process(tree, 0, ENDING_RUNNING);
     inherited_write_held_back(&tree->run);
+    note_missing_hooks(tree);
     if (!tree->run.config->name_only_findings)
         sources_note(tree->run.recording, &tree->noted_sources);
     map_clear(&tree->noted_sources);
     known_images_clear(&tree->images);
     library_files_free(tree->run.libraries);
     catalog_free(tree->run.catalog);
+    patch_service_clear(&tree->run.patches);
     free(tree->run.inherited_leaks.items);
     free(tree->processes.items);
     free(tree->awaiting_forks.items);

@@ -6,7 +6,7 @@ from typing import Iterator
 
 import pytest
 
-pytest.register_assert_rewrite("gpu_programs", "harness", "leak_cases")
+pytest.register_assert_rewrite("gpu_programs", "harness", "leak_cases", "reach_cases")
 
 from harness import Workspace  # noqa: E402 (must follow the registration)
 

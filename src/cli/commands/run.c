@@ -12,6 +12,7 @@
 #include "cli/reports/output.h"
 #include "cli/rule_files.h"
 #include "cli/trace_file.h"
+#include "supervisor/patches/hook_spec.h"
 #include "views/leaks/gate.h"
 #include "views/leaks/misuse.h"
 #include "views/run/notices.h"
@@ -31,6 +32,7 @@ struct run_command {
     struct output_file *output, *result;
     struct trace_file trace;
     struct heat_setup *heat;
+    struct text hooks;
 };
 
 static void drop_run(struct run_command *run)
@@ -39,6 +41,7 @@ static void drop_run(struct run_command *run)
     recording_close(run->recording);
     rules_clear(&run->rules);
     free(run->heat);
+    drop_text(&run->hooks);
     free(run->path);
     drop_draft_note(&run->draft);
     drop_output_file(&run->output);
@@ -53,6 +56,14 @@ static char *default_name(const char *program)
     return recording_default_name(program, middle);
 }
 
+static struct error *prepare_hooks(struct run_command *run)
+{
+    VECTOR_EACH (hook, &run->options->hooks)
+        text_format(&run->hooks, "%s ", *hook);
+    SCOPED(drop_vector) struct hook_specs specs = { 0 };
+    return hook_specs_parse(run->hooks.bytes, &specs);
+}
+
 static struct error *prepare(struct run_command *run)
 {
     const struct options *options = run->options;
@@ -60,6 +71,8 @@ static struct error *prepare(struct run_command *run)
     struct error *error = limit_options_check(options);
     if (!error)
         error = run_page_check(options);
+    if (!error)
+        error = prepare_hooks(run);
     run->recording = recording_create(options->program);
     if (!error && options->enforced.result)
         error = result_file_prepare(options->enforced.result, &run->result);
@@ -285,6 +298,7 @@ static int run_program(const struct options *options)
         .gpu_timing = options->gpu_timing,
         .python = options->python,
         .vendors = vendors,
+        .hooks = run.hooks.bytes,
         .outputs = { options->report.page, options->rules.write_baseline },
         .checkpoints = run.output,
         .wording = &live_wording,

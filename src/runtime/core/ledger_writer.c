@@ -276,6 +276,19 @@ void ledger_send_library(int file, uintptr_t bias)
     tell(session.address, &message, &file, 1);
 }
 
+int ledger_ask_for_patches(int file, bool is_program, uint64_t *size)
+{
+    struct message message = {
+        .token = session.token, .type = MESSAGE_PATCHES, .sender = kernel_pid(), .is_program = is_program
+    };
+    int channel = call_supervisor(session.address);
+    int descriptors[CHANNEL_DESCRIPTOR_LIMIT] = { -1 };
+    if (channel >= 0 && channel_send(channel, &message, sizeof message, &file, 1))
+        channel_receive(channel, size, sizeof *size, descriptors, NULL);
+    kernel_close(channel);
+    return descriptors[0];
+}
+
 bool ledger_ring_bell(void)
 {
     return tell_supervisor(MESSAGE_DOORBELL, NULL, 0) || errno != ECONNREFUSED;

@@ -49,6 +49,9 @@ static inline struct ledger_row *ledger_row_at(uint32_t context)
 /* Hands the supervisor the file of a library that is loaded at `bias`. The descriptor stays the caller's. */
 void ledger_send_library(int file, uintptr_t bias);
 
+/* Returns a descriptor of the file's patch set, or -1. It needs no ledger. */
+int ledger_ask_for_patches(int file, bool is_program, uint64_t *size);
+
 /* Has the supervisor read the ledger now, and waits for its answer. -1 if it is gone. */
 int ledger_ask(void);
 /* The same without waiting. False if it is gone. */

@@ -291,6 +291,49 @@ void block_map_each(struct range range, void (*visit)(const struct block *, void
     }
 }
 
+static void each_freed_in_page(struct shadow *shadow, uintptr_t page, struct range range,
+                               void (*visit)(const struct block *, void *), void *context)
+{
+    size_t step = block_map.plane_bits ? PLANE_STEP : GRANULE;
+    uintptr_t end = lesser(page + BYTES_PER_PAGE, range.end);
+    for (uintptr_t position = greater(page, align_down(range.start, step)); position < end;
+         position += step) {
+        size_t index = block_map_index(position);
+        uint64_t *slot = &shadow->slots[index];
+        uint64_t value = shadow->used[index / SLOTS_PER_PAGE] ? *slot : 0;
+        struct block block = { position | (value & SLOT_ADDRESS_BIT), value >> SLOT_SIZE_SHIFT, slot };
+        if (value && !slot_is_live(value) && range_has(range, block.start))
+            visit(&block, context);
+        index = block_map_cell_index(position);
+        struct cell *cell = (struct cell *)&shadow->slots[index];
+        if (!shadow->used[index / SLOTS_PER_PAGE] || !cell->slot || slot_is_live(cell->slot))
+            continue;
+        block = (struct block){ align_down(position, LARGE_BLOCK) + cell->size_and_offset % LARGE_BLOCK,
+                                cell->size_and_offset / LARGE_BLOCK, &cell->slot };
+        if (block.start - position < step && range_has(range, block.start))
+            visit(&block, context);
+    }
+}
+
+static bool page_has_slots(const struct shadow *shadow, uintptr_t page)
+{
+    bool has = shadow->used[block_map_cell_index(page) / SLOTS_PER_PAGE];
+    for (size_t plane = 0; plane < plane_count(); plane++)
+        has |= shadow->used[block_map_index(page + plane * PLANE_STEP) / SLOTS_PER_PAGE];
+    return has;
+}
+
+void block_map_each_freed(struct range range, void (*visit)(const struct block *, void *), void *context)
+{
+    for (uintptr_t page = align_down(range.start, BYTES_PER_PAGE); page < range.end; page += BYTES_PER_PAGE) {
+        struct shadow *shadow = block_map_shadow(page, false);
+        if (!shadow)
+            page = (page | (REGION_SIZE - 1)) + 1 - BYTES_PER_PAGE;
+        else if (page_has_slots(shadow, page))
+            each_freed_in_page(shadow, page, range, visit, context);
+    }
+}
+
 bool block_map_last_in(struct range range, struct block *block)
 {
     for (size_t i = region_count; i--;) {

@@ -170,6 +170,8 @@ bool block_map_containing(uintptr_t address, struct block *block);
 
 /* Calls back for each live block that starts in the range, in order of address. */
 void block_map_each(struct range range, void (*visit)(const struct block *, void *), void *context);
+/* The same for the last block at each address, if that has been freed. These may overlap any others. */
+void block_map_each_freed(struct range range, void (*visit)(const struct block *, void *), void *context);
 /* The live block that starts last in the range, which may be vast. */
 bool block_map_last_in(struct range range, struct block *block);
 /* Calls back, in no order, for each live block whose slot or cell lies in this memory of the map's own. */

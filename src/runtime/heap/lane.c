@@ -164,7 +164,7 @@ bool lane_is_interrupted(uintptr_t stack_pointer)
 static bool is_allocators_own(struct call call)
 {
     uintptr_t caller = arch_code_address(call.record[1]);
-    return allocator.kind->calls_itself && (range_has(allocator.extent, caller) || linking_is_own(caller));
+    return allocator.kind->calls_itself && (allocator_has_code_at(caller) || linking_is_own(caller));
 }
 
 struct lane *lane_enter_slowly(struct call call)

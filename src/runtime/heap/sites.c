@@ -3,6 +3,7 @@
 #include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/linked.h"
 #include "runtime/loader/linking.h"
 #include "runtime/loader/loads.h"
 #include "runtime/loader/modules.h"
@@ -172,7 +173,8 @@ __attribute__((noinline)) static struct lane_entry *add_site(struct lane *lane, 
         return NULL;
     if (function == FUNCTION_MALLOC && !seen_malloc)
         seen_malloc = true;
-    return add_entry(lane, key, context, is_kept_by_system(&lane->walker, call));
+    return add_entry(lane, key, context,
+                     linked_is_systems(call.record[1]) || is_kept_by_system(&lane->walker, call));
 }
 
 /* Odd, which tells it from a side row's key. */

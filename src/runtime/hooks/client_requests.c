@@ -65,7 +65,7 @@ static bool change_pool(struct heap_call call, const uintptr_t *words)
     else if (words[0] == DESTROY_POOL)
         pool_free_all(lane, pool);
     else if (words[0] == POOL_ALLOCATE && words[2])
-        pool_allocate(lane, call.call, pool, words[2], words[3]);
+        pool_allocate(lane, call.call, FUNCTION_POOL_ALLOC, pool, words[2], words[3]);
     else if (words[0] == POOL_FREE && words[2])
         pool_free(lane, call.call, pool, words[2]);
     else if (words[0] == POOL_TRIM)
@@ -84,7 +84,7 @@ static void describe_blocks(struct call call, const uintptr_t *words)
         return;
     struct block block;
     if (words[0] == MALLOCLIKE_BLOCK) {
-        pool_allocate(lane, call, POOL_OF_LOOSE_BLOCKS, words[1], words[2]);
+        pool_allocate(lane, call, FUNCTION_POOL_ALLOC, POOL_OF_LOOSE_BLOCKS, words[1], words[2]);
     } else if (words[0] == FREELIKE_BLOCK || words[0] == RESIZE_BLOCK) {
         /* Valgrind lets a program say so of malloc's own blocks too. */
         bool is_mallocs = !pool_has_block(POOL_OF_LOOSE_BLOCKS, words[1]) && block_map_find(words[1], &block);

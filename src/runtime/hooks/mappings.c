@@ -2,7 +2,10 @@
  * and notes the stacks of the latter. */
 #include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
+#include "runtime/heap/block_map.h"
+#include "runtime/heap/lane.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/linked.h"
 #include "runtime/loader/linking.h"
 #include "runtime/loader/modules.h"
 #include "runtime/memory/regions.h"
@@ -14,12 +17,31 @@
 
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static bool is_allocators(struct call call)
 {
     uintptr_t caller = arch_code_address(call.record[1]);
-    return range_has(allocator.extent, caller) || range_has(allocator.placement, caller);
+    if (linked_has_allocator() &&
+        (linked_has_part(PART_CODE, caller) || lane_is_interrupted(call.stack_pointer)))
+        return true;
+    /* libc maps stacks and libraries too, and a patch sees those calls. */
+    bool is_libc = linked.primary == PATCHED_GLIBC || linked.primary == PATCHED_MUSL;
+    return (!is_libc && range_has(allocator.extent, caller)) || range_has(allocator.placement, caller);
+}
+
+static void forget_block(const struct block *block, void *unused)
+{
+    (void)unused;
+    *block->slot = 0;
+}
+
+/* Whatever comes to lie there is no freed block. */
+static void forget_freed(void *start, size_t size)
+{
+    if (linked.heap_is_among_roots && runtime_is_tracking())
+        block_map_each_freed((struct range){ (uintptr_t)start, (uintptr_t)start + size }, forget_block, NULL);
 }
 
 static struct range pages_of(void *start, size_t size)
@@ -29,8 +51,9 @@ static struct range pages_of(void *start, size_t size)
 
 static void note_mapping(void *start, size_t size, bool allocators)
 {
-    if ((allocator.own_library || allocator.placement.end || python_has_arenas) && start != MAP_FAILED &&
-        !runtime_has_withdrawn())
+    bool is_listed =
+        allocator.kind->has_own_library || allocator.placement.end || python_has_arenas || linked.secondary;
+    if (is_listed && start != MAP_FAILED && !runtime_has_withdrawn())
         allocator_note_mapping(pages_of(start, size), allocators);
 }
 
@@ -66,6 +89,7 @@ EXPORT int munmap(void *start, size_t size)
     python_frames_await_readers();
     /* First, since afterwards another thread can be given the range. */
     note_mapping(start, size, false);
+    forget_freed(start, size);
     if ((uintptr_t)start % page_size == 0)
         regions_remove(pages_of(start, size));
     return NEXT(munmap)(start, size);
@@ -79,8 +103,10 @@ EXPORT void *mremap(void *start, size_t size, size_t new_size, int flags, ...)
     void *wish = flags & (MREMAP_FIXED | KEEPS_OLD_RANGE) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     void *(*remap)(void *, size_t, size_t, int, ...) = NEXT(mremap);
-    if (range_has(allocator.placement, arch_code_address(THIS_CALL.record[1])))
+    if (range_has(allocator.placement, arch_code_address(THIS_CALL.record[1])) ||
+        linked.primary == PATCHED_MUSL)
         note_mapping(start, size, false);
+    forget_freed(start, size);
     if (!runtime_is_tracking() || is_allocators(THIS_CALL))
         return remap(start, size, new_size, flags, wish);
     /* It may fail, so the old range cannot be dropped first; the lock makes its next owner wait. */
@@ -99,7 +125,11 @@ EXPORT void *mremap(void *start, size_t size, size_t new_size, int flags, ...)
 
 static void note_break(struct call call, enum ledger_function function, uintptr_t old, uintptr_t new)
 {
-    if (old == new || is_allocators(call) || runtime_has_withdrawn())
+    if (old == new || runtime_has_withdrawn())
+        return;
+    if (linked.secondary && is_allocators(call))
+        allocator_note_mapping((struct range){ lesser(old, new), greater(old, new) }, old < new);
+    if (is_allocators(call))
         return;
     allocator_note_program_break((struct range){ old, new });
     regions_remove((struct range){ new, old });
@@ -109,10 +139,10 @@ static void note_break(struct call call, enum ledger_function function, uintptr_
 EXPORT int brk(void *end)
 {
     runtime_is_tracking();
-    void *old = NEXT(sbrk)(0);
+    uintptr_t old = (uintptr_t)syscall(SYS_brk, 0);
     int result = NEXT(brk)(end);
     if (!result)
-        note_break(THIS_CALL, FUNCTION_BRK, (uintptr_t)old, (uintptr_t)NEXT(sbrk)(0));
+        note_break(THIS_CALL, FUNCTION_BRK, old, (uintptr_t)syscall(SYS_brk, 0));
     return result;
 }
 

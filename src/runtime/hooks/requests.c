@@ -39,7 +39,7 @@ static void change_pool(struct call call, int request, uintptr_t pool, uintptr_t
     if (request == MEMLOUPE_REQUEST_POOL_FREE_ALL)
         pool_free_all(lane, pool);
     else if (block && request == MEMLOUPE_REQUEST_POOL_ALLOC)
-        pool_allocate(lane, call, pool, block, size);
+        pool_allocate(lane, call, FUNCTION_POOL_ALLOC, pool, block, size);
     else if (block)
         pool_free(lane, call, pool, block);
     lane_leave(lane);

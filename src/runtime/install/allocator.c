@@ -2,28 +2,30 @@
 #include "runtime/hooks/extensions.h"
 #include "runtime/hooks/namespaces.h"
 #include "runtime/install/install.h"
+#include "runtime/libc/linked.h"
 #include "runtime/loader/linking.h"
 #include "runtime/loader/loads.h"
 #include "runtime/modes/zones.h"
 
+static const char standard_names[][20] = {
+    "malloc",        "free",     "calloc", "realloc", "posix_memalign",
+    "aligned_alloc", "memalign", "valloc", "pvalloc", "malloc_usable_size"
+};
+
 static void capture_libc(void)
 {
-    static const char names[][20] = {
-        "malloc",        "free",     "calloc", "realloc", "posix_memalign",
-        "aligned_alloc", "memalign", "valloc", "pvalloc", "malloc_usable_size"
-    };
     if (!allocator.kind->has_chunks || allocator.hidden_by_program)
         return;
-    struct definition definitions[COUNT_OF(names)];
-    void *hooks[COUNT_OF(names)];
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        definitions[i] = linking_next(names[i]);
-        hooks[i] = linking_own(names[i]).address;
+    struct definition definitions[COUNT_OF(standard_names)];
+    void *hooks[COUNT_OF(standard_names)];
+    for (size_t i = 0; i < COUNT_OF(standard_names); i++) {
+        definitions[i] = linking_next(standard_names[i]);
+        hooks[i] = linking_own(standard_names[i]).address;
         if (definitions[i].object != allocator.library)
             return;
     }
     /* glibc's own would misread a block with zones. */
-    linking_redirect(definitions, hooks, COUNT_OF(names) - !zones_width);
+    linking_redirect(definitions, hooks, COUNT_OF(standard_names) - !zones_width);
 }
 
 static void capture_extensions(void)
@@ -44,8 +46,21 @@ static void capture_extensions(void)
     linking_redirect(definitions, hooks, count);
 }
 
+/* Whoever asks for the malloc after the executable's must get libc's, as without us. */
+static void withdraw_patched(void)
+{
+    for (size_t i = 0; i < COUNT_OF(standard_names); i++) {
+        struct definition own = linking_own(standard_names[i]);
+        linking_redirect(&own, NULL, linking_patched(standard_names[i]).address != NULL);
+    }
+}
+
 void install_allocator(void)
 {
+    if (linked.primary) {
+        withdraw_patched();
+        return;
+    }
     capture_libc();
     capture_extensions();
 }

@@ -9,6 +9,8 @@
 /* The program started without operators, and no library has brought any but libstdc++'s. */
 static bool follows_plugins;
 static const struct link_map *late_library;
+/* The executable has forms of its own, which are patched. */
+static bool has_patched;
 
 static void adopt_library(const struct link_map *object)
 {
@@ -36,6 +38,8 @@ static bool brings_allocator(const struct link_map *object)
 static void notice_load(const struct load *load)
 {
     const struct link_map *object = load->object;
+    if (has_patched && brings_allocator(object))
+        allocator.operators_are_mixed = true;
     if (!follows_plugins || load->namespace)
         return;
     if (!late_library && linking_is_named(object, "libstdc++.")) {
@@ -70,11 +74,15 @@ void install_operators(void)
         struct definition own = linking_own(symbol);
         form->hook = own.address;
         form->next = next.address;
-        form->service = next.object == allocator.library ? SERVE_BY_ALLOCATOR : SERVE_BY_PASSING_ON;
-        bool is_standard =
-            linking_is_named(next.object, "libstdc++.") || linking_is_named(next.object, "libc++");
+        form->service = next.object == allocator.library && !linking_patched(symbol).address
+                            ? SERVE_BY_ALLOCATOR
+                            : SERVE_BY_PASSING_ON;
+        bool is_patched = linking_patched(symbol).address;
+        has_patched |= is_patched;
+        bool is_standard = is_patched || linking_is_named(next.object, "libstdc++.") ||
+                           linking_is_named(next.object, "libc++");
         replaced |= linking_earlier(symbol).address || (next.address && !is_standard);
-        if (!next.address)
+        if (!next.address || is_patched)
             absent[absent_count++] = own;
     }
     for (struct operator_form *form = operator_forms; form < operator_forms + OPERATOR_COUNT; form++)
@@ -83,6 +91,6 @@ void install_operators(void)
     operators_wrap_malloc = !replaced;
     /* A C++ plugin of a C program must find its own, or its library's, as it would without us. */
     linking_redirect(absent, NULL, absent_count);
-    follows_plugins = !replaced && absent_count == OPERATOR_COUNT && !session.sample_interval;
+    follows_plugins = !replaced && !has_patched && absent_count == OPERATOR_COUNT && !session.sample_interval;
     loads_add_listener((struct load_listener){ notice_load, notice_unload });
 }

@@ -4,6 +4,7 @@
 #include "freestanding/text.h"
 #include "runtime/core/lock.h"
 #include "runtime/libc/libc.h"
+#include "runtime/libc/linked.h"
 #include "runtime/loader/linking.h"
 #include "runtime/loader/namespaces.h"
 
@@ -22,12 +23,40 @@ static const struct allocator_kind replacements[] = {
     { "", REPLACEMENT },
 };
 
+/* Optimisation may have copied an entry point into its callers, so none of these but libc's is fully hooked.
+ */
+static const struct allocator_kind patched_kinds[] = {
+    [PATCHED_GLIBC] = { .spacing = 32,
+                        .has_chunks = true,
+                        .calls_itself = true,
+                        .frees_any_block = true,
+                        .is_fully_hooked = true },
+    [PATCHED_MUSL] = { KNOWN, .is_fully_hooked = true },
+    [PATCHED_JEMALLOC] = { NULL, "MALLOC_CONF=", KNOWN },
+    [PATCHED_TCMALLOC] = { KNOWN },
+    [PATCHED_MIMALLOC] = { KNOWN },
+    [PATCHED_UNKNOWN] = { REPLACEMENT },
+};
+
 struct allocator allocator = { .kind = &glibc };
 
 static struct list mappings;
 static struct list program_breaks;
 static struct range glibc_copies[NAMESPACE_LIMIT];
 static size_t copies_end;
+
+static void adopt_patched(void)
+{
+    allocator.kind = &patched_kinds[linked.primary];
+    allocator.usable_size = linking_patched("malloc_usable_size").address;
+    if (allocator.library == linking_program())
+        allocator.extent = (struct range){ 0 };
+    if (allocator.library == linking_program() || linked.primary == PATCHED_MUSL)
+        allocator.own_library = NULL;
+    /* libc's own would not go with its free. */
+    if (!linking_patched("memalign").address)
+        allocator.memalign = linking_patched("aligned_alloc").address;
+}
 
 void allocator_find(void)
 {
@@ -57,6 +86,8 @@ void allocator_find(void)
     while (allocator.kind != &glibc && !linking_is_named(next.object, allocator.kind->library))
         allocator.kind++;
     allocator.own_library = allocator.kind->has_own_library ? next.object : NULL;
+    if (linked.primary)
+        adopt_patched();
     allocator.hidden_by_program = linking_earlier("malloc").address || linking_earlier("free").address;
     allocator.sees_every_block = allocator.kind->is_fully_hooked && !allocator.hidden_by_program;
     for (const struct link_map *object = linking_program(); object; object = object->l_next)
@@ -67,7 +98,14 @@ void allocator_find(void)
 
 const char *allocator_name(void)
 {
+    if (linked.secondary || (linked.primary && !allocator.own_library))
+        return linked_name(linked.secondary ? linked.secondary : linked.primary);
     return allocator.kind == &glibc ? "glibc" : text_file_name(allocator.library->l_name);
+}
+
+bool allocator_has_code_at(uintptr_t address)
+{
+    return range_has(allocator.extent, address) || linked_has_part(PART_CODE, address);
 }
 
 void allocator_note_glibc_copy(size_t namespace, struct range extent)
@@ -114,6 +152,15 @@ void allocator_note_mapping(struct range range, bool is_allocators)
     remove_range(&mappings, range);
     if (is_allocators)
         add_range(&mappings, range);
+}
+
+bool allocator_has_mapped(uintptr_t address)
+{
+    const struct range *ranges = mappings.items;
+    for (size_t i = 0; i < mappings.count; i++)
+        if (range_has(ranges[i], address))
+            return true;
+    return false;
 }
 
 const struct list *allocator_mappings(void)

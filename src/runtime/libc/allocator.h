@@ -12,7 +12,7 @@ struct allocator_kind {
     const char *fill_setting; /* The variable by which it may be told to fill new blocks, or NULL. */
     size_t spacing;           /* No two blocks start closer together. */
     bool has_chunks;          /* glibc's: a size before each block, arenas, and the break. */
-    bool has_own_library;     /* All of that library's data and mappings are the allocator's. */
+    bool has_own_library;     /* We know which data and mappings are its own: all of its library's. */
     bool calls_itself;        /* One entry point may call another through our hooks. */
     bool frees_any_block; /* Plain free takes blocks from all its entry points, so we may free one later. */
     bool is_fully_hooked; /* We know all of its entry points. */
@@ -49,6 +49,7 @@ INTERNAL struct allocator allocator;
 
 void allocator_find(void);
 const char *allocator_name(void);
+bool allocator_has_code_at(uintptr_t address);
 
 /* Each namespace that dlmopen makes has a copy of glibc, with a heap of its own. */
 void allocator_note_glibc_copy(size_t namespace, struct range extent);
@@ -65,6 +66,8 @@ static inline size_t allocator_size_in_use(uintptr_t block, size_t requested)
 /* Memory that a known library has mapped holds its tables and free blocks, which are no roots. */
 void allocator_note_mapping(struct range range, bool is_allocators);
 const struct list *allocator_mappings(void);
+/* Hold the tables' lock. */
+bool allocator_has_mapped(uintptr_t address);
 
 /* Parts of the break that the program took for itself, which are roots. */
 void allocator_note_program_break(struct range range);

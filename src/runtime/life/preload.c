@@ -42,6 +42,15 @@ void runtime_awaken(void)
         &(struct runtime_config){ read_session(), libc_initial_stack() + 1, initial_environment() });
 }
 
+/* Each library calls this before its constructors, if it exists. They may call a malloc that only a patch
+ * shows us. */
+EXPORT void start_before_constructors(void) __asm__("__gmon_start__");
+
+void start_before_constructors(void)
+{
+    runtime_is_tracking();
+}
+
 __attribute__((constructor)) static void start_at_load(void)
 {
     runtime_is_tracking();

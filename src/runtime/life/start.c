@@ -11,12 +11,15 @@
 #include "runtime/heap/window.h"
 #include "runtime/heat/sampler.h"
 #include "runtime/install/install.h"
+#include "runtime/install/patches.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/linked.h"
 #include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
 #include "runtime/libc/waits.h"
 #include "runtime/life/life.h"
 #include "runtime/loader/libraries.h"
+#include "runtime/loader/linking.h"
 #include "runtime/loader/loads.h"
 #include "runtime/modes/address_space.h"
 #include "runtime/modes/bad_calls.h"
@@ -68,7 +71,7 @@ static void log_program(void)
     struct ledger_program *record = ledger_begin(sizeof *record + size);
     if (!record)
         return;
-    record->defines_malloc = allocator.hidden_by_program;
+    record->defines_malloc = allocator.hidden_by_program && !linked.secondary;
     record->text_size = (uint32_t)size;
     char *at = text_put(text_put(record->text, path) + 1, allocator_name()) + 1;
     for (size_t i = 0; i < count; i++)
@@ -108,7 +111,10 @@ static void start_modes(const struct runtime_config *config)
 
 static void start_heap(void)
 {
-    block_map_start(allocator.kind->spacing, modes.keep_notes, allocator.first_break);
+    /* An allocator of the program's may serve its blocks from a variable. */
+    uintptr_t lowest =
+        linked_has_allocator() ? linking_extent(linking_program()).start : allocator.first_break;
+    block_map_start(linked.secondary ? sizeof(void *) : allocator.kind->spacing, modes.keep_notes, lowest);
     peak_reset();
     window_start();
 }
@@ -169,6 +175,7 @@ void runtime_start(const struct runtime_config *config)
     policy = session_has(SESSION_VALGRIND_MODE) ? valgrind_policy : recording_policy;
     policy.quarantines |= session_has(SESSION_CHECK_HEAP);
     program_arguments = config->arguments;
+    patches_prepare_program();
     allocator_find();
     install_operators();
     install_unwinder();
@@ -183,4 +190,5 @@ void runtime_start(const struct runtime_config *config)
     start_libraries();
     start_process(config);
     gate.generation = GATE_FIRST_GENERATION;
+    install_patches();
 }

@@ -8,7 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-enum { HIDDEN_VERSION = 0x8000, HEADER_REACH = 256 << 20 };
+enum { HIDDEN_VERSION = 0x8000, HEADER_REACH = 256 << 20, PATCHED_LIMIT = 96 };
 
 struct symbol_table {
     Elf64_Sym *symbols;
@@ -24,6 +24,9 @@ struct symbol_table {
 /* Objects behind this one came from dlopen, which allocates before it adds any: they are out of the global
  * scope or may be unloaded under us. */
 static const struct link_map *last_at_start;
+
+static struct definition patched[PATCHED_LIMIT];
+static size_t patched_count;
 
 static uintptr_t distance(uintptr_t address, const void *other)
 {
@@ -125,13 +128,27 @@ static const struct link_map *own_object(void)
     return object;
 }
 
+void linking_add_patched(const char *name, void *function, const struct link_map *object)
+{
+    if (patched_count < PATCHED_LIMIT)
+        patched[patched_count++] = (struct definition){ function, object, NULL, name };
+}
+
+struct definition linking_patched(const char *name)
+{
+    for (size_t i = 0; i < patched_count; i++)
+        if (strcmp(patched[i].name, name) == 0)
+            return patched[i];
+    return (struct definition){ 0 };
+}
+
 struct definition linking_next(const char *name)
 {
     const struct link_map *object = own_object();
     if (!last_at_start)
         for (last_at_start = object; last_at_start->l_next;)
             last_at_start = last_at_start->l_next;
-    struct definition found = { 0 };
+    struct definition found = linking_patched(name);
     while (!found.address && object != last_at_start && object->l_next) {
         object = object->l_next;
         found = linking_in(object, name);
@@ -142,6 +159,8 @@ struct definition linking_next(const char *name)
 struct definition linking_earlier(const char *name)
 {
     struct definition found = { 0 };
+    if (linking_patched(name).address)
+        return found;
     const struct link_map *own = own_object();
     for (const struct link_map *object = _r_debug.r_map; !found.address && object != own;
          object = object->l_next)

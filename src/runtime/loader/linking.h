@@ -20,6 +20,12 @@ struct definition linking_earlier(const char *name);
 struct definition linking_own(const char *name);
 struct definition linking_in(const struct link_map *object, const char *name);
 
+/* The function of this name is patched to lead to our hook, and now starts at `function`. So it counts as
+ * hidden by ours, and not as hiding it. The name must last. */
+void linking_add_patched(const char *name, void *function, const struct link_map *object);
+/* It has no symbol. */
+struct definition linking_patched(const char *name);
+
 /* The executable, which is the first in the list of objects. */
 const struct link_map *linking_program(void);
 /* Whether the range is that of the loader itself. */

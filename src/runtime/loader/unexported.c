@@ -73,17 +73,56 @@ void unexported_find(const char *const *names, void **addresses, size_t count)
     unmap_program(image);
 }
 
+/* In doubt it has. */
+static bool has_section(struct image image, const char *name)
+{
+    size_t count;
+    const Elf64_Shdr *sections = sections_of(image, &count);
+    size_t names = count ? ((const Elf64_Ehdr *)image.bytes)->e_shstrndx : 0;
+    bool has = names >= count;
+    for (size_t i = 0; !has && i < count; i++) {
+        const char *text = part(image, sections[names].sh_offset + sections[i].sh_name, strlen(name) + 1);
+        has = text && memcmp(text, name, strlen(name) + 1) == 0;
+    }
+    return has;
+}
+
 bool unexported_lacks_section(const char *name)
+{
+    struct image image = map_program();
+    bool lacks = !has_section(image, name);
+    unmap_program(image);
+    return lacks;
+}
+
+static bool table_has_any(struct image image, const Elf64_Shdr *table, const Elf64_Shdr *strings,
+                          const char *const *wanted)
+{
+    const Elf64_Sym *symbols = part(image, table->sh_offset, table->sh_size);
+    const char *names = part(image, strings->sh_offset, strings->sh_size);
+    if (!symbols || !names || !strings->sh_size || names[strings->sh_size - 1])
+        return false;
+    for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbols; symbol++) {
+        if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF ||
+            symbol->st_name + 3U > strings->sh_size)
+            continue;
+        const char *name = names + symbol->st_name;
+        for (const char *const *each = wanted; *each; each++)
+            if (name[2] == (*each)[2] && strcmp(name, *each) == 0)
+                return true;
+    }
+    return false;
+}
+
+bool unexported_has_any(const char *const *functions, const char *section)
 {
     struct image image = map_program();
     size_t count;
     const Elf64_Shdr *sections = sections_of(image, &count);
-    size_t names = count ? ((const Elf64_Ehdr *)image.bytes)->e_shstrndx : 0;
-    bool lacks = names < count;
-    for (size_t i = 0; lacks && i < count; i++) {
-        const char *text = part(image, sections[names].sh_offset + sections[i].sh_name, strlen(name) + 1);
-        lacks = !text || memcmp(text, name, strlen(name) + 1) != 0;
-    }
+    bool has = count && has_section(image, section);
+    for (size_t i = 0; !has && i < count; i++)
+        if (sections[i].sh_type == SHT_SYMTAB && sections[i].sh_link < count)
+            has = table_has_any(image, &sections[i], &sections[sections[i].sh_link], functions);
     unmap_program(image);
-    return lacks;
+    return has;
 }

@@ -3,6 +3,7 @@
 #include "freestanding/kernel.h"
 #include "runtime/core/pages.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/linked.h"
 #include "runtime/loader/linking.h"
 #include "runtime/memory/guard.h"
 #include "runtime/memory/mappings.h"
@@ -77,7 +78,7 @@ void arenas_each_thread_heap(void (*visit)(const struct thread_heap *))
 
 bool arenas_own_break(void)
 {
-    return (allocator.kind->has_chunks || allocator.own_library) && !allocator.hidden_by_program;
+    return (allocator.kind->has_chunks || allocator.kind->has_own_library) && !allocator.hidden_by_program;
 }
 
 void arenas_each(void (*visit)(struct range))
@@ -114,7 +115,7 @@ uintptr_t arenas_skip_free_chunks(const struct block *block, uintptr_t limit)
 {
     enum { HEADER = 16, SIZE_OFFSET = 8, SMALLEST = 32, PREVIOUS_IN_USE = 1 };
     uintptr_t end = block->start + block->size;
-    if (!allocator.kind->has_chunks || !arenas_own_break() || allocator.placement.end)
+    if (!allocator.kind->has_chunks || !arenas_own_break() || allocator.placement.end || linked.secondary)
         return end;
     size_t size;
     for (uintptr_t chunk = block->start - HEADER; guard_copy(&size, chunk + SIZE_OFFSET, sizeof size);) {

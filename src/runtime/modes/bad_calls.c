@@ -6,6 +6,7 @@
 #include "runtime/core/pages.h"
 #include "runtime/heap/modes.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/linked.h"
 #include "runtime/libc/places.h"
 #include "runtime/modes/bounds.h"
 #include "runtime/modes/quarantine.h"
@@ -15,6 +16,7 @@
 
 static void (*after_report)(void);
 static THREAD_LOCAL int muted;
+static THREAD_LOCAL uintptr_t expected_unseen;
 
 void bad_calls_mute(int change)
 {
@@ -135,6 +137,18 @@ void bad_call_check_size(struct lane *lane, struct call call, enum ledger_functi
                     &(struct misuse){ CALL_BAD_SIZE, .address = size });
 }
 
+void bad_calls_expect_unseen(uintptr_t address)
+{
+    expected_unseen = address;
+}
+
+void bad_calls_note_unseen(uintptr_t address)
+{
+    enum { LARGEST_HEADER = 256 };
+    if (!session.sample_interval && !(address && expected_unseen - address <= LARGEST_HEADER))
+        linked.misses_entry = true;
+}
+
 static void report_misuse(struct heap_call call, struct counted_block *block)
 {
     if (block->slot && !allocator.operators_are_mixed) {
@@ -147,9 +161,21 @@ static void report_misuse(struct heap_call call, struct counted_block *block)
     }
 }
 
+static void report_patched_misuse(struct heap_call call, struct counted_block *block)
+{
+    /* As when glibc empties the cache of an ending thread. */
+    if (linked_has_part(PART_CODE, arch_code_address(call.call.record[1])))
+        return;
+    if (block->slot || allocator.sees_every_block)
+        report_misuse(call, block);
+    else
+        bad_calls_note_unseen(block->address);
+}
+
 void bad_calls_start(void (*after_each)(void))
 {
     static const struct block_mode mode = { .misuse = report_misuse };
+    static const struct block_mode patched_mode = { .misuse = report_patched_misuse };
     after_report = after_each;
-    modes_add(&mode);
+    modes_add(linked.primary ? &patched_mode : &mode);
 }

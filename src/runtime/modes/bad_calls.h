@@ -34,3 +34,10 @@ COLD void bad_call_unknown_block(struct lane *lane, struct call call, enum ledge
 /* For a failed allocation: a size with its top bit set was most likely a negative number. */
 COLD void bad_call_check_size(struct lane *lane, struct call call, enum ledger_function function,
                               size_t size);
+
+/* A patched allocator frees a block that it was never seen to hand out, or with an address of 0, shows in
+ * some other way that we miss calls. That is our fault and not the program's, but no leak can then be proved.
+ */
+void bad_calls_note_unseen(uintptr_t address);
+/* Until the next call, such a free of this block is to be expected: it was a pool's. */
+void bad_calls_expect_unseen(uintptr_t address);

@@ -73,7 +73,7 @@ static void *allocate_like(struct block_form form, size_t size, size_t attempt)
      * middle. */
     size_t alignment =
         attempt < PLAIN_ATTEMPTS || !allocator.kind->has_chunks ? sizeof(void *) : CUTTING_ALIGNMENT;
-    void *block = allocator.memalign(greater(form.alignment, alignment), size);
+    void *block = allocator.memalign ? allocator.memalign(greater(form.alignment, alignment), size) : NULL;
     return block && form.is_zeroed ? memset(block, 0, size) : block;
 }
 

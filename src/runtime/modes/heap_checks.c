@@ -4,6 +4,7 @@
 #include "runtime/core/pages.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/linked.h"
 #include "runtime/modes/address_space.h"
 #include "runtime/modes/bad_calls.h"
 #include "runtime/modes/guard_budget.h"
@@ -181,8 +182,8 @@ void heap_checks_start(void)
 {
     static struct block_mode mode = { .sees_all_frees = true, .hold = hold, .inspect = inspect_heap };
     const struct heap_settings *settings = &session.heap;
-    bool can_have_zones =
-        allocator.kind->has_chunks && !allocator.hidden_by_program && !allocator.placement.end;
+    bool can_have_zones = allocator.kind->has_chunks && !allocator.hidden_by_program &&
+                          !allocator.placement.end && !linked_has_allocator();
     heap_checks = !session_has(SESSION_CHECK_HEAP) ? CHECKS_NONE
                   : can_have_zones                 ? CHECKS_FULL
                                                    : CHECKS_WITHOUT_ZONES;

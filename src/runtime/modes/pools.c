@@ -233,9 +233,10 @@ void pool_move_block(struct lane *lane, struct call call, uintptr_t pool, uintpt
         bad_call_unknown_block(lane, call, FUNCTION_POOL_FREE, address);
 }
 
-void pool_allocate(struct lane *lane, struct call call, uintptr_t pool, uintptr_t address, size_t size)
+void pool_allocate(struct lane *lane, struct call call, enum ledger_function function, uintptr_t pool,
+                   uintptr_t address, size_t size)
 {
-    struct site site = site_of_call(lane, call, FUNCTION_POOL_ALLOC);
+    struct site site = site_of_call(lane, call, function);
     if (!quick_lock_take(&pools.lock))
         return;
     uint32_t reused = find(pool, address);
@@ -292,6 +293,20 @@ static uint32_t find_in_any_pool(uintptr_t address)
     uint32_t index = *bucket_of(0, address);
     while (index && entry_at(index)->address != address)
         index = entry_at(index)->next_in_bucket;
+    return index;
+}
+
+bool pools_release(struct lane *lane, uintptr_t address, uintptr_t *pool, size_t *size)
+{
+    if (!pools.buckets || !quick_lock_take(&pools.lock))
+        return false;
+    uint32_t index = find_in_any_pool(address);
+    if (index) {
+        *pool = entry_at(index)->pool;
+        *size = entry_at(index)->size;
+        release(lane, index);
+    }
+    quick_lock_release(&pools.lock);
     return index;
 }
 

@@ -19,9 +19,13 @@ void pool_rename(uintptr_t pool, uintptr_t name);
 void pool_trim(struct lane *lane, uintptr_t pool, struct range kept);
 void pool_move_block(struct lane *lane, struct call call, uintptr_t pool, uintptr_t address,
                      struct range place);
-void pool_allocate(struct lane *lane, struct call call, uintptr_t pool, uintptr_t address, size_t size);
+void pool_allocate(struct lane *lane, struct call call, enum ledger_function function, uintptr_t pool,
+                   uintptr_t address, size_t size);
 void pool_free(struct lane *lane, struct call call, uintptr_t pool, uintptr_t address);
 void pool_free_all(struct lane *lane, uintptr_t pool);
+/* Frees the block that starts there, in whichever pool, and says what it was. False if there is none. */
+bool pools_release(struct lane *lane, uintptr_t address, uintptr_t *pool, size_t *size);
+
 /* Marks the block that covers the address as no leak, if there is one. */
 bool pools_ignore(uintptr_t address);
 

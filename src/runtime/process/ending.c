@@ -46,6 +46,7 @@ struct exit_call {
     int status;
     const void *function;
     uintptr_t stack_pointer;
+    const struct origin *origin; /* Or else all is known of the caller. */
     bool flushes;
 };
 
@@ -56,7 +57,8 @@ static void scan_and_exit(void *argument)
     /* All that exit has left to do. It may need a lock or a reader that the scan would park. */
     if (call->flushes)
         fcloseall();
-    struct origin origin = origin_of_caller(call->function, call->stack_pointer);
+    struct origin origin =
+        call->origin ? *call->origin : origin_of_caller(call->function, call->stack_pointer);
     exit_now(finish(call->status, 0, SCAN_AT_EXIT, &origin));
 }
 
@@ -99,6 +101,12 @@ void ending_note_quick_exit(int status)
 void ending_by_exit(int status, struct call call)
 {
     end_process((struct exit_call){ .status = status, .stack_pointer = call.stack_pointer });
+    exit_now(status);
+}
+
+void ending_by_exit_from(int status, const struct origin *origin)
+{
+    end_process((struct exit_call){ .status = status, .origin = origin });
     exit_now(status);
 }
 

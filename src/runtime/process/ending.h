@@ -2,6 +2,7 @@
  * threads are left parked, so they never see the signal that stopped them. */
 #pragma once
 
+#include "runtime/scan/origin.h"
 #include "runtime/scan/scan.h"
 
 /* Registers the handlers for exit and quick_exit. Call before anyone else does, so that they run last. */
@@ -9,6 +10,8 @@ void ending_start(void);
 void ending_note_quick_exit(int status);
 
 _Noreturn void ending_by_exit(int status, struct call call);
+/* The same for a thread whose state is not to be found from the call. */
+_Noreturn void ending_by_exit_from(int status, const struct origin *origin);
 /* Returns, and the caller lets the signal kill the process. */
 void ending_by_signal(int number, const ucontext_t *context);
 /* Waits while the supervisor prints a new error. Under --exit-on-first-error the process may end there. */

@@ -1,6 +1,7 @@
 #include "runtime/scan/mark.h"
 
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/linked.h"
 #include "runtime/libc/places.h"
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/marker.h"
@@ -23,7 +24,8 @@ static void note_block(const struct block *block, void *unused)
 
 void mark_begin(bool others_run)
 {
-    marker = (struct marker){ .others_run = others_run, .reads_slack = allocator.slack_is_used };
+    marker = (struct marker){ .others_run = others_run,
+                              .reads_slack = allocator.slack_is_used || linked.secondary_size };
     marker.incomplete |= !blocks_open(note_block);
     marker.has_pools = blocks_of_pools()->count;
     marker.has_devices = devices_exist();

@@ -3,6 +3,7 @@
 #include "runtime/core/pages.h"
 #include "runtime/heap/disguised.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/linked.h"
 #include "runtime/memory/guard.h"
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/explain.h"
@@ -38,8 +39,13 @@ struct measurement {
 static void measure(void *argument)
 {
     struct measurement *block = argument;
+    size_t size = block->size;
+    if (!linked.secondary || !allocator_has_mapped(block->start))
+        size = allocator_size_in_use(block->start, size);
+    else if (linked.secondary_size)
+        size = greater(size, linked.secondary_size((void *)block->start));
     /* No allocator rounds up further, so a larger answer comes from an overwritten header. */
-    block->size = lesser(allocator_size_in_use(block->start, block->size), 2 * block->size + 2 * page_size);
+    block->size = lesser(size, 2 * block->size + 2 * page_size);
 }
 
 uintptr_t marker_end_with_slack(const struct block *block)

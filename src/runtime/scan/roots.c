@@ -5,6 +5,7 @@
 #include "runtime/heap/lane.h"
 #include "runtime/heap/scrub.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/linked.h"
 #include "runtime/libc/places.h"
 #include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
@@ -46,6 +47,13 @@ static void exclude(struct range range)
         incomplete |= !list_push(&excluded, &range, sizeof range);
 }
 
+static void exclude_parts(enum part_kind kind, uintptr_t origin)
+{
+    const struct range *parts = linked.parts[kind].items;
+    for (size_t i = 0; i < linked.parts[kind].count; i++)
+        exclude((struct range){ origin + parts[i].start, origin + parts[i].end });
+}
+
 static void exclude_allocator(const struct mapping *mappings, size_t count)
 {
     arenas_each(exclude);
@@ -56,10 +64,14 @@ static void exclude_allocator(const struct mapping *mappings, size_t count)
             exclude(arenas_find_first(mappings[i].range));
     if (allocator.own_library)
         exclude(allocator.extent);
+    exclude_parts(PART_DATA, 0);
     /* jemalloc keeps the starts of its regions there, where a block may start too. */
-    for (const struct thread *thread = threads_list(); thread; thread = thread->next)
-        if (thread->descriptor && !thread->ended)
+    for (const struct thread *thread = threads_list(); thread; thread = thread->next) {
+        if (thread->descriptor && !thread->ended) {
             exclude(thread_allocator_storage(thread));
+            exclude_parts(PART_STORAGE, thread->descriptor);
+        }
+    }
 }
 
 static const struct origin *origin_of(const struct thread *thread, const struct origin *own)
@@ -126,10 +138,25 @@ struct gaps {
     uintptr_t next, end;
 };
 
-static void mark_gap_up_to(struct gaps *gaps, uintptr_t end)
+static void mark_up_to(struct gaps *gaps, uintptr_t end)
 {
     if (gaps->next < end)
         mappings_each_written(gaps->mapping, (struct range){ gaps->next, end }, mark_range, NULL);
+}
+
+static void skip_freed(const struct block *block, void *context)
+{
+    struct gaps *gaps = context;
+    mark_up_to(gaps, block->start);
+    gaps->next = greater(gaps->next, block->start + block->size);
+}
+
+static void mark_gap_up_to(const struct gaps *gaps, uintptr_t end)
+{
+    struct gaps rest = *gaps;
+    if (linked.heap_is_among_roots)
+        block_map_each_freed((struct range){ rest.next, end }, skip_freed, &rest);
+    mark_up_to(&rest, end);
 }
 
 static void skip_block(const struct block *block, void *context)

@@ -13,6 +13,7 @@
 #include "runtime/heap/sites.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/libc/libc.h"
+#include "runtime/libc/linked.h"
 #include "runtime/libc/signal_stacks.h"
 #include "runtime/libc/threads.h"
 #include "runtime/memory/guard.h"
@@ -113,6 +114,8 @@ static bool judge_all_blocks(const struct job *job)
 
 static enum ledger_trouble judge_blocks(struct job *job)
 {
+    if (linked.misses_entry)
+        return TROUBLE_MISSING_ENTRY;
     int failure = mappings_open();
     if (!failure) {
         bool own_will_do =
@@ -160,7 +163,7 @@ static bool skips_final_scan(void)
 
 static bool can_scan(void)
 {
-    bool is_bypassed = allocator.hidden_by_program && !sites_have_seen_malloc();
+    bool is_bypassed = allocator.hidden_by_program && !linked.secondary && !sites_have_seen_malloc();
     return gate.generation != GATE_CLOSED && !is_bypassed && !session.sample_interval;
 }
 

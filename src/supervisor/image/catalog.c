@@ -6,6 +6,7 @@
 #include "base/vector.h"
 #include "recording/reader.h"
 #include "supervisor/image/typing.h"
+#include "supervisor/patches/hook_spec.h"
 #include "symbols/demangle.h"
 #include "symbols/folding.h"
 #include "symbols/inquiry.h"
@@ -37,6 +38,7 @@ struct catalog_entry {
 
 struct catalog {
     struct recording *recording;
+    const struct hook_specs *hooks;
     bool name_on_request;
     struct map module_ids, frame_ids, stack_ids;
     VECTOR(struct module) modules;
@@ -228,6 +230,11 @@ uint32_t catalog_called_frame(struct catalog *catalog, uint32_t outer_id, uint32
     return (uint32_t)*known;
 }
 
+void catalog_name_hooks(struct catalog *catalog, const struct hook_specs *hooks)
+{
+    catalog->hooks = hooks;
+}
+
 uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function function)
 {
     uint32_t *id = &catalog->allocator_frames[function];
@@ -235,6 +242,8 @@ uint32_t catalog_allocator_frame(struct catalog *catalog, enum ledger_function f
         return *id;
     *id = add_frame(catalog, (struct frame_record){ .is_allocator = true }, 0);
     const char *symbol = ledger_function_symbol(function);
+    VECTOR_EACH (hook, catalog->hooks)
+        symbol = hook->shape.size && hook->shape.function == function ? hook->name : symbol;
     catalog->frames.items[*id - 1].relay = relay_start(symbol);
     SCOPED(drop_memory) char *name = readable_name(symbol);
     bool is_malloc_to_valgrind = function == FUNCTION_REALLOC_NULL;

@@ -58,3 +58,7 @@ struct clue_frame catalog_named_code_at(struct catalog *catalog, uint32_t frame)
 
 /* "table+8", or the module and offset if no variable is known there. The caller frees it. */
 char *catalog_describe_data(struct catalog *catalog, uint32_t module, uint64_t offset);
+
+struct hook_specs;
+/* Those give their names to the functions from FUNCTION_HOOKED on. They must last. */
+void catalog_name_hooks(struct catalog *catalog, const struct hook_specs *hooks);

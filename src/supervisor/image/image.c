@@ -89,6 +89,7 @@ void image_free(struct process_image *image)
     image_release(image);
     release_stacks(image);
     free(image->program_text);
+    drop_text(&image->refusals);
     free(image);
 }
 
@@ -148,6 +149,11 @@ static void write_notices(struct process_image *image)
     }
     if (image_hides_heap(image))
         add_notice(image, NOTICE_OWN_ALLOCATOR, image->record.program);
+    for (const char *line = text_string(&image->refusals); *(line += strspn(line, "\n"));
+         line = strchrnul(line, '\n')) {
+        SCOPED(drop_memory) char *detail = xstrndup(line, strcspn(line, "\n"));
+        add_notice(image, NOTICE_NOT_HOOKED, detail);
+    }
     if (header->tracking_trouble)
         add_notice(image, NOTICE_TRACKING_STOPPED, trouble_text(header->tracking_trouble));
     else if (!image->record.scan && image->record.tracked && explain_missing_scan(image))
@@ -186,6 +192,10 @@ const char *trouble_text(uint32_t trouble)
             "it needed the address space of memloupe's tables (ulimit -v or -d), and got it back",
         [TROUBLE_ABANDONED_LOCK] =
             "a thread stayed in memloupe's hooks for seconds, as after a longjmp from a signal handler",
+        [TROUBLE_NOT_PATCHED] = "its allocator's code could not be changed, as under SELinux or a debugger",
+        [TROUBLE_MISSING_ENTRY] =
+            "its allocator has an entry point that is not hooked, since a block was freed that was never "
+            "seen or handed out while still in use; name that function with --hook",
         [TROUBLE_FAULT] = "memloupe's own memory in the process had been overwritten",
         [TROUBLE_VAST_MAPPING] =
             "it has a mapping of over 4 GiB, and this kernel does not say which of its pages are in use",

@@ -7,10 +7,12 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/text.h"
 #include "ledger/bad_calls.h"
 #include "ledger/gpu.h"
 #include "recording/records.h"
 #include "supervisor/image/ledger_view.h"
+#include "supervisor/patches/service.h"
 #include "supervisor/supervisor.h"
 
 struct gauge;
@@ -21,6 +23,8 @@ struct run {
     struct recording *recording;
     struct catalog *catalog;
     struct library_files *libraries;
+    struct patch_service patches;
+    uint32_t hooks_found;          /* A bit for each of its hooks. */
     const struct heat_setup *heat; /* NULL unless it is measured. */
     uint64_t started;
     uint64_t waiting_since; /* When the program began to end, and the user to wait for us. */
@@ -131,6 +135,7 @@ struct process_image {
     int own_pid;
     int executable; /* A descriptor, until the module has been opened. */
     char *program_text;
+    struct text refusals; /* Lines about functions that could not be hooked. */
     struct ledger_view view;
 
     VECTOR(struct image_module) modules;

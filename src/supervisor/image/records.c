@@ -121,6 +121,7 @@ static bool read_site(struct process_image *image, const void *bytes, size_t siz
                                .period = record->period,
                                .function = record->function,
                                .in_pool = record->function == FUNCTION_POOL_ALLOC ||
+                                          ledger_function_is_hooked(record->function) ||
                                           ledger_function_is_gpu(record->function),
                                .is_vendors = record->is_vendors };
     image->record.has_vendor |= site.is_vendors;
@@ -197,6 +198,15 @@ static bool read_suppressions(struct process_image *image, const void *bytes, si
     return true;
 }
 
+static bool read_patches(struct process_image *image, const void *bytes, size_t size)
+{
+    (void)size;
+    const struct ledger_patches *record = bytes;
+    image->run->hooks_found |= record->hooks_found;
+    text_add(&image->refusals, record->refusals);
+    return true;
+}
+
 static bool read_finding(struct process_image *image, const void *bytes, size_t size)
 {
     (void)size;
@@ -246,6 +256,7 @@ static const struct record_reader {
     [RECORD_TICK] = { sizeof(struct ledger_tick), heat_read_tick },
     [RECORD_TOUCH] = { sizeof(struct ledger_touch), heat_read_touch },
     [RECORD_EXACT] = { sizeof(struct ledger_exact), heat_read_exact },
+    [RECORD_PATCHES] = { sizeof(struct ledger_patches), read_patches },
     [RECORD_REGION] = { sizeof(struct ledger_region), regions_read },
     [RECORD_FINDING] = { sizeof(struct ledger_finding), read_finding },
     [RECORD_SCAN] = { sizeof(struct ledger_scan), read_scan },

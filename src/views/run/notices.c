@@ -5,7 +5,7 @@
 #include "views/format/units.h"
 #include "views/run/scope.h"
 
-enum { NOTICE_KINDS = NOTICE_UNKNOWN_PYTHON + 1, MAX_NAMED_MODULES = 3 };
+enum { NOTICE_KINDS = NOTICE_NOT_HOOKED + 1, MAX_NAMED_MODULES = 3 };
 
 char *notice_text(struct recording *recording, const struct notice_record *notice)
 {
@@ -39,7 +39,7 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
     case NOTICE_OWN_ALLOCATOR:
         return xasprintf(
             "%s has its own allocator built into the executable, and calls to that malloc were not "
-            "tracked. Link the allocator as a shared library, or use the system's.",
+            "tracked. Link the allocator as a shared library, or name its functions with --hook.",
             named);
     case NOTICE_NOT_FOLLOWED:
         if (notice->process == 1 && !recording_process(recording, 1)->tracked)
@@ -99,6 +99,8 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
             "%s has a Python that memloupe cannot read, so its stacks are native only, and its small "
             "objects are not counted. It knows the releases of CPython 3.9 to 3.14.",
             program);
+    case NOTICE_NOT_HOOKED:
+        return xasprintf("Some calls in %s were not tracked: %s.", program, detail);
     case NOTICE_UNFINISHED:
         return xasprintf("This recording is partial: it was saved %s into the run, while %s was running, so "
                          "there was no leak "
@@ -173,6 +175,16 @@ static char *describe_modules(struct view *view, const struct map *causes, enum 
         names.bytes);
 }
 
+/* Each function that is not hooked is named once, in one note. */
+static void add_other_function(char **text, const char *clause)
+{
+    enum { LONGEST = 2000 };
+    if (!clause || strstr(*text, clause) || strlen(*text) > LONGEST)
+        return;
+    SCOPED(drop_memory) char *before = *text;
+    *text = xasprintf("%s Also, %s.", before, clause);
+}
+
 bool print_notices(struct view *view, uint32_t process, bool spaced)
 {
     char *texts[NOTICE_KINDS + 7] = { 0 };
@@ -180,9 +192,14 @@ bool print_notices(struct view *view, uint32_t process, bool spaced)
     struct notice_record notice;
     SCOPED(drop_cursor)
     struct record_cursor *notices = RECORDING_READ(view->code.recording, &notice, process);
-    while (cursor_next(notices))
-        if (!recording_process(view->code.recording, notice.process)->is_vendors && !counts[notice.kind]++)
+    while (cursor_next(notices)) {
+        if (recording_process(view->code.recording, notice.process)->is_vendors)
+            continue;
+        if (notice.kind == NOTICE_NOT_HOOKED && texts[notice.kind])
+            add_other_function(&texts[notice.kind], notice.detail);
+        else if (!counts[notice.kind]++)
             texts[notice.kind] = notice_text(view->code.recording, &notice);
+    }
     SCOPED(map_clear) struct map causes = { 0 };
     SCOPED(arena_clear) struct arena cause_texts = { 0 };
     read_gaps(view, &causes, &cause_texts);
