@@ -26,6 +26,11 @@ const struct command commands[COMMAND_COUNT] = {
                       "indirectly "
                       "lost), temporary (blocks freed before their thread's next allocation).",
                       command_top },
+    [COMMAND_OWNERS] = { "owners", "[FILE]", 0, 1, "Show which variables and members hold the memory",
+                         "A row retains the bytes that would become unreachable without it. What several "
+                         "hold is "
+                         "shown apart, with its holders.",
+                         command_owners },
     [COMMAND_ANNOTATE] = { "annotate", "[FILE] [SOURCE...]", 0, SIZE_MAX,
                            "Show source code with bytes and calls beside each line",
                            "A SOURCE is shown whole; its name may be the end of the recorded path. Without "
@@ -70,7 +75,8 @@ const struct command commands[COMMAND_COUNT] = {
                         "modules. `PRAGMA table_info(VIEW)` lists a view's columns.",
                         command_query },
     [COMMAND_CTL] = { "ctl", "PID ACTION", 2, 3, "Check or steer the recording of a running program",
-                      "Actions: leaks (scan for leaks and growth), snapshot (write a recording), reset "
+                      "Actions: leaks (scan for leaks and growth), owners (show what holds the memory), "
+                      "snapshot (write a recording), reset "
                       "(start the figures again), mark NAME (begin a phase), pause and resume (leave new "
                       "blocks out of the figures). The program must have been started by memloupe, and goes "
                       "on.",
@@ -111,10 +117,10 @@ enum {
     CHECK = 1 << COMMAND_CHECK,
     REPORTS = REPORT | EXPORT | DIFF | CHECK,
     VIEWS = 1 << COMMAND_HEAT | PLACE | LEAK_LISTS | TOP | ANNOTATE | 1 << COMMAND_MAPS | 1 << COMMAND_GPU |
-            1 << COMMAND_TYPE | 1 << COMMAND_GROWTH,
+            1 << COMMAND_TYPE | 1 << COMMAND_GROWTH | 1 << COMMAND_OWNERS,
     TABLES = VIEWS | DIFF | 1 << COMMAND_QUERY | 1 << COMMAND_PAGETABLE,
     FILTERED = VIEWS | REPORTS | RUN | SUMMARY,
-    VENDOR_FOLDS = JUDGES | REPORT | DIFF | CHECK | TOP | ANNOTATE | SUMMARY,
+    VENDOR_FOLDS = JUDGES | REPORT | DIFF | CHECK | TOP | ANNOTATE | SUMMARY | 1 << COMMAND_OWNERS,
     PAGETABLE = 1 << COMMAND_PAGETABLE,
     ALL = (1 << COMMAND_COUNT) - 1,
 };
@@ -149,7 +155,7 @@ const struct option_spec option_specs[] = {
       "pprof, massif, callgrind, folded, perfetto or sarif" },
     { "metric", 0, "METRIC", EXPORT, parse_sort, FIELD(top),
       "What folded stacks carry, and pprof and Callgrind readers show first (default: peak)" },
-    { "by", 0, "KEY", DIFF, parse_diff_key, FIELD(top), "Compare each line (default), function or type" },
+    { "by", 0, "KEY", DIFF, parse_diff_key, 0, "Compare each line (default), function, type or owner" },
     { "sort", 0, "METRIC", DIFF, parse_sort, FIELD(top),
       "Put the largest change of METRIC first (default: peak)" },
     { "max-peak", 0, "SIZE", CHECK, parse_most_bytes, FIELD(report.budget.most[METRIC_PEAK]),
@@ -175,6 +181,9 @@ const struct option_spec option_specs[] = {
       "Track a function of the program's as an allocator, as in pool_alloc:pool,size; may be repeated" },
     { "detail", 0, NULL, RUN, parse_switch, FIELD(detail),
       "Also record sizes and lifetimes, for `top --by size` and `--by lifetime`" },
+    { "owners", 0, "WHEN", RUN, parse_owners_choice, FIELD(owners),
+      "Find what holds the memory: at the end (of every process, however large), also near the peak, or "
+      "none" },
     { "trace", 0, "FILE", RUN, parse_text, FIELD(trace),
       "Write each allocation and free that passes the filters to FILE, as JSON lines" },
     { "python", 0, "WHAT", RUN, parse_python_view, FIELD(python),
@@ -232,6 +241,8 @@ const struct option_spec option_specs[] = {
       "Show METRIC beside the calls, and order the files by it (default: allocated)" },
     { "peak", 0, NULL, 1 << COMMAND_MAPS, parse_switch, FIELD(at_peak),
       "Show the moment of highest resident memory, not the end" },
+    { "peak", 0, NULL, 1 << COMMAND_OWNERS, parse_switch, FIELD(at_peak),
+      "Show the heap near its peak, from a recording made with `run --owners peak`" },
     { "context", 'C', "N", ANNOTATE, parse_number, FIELD(context),
       "Show N lines around those that allocate" },
     { "source-map", 0, "OLD=NEW", ANNOTATE | REPORT | EXPORT | DIFF, parse_path_pair, FIELD(source_map),

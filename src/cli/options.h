@@ -16,6 +16,7 @@ enum command_id {
     COMMAND_SUMMARY,
     COMMAND_LEAKS,
     COMMAND_TOP,
+    COMMAND_OWNERS,
     COMMAND_ANNOTATE,
     COMMAND_TYPE,
     COMMAND_MAPS,
@@ -51,6 +52,7 @@ struct options {
     bool help, quiet, json, csv, detail, contents, allows_partial, at_peak, checks_heap;
     const char *output, *sysroot, *trace;
     uint64_t after, sample_interval;
+    enum owners_choice owners;
     bool gpu_timing;
     enum python_view python;
     enum gpu_table gpu_table;
@@ -106,6 +108,7 @@ int command_run(const struct options *options);
 int command_summary(const struct options *options);
 int command_leaks(const struct options *options);
 int command_top(const struct options *options);
+int command_owners(const struct options *options);
 int command_annotate(const struct options *options);
 int command_maps(const struct options *options);
 int command_type(const struct options *options);
@@ -127,6 +130,8 @@ int command_pagetable(const struct options *options);
 int command_help(const struct options *options);
 /* What `leaks` and `ctl PID leaks` print. */
 struct error *show_leaks(struct view *view, const struct options *options);
+/* What `owners` and `ctl PID owners` print. */
+struct error *show_owners(struct view *view, const struct options *options);
 /* Of one command, or of them all for COMMAND_COUNT. */
 void print_help(struct printer *printer, enum command_id command);
 /* Ends a line of help that names an option. */

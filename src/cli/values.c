@@ -208,6 +208,16 @@ struct error *parse_python_view(const char *text, void *field)
     return NULL;
 }
 
+struct error *parse_owners_choice(const char *text, void *field)
+{
+    static const char *const names[] = { "none", "end", "peak", NULL };
+    int index = text_index(text, strlen(text), names);
+    if (index < 0)
+        return not_one_of(text, strlen(text), names);
+    *(enum owners_choice *)field = OWNERS_NONE + (enum owners_choice)index;
+    return NULL;
+}
+
 struct error *parse_speedup(const char *text, void *field)
 {
     char *end;

@@ -40,6 +40,8 @@ struct error *parse_library(const char *text, void *field);
 struct error *parse_python_view(const char *text, void *field);
 /* enum gpu_table. */
 struct error *parse_gpu_table(const char *text, void *field);
+/* enum owners_choice. */
+struct error *parse_owners_choice(const char *text, void *field);
 /* The members of struct place_options. */
 struct error *parse_speedup(const char *text, void *field);
 struct error *parse_granularity(const char *text, void *field);

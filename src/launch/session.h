@@ -21,6 +21,9 @@ enum session_flag {
     SESSION_GUARD_STARTS = 1 << 10, /* Of blocks, in place of their ends. */
     SESSION_DETAIL = 1 << 16,
     SESSION_TRACE = 1 << 17,
+    SESSION_NO_OWNERS = 1 << 19,
+    SESSION_OWNERS_AT_END = 1 << 20, /* However large the heap is, and in every forked child. */
+    SESSION_OWNERS_AT_PEAK = 1 << 21,
     SESSION_PYTHON_OFF = 1 << 22,
     SESSION_PYTHON_C_FRAMES = 1 << 23,
     SESSION_KEPT = 1 << 24, /* A keeper enforces limits, and wants the ledger too. */

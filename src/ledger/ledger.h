@@ -432,8 +432,8 @@ struct ledger_finding {
     char preview[LEDGER_PREVIEW_SIZE];
 };
 
-/* The last is no scan for leaks: it has only regions. */
-enum ledger_scan_reason { REASON_END, REASON_PROGRAM, REASON_CONTROL, REASON_HIGH_WATER };
+/* The last two are no scans for leaks: one has only a graph, and the other only regions. */
+enum ledger_scan_reason { REASON_END, REASON_PROGRAM, REASON_CONTROL, REASON_PEAK, REASON_HIGH_WATER };
 
 struct ledger_scan {
     struct ledger_record head;
@@ -441,4 +441,5 @@ struct ledger_scan {
     uint64_t bytes_scanned;
     uint32_t reason;
     uint32_t threads_running;
+    uint32_t has_graph; /* It was sent before this record was logged. */
 };

@@ -8,6 +8,7 @@
 enum message_type {
     MESSAGE_LEDGER,   /* With the ledger's descriptor and, after exec, the executable's. */
     MESSAGE_LIBRARY,  /* With the descriptor of a library that the sender has loaded. */
+    MESSAGE_GRAPH,    /* With the descriptor of a graph; `library` says whose, and where its log ended. */
     MESSAGE_DOORBELL, /* The sender has a question in its ledger. */
     MESSAGE_PATCHES,  /* With a file's descriptor. The reply has the size and the descriptor of its patch set.
                        */

@@ -58,6 +58,7 @@ extern const char *const heat_source_names[];
 extern const char *const heat_kind_names[];
 extern const char *const purpose_names[];
 extern const char *const region_kind_names[];
+extern const char *const owner_kind_names[];
 extern const char *const mark_action_names[];
 extern const char *const evidence_names[];
 

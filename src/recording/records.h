@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recording/gpu_records.h"
+#include "recording/owner_records.h"
 #include "recording/type_records.h"
 
 #include <stdbool.h>
@@ -189,6 +190,7 @@ enum scan_trigger {
     SCAN_AT_END,
     SCAN_BY_PROGRAM, /* Through memloupe.h or LeakSanitizer's interface. */
     SCAN_BY_CONTROL, /* memloupe ctl. */
+    SCAN_AT_PEAK,    /* It has only owners. */
 };
 
 struct scan_record {

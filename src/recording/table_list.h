@@ -23,6 +23,9 @@
     X(PHASE, phase)                               \
     X(MARK, mark)                                 \
     X(LEAK, leak)                                 \
+    X(OWNER, owner)                               \
+    X(OWNER_BLOCK, owner_block)                   \
+    X(RING, ring)                                 \
     X(REGION, region)                             \
     X(PEAK_REGION, peak_region)                   \
     X(HEAT, heat)                                 \

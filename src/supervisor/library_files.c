@@ -124,7 +124,7 @@ int library_files_find(struct library_files *files, const struct process_image *
 {
     /* It was sent before the record was logged, but may still be in the socket. */
     if (files->listener)
-        listener_receive_libraries(files->listener, take_delivery, files);
+        listener_receive_files(files->listener, MESSAGE_LIBRARY, take_delivery, files);
     struct library_load by = { image->ledger_id, bias, image->view.position - 1, UINT64_MAX };
     const struct library_file *file = latest(files, by);
     for (; !file && image->forked_from; image = image->forked_from)

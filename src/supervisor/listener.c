@@ -153,21 +153,22 @@ void listener_receive(struct listener *listener, size_t most, delivery_handler *
         hear_callers(listener, handle, context);
 }
 
-static bool brings_library(int channel)
+static bool brings(int channel, enum message_type type)
 {
     struct message message;
     return channel >= 0 && recv(channel, &message, sizeof message, MSG_PEEK) == sizeof message &&
-           message.type == MESSAGE_LIBRARY;
+           message.type == type;
 }
 
-void listener_receive_libraries(struct listener *listener, delivery_handler *handle, void *context)
+void listener_receive_files(struct listener *listener, enum message_type type, delivery_handler *handle,
+                            void *context)
 {
     /* The other callers wait with a descriptor each, and their ledgers will need some too. */
     size_t next = 0;
     for (int newest = 0; newest >= 0;) {
         newest = newest < getdtablesize() / 2 ? let_in(listener) : -1;
         for (; next < listener->callers.count; next++)
-            if (brings_library(listener->callers.items[next].channel))
+            if (brings(listener->callers.items[next].channel, type))
                 hear(listener, next, handle, context);
     }
 }
@@ -189,6 +190,8 @@ static void serve(void *context, struct delivery *delivery)
         patch_service_answer(&service->tree->run.patches, delivery);
     } else if (type == MESSAGE_LIBRARY) {
         library_files_take(service->tree->run.libraries, delivery);
+    } else if (type == MESSAGE_GRAPH) {
+        graph_files_keep(service->tree->run.graphs, delivery);
     } else if ((type == MESSAGE_SCAN || type == MESSAGE_ORDER || type == MESSAGE_WATCH) &&
                (delivery->peer.uid == geteuid() || delivery->peer.uid == 0)) {
         control_add_request(service->control, service->tree, delivery->channel, &delivery->message);

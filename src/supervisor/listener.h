@@ -52,8 +52,9 @@ typedef void delivery_handler(void *context, struct delivery *delivery);
 /* Lets in at most `most` new callers, and hands on each message that has come. It never blocks. */
 void listener_receive(struct listener *listener, size_t most, delivery_handler *handle, void *context);
 
-/* The same for libraries alone, which jump the queue. A handler of other messages may call it. */
-void listener_receive_libraries(struct listener *listener, delivery_handler *handle, void *context);
+/* The same for libraries or graphs alone, which jump the queue. A handler of other messages may call it. */
+void listener_receive_files(struct listener *listener, enum message_type type, delivery_handler *handle,
+                            void *context);
 
 /* Deals with all that is waiting, and never blocks. */
 void listener_serve(struct listener *listener, struct tree *tree, struct control *control);

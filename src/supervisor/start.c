@@ -138,6 +138,9 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
         (config->callbacks.faulted ? SESSION_WAITS_AT_BAD_CALL : 0) |
         (config->checks_heap ? SESSION_CHECK_HEAP : 0) | (config->guards_starts ? SESSION_GUARD_STARTS : 0) |
         (config->track_descriptors ? SESSION_TRACK_DESCRIPTORS : 0) | (config->detail ? SESSION_DETAIL : 0) |
+        (config->owners == OWNERS_NONE ? SESSION_NO_OWNERS : 0) |
+        (config->owners == OWNERS_AT_END ? SESSION_OWNERS_AT_END : 0) |
+        (config->owners == OWNERS_AT_PEAK ? SESSION_OWNERS_AT_PEAK : 0) |
         (config->trace ? SESSION_TRACE : 0) | (config->measures_usage ? SESSION_KEPT : 0);
     return config->measures_usage
                ? keeper_new(&config->limits, config->no_heap ? NULL : &launch->session, &launch->keeper)
@@ -194,6 +197,7 @@ static struct error *supervise(struct launch *launch, struct tree *tree, int roo
     if (!tree->root_pid)
         tree_expect_root(tree, root, launch->path, launch->obstacle);
     library_files_expect_from(tree->run.libraries, &launch->listener);
+    graph_files_expect_from(tree->run.graphs, &launch->listener);
     checkpoint_prepare(tree);
     loop_run(tree, &launch->listener, relay, launch->keeper);
     outcome->wait_status = tree->root_status;

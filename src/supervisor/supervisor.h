@@ -78,6 +78,9 @@ struct supervisor_callbacks {
 
 enum python_view { PYTHON_LINES, PYTHON_ALL, PYTHON_OFF };
 
+/* When to find what holds the memory. Usually it is done at each scan, up to a size. */
+enum owners_choice { OWNERS_USUAL, OWNERS_NONE, OWNERS_AT_END, OWNERS_AT_PEAK };
+
 struct supervisor_config {
     char *const *command; /* Looked up in PATH as by a shell. */
     /* Bad frees are skipped, freed blocks are held back for a while, libc and libstdc++ release their own
@@ -94,6 +97,7 @@ struct supervisor_config {
     bool checks_heap, guards_starts;
     const struct heap_settings *heap_settings; /* NULL for the defaults. */
     bool detail, trace;
+    enum owners_choice owners;
     uint64_t sample_interval;
     const struct heat_setup *heat; /* To measure heat. */
     bool serves_plan;              /* That the environment names. */

@@ -39,6 +39,7 @@ void tree_start(struct tree *tree, const struct supervisor_config *config, struc
                                     .heat = config->heat,
                                     .catalog = catalog_new(recording, config->name_only_findings),
                                     .libraries = library_files_new(),
+                                    .graphs = graph_files_new(),
                                     .started = started,
                                     .process_count = ROOT_PROCESS } };
     error_free(hook_specs_parse(config->hooks, &tree->run.patches.hooks));
@@ -433,6 +434,7 @@ void tree_finish(struct tree *tree)
     map_clear(&tree->noted_sources);
     known_images_clear(&tree->images);
     library_files_free(tree->run.libraries);
+    graph_files_free(tree->run.graphs);
     catalog_free(tree->run.catalog);
     patch_service_clear(&tree->run.patches);
     free(tree->run.inherited_leaks.items);

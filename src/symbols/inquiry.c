@@ -53,14 +53,21 @@ void inquiry_free(struct inquiry *inquiry)
     free(inquiry);
 }
 
+struct module_code *inquiry_code(struct symbol_file *file, struct describer **describer)
+{
+    struct inquiry *inquiry = inquiry_of(file);
+    if (!inquiry->code.file) {
+        module_code_open(&inquiry->code, file);
+        inquiry->describer.index = inquiry->code.info ? type_index_new(inquiry->code.info) : NULL;
+    }
+    *describer = &inquiry->describer;
+    return &inquiry->code;
+}
+
 static void work_out(struct symbol_file *file, const struct question *question, void *answer)
 {
-    struct module_code *code = &file->inquiry->code;
-    struct describer *describer = &file->inquiry->describer;
-    if (!code->file) {
-        module_code_open(code, file);
-        describer->index = code->info ? type_index_new(code->info) : NULL;
-    }
+    struct describer *describer;
+    struct module_code *code = inquiry_code(file, &describer);
     const struct shape *shape = NULL;
     if (question->topic == TOPIC_LIBRARY)
         library_examine(code, describer, question->offset, answer);

@@ -6,10 +6,13 @@
 #include "symbols/code/calls.h"
 #include "symbols/types/request.h"
 
+struct describer;
 struct inquiry;
 struct symbol_file;
 
 void inquiry_free(struct inquiry *inquiry);
+/* What answers are worked out from. Only while the file is being read. */
+struct module_code *inquiry_code(struct symbol_file *file, struct describer **describer);
 
 /* These take a return address, or the address after a jump. */
 const struct call_facts *inquire_call(struct symbol_file *file, uint64_t offset);

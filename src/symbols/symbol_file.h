@@ -23,10 +23,11 @@ struct symbol_file {
     struct elf_image *dwarf_image;        /* One of the three above, or NULL; */
     const struct elf_image *symtab_image; /* and so is this. */
     enum debug_gap gap;
-    struct symbol_tables functions, variables;
+    struct symbol_tables functions, variables, thread_locals;
     struct debug_info *debug_info;
     struct cache *cache;
     struct inquiry *inquiry;
+    struct layouts *layouts;
     struct folding *folding;
     bool exports_read;
     struct map exports; /* Functions, by the hash of their symbol. */
@@ -44,5 +45,3 @@ bool symbol_file_end_reading(struct symbol_file *file);
 struct debug_info *symbol_file_debug_info(struct symbol_file *file);
 const struct symbol_names *symbol_file_symbol(struct symbol_file *file, enum symbol_kind kind,
                                               uint64_t offset);
-/* The loader, or the C or C++ library. */
-bool symbol_file_is_language_library(const struct symbol_file *file);

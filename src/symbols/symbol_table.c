@@ -31,8 +31,11 @@ static bool is_kind(const struct elf_image *image, const GElf_Sym *symbol, enum 
         return kind == SYMBOL_FUNCTION;
     case STT_OBJECT:
         return kind == SYMBOL_VARIABLE;
+    case STT_TLS:
+        return kind == SYMBOL_THREAD_LOCAL;
     case STT_NOTYPE: /* Assembly with .size but no .type. */
-        return (kind == SYMBOL_FUNCTION) == elf_image_has_code_at(image, symbol->st_value);
+        return kind != SYMBOL_THREAD_LOCAL &&
+               (kind == SYMBOL_FUNCTION) == elf_image_has_code_at(image, symbol->st_value);
     default:
         return false;
     }

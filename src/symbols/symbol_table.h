@@ -5,7 +5,7 @@
 
 struct symbol_table;
 
-enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_VARIABLE };
+enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_VARIABLE, SYMBOL_THREAD_LOCAL };
 
 struct symbol_names {
     uint64_t start, end;

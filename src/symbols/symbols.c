@@ -6,6 +6,7 @@
 #include "symbols/debug_search.h"
 #include "symbols/folding.h"
 #include "symbols/inquiry.h"
+#include "symbols/layouts/layout.h"
 #include "symbols/symbol_file.h"
 
 /* Less DWARF than this, uncompressed, is read in about the time that saving a cache file takes. */
@@ -39,12 +40,15 @@ void symbol_file_close(struct symbol_file *file)
         cache_save(file->cache);
     cache_close(file->cache);
     inquiry_free(file->inquiry);
+    layouts_free(file->layouts);
     folding_free(file->folding);
     debug_info_close(file->debug_info);
     symbol_table_free(file->functions.full);
     symbol_table_free(file->functions.exported);
     symbol_table_free(file->variables.full);
     symbol_table_free(file->variables.exported);
+    symbol_table_free(file->thread_locals.full);
+    symbol_table_free(file->thread_locals.exported);
     elf_image_close(file->embedded);
     elf_image_close(file->debug_file);
     elf_image_close(file->module);
@@ -135,6 +139,14 @@ enum symbol_quality symbol_file_quality(struct symbol_file *file)
     return file->changed ? SYMBOLS_FILE_CHANGED : SYMBOLS_FILE_MISSING;
 }
 
+unsigned symbol_file_machine(struct symbol_file *file)
+{
+    GElf_Ehdr header;
+    bool is_read =
+        symbol_file_begin_reading(file) && file->module && gelf_getehdr(file->module->elf, &header);
+    return symbol_file_end_reading(file) && is_read ? header.e_machine : 0;
+}
+
 const char *symbol_file_gap(const struct symbol_file *file)
 {
     static const char *const causes[] = {
@@ -161,7 +173,9 @@ bool symbol_file_is_language_library(const struct symbol_file *file)
 const struct symbol_names *symbol_file_symbol(struct symbol_file *file, enum symbol_kind kind,
                                               uint64_t offset)
 {
-    struct symbol_tables *tables = kind == SYMBOL_FUNCTION ? &file->functions : &file->variables;
+    struct symbol_tables *tables = kind == SYMBOL_FUNCTION   ? &file->functions
+                                   : kind == SYMBOL_VARIABLE ? &file->variables
+                                                             : &file->thread_locals;
     if (file->symtab_image && !tables->full)
         tables->full = symbol_table_read(file->symtab_image, file->symtab_image->symtab, kind);
     const struct symbol_names *names = tables->full ? symbol_table_find(tables->full, offset) : NULL;
@@ -223,12 +237,13 @@ size_t symbol_file_locate_twin(struct symbol_file *file, uint64_t offset, unsign
     return known ? file->locations.count : 0;
 }
 
-const char *symbol_file_variable(struct symbol_file *file, uint64_t offset, uint64_t *displacement)
+struct variable_symbol symbol_file_variable(struct symbol_file *file, uint64_t offset, bool is_thread_local)
 {
     const struct symbol_names *names =
-        symbol_file_begin_reading(file) ? symbol_file_symbol(file, SYMBOL_VARIABLE, offset) : NULL;
+        symbol_file_begin_reading(file)
+            ? symbol_file_symbol(file, is_thread_local ? SYMBOL_THREAD_LOCAL : SYMBOL_VARIABLE, offset)
+            : NULL;
     if (!symbol_file_end_reading(file) || !names)
-        return NULL;
-    *displacement = offset - names->start;
-    return names->readable;
+        return (struct variable_symbol){ 0 };
+    return (struct variable_symbol){ names->readable, names->symbol, names->start, names->end };
 }

@@ -40,6 +40,10 @@ enum symbol_quality {
 struct symbol_file *symbol_file_open(const struct symbol_file_source *source);
 void symbol_file_close(struct symbol_file *file);
 enum symbol_quality symbol_file_quality(struct symbol_file *file);
+/* The loader, or the C or C++ library. */
+bool symbol_file_is_language_library(const struct symbol_file *file);
+/* As ELF numbers it, or 0. */
+unsigned symbol_file_machine(struct symbol_file *file);
 /* Why what was asked so far found less than the debug information has, as text that follows "The debug
  * information of FILE"; or NULL. */
 const char *symbol_file_gap(const struct symbol_file *file);
@@ -53,6 +57,12 @@ size_t symbol_file_locate(struct symbol_file *file, uint64_t offset,
 size_t symbol_file_locate_twin(struct symbol_file *file, uint64_t offset, unsigned twin,
                                const struct source_location **locations);
 
-/* The demangled name of the variable that covers a data offset, and how far into it that is; or NULL.
- * The result lasts until the next call on this file. */
-const char *symbol_file_variable(struct symbol_file *file, uint64_t offset, uint64_t *displacement);
+struct variable_symbol {
+    const char *name; /* Demangled; NULL if there is none. */
+    const char *symbol;
+    uint64_t start, end;
+};
+
+/* The variable that covers a data offset, or an offset among the thread-local variables. Its texts last until
+ * the file is closed. */
+struct variable_symbol symbol_file_variable(struct symbol_file *file, uint64_t offset, bool is_thread_local);

@@ -162,11 +162,10 @@ static void without_dwarf_only_covering_symbols_give_names(void **state)
     build("g++ -O2 -Wl,--export-dynamic-symbol=_Z6reportPKci");
     SCOPED(drop_file) struct symbol_file *file = open_path("sites");
     assert_string_equal(locate(file, "inlined", 1)->function, "shop::checkout(shop::Cart&)");
-    uint64_t displacement = 0;
-    assert_string_equal(symbol_file_variable(file, find_site("variable").offset, &displacement),
-                        "shop::prices");
-    assert_int_equal(displacement, 2 * sizeof(long));
-    assert_null(symbol_file_variable(file, find_site("plain").offset, &displacement));
+    struct variable_symbol variable = symbol_file_variable(file, find_site("variable").offset, false);
+    assert_string_equal(variable.name, "shop::prices");
+    assert_int_equal(find_site("variable").offset - variable.start, 2 * sizeof(long));
+    assert_null(symbol_file_variable(file, find_site("plain").offset, false).name);
     assert_int_equal(symbol_file_quality(file), SYMBOLS_FUNCTIONS);
 
     shell("strip sites -o stripped");

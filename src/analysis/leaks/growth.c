@@ -102,84 +102,52 @@ static void read_largest_stacks(struct all_series *all, struct recording *record
             series->times.count = 0;
 }
 
-/* The blocks of one line that a scan found to be held from another line, or by a root. */
-struct link {
-    uint64_t holders_line;
-    uint32_t holder;
-    uint64_t bytes;
-    const char *root;
-    size_t next; /* Of the same line; from 1. */
-};
-
-struct links {
-    VECTOR(struct link) list;
-    struct map firsts;     /* By line; from 1. */
-    struct map numbers;    /* By line and holder's line; from 1. */
-    struct map lost, held; /* Bytes, by line. */
-};
-
-static void drop_links(struct links *links)
+/* The largest stack among the own blocks of each row above the main holder. */
+static void find_chain(const struct owner_list *list, struct growing_site *site)
 {
-    free(links->list.items);
-    map_clear(&links->firsts);
-    map_clear(&links->numbers);
-    map_clear(&links->lost);
-    map_clear(&links->held);
-}
-
-static struct links read_links(struct own_code *code, struct filter *filter, uint32_t scan,
-                               struct arena *arena)
-{
-    struct links links = { 0 };
-    struct leak_record record;
-    SCOPED(drop_cursor) struct record_cursor *records = FILTERED_READ(code->recording, filter, &record, scan);
-    while (cursor_next(records)) {
-        uint64_t line = line_of(code, record.stack);
-        bool is_reached = record.kind == LEAK_REACHABLE || record.kind == LEAK_POSSIBLE;
-        *map_slot(is_reached ? &links.held : &links.lost, line) += record.bytes + 1;
-        if (!is_reached)
-            continue;
-        uint64_t holders_line = record.holder ? line_of(code, record.holder) : 0;
-        uint64_t *number = map_slot(&links.numbers, hash_step(line, holders_line));
-        if (!*number) {
-            VECTOR_PUSH(&links.list,
-                        (struct link){ holders_line, record.holder, .root = arena_text(arena, record.root),
-                                       .next = map_get(&links.firsts, line) });
-            *number = *map_slot(&links.firsts, line) = links.list.count;
+    for (size_t above = site->holdings.held.items->owner->above;
+         above && site->holder_count < GROWTH_MAX_HOLDERS; above = list->rows.items[above - 1].above) {
+        VECTOR_EACH (owned, &list->blocks) {
+            if (owned->row != above - 1)
+                continue;
+            memmove(site->holders + 1, site->holders, site->holder_count++ * sizeof *site->holders);
+            site->holders[0] = owned->record.stack;
+            break;
         }
-        VECTOR_REACH(&links.list, *number - 1)->bytes += record.bytes + 1;
     }
-    return links;
 }
 
-/* What holds most of the last line's blocks, apart from the lines that are in the chain already; or NULL. */
-static const struct link *main_link(const struct links *links, const uint64_t *chain, size_t length)
+/* Without a tree of owners, the scan says what is lost, and where some chain to the rest starts. */
+static void read_verdicts(struct growth *growth, uint32_t scan, struct growing_site *site)
 {
-    const struct link *best = NULL;
-    for (size_t number = map_get(&links->firsts, chain[length - 1]); number && number <= links->list.count;) {
-        const struct link *link = &links->list.items[number - 1];
-        bool in_chain = false;
-        for (size_t i = 0; i < length; i++)
-            in_chain |= link->holder && link->holders_line == chain[i];
-        if (!in_chain && (!best || link->bytes > best->bytes))
-            best = link;
-        number = link->next;
+    struct own_code *code = growth->index.query.code;
+    uint64_t line = line_of(code, site->stack);
+    uint64_t most = 0;
+    struct leak_record record;
+    SCOPED(drop_cursor)
+    struct record_cursor *records = FILTERED_READ(code->recording, growth->index.query.filter, &record, scan);
+    while (cursor_next(records)) {
+        if (line_of(code, record.stack) != line)
+            continue;
+        *(record.kind <= LEAK_INDIRECT ? &site->holdings.lost_bytes : &site->holdings.held_bytes) +=
+            record.bytes;
+        if (record.root && record.bytes > most) {
+            site->root = arena_text(&growth->arena, record.root);
+            most = record.bytes;
+        }
     }
-    return best;
 }
 
-static void find_chain(const struct links *links, uint64_t line, struct growing_site *site)
+static void find_holders(struct growth *growth, uint32_t scan, struct growing_site *site)
 {
-    uint64_t chain[GROWTH_MAX_HOLDERS + 1] = { line };
-    site->lost = map_get(&links->lost, line) > map_get(&links->held, line);
-    while (!site->lost && site->holder_count < GROWTH_MAX_HOLDERS) {
-        const struct link *link = main_link(links, chain, site->holder_count + 1);
-        site->root = link && link->root ? link->root : site->root;
-        if (!link || !link->holder)
-            return;
-        memmove(site->holders + 1, site->holders, site->holder_count++ * sizeof *site->holders);
-        site->holders[0] = link->holder;
-        chain[site->holder_count] = link->holders_line;
+    if (!holdings_add_line(&site->holdings, &growth->index, scan, site->stack))
+        read_verdicts(growth, scan, site);
+    site->lost = site->holdings.lost_bytes > site->holdings.held_bytes;
+    if (site->lost) {
+        site->root = NULL;
+    } else if (site->holdings.held.count) {
+        site->root = site->holdings.held.items->owner->path;
+        find_chain(holder_index_list(&growth->index, scan), site);
     }
 }
 
@@ -227,11 +195,8 @@ static void judge_process(struct growth *growth, struct own_code *code, struct f
     size_t first = growth->sites.count;
     VECTOR_EACH (series, &all.list)
         judge_series(growth, process, series);
-    if (!scan || first == growth->sites.count)
-        return;
-    SCOPED(drop_links) struct links links = read_links(code, filter, scan, &growth->arena);
-    for (size_t i = first; i < growth->sites.count; i++)
-        find_chain(&links, line_of(code, growth->sites.items[i].stack), &growth->sites.items[i]);
+    for (size_t i = first; scan && i < growth->sites.count; i++)
+        find_holders(growth, scan, &growth->sites.items[i]);
 }
 
 static int compare_gains(const void *first, const void *second)
@@ -243,7 +208,7 @@ static int compare_gains(const void *first, const void *second)
 
 struct growth growth_find(struct own_code *code, struct filter *filter, uint32_t process, uint32_t scan)
 {
-    struct growth growth = { 0 };
+    struct growth growth = { .index.query = { code, filter } };
     struct process_record record;
     SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(code->recording, &record, process);
     while (cursor_next(processes))
@@ -257,6 +222,9 @@ struct growth growth_find(struct own_code *code, struct filter *filter, uint32_t
 
 void drop_growth(struct growth *growth)
 {
+    VECTOR_EACH (site, &growth->sites)
+        drop_holdings(&site->holdings);
+    drop_holder_index(&growth->index);
     free(growth->sites.items);
     free(growth->caches.items);
     arena_clear(&growth->arena);

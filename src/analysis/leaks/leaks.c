@@ -116,6 +116,7 @@ static void gather(struct gatherer *gatherer, struct leak_record *record)
     uint64_t *number = map_slot(&gatherer->rows, hash_step(stack, traits + vendors));
     if (!*number) {
         VECTOR_PUSH(&list->rows, (struct leak){ .process = gatherer->process->id,
+                                                .scan = record->scan,
                                                 .thread = record->thread,
                                                 .stack = record->stack,
                                                 .type = record->type,
@@ -151,6 +152,28 @@ static void gather_scan(struct gatherer *gatherer, uint32_t scan)
             map_get(&gatherer->holders, row_key(gatherer, LEAK_DEFINITE, held->holder, held->thread, NULL));
         if (number)
             add(&gatherer->list->rows.items[number - 1].held, held->bytes, held->blocks);
+    }
+}
+
+static void add_rings(struct gatherer *gatherer, uint32_t scan, size_t first_row)
+{
+    struct leak_list *list = gatherer->list;
+    SCOPED(drop_vector) VECTOR(struct ring_record) rings = { 0 };
+    SCOPED(map_clear) struct map numbers = { 0 };
+    struct ring_record ring;
+    SCOPED(drop_cursor) struct record_cursor *records = RECORDING_READ(gatherer->recording, &ring, scan);
+    while (cursor_next(records)) {
+        ring.members = arena_text(&list->arena, ring.members);
+        VECTOR_PUSH(&rings, ring);
+        *map_slot(&numbers, ring.stack) = rings.count;
+    }
+    for (size_t i = first_row; rings.count && i < list->rows.count; i++) {
+        struct leak *leak = &list->rows.items[i];
+        uint64_t number = LEAK_BIT(leak->kind) & LEAKS_CERTAIN ? map_get(&numbers, leak->stack) : 0;
+        if (number) {
+            leak->ring = rings.items[number - 1].members;
+            leak->ring_kind = rings.items[number - 1].kind;
+        }
     }
 }
 
@@ -251,10 +274,13 @@ struct leak_list leaks_find(struct recording *recording, struct filter *filter, 
                                                    (!query->scan || query->scan == process.scan),
                                      .program_rules = rules_of_program(rules, recording, process.id) };
         size_t first = list.rows.count;
-        if (query->scan || process.scan)
-            gather_scan(&gatherer, query->scan ? query->scan : process.scan);
-        else
+        uint32_t scan = query->scan ? query->scan : process.scan;
+        if (scan) {
+            gather_scan(&gatherer, scan);
+            add_rings(&gatherer, scan, first);
+        } else {
             gather_unscanned(&gatherer);
+        }
         if (list.rows.count > first)
             judge(&gatherer, list.rows.items + first, list.rows.count - first);
         map_clear(&gatherer.rows);

@@ -22,6 +22,9 @@ struct leak {
     uint64_t bytes, blocks;
     struct amount held; /* What is indirectly lost through these blocks. */
     const char *preview, *root;
+    uint32_t scan;
+    const char *ring; /* As in a ring_record, if a block is on a lost cycle. */
+    enum ring_kind ring_kind;
     bool is_unreleased; /* On a device when the program exited: an error, whatever holds it. */
     bool is_vendors;    /* See analysis/code/vendor.h. */
     const char

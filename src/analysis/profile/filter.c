@@ -217,6 +217,19 @@ static bool leak_passes(struct filter *filter, const struct leak_record *leak)
                                        .live_blocks = leak->blocks });
 }
 
+static bool owned_blocks_pass(struct filter *filter, const struct owner_block_record *owned)
+{
+    return leak_passes(filter, &(struct leak_record){ .scan = owned->scan,
+                                                      .thread = owned->thread,
+                                                      .stack = owned->stack,
+                                                      .bytes = owned->bytes,
+                                                      .blocks = owned->blocks,
+                                                      .type = owned->type,
+                                                      .space = owned->space,
+                                                      .phase = owned->phase,
+                                                      .size = owned->size });
+}
+
 /* For records that know only their process and stack. */
 static bool has_passing_site(struct filter *filter, uint32_t process, uint32_t stack)
 {
@@ -299,6 +312,8 @@ static bool record_passes(void *filter, enum table_id table, const void *record)
         return site_passes(filter, record);
     case TABLE_LEAK:
         return leak_passes(filter, record);
+    case TABLE_OWNER_BLOCK:
+        return owned_blocks_pass(filter, record);
     case TABLE_REGION:
         return scans_region_passes(filter, record);
     case TABLE_PEAK_REGION:

@@ -100,7 +100,7 @@ static uint64_t rounded_up(uint64_t number, uint64_t unit)
     return unit > 1 ? (number + unit - 1) / unit * unit : number;
 }
 
-static void add_padding(struct layout *layout, uint64_t start, uint64_t end)
+static void add_padding(struct type_layout *layout, uint64_t start, uint64_t end)
 {
     if (start >= end)
         return;
@@ -110,7 +110,7 @@ static void add_padding(struct layout *layout, uint64_t start, uint64_t end)
         layout->padding += end / 8 - rounded_up(start, 8) / 8;
 }
 
-static void read_parts(struct layout *layout, struct recording *recording)
+static void read_parts(struct type_layout *layout, struct recording *recording)
 {
     SCOPED(drop_vector) VECTOR(struct type_member_record) members = { 0 };
     struct type_member_record member;
@@ -153,7 +153,7 @@ static bool is_bit_field(const struct type_member_record *member)
            (member->bit_size && member->bit_size < 8 * member->alignment);
 }
 
-static struct unit_list units_of(const struct layout *layout)
+static struct unit_list units_of(const struct type_layout *layout)
 {
     struct unit_list units = { 0 };
     bool in_run = false;
@@ -193,7 +193,7 @@ static struct unit *best_next(struct unit_list *units, uint64_t end)
     return best;
 }
 
-static void reorder(struct layout *layout)
+static void reorder(struct type_layout *layout)
 {
     SCOPED(drop_vector) struct unit_list units = units_of(layout);
     uint64_t end = 0;
@@ -224,7 +224,7 @@ static uint64_t blocks_at_peak(const struct site_record *site)
     return mean ? (site->peak + mean / 2) / mean : 0;
 }
 
-static void count_at_peak(struct layout *layout, struct recording *recording, struct filter *filter)
+static void count_at_peak(struct type_layout *layout, struct recording *recording, struct filter *filter)
 {
     const struct type_record *counted = layout->type;
     struct site_record site;
@@ -242,10 +242,11 @@ static void count_at_peak(struct layout *layout, struct recording *recording, st
     }
 }
 
-struct layout layout_of(struct recording *recording, struct filter *filter, const struct type_record *type)
+struct type_layout layout_of(struct recording *recording, struct filter *filter,
+                             const struct type_record *type)
 {
     const struct type_record *element = recording_type(recording, type->element);
-    struct layout layout = { .type = element->name && !type->size ? element : type };
+    struct type_layout layout = { .type = element->name && !type->size ? element : type };
     layout.smallest_size = layout.type->size;
     read_parts(&layout, recording);
     if (!layout.type->is_union)
@@ -254,7 +255,7 @@ struct layout layout_of(struct recording *recording, struct filter *filter, cons
     return layout;
 }
 
-void drop_layout(struct layout *layout)
+void drop_layout(struct type_layout *layout)
 {
     free(layout->parts.items);
     arena_clear(&layout->texts);

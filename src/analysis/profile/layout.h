@@ -14,7 +14,7 @@ struct layout_part {
 };
 
 /* Works with SCOPED(drop_layout). */
-struct layout {
+struct type_layout {
     const struct type_record *type;
     VECTOR(struct layout_part) parts; /* In order of offset; none if the members are not known. */
     uint64_t padding;                 /* In whole bytes, for one object. */
@@ -36,5 +36,6 @@ struct type_list layout_find_types(struct recording *recording, const char *name
 struct words layout_similar_names(struct recording *recording, const char *name);
 
 /* For an array or a container, that of its element. */
-struct layout layout_of(struct recording *recording, struct filter *filter, const struct type_record *type);
-void drop_layout(struct layout *layout);
+struct type_layout layout_of(struct recording *recording, struct filter *filter,
+                             const struct type_record *type);
+void drop_layout(struct type_layout *layout);

@@ -7,9 +7,11 @@
 #include "supervisor/supervisor.h"
 
 /* The first four are in the order of enum mark_action. */
-static const char *const actions[] = { "mark", "reset", "pause", "resume", "snapshot", "leaks", NULL };
+static const char *const actions[] = {
+    "mark", "reset", "pause", "resume", "snapshot", "leaks", "owners", NULL
+};
 
-enum { CTL_SNAPSHOT = MARK_RESUME + 1, CTL_LEAKS };
+enum { CTL_SNAPSHOT = MARK_RESUME + 1, CTL_LEAKS, CTL_OWNERS };
 
 static struct error *check_operand(int action, const char *operand, const struct options *options)
 {
@@ -59,8 +61,8 @@ static int use_scan(int pid, int action, const char *operand, const struct optio
     struct error *error = supervisor_request_scan(pid, &descriptor, &of_scan.leaks.scan);
     if (!error)
         error = recording_open_descriptor(descriptor, &recording);
-    if (!error && action == CTL_LEAKS)
-        return view_recording(recording, &of_scan, show_leaks);
+    if (!error && action >= CTL_LEAKS)
+        return view_recording(recording, &of_scan, action == CTL_OWNERS ? show_owners : show_leaks);
     if (!error)
         error = save_snapshot(recording, of_scan.leaks.scan, operand ? operand : options->output);
     return error ? console_fail(error, EXIT_USAGE) : console_finish(0);

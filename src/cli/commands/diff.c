@@ -20,7 +20,12 @@ static struct error *show(struct view *view, const struct options *options)
     if (options->limit < 0 && view->format == FORMAT_TEXT)
         view->limit = DEFAULT_ROWS;
     SCOPED(drop_comparison) struct comparison comparison = comparison_make(&old.view, view);
-    view_diff(&comparison, options->top.keys[0], options->top.sort);
+    if (options->report.by_owner)
+        error = view_owner_diff(&old.view, view);
+    else
+        view_diff(&comparison, options->top.keys[0], options->top.sort);
+    if (error)
+        return error;
     SCOPED(drop_printer) struct printer remarks = console_printer(stderr);
     fflush(stdout);
     if (view->format != FORMAT_TEXT)

@@ -287,6 +287,7 @@ static int run_program(const struct options *options)
         .command = options->program,
         .checks_heap = options->checks_heap,
         .detail = options->detail,
+        .owners = options->owners,
         .trace = options->trace,
         .after = options->after,
         .sample_interval = options->sample_interval,

@@ -1,6 +1,7 @@
 #include "cli/reports/options.h"
 
 #include "base/scoped.h"
+#include "cli/options.h"
 #include "cli/values.h"
 
 #include <errno.h>
@@ -23,9 +24,12 @@ struct error *parse_export_format(const char *text, void *field)
 
 struct error *parse_diff_key(const char *text, void *field)
 {
-    static const char *const keys[] = { "line", "function", "type", NULL };
-    return text_index(text, strlen(text), keys) < 0 ? not_one_of(text, strlen(text), keys)
-                                                    : parse_top_keys(text, field);
+    static const char *const keys[] = { "line", "function", "type", "owner", NULL };
+    struct options *options = field;
+    if (text_index(text, strlen(text), keys) < 0)
+        return not_one_of(text, strlen(text), keys);
+    options->report.by_owner = strcmp(text, "owner") == 0;
+    return options->report.by_owner ? NULL : parse_top_keys(text, &options->top);
 }
 
 struct error *parse_most_bytes(const char *text, void *field)

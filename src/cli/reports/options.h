@@ -5,6 +5,7 @@
 #include "views/export/export.h"
 
 struct report_options {
+    bool by_owner;
     const char *page;
     bool without_source;
     const struct export_format *format;
@@ -14,7 +15,7 @@ struct report_options {
 
 /* const struct export_format *. */
 struct error *parse_export_format(const char *text, void *field);
-/* struct top_query, which gets one key. */
+/* The whole struct options: either its query gets one key, or it is `by_owner`. */
 struct error *parse_diff_key(const char *text, void *field);
 /* struct limit. */
 struct error *parse_most_bytes(const char *text, void *field);

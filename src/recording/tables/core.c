@@ -37,7 +37,7 @@ static const char *const phase_states[] = { "counted", "paused", "before_reset",
 static const char *const module_names[] = { "missing", "changed",  "exported", "functions",
                                             "lines",   "not_read", NULL };
 static const char *const endings[] = { "running", "exit", "signal", "exec", "unknown", NULL };
-static const char *const triggers[] = { "end", "program", "control", NULL };
+static const char *const triggers[] = { "end", "program", "control", "peak", NULL };
 static const char *const rules_kinds[] = { "suppressions", "baseline", NULL };
 static const char *const notice_kinds[] = {
     "static",          "setuid",

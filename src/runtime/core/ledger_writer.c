@@ -289,6 +289,13 @@ int ledger_ask_for_patches(int file, bool is_program, uint64_t *size)
     return descriptors[0];
 }
 
+bool ledger_send_graph(int file)
+{
+    struct message message = { .type = MESSAGE_GRAPH,
+                               .library = { .image = image, .position = ledger.header->used } };
+    return tell(session.address, &message, &file, 1);
+}
+
 bool ledger_ring_bell(void)
 {
     return tell_supervisor(MESSAGE_DOORBELL, NULL, 0) || errno != ECONNREFUSED;

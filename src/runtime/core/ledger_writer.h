@@ -48,6 +48,8 @@ static inline struct ledger_row *ledger_row_at(uint32_t context)
 
 /* Hands the supervisor the file of a library that is loaded at `bias`. The descriptor stays the caller's. */
 void ledger_send_library(int file, uintptr_t bias);
+/* The same for the graph of the heap. False if it was not sent. */
+bool ledger_send_graph(int file);
 
 /* Returns a descriptor of the file's patch set, or -1. It needs no ledger. */
 int ledger_ask_for_patches(int file, bool is_program, uint64_t *size);

@@ -50,7 +50,7 @@ struct block_mode {
     void (*inspect)(fault_catcher *try_call);
 };
 
-enum { MODE_LIMIT = 10 };
+enum { MODE_LIMIT = 16 };
 
 struct modes {
     const struct block_mode *active[MODE_LIMIT + 1]; /* Ends in NULL. */

@@ -40,6 +40,7 @@
 #include "runtime/resident/untouched.h"
 #include "runtime/scan/child.h"
 #include "runtime/scan/lsan.h"
+#include "runtime/scan/peak_graph.h"
 #include "runtime/unwind/frames.h"
 
 #include <limits.h>
@@ -82,6 +83,9 @@ static void log_program(void)
 static void start_modes(const struct runtime_config *config)
 {
     scrub_read_environment(config->environment);
+    /* First, since a later mode may keep the block for itself. */
+    if (session_has(SESSION_OWNERS_AT_PEAK))
+        modes_add(&peak_graph_mode);
     if (policy.quarantines)
         heap_checks_start();
     address_space_notice_limits();

@@ -92,8 +92,7 @@ void devices_find(uintptr_t pointer, uintptr_t source, uintptr_t root,
     for (size_t rank = list_rank(&spans, sizeof(struct span), pointer);
          rank && span_at(rank - 1)->furthest > pointer; rank--) {
         struct block block = block_of(span_at(rank - 1));
-        if (range_has(span_at(rank - 1)->range, pointer) && slot_state(*block.slot) != SLOT_JUDGED &&
-            !is_vendors_memory(source, root))
+        if (range_has(span_at(rank - 1)->range, pointer) && !is_vendors_memory(source, root))
             visit(&block, source);
     }
 }

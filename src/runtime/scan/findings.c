@@ -7,6 +7,7 @@
 #include "runtime/memory/guard.h"
 #include "runtime/memory/mappings.h"
 #include "runtime/scan/blocks.h"
+#include "runtime/scan/marker.h"
 
 enum { FIRST_CAPACITY = 64, SHORTEST_TEXT = 4, FIRST_WORDS_READ = 16, FIRST_WORD_INTERVAL = 256 };
 
@@ -47,13 +48,6 @@ static bool grow(void)
     return true;
 }
 
-static uintptr_t first_word_of(const struct block *block)
-{
-    uintptr_t word = 0;
-    return block->start && block->size >= sizeof word && guard_copy(&word, block->start, sizeof word) ? word
-                                                                                                      : 0;
-}
-
 static bool holds_pool_block(const struct block *block)
 {
     const struct list *pools = blocks_of_pools();
@@ -82,10 +76,10 @@ bool findings_add(const struct block *block, enum ledger_verdict verdict, uint32
         }
     }
     if (!latest->blocks)
-        latest->first_word = policy.explains_memory ? first_word_of(block) : 0;
+        latest->first_word = policy.explains_memory ? marker_first_word(block) : 0;
     else if (latest->first_word &&
              (latest->blocks < FIRST_WORDS_READ || latest->blocks % FIRST_WORD_INTERVAL == 0) &&
-             first_word_of(block) != latest->first_word)
+             marker_first_word(block) != latest->first_word)
         latest->first_word = 0;
     latest->bytes += block->size;
     latest->blocks++;

@@ -1,9 +1,11 @@
 #include "runtime/scan/mark.h"
 
+#include "runtime/core/ledger_writer.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/libc/linked.h"
 #include "runtime/libc/places.h"
 #include "runtime/scan/blocks.h"
+#include "runtime/scan/graph.h"
 #include "runtime/scan/marker.h"
 #include "runtime/scan/python.h"
 
@@ -16,6 +18,9 @@ static void note_block(const struct block *block, void *unused)
         set_state(block->slot, SLOT_LIVE);
     bool ignored = slot_state(*block->slot) == SLOT_IGNORED;
     marker.unjudged += !ignored;
+    marker.block_count++;
+    *(slot_context(*block->slot) < ledger.first_context ? &marker.inherited_bytes : &marker.own_bytes) +=
+        block->size;
     struct block *entry =
         ignored || (*block->slot & SLOT_KEPT) ? add_to(&marker.special, sizeof *entry) : NULL;
     if (entry)
@@ -150,8 +155,7 @@ static void group_lost(const struct block *block, void *unused)
         return;
     set_state(block->slot, SLOT_LEADER);
     marker.leader = block->slot;
-    push_block(block, 0, 0);
-    marker_drain();
+    marker_read_block(block);
 }
 
 static void collect_lost(const struct block *block, void *unused)
@@ -175,12 +179,14 @@ bool mark_judge_rest(void)
     follow_doubtful_roots();
     if (marker.unjudged)
         look_again();
-    if (marker.unjudged || marker.others_run) {
-        marker.phase = PHASE_GROUPING;
+    bool may_have_lost = marker.unjudged || marker.others_run;
+    marker.phase = PHASE_GROUPING;
+    if (may_have_lost)
         blocks_each(group_lost);
-        marker.phase = PHASE_COLLECTING;
+    graph_list_blocks();
+    marker.phase = PHASE_COLLECTING;
+    if (may_have_lost)
         blocks_each(collect_lost);
-    }
     INVARIANT(marker.others_run || marker.incomplete || !marker.frontier.count);
     return !marker.incomplete;
 }

@@ -7,6 +7,7 @@
 #include "runtime/memory/guard.h"
 #include "runtime/scan/blocks.h"
 #include "runtime/scan/explain.h"
+#include "runtime/scan/graph.h"
 #include "runtime/scan/interior.h"
 #include "runtime/scan/python.h"
 
@@ -109,6 +110,20 @@ COLD static void follow_to_inherited(const struct block *block, uintptr_t pointe
         marker.meet_inherited(block, marker.current.root ? marker.current.root : source);
 }
 
+/* Listing the blocks later finds neither the pointers in roots nor disguised ones. Random data can pass for
+ * the latter, so they count only for a block that nothing else has reached. */
+static void add_to_graph(const struct block *block, uintptr_t pointer, uintptr_t source)
+{
+    enum slot_state state = slot_state(*block->slot);
+    if (marker.phase == PHASE_IGNORED || hold_of(block, pointer, source) == HOLD_NONE ||
+        (marker.current.was_read && state != SLOT_LIVE && state != SLOT_MAYBE))
+        return;
+    if (marker.current.holder)
+        graph_add_disguised(block, source);
+    else
+        graph_add_root(block, pointer, source, marker.current.root);
+}
+
 HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t source)
 {
     if (unlikely(marker.holes.count) && is_among(&marker.holes, source))
@@ -121,9 +136,14 @@ HOT_INLINE void follow(const struct block *block, uintptr_t pointer, uintptr_t s
     }
     enum slot_state state = slot_state(*block->slot);
     if (marker.phase >= PHASE_GROUPING) {
-        follow_to_lost(block, state);
+        if (marker.phase == PHASE_LISTING)
+            graph_add_pointer(block, pointer, source);
+        else
+            follow_to_lost(block, state);
         return;
     }
+    if (unlikely(!marker.current.holder || marker.current.was_read) && marker.makes_graph)
+        add_to_graph(block, pointer, source);
     if (state != SLOT_LIVE && state != SLOT_MAYBE)
         return;
     if (marker.phase == PHASE_IGNORED) {
@@ -272,6 +292,19 @@ void marker_drain(void)
 {
     if (marker.frontier.count)
         read_guarded(read_frontier);
+}
+
+void marker_read_block(const struct block *block)
+{
+    push_block(block, 0, 0);
+    marker_drain();
+}
+
+uintptr_t marker_first_word(const struct block *block)
+{
+    uintptr_t word = 0;
+    return block->start && block->size >= sizeof word && guard_copy(&word, block->start, sizeof word) ? word
+                                                                                                      : 0;
 }
 
 static void read_only_current(void *unused)

@@ -18,6 +18,7 @@ enum phase {
     PHASE_POSSIBLE,
     PHASE_GROUPING,   /* A lost block claims all that it leads to, earlier leaders included. */
     PHASE_COLLECTING, /* The leaders that remain count what they claimed. */
+    PHASE_LISTING,    /* Nothing is marked; each pointer goes into the graph. */
     PHASE_PROBING,    /* Nothing is marked; see `has_met_unjudged`. */
 };
 
@@ -45,11 +46,13 @@ struct marker {
     struct work current;  /* In memory, so that a fault leaves it behind. */
     const uint64_t *leader;
     size_t unjudged;
+    uint64_t block_count, own_bytes, inherited_bytes;
     uint64_t bytes_read;
     /* For child.h: blocks of lower contexts are not judged, and a firm pointer to one is only passed on. */
     uint32_t first_own;
     void (*meet_inherited)(const struct block *block, uintptr_t root);
     bool has_met_unjudged;
+    bool makes_graph;   /* See graph.h. */
     bool looks_closely; /* Also for disguised pointers. */
     bool has_pools;
     bool has_devices;
@@ -125,3 +128,7 @@ void marker_drain(void);
 /* The same, but what is on it now is read before the blocks that it leads to, as far as memory allows. So a
  * block that a root points to is credited to that root, and not to a long way round from another. */
 void marker_drain_roots_first(void);
+/* Reads one block, and what that puts on the frontier. */
+void marker_read_block(const struct block *block);
+/* 0 if it cannot be read. */
+uintptr_t marker_first_word(const struct block *block);

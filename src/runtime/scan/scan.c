@@ -25,10 +25,12 @@
 #include "runtime/scan/child.h"
 #include "runtime/scan/explain.h"
 #include "runtime/scan/findings.h"
+#include "runtime/scan/graph.h"
 #include "runtime/scan/kernel_roots.h"
 #include "runtime/scan/lsan.h"
 #include "runtime/scan/mark.h"
 #include "runtime/scan/parking.h"
+#include "runtime/scan/peak_graph.h"
 #include "runtime/scan/roots.h"
 
 #include <sys/resource.h>
@@ -41,6 +43,7 @@ struct job {
     const struct origin *origin;
     size_t threads_running;
     uint64_t bytes_scanned;
+    bool has_graph;
 };
 
 static _Atomic uint32_t scanner;
@@ -67,6 +70,7 @@ void scan_reset(void)
     scanner = 0;
     parking_reset();
     child_scan_note_birth();
+    peak_graph_reset();
 }
 
 static void note_resident(const char *line, void *unused)
@@ -101,9 +105,11 @@ static bool judge_all_blocks(const struct job *job)
     if (job->reason == REASON_CONTROL || (job->reason == REASON_END && policy.explains_memory))
         census_log();
     mark_begin(job->threads_running);
+    if (policy.explains_memory && job->reason != REASON_PROGRAM && !session_has(SESSION_NO_OWNERS))
+        graph_begin(job->origin);
     bool is_complete =
         roots_mark(job->origin, NULL) && (mark_has_reached_all() || kernel_roots_mark()) && mark_judge_rest();
-    if (is_complete)
+    if (is_complete && job->reason != REASON_PEAK)
         findings_log(job->reason != REASON_END || policy.answers_for_inherited);
     explain_findings();
     mark_end(job->reason != REASON_END);
@@ -118,8 +124,9 @@ static enum ledger_trouble judge_blocks(struct job *job)
         return TROUBLE_MISSING_ENTRY;
     int failure = mappings_open();
     if (!failure) {
-        bool own_will_do =
-            job->reason == REASON_END && !policy.answers_for_inherited && !job->threads_running;
+        bool own_will_do = job->reason == REASON_END && !policy.answers_for_inherited &&
+                           !job->threads_running &&
+                           !session_has(SESSION_OWNERS_AT_END | SESSION_OWNERS_AT_PEAK);
         if (!(own_will_do && child_scan(job->origin)) && !judge_all_blocks(job))
             failure = ENOMEM;
         job->bytes_scanned = mark_bytes_read();
@@ -127,6 +134,7 @@ static enum ledger_trouble judge_blocks(struct job *job)
                   job->threads_running, failure);
     }
     mappings_close();
+    job->has_graph = graph_end(!failure);
     if (failure == EMFILE || failure == ENFILE)
         return TROUBLE_NO_DESCRIPTOR;
     if (failure == EFBIG)
@@ -143,6 +151,7 @@ static void log_scan(const struct job *job)
     record->reason = job->reason;
     record->bytes_scanned = job->bytes_scanned;
     record->threads_running = (uint32_t)job->threads_running;
+    record->has_graph = job->has_graph;
     ledger_commit(record, RECORD_SCAN);
 }
 
@@ -195,8 +204,10 @@ static void run_job(void *argument)
         /* Held throughout, so that the lookups of the scan do not each pay for blocking signals. */
         lock_tables();
         signal_mask_set(~(signal_bit(SIGSEGV) | signal_bit(SIGBUS)));
-        if (!guard_call(scan_heap, job, NULL))
+        if (!guard_call(scan_heap, job, NULL)) {
             ledger.header->scan_trouble = TROUBLE_FAULT;
+            graph_end(false);
+        }
         unlock_tables();
     }
     guard_remove();
@@ -271,6 +282,36 @@ int scan_for_program(struct call call)
     if (runtime_owns_ledger() && !lane_is_interrupted(call.stack_pointer))
         thread_call_with_room(serve_program, &request);
     return request.leaks < 0 ? 0 : request.leaks;
+}
+
+struct peak_request {
+    uintptr_t stack_pointer, block;
+    bool is_done;
+};
+
+static void serve_peak(void *argument)
+{
+    struct peak_request *request = argument;
+    struct origin origin = origin_of_caller(NULL, request->stack_pointer);
+    /* The argument of the call may be the only pointer to the block. */
+    origin.registers.value[0] = request->block;
+    uint64_t mask = signal_mask_set(~signal_bit(LEDGER_CONTROL_SIGNAL));
+    request->is_done = scan_claim(false);
+    if (request->is_done) {
+        run_on_own_stack((struct job){ .reason = REASON_PEAK, .origin = &origin });
+        parking_release();
+        scan_give_up_claim();
+    }
+    signal_mask_set(mask);
+}
+
+bool scan_for_peak(struct call call, uintptr_t block)
+{
+    KEEP_ERRNO;
+    struct peak_request request = { call.stack_pointer, block, false };
+    if (!scanner && runtime_owns_ledger())
+        thread_call_with_room(serve_peak, &request);
+    return request.is_done;
 }
 
 void scan_for_supervisor(const ucontext_t *context)

@@ -23,6 +23,8 @@ void scan_at_end(enum scan_ending ending, const struct origin *origin);
 
 /* Returns the supervisor's count of leaks. */
 int scan_for_program(struct call call);
+/* Sends only the graph, from a call that is about to free `block`. False if another scan is under way. */
+bool scan_for_peak(struct call call, uintptr_t block);
 /* From the control signal's handler. Does nothing unless the supervisor has asked and this is a good moment.
  */
 void scan_for_supervisor(const ucontext_t *context);

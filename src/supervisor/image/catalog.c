@@ -492,9 +492,9 @@ const struct tail_chain *catalog_tail_chain(struct catalog *catalog, uint32_t ou
 char *catalog_describe_data(struct catalog *catalog, uint32_t module_id, uint64_t offset)
 {
     const struct module *module = &catalog->modules.items[module_id - 1];
-    uint64_t displacement = 0;
-    const char *variable = symbol_file_variable(module->file, offset, &displacement);
-    if (!variable)
+    struct variable_symbol variable = symbol_file_variable(module->file, offset, false);
+    if (!variable.name)
         return xasprintf("%s+0x%" PRIx64, basename(module->record.path), offset);
-    return displacement ? xasprintf("%s+%" PRIu64, variable, displacement) : xstrdup(variable);
+    return offset > variable.start ? xasprintf("%s+%" PRIu64, variable.name, offset - variable.start)
+                                   : xstrdup(variable.name);
 }

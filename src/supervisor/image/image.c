@@ -9,6 +9,7 @@
 #include "supervisor/image/gauge.h"
 #include "supervisor/image/generated_code.h"
 #include "supervisor/image/gpu.h"
+#include "supervisor/image/graphs.h"
 #include "supervisor/image/misuse.h"
 #include "supervisor/image/python.h"
 #include "supervisor/image/regions.h"
@@ -53,6 +54,7 @@ static void release_stacks(struct process_image *image)
     CLEAR(&image->variants);
     CLEAR(&image->periods);
     map_clear(&image->vtables);
+    map_clear(&image->declared_types);
 }
 
 void image_release(struct process_image *image)
@@ -77,6 +79,7 @@ void image_release(struct process_image *image)
     CLEAR(&image->bad_calls);
     CLEAR(&image->findings);
     regions_release(image);
+    drop_graph_file(&image->peak_graph);
     CLEAR(&image->announcements);
     timeline_free(TAKE(image->timeline));
     heat_free(TAKE(image->heat));
@@ -220,6 +223,8 @@ void image_write(struct process_image *image)
         recording_forget_figures(recording, image->record.id);
     image->has_figures = image->is_recorded = true;
     generated_code_name_frames(image);
+    if (image->is_finished)
+        graphs_write_peak(image);
     figures_write(image);
     regions_write_peak(image);
     heat_write(image);

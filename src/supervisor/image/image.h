@@ -11,6 +11,7 @@
 #include "ledger/bad_calls.h"
 #include "ledger/gpu.h"
 #include "recording/records.h"
+#include "supervisor/graph_files.h"
 #include "supervisor/image/ledger_view.h"
 #include "supervisor/patches/service.h"
 #include "supervisor/supervisor.h"
@@ -23,6 +24,7 @@ struct run {
     struct recording *recording;
     struct catalog *catalog;
     struct library_files *libraries;
+    struct graph_files *graphs;
     struct patch_service patches;
     uint32_t hooks_found;          /* A bit for each of its hooks. */
     const struct heat_setup *heat; /* NULL unless it is measured. */
@@ -150,13 +152,16 @@ struct process_image {
     VECTOR(uint32_t) rings;
     VECTOR(struct ledger_gpu_context) gpu_contexts;
     VECTOR(struct ledger_gpu_timing) gpu_timings;
-    struct map vtables; /* By context: the module and offset that its live blocks start with. */
+    struct map vtables;        /* By context: the module and offset that its live blocks start with. */
+    struct map declared_types; /* By context: what the pointers to its blocks say, if nothing else does. */
     VECTOR(struct ledger_bad_call) bad_calls;
     struct ledger_crash crash;              /* Without a signal if there was none. */
     VECTOR(struct ledger_finding) findings; /* Of the scan that is being read. */
     struct region_list regions;             /* Likewise. */
     struct region_list peak_regions;
     uint64_t peak_regions_time;
+    struct graph_file peak_graph;
+    uint64_t peak_graph_time;
     VECTOR(struct announcement) announcements;
     VECTOR(struct site_balance) balances; /* Only if it has forked. */
     struct timeline *timeline;

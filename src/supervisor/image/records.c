@@ -9,6 +9,7 @@
 #include "supervisor/image/client_requests.h"
 #include "supervisor/image/events.h"
 #include "supervisor/image/gpu.h"
+#include "supervisor/image/graphs.h"
 #include "supervisor/image/misuse.h"
 #include "supervisor/image/periods.h"
 #include "supervisor/image/python.h"
@@ -223,7 +224,9 @@ static bool read_scan(struct process_image *image, const void *bytes, size_t siz
     const struct ledger_scan *record = bytes;
     if (record->reason == REASON_HIGH_WATER)
         regions_keep_as_peak(image, record->time);
-    else if (record->reason < REASON_HIGH_WATER)
+    else if (record->reason == REASON_PEAK && record->has_graph)
+        graphs_keep_as_peak(image, record->time);
+    else if (record->reason < REASON_PEAK)
         verdicts_write_scan(image, record);
     return record->reason <= REASON_HIGH_WATER;
 }

@@ -87,7 +87,12 @@ static struct typing type_of(const struct process_image *image, const struct ima
     if (word > VTABLES_DIFFER)
         typing = typing_of_vtable(catalog, (uint32_t)(word >> OFFSET_BITS),
                                   word % ((uint64_t)1 << OFFSET_BITS), site->clue, sizes);
-    return typing.type || !site->clue ? typing : typing_decide(catalog, site->clue, sizes);
+    if (!typing.type && site->clue)
+        typing = typing_decide(catalog, site->clue, sizes);
+    /* Blocks that have been freed may have been of any type, unless they all had this one's size. */
+    uint32_t declared =
+        typing.type || sizes.stride ? 0 : (uint32_t)map_get(&image->declared_types, site->context);
+    return declared ? (struct typing){ declared, EVIDENCE_POINTER } : typing;
 }
 
 struct site_record site_traits(struct process_image *owner, const struct image_site *site)

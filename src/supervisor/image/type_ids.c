@@ -67,6 +67,8 @@ uint32_t type_ids_get(struct type_ids *ids, struct symbol_file *file, const stru
                       shape);
     }
     *map_slot(&ids->by_shape, key) = id;
+    if (file && shape->size)
+        *map_slot(&ids->files, id) = (uintptr_t)file;
     return id;
 }
 
@@ -74,5 +76,6 @@ void type_ids_clear(struct type_ids *ids)
 {
     map_clear(&ids->by_shape);
     map_clear(&ids->by_name);
+    map_clear(&ids->files);
     free(ids->records.items);
 }

@@ -11,6 +11,7 @@ struct symbol_file;
 struct type_ids {
     struct recording *recording;
     struct map by_shape, by_name;
+    struct map files;                   /* By id, the symbol_file that has its layout. */
     VECTOR(struct type_record) records; /* Without their names. */
 };
 

@@ -9,6 +9,7 @@
 #include "supervisor/image/type_ids.h"
 #include "symbols/code/instruction.h"
 #include "symbols/inquiry.h"
+#include "symbols/layouts/layout.h"
 #include "symbols/types/choice.h"
 #include "symbols/types/spelling.h"
 
@@ -233,4 +234,17 @@ struct typing typing_of_vtable(struct catalog *catalog, uint32_t module, uint64_
         typist, is_shared ? (struct choice){ .lead = &lead }
                           : choice_with_vtable(clue ? &typist->clues.items[clue - 1].clue : &no_clue, &lead,
                                                sizes.least, sizes.stride));
+}
+
+uint32_t typing_of_layout(struct catalog *catalog, const struct layout *layout)
+{
+    const struct shape *shape = inquire_named(layout->file, layout->name);
+    return shape && shape->size == layout->size
+               ? type_ids_get(&catalog_typist(catalog)->ids, layout->file, shape, false)
+               : 0;
+}
+
+struct symbol_file *typing_file(struct catalog *catalog, uint32_t type)
+{
+    return (struct symbol_file *)(uintptr_t)map_get(&catalog_typist(catalog)->ids.files, type);
 }

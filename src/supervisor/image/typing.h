@@ -8,8 +8,10 @@
 #include <stddef.h>
 
 struct catalog;
+struct layout;
 struct path_step;
 struct recording;
+struct symbol_file;
 struct typist;
 
 /* The catalog keeps one. Unless it `infers`, only blocks that the program names have types. */
@@ -46,3 +48,7 @@ struct typing typing_of_vtable(struct catalog *catalog, uint32_t module, uint64_
                                struct seen_sizes sizes);
 /* For objects whose interpreter says what they are. */
 struct typing typing_of_object(struct catalog *catalog, const char *name);
+/* The type of objects that have this layout, or 0. */
+uint32_t typing_of_layout(struct catalog *catalog, const struct layout *layout);
+/* The file that describes a type. */
+struct symbol_file *typing_file(struct catalog *catalog, uint32_t type);

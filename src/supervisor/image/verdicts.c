@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "recording/writer.h"
 #include "supervisor/image/catalog.h"
+#include "supervisor/image/graphs.h"
 #include "supervisor/image/inherited.h"
 #include "supervisor/image/regions.h"
 #include "supervisor/image/site_traits.h"
@@ -84,6 +85,8 @@ void verdicts_write_scan(struct process_image *image, const struct ledger_scan *
         image->unanswered_scan = image->latest_scan;
     VECTOR_EACH (finding, &image->findings)
         site_traits_note_first_word(image, finding);
+    if (scan->has_graph)
+        graphs_write(image, image->latest_scan);
     uint64_t resident = regions_write(image, image->latest_scan);
     RECORDING_ADD(run->recording, &(struct scan_record){ .id = image->latest_scan,
                                                          .process = image->record.id,

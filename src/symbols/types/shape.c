@@ -3,19 +3,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "symbols/byte_cursor.h"
-
-static void pack_number(struct text *bytes, uint64_t number)
-{
-    do {
-        char byte = (char)((number & 0x7f) | (number > 0x7f ? 0x80 : 0));
-        text_add_bytes(bytes, &byte, 1);
-    } while (number >>= 7);
-}
-
-static void pack_text(struct text *bytes, const char *text)
-{
-    text_add_bytes(bytes, text, strlen(text) + 1);
-}
+#include "symbols/packing.h"
 
 void shape_pack(const struct shape *shape, struct text *bytes)
 {

@@ -29,6 +29,9 @@ struct type_index {
     struct map by_entry, by_stem, prototypes;
     struct map found; /* By full name and unit. */
     VECTOR(struct global) globals;
+    VECTOR(Dwarf_Die) variables; /* Also those inside the functions of the first `units_entered`. */
+    struct map variable_numbers; /* By address; from 1. */
+    size_t units_entered, entries_entered;
     /* Chained through `namesake`, by the name of what they start with. */
     VECTOR(struct item) extensions;
     struct map extensions_by_base;
@@ -45,12 +48,14 @@ void type_index_free(struct type_index *index)
 {
     if (!index)
         return;
-    struct map *maps[] = { &index->indexed_units, &index->by_entry, &index->by_stem,
-                           &index->prototypes,    &index->found,    &index->extensions_by_base };
+    struct map *maps[] = { &index->indexed_units,   &index->by_entry, &index->by_stem,
+                           &index->prototypes,      &index->found,    &index->extensions_by_base,
+                           &index->variable_numbers };
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_clear(maps[i]);
     free(index->items.items);
     free(index->globals.items);
+    free(index->variables.items);
     free(index->extensions.items);
     free(index);
 }
@@ -64,29 +69,46 @@ static uint64_t stem_hash(const char *name)
     return hash_step(0, hash);
 }
 
-static void add_global(struct type_index *index, Dwarf_Die entry)
+/* 0 if it has no fixed one. */
+static uint64_t address_of(Dwarf_Die variable)
 {
     Dwarf_Attribute location;
     Dwarf_Attribute indirect;
     Dwarf_Op *operations;
     size_t count;
-    if (!dwarf_attr(&entry, DW_AT_location, &location) ||
+    if (!dwarf_attr(&variable, DW_AT_location, &location) ||
         dwarf_getlocation(&location, &operations, &count) != 0 || count == 0)
-        return;
+        return 0;
     Dwarf_Addr address = operations->number;
     if (count == 2 && operations->atom == DW_OP_const8u &&
         (operations[1].atom == DW_OP_form_tls_address || operations[1].atom == DW_OP_GNU_push_tls_address))
-        VECTOR_PUSH(&index->globals, (struct global){ THREAD_LOCALS + address, 0, entry });
+        return THREAD_LOCALS + address;
     if (operations->atom != DW_OP_addr &&
         ((operations->atom != DW_OP_addrx && operations->atom != DW_OP_GNU_addr_index) ||
          dwarf_getlocation_attr(&location, operations, &indirect) != 0 ||
          dwarf_formaddr(&indirect, &address) != 0))
-        return;
+        return 0;
     /* clang merges variables on AArch64, and gives each as an offset from the first. */
     bool is_merged = count == 2 && operations[1].atom == DW_OP_plus_uconst;
-    if (address && (count == 1 || is_merged))
-        VECTOR_PUSH(&index->globals,
-                    (struct global){ address + (is_merged ? operations[1].number : 0), 0, entry });
+    return address && (count == 1 || is_merged) ? address + (is_merged ? operations[1].number : 0) : 0;
+}
+
+/* Returns its address. */
+static uint64_t add_variable(struct type_index *index, Dwarf_Die entry)
+{
+    uint64_t address = address_of(entry);
+    if (address && !map_get(&index->variable_numbers, address)) {
+        VECTOR_PUSH(&index->variables, entry);
+        *map_slot(&index->variable_numbers, address) = index->variables.count;
+    }
+    return address;
+}
+
+static void add_global(struct type_index *index, Dwarf_Die entry)
+{
+    uint64_t address = add_variable(index, entry);
+    if (address)
+        VECTOR_PUSH(&index->globals, (struct global){ address, 0, entry });
 }
 
 /* An unnamed record goes by the place of its definition. */
@@ -212,7 +234,9 @@ static uint32_t find_item(struct type_index *index, const char *name, size_t see
         tries++;
         SCOPED(drop_memory) char *full = type_index_full_name(index, entry);
         SCOPED(drop_memory) char *normal = spelling_normal(full);
-        if (strcmp(normal, name) == 0 && !entry_has(type_bare(entry), DW_AT_declaration))
+        SCOPED(drop_memory) char *rusts = entry_language(entry) == DW_LANG_Rust ? spelling_rust(full) : NULL;
+        if ((strcmp(normal, name) == 0 || (rusts && strcmp(rusts, name) == 0)) &&
+            !entry_has(type_bare(entry), DW_AT_declaration))
             return item;
     }
     return 0;
@@ -285,6 +309,31 @@ Dwarf_Die type_index_global(struct type_index *index, uint64_t address, Dwarf_Di
         }
     } while (index_another_unit(index));
     return (Dwarf_Die){ 0 };
+}
+
+static void add_local_statics(struct type_index *index, Dwarf_Die scope, unsigned depth)
+{
+    EACH_CHILD (entry, scope) {
+        int tag = entry_tag(entry);
+        if (++index->entries_entered > 2 * MOST_SEARCHED_ENTRIES)
+            return;
+        if (tag == DW_TAG_variable)
+            add_variable(index, entry);
+        else if (depth < LONGEST_TYPE_CHAIN && !entry_has(entry, DW_AT_declaration) &&
+                 (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace))
+            add_local_statics(index, entry, depth + 1);
+    }
+}
+
+Dwarf_Die type_index_variable(struct type_index *index, uint64_t address, bool is_in_function)
+{
+    while (is_in_function && !map_get(&index->variable_numbers, address) &&
+           index->units_entered < debug_info_unit_count(index->info))
+        add_local_statics(index, debug_info_unit(index->info, index->units_entered++), 0);
+    while (!map_get(&index->variable_numbers, address) && index_another_unit(index))
+        continue;
+    uint64_t number = map_get(&index->variable_numbers, address);
+    return number ? index->variables.items[number - 1] : (Dwarf_Die){ 0 };
 }
 
 Dwarf_Die type_index_prototype(struct type_index *index, const char *symbol, Dwarf_Die near)

@@ -25,6 +25,8 @@ uint64_t type_index_size(struct type_index *index, Dwarf_Die type);
 /* The variable that covers an address, and how far into it that is. */
 Dwarf_Die type_index_global(struct type_index *index, uint64_t address, Dwarf_Die near,
                             uint64_t *displacement);
+/* The variable that starts at an address, or none. */
+Dwarf_Die type_index_variable(struct type_index *index, uint64_t address, bool is_in_function);
 /* A function's declaration in the unit of `near`, by its symbol. */
 Dwarf_Die type_index_prototype(struct type_index *index, const char *symbol, Dwarf_Die near);
 /* Up to `most` records that extend this one, by inheritance or by starting with it. */

@@ -20,6 +20,12 @@ void drop_comparison(struct comparison *comparison);
 void print_comparison_caveats(struct printer *printer, const struct comparison *comparison);
 
 void view_diff(const struct comparison *comparison, enum top_key key, enum metric sort);
+struct error *view_owner_diff(struct view *old, struct view *new);
+/* A text table of the columns old, new, change and `last`. */
+struct table_view *start_change_table(struct view *view, const char *last);
+/* Three cells: a figure on each side, and the change. */
+void table_change(struct table_view *table, enum format format, enum metric metric, uint64_t old,
+                  uint64_t new);
 /* The rows whose `sort` went up most, as text. */
 void print_largest_increases(const struct comparison *comparison, enum metric sort);
 /* Returns the worst result. */

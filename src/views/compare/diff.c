@@ -71,31 +71,40 @@ static bool is_known(const struct comparison *comparison, enum side side, enum m
     return overview_knows(&comparison->totals[side].overview, metric);
 }
 
-/* A figure on each side, and the change. */
+void table_change(struct table_view *table, enum format format, enum metric metric, uint64_t old,
+                  uint64_t new)
+{
+    table_metric(table, metric, &old);
+    table_metric(table, metric, &new);
+    if (format != FORMAT_TEXT) {
+        table_integer(table, (int64_t)(new - old));
+        return;
+    }
+    uint64_t distance = old > new ? old - new : new - old;
+    SCOPED(drop_memory)
+    char *change = xasprintf("%s%s",
+                             old == new  ? ""
+                             : old > new ? "-"
+                                         : "+",
+                             (metric_is_count(metric) ? format_count : format_size)(distance).text);
+    table_figure(table, change);
+}
+
 static void add_change(struct table_view *table, const struct comparison *comparison, enum metric metric,
                        uint64_t old, uint64_t new)
 {
     bool knows_old = is_known(comparison, SIDE_OLD, metric);
     bool knows_new = is_known(comparison, SIDE_NEW, metric);
+    if (knows_old && knows_new) {
+        table_change(table, comparison->views[SIDE_NEW]->format, metric, old, new);
+        return;
+    }
     table_metric(table, metric, knows_old ? &old : NULL);
     table_metric(table, metric, knows_new ? &new : NULL);
-    uint64_t distance = old > new ? old - new : new - old;
-    if (!knows_old || !knows_new) {
-        table_text(table, NULL);
-    } else if (comparison->views[SIDE_NEW]->format != FORMAT_TEXT) {
-        table_integer(table, (int64_t)(new - old));
-    } else {
-        SCOPED(drop_memory)
-        char *change = xasprintf("%s%s",
-                                 old == new  ? ""
-                                 : old > new ? "-"
-                                             : "+",
-                                 (metric_is_count(metric) ? format_count : format_size)(distance).text);
-        table_figure(table, change);
-    }
+    table_text(table, NULL);
 }
 
-static struct table_view *start_text_table(struct view *view, const char *last)
+struct table_view *start_change_table(struct view *view, const char *last)
 {
     const char *const columns[] = { "old", "new", "change", last };
     struct table_view *table = table_start(view->printer, FORMAT_TEXT, NULL);
@@ -136,7 +145,7 @@ static void print_text(const struct comparison *comparison, const struct diff *d
                        enum metric sort)
 {
     struct view *view = comparison->views[SIDE_NEW];
-    struct table_view *table = start_text_table(view, "in all");
+    struct table_view *table = start_change_table(view, "in all");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         add_change(table, comparison, metric, comparison->totals[SIDE_OLD].values[metric],
                    comparison->totals[SIDE_NEW].values[metric]);
@@ -152,7 +161,7 @@ static void print_text(const struct comparison *comparison, const struct diff *d
         print_line(view->printer, STYLE_WARNING, "\"%s\" is not known for both runs.", metric_names[sort]);
     } else if (changed) {
         SCOPED(drop_memory) char *heading = xasprintf("%s by %s", metric_names[sort], top_key_names[key]);
-        table = start_text_table(view, heading);
+        table = start_change_table(view, heading);
         for (size_t i = 0; i < view_shown(view, changed); i++)
             add_text_row(table, comparison, &diff->rows.items[i], sort);
         table_finish(table);
@@ -223,7 +232,7 @@ void print_largest_increases(const struct comparison *comparison, enum metric so
     enum { ROWS = 5 };
     SCOPED(drop_diff) struct diff diff = comparison_diff(comparison, KEY_LINE, sort);
     SCOPED(drop_memory) char *heading = xasprintf("%s by line", metric_names[sort]);
-    struct table_view *table = start_text_table(comparison->views[SIDE_NEW], heading);
+    struct table_view *table = start_change_table(comparison->views[SIDE_NEW], heading);
     size_t shown = 0;
     VECTOR_EACH (row, &diff.rows)
         if (row->metrics[SIDE_NEW][sort] > row->metrics[SIDE_OLD][sort] && shown++ < ROWS)

@@ -193,6 +193,10 @@ void table_interval(struct table_view *table, uint64_t nanoseconds)
 
 void table_list(struct table_view *table, json_t *list)
 {
+    if (json_is_null(list)) {
+        table_text(table, NULL);
+        return;
+    }
     SCOPED(drop_text) struct text json = { 0 };
     json_add(&json, list, JSON_REAL_PRECISION(6));
     if (table->format == FORMAT_JSON) {

@@ -26,7 +26,7 @@ void table_metric(struct table_view *table, enum metric metric, const uint64_t *
 void table_figure(struct table_view *table, const char *text);
 /* In nanoseconds. */
 void table_interval(struct table_view *table, uint64_t nanoseconds);
-/* Takes over a JSON array. CSV has its text. */
+/* Takes over a JSON array, or null. CSV has its text. */
 void table_list(struct table_view *table, json_t *list);
 /* As text, the frames come under the row. */
 void table_stack(struct table_view *table, uint32_t stack);

@@ -5,13 +5,14 @@
 #include "base/scoped.h"
 #include "views/format/frames.h"
 #include "views/format/units.h"
-#include "views/view.h"
+#include "views/owners/owners.h"
 
 static void print_table(struct view *view, const struct growth *growth)
 {
     static const char *const columns[] = { "pid",  "bytes", "first_bytes", "seconds", "bytes_per_second",
                                            "fate", "root",  "holders",     "stack",   "gained",
-                                           "from", "until", "bursts",      "trend" };
+                                           "from", "until", "bursts",      "trend",   "owners",
+                                           "lost" };
     struct table_view *table = table_start(view->printer, view->format, &view->code);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_column(table, columns[i]);
@@ -31,29 +32,29 @@ static void print_table(struct view *view, const struct growth *growth)
         table_real(table, (double)site->trend.until / 1e9);
         table_integer(table, (int64_t)site->trend.bursts);
         table_text(table, site->trend.kind == TREND_GROWING ? "growing" : "stopped");
+        table_list(table, holdings_json(&site->holdings));
+        table_size(table, site->holdings.lost_bytes);
     }
     table_finish(table);
 }
 
-static void print_chain(struct view *view, const struct growing_site *site)
+static void print_fate(struct printer *printer, const struct growing_site *site)
 {
-    struct printer *printer = view->printer;
-    if (!site->root && !site->holder_count) {
-        print_line(printer, STYLE_PLAIN, "  %s",
-                   site->lost
-                       ? "Nothing holds these blocks: they are leaks."
-                       : "No scan saw these blocks. `memloupe ctl PID leaks` on the running program shows "
-                         "what holds them.");
-        return;
-    }
-    print(printer, STYLE_PLAIN, "  Held by ");
-    print_line(printer, STYLE_STRONG, "%s", site->root ? site->root : "an unknown root");
-    for (size_t i = 0; i < site->holder_count; i++) {
-        print(printer, STYLE_PLAIN, "    -> a block from ");
-        print_frame_label(printer, view_place(view, site->holders[i]));
-        print_end(printer);
-    }
-    print_line(printer, STYLE_PLAIN, "    -> these blocks");
+    const struct holdings *holdings = &site->holdings;
+    uint64_t whole = holdings->held_bytes + holdings->lost_bytes;
+    if (holdings->held.count)
+        print_holdings(printer, holdings, true);
+    else if (!whole)
+        print_line(printer, STYLE_PLAIN,
+                   "  No scan saw these blocks. `memloupe ctl PID leaks` on the running program shows what "
+                   "holds them.");
+    else if (!holdings->held_bytes)
+        print_line(printer, STYLE_PLAIN, "  Nothing holds these blocks: they are leaks.");
+    else if (holdings->lost_bytes)
+        print_line(printer, STYLE_PLAIN, "  Nothing holds %s of these blocks: they are leaks.",
+                   format_share(holdings->lost_bytes, whole).text);
+    else
+        print_line(printer, STYLE_PLAIN, "  Reachable from %s", site->root ? site->root : "an unknown root");
 }
 
 static void print_site(struct view *view, const struct growing_site *site)
@@ -74,7 +75,7 @@ static void print_site(struct view *view, const struct growing_site *site)
     print_line(view->printer, STYLE_FAINT, "  [%s]", process);
     view_place(view, site->stack);
     print_stack(view->printer, &view->code, site->stack);
-    print_chain(view, site);
+    print_fate(view->printer, site);
 }
 
 static void print_caches(struct view *view, const struct growth *growth)

@@ -6,14 +6,28 @@
 #include "views/gpu/gpu.h"
 #include "views/leaks/findings.h"
 #include "views/leaks/misuse.h"
+#include "views/owners/owners.h"
 #include "views/profile/ranks.h"
 #include "views/run/notices.h"
 #include "views/valgrind/entries.h"
 
+static bool is_held(const struct leak *leak)
+{
+    return leak->kind == LEAK_REACHABLE || leak->kind == LEAK_POSSIBLE;
+}
+
+static void add_holders(struct holdings *holdings, struct holder_index *index, const struct leak *leak)
+{
+    if (is_held(leak))
+        holdings_add_site(holdings, index, leak->scan, leak->stack, leak->type, leak->phase);
+}
+
 static void print_table(struct view *view, const struct leak_list *leaks, unsigned kinds)
 {
-    static const char *const columns[] = { "pid",   "kind",      "space",   "bytes", "blocks", "type",
-                                           "phase", "hidden_by", "preview", "root",  "rank",   "stack" };
+    static const char *const columns[] = { "pid",  "kind",  "space",     "bytes",   "blocks",
+                                           "type", "phase", "hidden_by", "preview", "root",
+                                           "rank", "ring",  "owners",    "stack" };
+    SCOPED(drop_holder_index) struct holder_index index = { .query = { &view->code, view->filter } };
     struct table_view *table = table_start(view->printer, view->format, &view->code);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_column(table, columns[i]);
@@ -32,18 +46,22 @@ static void print_table(struct view *view, const struct leak_list *leaks, unsign
         table_text(table, recording_phase(view->code.recording, leak->phase)->name);
         table_text(table, leak->hidden_by);
         table_text(table, leak->preview);
-        table_text(table, leak->root);
+        SCOPED(drop_holdings) struct holdings holdings = { 0 };
+        add_holders(&holdings, &index, leak);
+        table_text(table, leak->root && holdings.held.count ? holdings.held.items->owner->path : leak->root);
         const struct rank_record *rank = recording_rank(view->code.recording, leak->process);
         if (rank->process)
             table_integer(table, rank->rank);
         else
             table_text(table, NULL);
+        table_list(table, lines_json(leak->ring));
+        table_list(table, holdings.held.count ? holdings_json(&holdings) : json_null());
         table_stack(table, leak->stack);
     }
     table_finish(table);
 }
 
-static void print_holdings(struct printer *printer, const struct leak *leak)
+static void print_what_it_holds(struct printer *printer, const struct leak *leak)
 {
     if (leak->held.blocks)
         print(printer, STYLE_PLAIN, ", holding %s more in %s", format_size(leak->held.bytes).text,
@@ -65,11 +83,9 @@ static void print_heading(struct view *view, const struct leak_line *line, bool 
         print(printer, STYLE_BAD, "%s", gpu_leak_phrase(leak));
     else
         print(printer, leak_kind_style(leak->kind), "%s", leak_kind_phrases[leak->kind]);
-    print_holdings(printer, leak);
+    print_what_it_holds(printer, leak);
     if (line->stacks.count > 1)
         print(printer, STYLE_PLAIN, ", through %s", format_counted(line->stacks.count, "stack").text);
-    else if (leak->root)
-        print(printer, STYLE_PLAIN, " from %s", leak->root);
     SCOPED(drop_memory) char *process = process_label(view->code.recording, leak->process);
     if (name_process && line->processes > 1)
         print(printer, STYLE_FAINT, "  [%s, and %s]", process,
@@ -94,8 +110,8 @@ static void print_example(struct view *view, const struct leak_stack *stack, boo
     if (has_siblings) {
         SCOPED(drop_memory) char *blocks = blocks_label(view->code.recording, leak);
         print(printer, STYLE_PLAIN, "  %s in %s", format_size(leak->bytes).text, blocks);
-        print_holdings(printer, leak);
-        print_line(printer, STYLE_PLAIN, "%s%s:", leak->root ? " from " : "", leak->root ? leak->root : "");
+        print_what_it_holds(printer, leak);
+        print_line(printer, STYLE_PLAIN, ":");
     }
     if (spreads) {
         print(printer, STYLE_PLAIN, "  by rank: ");
@@ -105,6 +121,38 @@ static void print_example(struct view *view, const struct leak_stack *stack, boo
         print_line(printer, STYLE_PLAIN, "  starts with \"%s\"", leak->preview);
     view_place(view, leak->stack);
     print_stack(printer, &view->code, leak->stack);
+}
+
+/* The same wherever the ring is entered. */
+static uint64_t ring_key(const struct leak *leak)
+{
+    uint64_t key = 0;
+    for (const char *at = leak->ring; *at; at++)
+        key += hash_step(0, (unsigned char)*at);
+    return key;
+}
+
+/* A ring that is shown with the blocks that are lost first is not repeated for the others. A recording
+ * without a tree of owners knows only where some chain of pointers starts. */
+static void print_cause(struct view *view, const struct leak_line *line, struct holder_index *index,
+                        const struct map *leading_rings)
+{
+    SCOPED(drop_holdings) struct holdings holdings = { 0 };
+    const struct leak *on_ring = NULL;
+    VECTOR_EACH (stack, &line->stacks) {
+        add_holders(&holdings, index, &stack->sum);
+        if (!on_ring && stack->sum.ring &&
+            !(stack->sum.kind == LEAK_INDIRECT && map_get(leading_rings, ring_key(&stack->sum))))
+            on_ring = &stack->sum;
+    }
+    print_holdings(view->printer, &holdings, false);
+    if (!holdings.held.count && line->sum.root)
+        print_line(view->printer, STYLE_PLAIN, "  Reachable from %s", line->sum.root);
+    if (on_ring) {
+        SCOPED(drop_memory) char *ring = ring_label(on_ring);
+        print(view->printer, STYLE_WARNING, "  A cycle: ");
+        print_wrapped(view->printer, STYLE_PLAIN, "%s.", ring);
+    }
 }
 
 static void print_examples(struct view *view, const struct leak_line *line, size_t most,
@@ -119,7 +167,6 @@ static void print_examples(struct view *view, const struct leak_line *line, size
         print_line(view->printer, STYLE_FAINT, "  ... and %s through %s; --all-stacks shows each.",
                    format_size(bytes_left).text,
                    format_counted(line->stacks.count - most, "more stack").text);
-    print_end(view->printer);
 }
 
 /* Returns the kinds that it showed. */
@@ -130,6 +177,7 @@ static unsigned print_leaks(struct view *view, struct leak_list *leaks, unsigned
     bool is_one_rank = view->filter && view->filter->query->patterns[FILTER_RANK].count;
     SCOPED(drop_memory) struct spread *spreads = is_one_rank ? NULL : join_ranks(view->code.recording, leaks);
     SCOPED(drop_leak_lines) struct leak_lines grouped = { 0 };
+    SCOPED(map_clear) struct map leading_rings = { 0 };
     for (size_t i = 0; i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
         if (leak->is_vendors ? !(vendor_kinds & leak_kinds(leak))
@@ -137,14 +185,19 @@ static unsigned print_leaks(struct view *view, struct leak_list *leaks, unsigned
             continue;
         if (!leak->is_doubtful || leak->is_vendors || options->kinds)
             leak_lines_add(&grouped, &view->code, leaks, i);
+        if (leak->ring && leak->kind == LEAK_DEFINITE)
+            *map_slot(&leading_rings, ring_key(leak)) = true;
     }
     leak_lines_sort(&grouped);
+    SCOPED(drop_holder_index) struct holder_index index = { .query = { &view->code, view->filter } };
     unsigned shown = 0;
     size_t count = grouped.lines.count;
     for (size_t i = 0; i < view_shown(view, count); i++) {
         const struct leak_line *line = &grouped.lines.items[i];
         print_heading(view, line, name_process && !spreads);
         print_examples(view, line, options->all_stacks ? SIZE_MAX : LEAK_LINE_EXAMPLES, spreads);
+        print_cause(view, line, &index, &leading_rings);
+        print_end(view->printer);
         shown |= line->sum.is_unreleased ? 0 : LEAK_BIT(line->sum.kind);
     }
     if (view_shown(view, count) < count)

@@ -19,7 +19,7 @@ static const char *kind_of(const struct type_member_record *member)
 }
 
 /* The first row is for the whole type. */
-static void add_rows(struct table_view *table, const struct layout *layout)
+static void add_rows(struct table_view *table, const struct type_layout *layout)
 {
     struct layout_part whole = { .member = { .bit_size = 8 * layout->type->size } };
     for (size_t i = 0; i <= layout->parts.count; i++) {
@@ -51,12 +51,12 @@ static void add_rows(struct table_view *table, const struct layout *layout)
     }
 }
 
-static const char *about(const struct layout *layout)
+static const char *about(const struct type_layout *layout)
 {
     return layout->is_count_estimated ? "about " : "";
 }
 
-static void print_part(struct printer *printer, const struct layout *layout,
+static void print_part(struct printer *printer, const struct type_layout *layout,
                        const struct type_member_record *member)
 {
     SCOPED(drop_memory)
@@ -88,7 +88,7 @@ static int compare_better_offsets(const void *left, const void *right)
     return order ? order : compare_numbers(a->member.bit_offset, b->member.bit_offset);
 }
 
-static void print_advice(struct printer *printer, struct layout *layout)
+static void print_advice(struct printer *printer, struct type_layout *layout)
 {
     uint64_t saved = layout->type->size - layout->smallest_size;
     if (!layout->padding) {
@@ -115,7 +115,7 @@ static void print_advice(struct printer *printer, struct layout *layout)
     print_wrapped(printer, STYLE_PLAIN, "%s", text_string(&order));
 }
 
-static void print_layout(struct printer *printer, const struct type_record *asked, struct layout *layout)
+static void print_layout(struct printer *printer, const struct type_record *asked, struct type_layout *layout)
 {
     const struct type_record *type = layout->type;
     if (asked != type)
@@ -176,7 +176,7 @@ struct error *view_type(struct view *view, const char *name)
     for (size_t i = 0; table && i < COUNT_OF(columns); i++)
         table_column(table, columns[i]);
     VECTOR_EACH (type, &types) {
-        SCOPED(drop_layout) struct layout layout = layout_of(recording, view->filter, *type);
+        SCOPED(drop_layout) struct type_layout layout = layout_of(recording, view->filter, *type);
         if (!table && type != types.items)
             print_end(view->printer);
         if (table)

@@ -1,0 +1,30 @@
+/* The tree of owners the other way round: which variables and members hold the blocks of a line or a stack.
+ */
+#pragma once
+
+#include "analysis/owners/owners.h"
+
+struct holding {
+    const struct owner *owner;
+    uint64_t bytes;
+};
+
+/* Works with SCOPED(drop_holdings). It lasts as long as its index. */
+struct holdings {
+    VECTOR(struct holding) held; /* Largest first. */
+    uint64_t held_bytes, lost_bytes;
+};
+
+/* Set `query`, and zero the rest. Works with SCOPED(drop_holder_index). */
+struct holder_index {
+    struct owner_query query;
+    struct map scans; /* The struct indexed_scan of each. */
+};
+
+/* Each adds to what is there. False if the scan has no tree. */
+bool holdings_add_line(struct holdings *holdings, struct holder_index *index, uint32_t scan, uint32_t stack);
+bool holdings_add_site(struct holdings *holdings, struct holder_index *index, uint32_t scan, uint32_t stack,
+                       uint32_t type, uint32_t phase);
+const struct owner_list *holder_index_list(struct holder_index *index, uint32_t scan);
+void drop_holdings(struct holdings *holdings);
+void drop_holder_index(struct holder_index *index);

@@ -1,0 +1,257 @@
+#include "supervisor/owners/evidence.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "recording/reader.h"
+#include "supervisor/image/catalog.h"
+#include "supervisor/image/typing.h"
+#include "symbols/inquiry.h"
+
+enum { WORD = 8, FURTHEST_BASE = 4096, CLOSURE_FRAMES = 4, FEWEST_IN_GUESSED_ARRAY = 3 };
+
+static struct judgement judgement_of(struct evidence *evidence, struct reading reading,
+                                     enum confidence confidence)
+{
+    if (!evidence->readings.count)
+        VECTOR_PUSH(&evidence->readings, (struct reading){ 0 });
+    uint64_t flags = reading.way | reading.repeats << 2 | reading.is_sure << 3 | reading.is_container << 4 |
+                     reading.is_counted << 5 | (uint64_t)reading.base << 6;
+    uint64_t *number = map_slot(
+        &evidence->numbers,
+        hash_text(hash_step(hash_step(flags, (uintptr_t)reading.layout), reading.family), reading.type));
+    if (!*number) {
+        *number = evidence->readings.count;
+        reading.type = reading.type && *reading.type ? arena_text(&evidence->texts, reading.type) : NULL;
+        VECTOR_PUSH(&evidence->readings, reading);
+    }
+    return (struct judgement){ (uint32_t)*number, confidence };
+}
+
+/* Units describe one type a little differently, so its layouts differ where its name does not. */
+static uint64_t family_of(const struct layout *layout)
+{
+    return hash_text(hash_step(layout->form, layout->size), layout->name);
+}
+
+static struct reading one_object(const struct layout *layout, uint64_t base)
+{
+    return (struct reading){ READ_BY_LAYOUT,       layout,
+                             (uint32_t)base,       .is_sure = true,
+                             .type = layout->name, .family = family_of(layout) };
+}
+
+static struct judgement as_array(struct evidence *evidence, const struct layout *layout, uint64_t base,
+                                 bool is_sure, enum confidence confidence)
+{
+    SCOPED(drop_memory) char *type = *layout->name ? xasprintf("%s[]", layout->name) : NULL;
+    return judgement_of(evidence,
+                        (struct reading){ READ_BY_LAYOUT, layout, (uint32_t)base, .repeats = true,
+                                          .is_sure = is_sure, .type = type,
+                                          .family = hash_step(family_of(layout), 1) },
+                        confidence);
+}
+
+/* The object is only some part of the block, whose own type is not known. */
+static struct judgement as_part(struct evidence *evidence, const struct layout *layout, uint64_t base)
+{
+    struct reading reading = one_object(layout, base);
+    reading.is_sure = false;
+    reading.type = NULL;
+    return judgement_of(evidence, reading, CONFIDENCE_GUESS);
+}
+
+/* make_shared and Rc put the object last. */
+static struct judgement after_counts(struct evidence *evidence, const struct layout *layout, uint64_t size)
+{
+    struct reading reading = one_object(layout, (size - layout->size) / WORD * WORD);
+    reading.is_counted = true;
+    return judgement_of(evidence, reading, CONFIDENCE_AGREES);
+}
+
+static const struct type_record *site_type(const struct evidence *evidence, const struct graph_block *block)
+{
+    return recording_type(evidence->recording, evidence->graph->sites.items[block->site].traits.type);
+}
+
+static bool is_container(const struct type_record *type)
+{
+    static const char *const others[] = { "std::string", "std::function<", "std::map<",
+                                          "String",      "HashMap<",       NULL };
+    return type->name && !strstr(type->name, "[]") && !type->size &&
+           (type->element || text_starts_with_any(type->name, others));
+}
+
+static const struct layout *layout_of_type(const struct evidence *evidence, const struct type_record *type)
+{
+    const struct layout *layout = type->size && type->name && !text_ends_with(type->name, "*")
+                                      ? layout_of_name(typing_file(evidence->catalog, type->id), type->name)
+                                      : NULL;
+    return layout && layout->size == type->size ? layout : NULL;
+}
+
+static struct judgement without_layout(struct evidence *evidence, const struct graph_block *block,
+                                       enum reading_way way, const char *type)
+{
+    return judgement_of(evidence,
+                        (struct reading){ way, .type = type, .is_container = way == READ_AS_INSIDES,
+                                          .family = type ? hash_text(0, type)
+                                                         : evidence->graph->sites.items[block->site].line },
+                        CONFIDENCE_NONE);
+}
+
+static struct judgement by_site(struct evidence *evidence, const struct graph_block *block)
+{
+    static const char *const counted[] = { "Rc<", "Arc<", NULL };
+    const struct type_record *type = site_type(evidence, block);
+    const struct type_record *element = recording_type(evidence->recording, type->element);
+    const struct layout *layout = layout_of_type(evidence, type->element ? element : type);
+    if (layout && type->is_sequence && block->size % layout->size == 0 && layout->form != LAYOUT_TEXT)
+        return as_array(evidence, layout, 0, true, is_container(type) ? CONFIDENCE_GUESS : CONFIDENCE_FITS);
+    if (layout && type->element && block->size > layout->size && text_starts_with_any(type->name, counted))
+        return after_counts(evidence, layout, block->size);
+    if (layout && !type->element &&
+        (block->size == layout->size || (layout->is_open && block->size > layout->size)))
+        return judgement_of(evidence, one_object(layout, 0), CONFIDENCE_FITS);
+    if (type->is_sequence && element->name)
+        return without_layout(evidence, block, READ_AS_POINTERS, type->name);
+    return without_layout(evidence, block, is_container(type) ? READ_AS_INSIDES : READ_BY_OFFSET, type->name);
+}
+
+/* Reading 0 if the block has none that is known. */
+static struct judgement by_vtable(struct evidence *evidence, const struct graph_block *block)
+{
+    static const char *const counts[] = { "std::_Sp_counted", "std::__shared_ptr_", NULL };
+    const struct graph_vtable *vtable =
+        block->reading ? &evidence->graph->vtables.items[block->reading - 1] : NULL;
+    const struct graph_module *module = graph_module(evidence->graph, vtable ? vtable->module : 0);
+    const struct shape *shape =
+        module->file ? inquire_vtable(module->file, vtable->address - module->bias) : NULL;
+    if (!shape)
+        return (struct judgement){ 0 };
+    bool has_object = shape->kind == SHAPE_NODE;
+    bool is_counts = !has_object && text_starts_with_any(shape->name, counts);
+    const struct layout *layout = is_counts ? NULL : layout_of_name(module->file, shape->name);
+    if (layout && has_object && layout->size < block->size)
+        return after_counts(evidence, layout, block->size);
+    if (layout && !has_object && layout->size <= block->size)
+        return layout->size == block->size ? judgement_of(evidence, one_object(layout, 0), CONFIDENCE_AGREES)
+                                           : as_part(evidence, layout, 0);
+    return judgement_of(evidence,
+                        (struct reading){ is_counts ? READ_AS_INSIDES : READ_BY_OFFSET,
+                                          .is_container = is_counts, .is_counted = is_counts || has_object,
+                                          .type = is_counts ? NULL : shape->name,
+                                          .family = hash_text(0, shape->name) },
+                        CONFIDENCE_NONE);
+}
+
+struct judgement evidence_of_block(struct evidence *evidence, const struct graph_block *block)
+{
+    struct judgement vtable = by_vtable(evidence, block);
+    if (vtable.confidence == CONFIDENCE_AGREES) {
+        /* It may be the one element of a vector, which the vector's own pointer will tell. */
+        vtable.confidence = site_type(evidence, block)->is_sequence ? CONFIDENCE_GUESS : CONFIDENCE_AGREES;
+        return vtable;
+    }
+    struct judgement site = by_site(evidence, block);
+    return vtable.reading && site.confidence <= vtable.confidence ? vtable : site;
+}
+
+static struct judgement of_container(struct evidence *evidence, const struct graph_block *block,
+                                     const struct layout *layout, uint32_t inside)
+{
+    bool fits = layout->form == LAYOUT_NODE ? !inside && block->size >= layout->size : inside <= block->size;
+    uint32_t base = layout->form == LAYOUT_TABLE ? inside % layout->size : layout->size > 1 ? inside : 0;
+    if (!fits || base >= FURTHEST_BASE ||
+        (layout->form == LAYOUT_ELEMENTS && !base && block->size % layout->size))
+        return (struct judgement){ 0 };
+    struct reading reading = one_object(layout, base);
+    reading.repeats = layout->form != LAYOUT_NODE;
+    reading.is_container = true;
+    return judgement_of(evidence, reading, CONFIDENCE_AGREES);
+}
+
+static struct judgement of_closure(struct evidence *evidence, const struct graph_block *block)
+{
+    struct stack_walk walk =
+        recording_walk(evidence->recording, evidence->graph->sites.items[block->site].traits.stack);
+    for (uint32_t frame, left = CLOSURE_FRAMES; left-- && (frame = stack_walk_next_id(&walk));) {
+        struct clue_frame code = catalog_code_at(evidence->catalog, frame);
+        const struct layout *layout = layout_of_closure(code.file, code.offset);
+        if (layout && layout->size == block->size) {
+            struct reading reading = one_object(layout, 0);
+            reading.is_container = true;
+            reading.family = layout->key;
+            return judgement_of(evidence, reading, CONFIDENCE_AGREES);
+        }
+    }
+    return evidence_of_block(evidence, block);
+}
+
+/* Only the pointer says what the block is. */
+static struct judgement as_declared(struct evidence *evidence, const struct graph_block *block,
+                                    const struct label *label, const struct layout *layout, uint32_t inside)
+{
+    uint64_t rest = block->size - inside;
+    bool is_alone = label->kind != PART_POINTER || !site_type(evidence, block)->name;
+    enum confidence confidence = is_alone ? CONFIDENCE_FITS : CONFIDENCE_GUESS;
+    if (layout->form == LAYOUT_TEXT)
+        return judgement_of(evidence,
+                            (struct reading){ READ_AS_POINTERS, .family = family_of(layout),
+                                              .type = block[0].first_pointer == block[1].first_pointer
+                                                          ? site_type(evidence, block)->name
+                                                          : NULL },
+                            CONFIDENCE_GUESS);
+    if (label->part->is_array && rest % layout->size == 0 && inside < FURTHEST_BASE)
+        return as_array(evidence, layout, inside, true, CONFIDENCE_FITS);
+    if (!inside && (block->size == layout->size || (layout->is_open && block->size + WORD >= layout->size)))
+        return judgement_of(evidence, one_object(layout, 0), confidence);
+    if (inside > block->size || rest < layout->size)
+        return (struct judgement){ 0 };
+    if (label->kind == PART_COUNTED && inside && inside <= 4 * WORD && rest < layout->size + WORD)
+        return after_counts(evidence, layout, block->size);
+    /* A record that starts with another may happen to be twice its size. */
+    if (inside % layout->size == 0 && block->size % layout->size == 0 &&
+        (!layout->is_record || block->size / layout->size >= FEWEST_IN_GUESSED_ARRAY))
+        return as_array(evidence, layout, 0, !layout->is_record, CONFIDENCE_GUESS);
+    return inside < FURTHEST_BASE ? as_part(evidence, layout, inside) : evidence_of_block(evidence, block);
+}
+
+/* Objects of several classes that are held as one base class form one structure. */
+static struct judgement in_family(struct evidence *evidence, struct judgement judgement,
+                                  const struct layout *declared)
+{
+    struct reading reading = evidence->readings.items[judgement.reading];
+    if (!declared->is_record || reading.repeats || reading.is_container)
+        return judgement;
+    reading.family = family_of(declared);
+    return judgement_of(evidence, reading, judgement.confidence);
+}
+
+struct judgement evidence_of_pointer(struct evidence *evidence, const struct graph_block *block,
+                                     const struct label *label, uint32_t inside)
+{
+    const struct layout *layout = !label->part || label->kind == PART_NESTED ? NULL
+                                  : label->kind == PART_LINK                 ? label->layout
+                                                             : layout_of_target(label->layout, label->part);
+    if (label->kind == PART_CLOSURE && !inside)
+        return of_closure(evidence, block);
+    if (!layout || !layout->size)
+        return evidence_of_block(evidence, block);
+    if (layout->form >= LAYOUT_NODE)
+        return of_container(evidence, block, layout, inside);
+    struct judgement own = evidence_of_block(evidence, block);
+    const struct reading *reading = &evidence->readings.items[own.reading];
+    if (reading->layout && family_of(reading->layout) == family_of(layout) &&
+        own.confidence >= CONFIDENCE_FITS)
+        return (struct judgement){ own.reading, CONFIDENCE_AGREES };
+    if (own.confidence >= CONFIDENCE_FITS && (block->reading || label->kind == PART_POINTER))
+        return in_family(evidence, (struct judgement){ own.reading, CONFIDENCE_FITS }, layout);
+    return as_declared(evidence, block, label, layout, inside);
+}
+
+void drop_evidence(struct evidence *evidence)
+{
+    free(evidence->readings.items);
+    map_clear(&evidence->numbers);
+    arena_clear(&evidence->texts);
+}
