@@ -14,7 +14,11 @@
  * @typedef {{rank: number, host: ?string, ending: string, isSuccess: boolean, totals: Record<Metric, ?number>}} Rank
  * @typedef {{kind: string, phrase: string, space: string, bytes: number, blocks: number, held: number,
  *     type: ?string, preview: ?string, root: ?string, hiddenBy: ?string, process: string, stack: ?Stack,
- *     spread: ?Spread, isLost: boolean}} Leak
+ *     spread: ?Spread, isLost: boolean, ring: ?string}} Leak
+ * @typedef {{step: string, path: string, depth: number, kind: string, retained: number, blocks: number,
+ *     remark: string, holders: ?string[], stack: ?Stack}} Owner
+ * @typedef {Listing<Owner> & {process: string, total: number, blocks: number, isPeak: boolean, time: number,
+ *     main: ?number}} OwnerTree Each row is followed by those below it. `main` says best what holds most.
  * @typedef {{phrase: string, explanation: string, isAtOnce: boolean, count: number, stack: ?Stack,
  *     allocatedBy: ?Stack, freedBy: ?Stack}} BadCall
  * @typedef {{gained: number, from: number, until: number, isLost: boolean, root: ?string, stack: ?Stack}} Growing
@@ -54,6 +58,7 @@
  *     leaks: Listing<Leak> & {lostCount: number, verdict: string[]}, badCalls: Listing<BadCall>,
  *     growth: Listing<Growing> & {isJudged: boolean}, peak: Listing<LineRow> & {process: string, time: number},
  *     lines: Listing<LineRow>, types: Listing<TypeRow>, timelines: Listing<Timeline> & {note: ?string},
+ *     owners: Listing<OwnerTree> & {absence: ?string},
  *     ranks?: Listing<Rank> & {spreads: Record<Metric, Spread>},
  *     gpu?: {calls: Listing<GpuCall>, findings: Listing<GpuFinding>, contexts: GpuContext[], isTimed: boolean},
  *     heat?: Listing<HotObject> & {source: string[], curve: CurvePoint[]},

@@ -3,6 +3,7 @@ import { placeLabel, placeOf } from './code.js';
 import { data, knownMetrics } from './data.js';
 import { card, el, meter, remark } from './dom.js';
 import { counted, formatCount, formatMetric, formatShare, formatSize, formatTime, roughly } from './format.js';
+import { ownersMoment } from './owners.js';
 import { rankFindings } from './ranks.js';
 import { linkTo } from './state.js';
 import { isLost, leakBadge } from './table_views.js';
@@ -137,6 +138,28 @@ function peakFindings() {
     );
 }
 
+function ownerFindings() {
+    const [tree] = data.owners.rows;
+    if (!tree || tree.main === null) return null;
+    const main = tree.rows[tree.main];
+    const others = tree.rows.filter((row) => !row.depth && row.kind !== 'lost' && !main.path.startsWith(row.path));
+    return card(
+        'What holds most',
+        remark(ownersMoment(tree)),
+        [main, ...others]
+            .slice(0, FINDINGS_SHOWN)
+            .map((row) =>
+                finding(
+                    { view: 'owners', open: tree.rows.indexOf(row) },
+                    formatSize(row.retained),
+                    el('span', { class: 'place name' }, row.path),
+                    shareMeter(row.retained, tree.total),
+                ),
+            ),
+        moreLink({ view: 'owners' }, 'All owners'),
+    );
+}
+
 function growthFindings() {
     const { rows, count, isJudged } = data.growth;
     return card(
@@ -200,6 +223,7 @@ export function findingsView() {
             { class: 'grid' },
             leakFindings(),
             peakFindings(),
+            ownerFindings(),
             rankFindings(),
             growthFindings(),
             churnFindings(),

@@ -8,6 +8,7 @@ import { flameView } from './flame.js';
 import { formatCount, formatTime } from './format.js';
 import { gpuView } from './gpu.js';
 import { heatView } from './heat.js';
+import { ownersView } from './owners.js';
 import { ranksView } from './ranks.js';
 import { go, linkTo, setting } from './state.js';
 import { leaksView, linesView, typesView } from './table_views.js';
@@ -23,6 +24,7 @@ const tabs = data.oldRun
           { id: 'lines', title: 'Lines', draw: linesView },
           { id: 'types', title: 'Types', draw: typesView },
           { id: 'leaks', title: 'Leaks', draw: leaksView },
+          { id: 'owners', title: 'Owners', draw: ownersView },
           ...(data.ranks ? [{ id: 'ranks', title: 'Ranks', draw: ranksView }] : []),
           ...(data.gpu ? [{ id: 'gpu', title: 'GPU', draw: gpuView }] : []),
           ...(data.heat ? [{ id: 'heat', title: 'Heat', draw: heatView }] : []),

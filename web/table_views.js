@@ -114,7 +114,8 @@ const leakDetails = (leak) =>
         leak.stack,
         leak.preview && el('p', {}, 'One block starts with ', el('code', {}, `"${leak.preview}"`)),
         leak.held > 0 && el('p', {}, `${formatSize(leak.held)} more is lost through these blocks.`),
-        leak.root && el('p', {}, 'Reached from ', el('code', {}, leak.root)),
+        leak.ring && el('p', {}, `A cycle: ${leak.ring}.`),
+        leak.root && el('p', {}, 'Held by ', el('code', {}, leak.root)),
         leak.hiddenBy && el('p', {}, `These are ${leak.phrase}, and hidden by `, el('code', {}, leak.hiddenBy)),
         data.run.processes > 1 && !leak.spread && el('p', {}, `In ${leak.process}.`),
     );

@@ -3,7 +3,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from browser import Page, start_chromium
-from harness import RECORDING, ROOT
+from harness import RECORDING, ROOT, ROOT
 from heat_programs import BOARD, record_exact
 from report_programs import HOSTILE, bad_calls, every_kind, line_of, record_hostile
 from scenarios import built
@@ -59,6 +59,21 @@ def test_findings_lead_to_tables_with_source(work, page):
     assert page.all("body")[0].value_of_css_property("background-color") != light
 
 
+def test_owners_can_be_opened_and_searched(work, page):
+    work.record(work.compile(ROOT / "tests" / "cases" / "owners" / "containers-as-written.cpp"))
+    page.open(report(work))
+    assert "781.2 KiB\napp.sessions[].history" in page.text("[aria-label='What holds most'] .finding").replace(
+        "781.3", "781.2")
+    page.click("[aria-label='What holds most'] .finding")
+    assert "std::vector<long> history" in page.text(".details .current")
+    assert "std::string" not in page.text(".owners").replace("std::list<std::string>", "")
+    page.click("[aria-label='Members of app.names']")
+    assert "[] std::string" in page.text(".owners")
+    page.press("/", "avatar")
+    assert [row[3].split()[0] for row in page.rows("Owners")][:3] == ["app", ".sessions", "[]"]
+    assert ".avatar" in page.text(".owners") and ".names" not in page.text(".owners")
+
+
 def test_the_flame_graph_by_mouse_and_by_keyboard(work, page):
     work.record(every_kind(work))
     page.open(report(work), "view=flame")
@@ -111,7 +126,7 @@ def test_hostile_text_stays_text(work, page):
     record_hostile(work)
     page.open(report(work, "--contents"))
     assert "<img/src=x" in page.text("h1")
-    for tab in "timeline", "flame", "types", "lines", "leaks":
+    for tab in "timeline", "flame", "types", "owners", "lines", "leaks":
         page.click(f"#tab-{tab}")
         assert not page.all("img")
     page.click(".opener")

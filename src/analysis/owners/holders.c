@@ -1,6 +1,7 @@
 #include "analysis/owners/holders.h"
 
 #include "analysis/profile/top.h"
+#include "base/scoped.h"
 
 enum chain { BY_LINE, BY_SITE, CHAIN_COUNT };
 
@@ -70,10 +71,19 @@ bool holdings_add_line(struct holdings *holdings, struct holder_index *index, ui
                      line_key(own_code_frame(index->query.code, stack)) | 1);
 }
 
-bool holdings_add_site(struct holdings *holdings, struct holder_index *index, uint32_t scan, uint32_t stack,
-                       uint32_t type, uint32_t phase)
+void holdings_add_leak(struct holdings *holdings, struct holder_index *index, const struct leak *leak)
 {
-    return add_chain(holdings, scan_of(index, scan), BY_SITE, site_key(stack, type, phase));
+    if (leak->kind == LEAK_REACHABLE || leak->kind == LEAK_POSSIBLE)
+        add_chain(holdings, scan_of(index, leak->scan), BY_SITE,
+                  site_key(leak->stack, leak->type, leak->phase));
+}
+
+const char *leak_main_holder(struct holder_index *index, const struct leak *leak)
+{
+    SCOPED(drop_holdings) struct holdings holdings = { 0 };
+    if (leak->root)
+        holdings_add_leak(&holdings, index, leak);
+    return holdings.held.count ? holdings.held.items->owner->path : leak->root;
 }
 
 const struct owner_list *holder_index_list(struct holder_index *index, uint32_t scan)

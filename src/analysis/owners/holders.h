@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "analysis/leaks/leaks.h"
 #include "analysis/owners/owners.h"
 
 struct holding {
@@ -21,10 +22,12 @@ struct holder_index {
     struct map scans; /* The struct indexed_scan of each. */
 };
 
-/* Each adds to what is there. False if the scan has no tree. */
+/* Adds the blocks of a stack's line to what is there. False if the scan has no tree. */
 bool holdings_add_line(struct holdings *holdings, struct holder_index *index, uint32_t scan, uint32_t stack);
-bool holdings_add_site(struct holdings *holdings, struct holder_index *index, uint32_t scan, uint32_t stack,
-                       uint32_t type, uint32_t phase);
+/* The same for the blocks of a row that is not lost. */
+void holdings_add_leak(struct holdings *holdings, struct holder_index *index, const struct leak *leak);
+/* The path that holds most of a reachable row; without a tree, where some chain of pointers to it starts. */
+const char *leak_main_holder(struct holder_index *index, const struct leak *leak);
 const struct owner_list *holder_index_list(struct holder_index *index, uint32_t scan);
 void drop_holdings(struct holdings *holdings);
 void drop_holder_index(struct holder_index *index);

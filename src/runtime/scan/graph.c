@@ -68,13 +68,14 @@ static void put_root(struct ledger_place place, const struct block *target, uint
 {
     if (!has_room_for_pointer())
         return;
-    graph_put_byte(GRAPH_ROOT | (pointer != target->start ? GRAPH_INSIDE : 0));
-    graph_put(place.kind);
-    graph_put(place.owner);
-    graph_put_difference(place.address, graph.root_address);
-    graph_put_difference(key_of(target), graph.root_target);
+    unsigned char *at = graph_item_begin(GRAPH_ROOT | (pointer != target->start ? GRAPH_INSIDE : 0));
+    at = graph_put(at, place.kind);
+    at = graph_put(at, place.owner);
+    at = graph_put_difference(at, place.address, graph.root_address);
+    at = graph_put_difference(at, key_of(target), graph.root_target);
     if (pointer != target->start)
-        graph_put(pointer - target->start);
+        at = graph_put(at, pointer - target->start);
+    graph_item_end(at);
     graph.root_address = place.address;
     graph.root_target = key_of(target);
 }
@@ -122,11 +123,12 @@ void graph_add_pointer(const struct block *target, uintptr_t pointer, uintptr_t 
     if (unlikely(graph.may_be_thread_local) && find_thread_local(source, &place)) {
         put_root(place, target, pointer);
     } else if (has_room_for_pointer()) {
-        graph_put_byte(GRAPH_POINTER | (pointer != target->start ? GRAPH_INSIDE : 0));
-        graph_put((source - graph.contents) / sizeof source);
-        graph_put_difference(key, graph.key);
+        unsigned char *at = graph_item_begin(GRAPH_POINTER | (pointer != target->start ? GRAPH_INSIDE : 0));
+        at = graph_put(at, (source - graph.contents) / sizeof source);
+        at = graph_put_difference(at, key, graph.key);
         if (pointer != target->start)
-            graph_put(pointer - target->start);
+            at = graph_put(at, pointer - target->start);
+        graph_item_end(at);
     }
 }
 
@@ -143,10 +145,10 @@ COLD static bool define_vtable(uintptr_t word, size_t number)
         return false;
     }
     vtables[number] = word;
-    graph_put_byte(GRAPH_VTABLE);
-    graph_put(number);
-    graph_put(module->id);
-    graph_put(word);
+    unsigned char *at = graph_item_begin(GRAPH_VTABLE);
+    at = graph_put(at, number);
+    at = graph_put(at, module->id);
+    graph_item_end(graph_put(at, word));
     return true;
 }
 
@@ -179,19 +181,21 @@ static void list_block(const struct block *block, void *unused)
     /* A large block may not have been touched, which reading it would do. */
     size_t vtable = block->size < SPARSE_BLOCK ? vtable_number(marker_first_word(block)) : 0;
     bool is_alike = block->size == graph.size && slot_context(slot) == graph.context;
-    graph_put_byte(GRAPH_BLOCK | (is_alike ? GRAPH_ALIKE : 0) | (vtable ? GRAPH_HAS_VTABLE : 0) |
-                   state_of(slot) << GRAPH_STATE_SHIFT);
-    graph_put_difference(key, graph.key);
+    unsigned char *at =
+        graph_item_begin(GRAPH_BLOCK | (is_alike ? GRAPH_ALIKE : 0) | (vtable ? GRAPH_HAS_VTABLE : 0) |
+                         state_of(slot) << GRAPH_STATE_SHIFT);
+    at = graph_put_difference(at, key, graph.key);
     if (!is_alike) {
-        graph_put(graph.size = block->size);
-        graph_put(graph.context = slot_context(slot));
+        at = graph_put(at, graph.size = block->size);
+        at = graph_put(at, graph.context = slot_context(slot));
     }
     if (vtable)
-        graph_put(vtable - 1);
+        at = graph_put(at, vtable - 1);
+    graph_item_end(at);
     graph.key = key;
     graph.contents = block->start ? block->start : devices_contents(block).start;
     graph.may_be_thread_local = slot & SLOT_KEPT;
-    marker_read_block(block);
+    marker_list_block(block);
 }
 
 static void list_registers(const struct cursor *cursor)
@@ -222,9 +226,10 @@ static void list_frames(int tid, const struct origin *origin)
                                      cursor_stack_pointer(&frame),
                                      frame.registers.value[ARCH_FRAME_POINTER],
                                      cursor_stack_pointer(&caller) };
-        graph_put_byte(GRAPH_FRAME);
+        unsigned char *at = graph_item_begin(GRAPH_FRAME);
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
-            graph_put(numbers[i]);
+            at = graph_put(at, numbers[i]);
+        graph_item_end(at);
         list_registers(&frame);
     }
 }
@@ -251,8 +256,10 @@ void graph_list_blocks(void)
         return;
     memset(vtables, 0, sizeof vtables);
     find_mapped_files();
+    uint64_t bytes_read = marker.bytes_read;
     marker.phase = PHASE_LISTING;
     blocks_each(list_block);
+    marker.bytes_read = bytes_read;
     list_frames(kernel_tid(), graph.own);
     for (const struct parked_thread *parked = parking_list(); parked; parked = parked->next)
         list_frames(parked->tid, &parked->origin);

@@ -1,5 +1,6 @@
 #include "runtime/scan/graph_file.h"
 
+#include "arch/arch.h"
 #include "freestanding/kernel.h"
 #include "runtime/core/ledger_writer.h"
 #include "runtime/core/pages.h"
@@ -8,7 +9,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { BUFFER_SIZE = 512 << 10 };
+/* The file grows by whole pages, and an item may run past them. */
+enum { BUFFER_SIZE = 512 << 10, PART_SIZE = BUFFER_SIZE - ARCH_LARGEST_PAGE };
 
 struct graph_buffer graph_buffer;
 
@@ -20,7 +22,7 @@ static bool has_failed;
 bool graph_file_open(void)
 {
     buffer = pages_take(BUFFER_SIZE);
-    graph_buffer = (struct graph_buffer){ buffer, buffer ? buffer + BUFFER_SIZE : NULL };
+    graph_buffer = (struct graph_buffer){ buffer, buffer ? buffer + PART_SIZE : NULL };
     written = 0;
     has_failed = false;
     return buffer;
@@ -50,9 +52,11 @@ static bool append(size_t size)
 
 void graph_file_flush(void)
 {
-    size_t size = (size_t)(graph_buffer.next - buffer);
+    size_t used = (size_t)(graph_buffer.next - buffer);
+    size_t size = lesser(used, (size_t)PART_SIZE);
     has_failed = has_failed || (size && !append(size));
-    graph_buffer.next = buffer;
+    memmove(buffer, buffer + size, used - size);
+    graph_buffer.next = buffer + used - size;
 }
 
 bool graph_file_send(void)

@@ -18,22 +18,30 @@ bool graph_file_send(void);
 /* Also after graph_file_send, or if none is open. */
 void graph_file_close(void);
 
-HOT_INLINE void graph_put_byte(unsigned byte)
+/* An item is written through a cursor of the caller's, which stays in a register. There is room for one. */
+HOT_INLINE unsigned char *graph_item_begin(unsigned head)
 {
-    if (unlikely(graph_buffer.next == graph_buffer.end))
-        graph_file_flush();
-    *graph_buffer.next++ = (unsigned char)byte;
+    *graph_buffer.next = (unsigned char)head;
+    return graph_buffer.next + 1;
 }
 
-HOT_INLINE void graph_put(uint64_t number)
+HOT_INLINE unsigned char *graph_put(unsigned char *at, uint64_t number)
 {
     for (; number > 0x7f; number >>= 7)
-        graph_put_byte(number | 0x80);
-    graph_put_byte(number);
+        *at++ = (unsigned char)(number | 0x80);
+    *at = (unsigned char)number;
+    return at + 1;
 }
 
-HOT_INLINE void graph_put_difference(uint64_t number, uint64_t base)
+HOT_INLINE unsigned char *graph_put_difference(unsigned char *at, uint64_t number, uint64_t base)
 {
     uint64_t difference = number - base;
-    graph_put(difference << 1 ^ -(difference >> 63));
+    return graph_put(at, difference << 1 ^ -(difference >> 63));
+}
+
+HOT_INLINE void graph_item_end(unsigned char *end)
+{
+    graph_buffer.next = end;
+    if (unlikely(end >= graph_buffer.end))
+        graph_file_flush();
 }

@@ -300,11 +300,42 @@ void marker_read_block(const struct block *block)
     marker_drain();
 }
 
+/* It is proved once for each page, which is far quicker than to guard each block. */
+HOT_INLINE bool is_surely_readable(uintptr_t address)
+{
+    char byte;
+    if (address / SMALLEST_PAGE != marker.readable_page && guard_copy(&byte, address, sizeof byte))
+        marker.readable_page = address / SMALLEST_PAGE;
+    return address / SMALLEST_PAGE == marker.readable_page && !marker.others_run;
+}
+
+void marker_list_block(const struct block *block)
+{
+    uintptr_t end = block->start + align_down(block->size, sizeof(uintptr_t));
+    bool is_plain = !(marker.has_pools | marker.has_devices | marker.reads_slack | marker.holes.count) &&
+                    block->size <= SMALLEST_PAGE;
+    if (end == block->start && is_plain)
+        return;
+    if (!is_plain || !is_surely_readable(block->start) || !is_surely_readable(end - 1)) {
+        marker_read_block(block);
+        return;
+    }
+    for (uintptr_t at = block->start; at < end; at += sizeof at) {
+        uintptr_t pointer = word_at(at);
+        struct block target;
+        if (pointer - block_map.lowest < block_map.span && blocks_find(pointer, &target))
+            graph_add_pointer(&target, pointer, at);
+    }
+}
+
 uintptr_t marker_first_word(const struct block *block)
 {
     uintptr_t word = 0;
-    return block->start && block->size >= sizeof word && guard_copy(&word, block->start, sizeof word) ? word
-                                                                                                      : 0;
+    if (!block->start || block->size < sizeof word)
+        return 0;
+    return is_surely_readable(block->start)               ? word_at(block->start)
+           : guard_copy(&word, block->start, sizeof word) ? word
+                                                          : 0;
 }
 
 static void read_only_current(void *unused)

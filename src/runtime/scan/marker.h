@@ -48,6 +48,7 @@ struct marker {
     size_t unjudged;
     uint64_t block_count, own_bytes, inherited_bytes;
     uint64_t bytes_read;
+    uintptr_t readable_page;
     /* For child.h: blocks of lower contexts are not judged, and a firm pointer to one is only passed on. */
     uint32_t first_own;
     void (*meet_inherited)(const struct block *block, uintptr_t root);
@@ -130,5 +131,7 @@ void marker_drain(void);
 void marker_drain_roots_first(void);
 /* Reads one block, and what that puts on the frontier. */
 void marker_read_block(const struct block *block);
+/* Passes each pointer in it to the graph. */
+void marker_list_block(const struct block *block);
 /* 0 if it cannot be read. */
 uintptr_t marker_first_word(const struct block *block);

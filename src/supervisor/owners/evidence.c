@@ -73,12 +73,13 @@ static const struct type_record *site_type(const struct evidence *evidence, cons
     return recording_type(evidence->recording, evidence->graph->sites.items[block->site].traits.type);
 }
 
-static bool is_container(const struct type_record *type)
+/* A container's block has the container's name as its type. */
+static bool is_container(const struct evidence *evidence, const struct graph_block *block)
 {
-    static const char *const others[] = { "std::string", "std::function<", "std::map<",
-                                          "String",      "HashMap<",       NULL };
-    return type->name && !strstr(type->name, "[]") && !type->size &&
-           (type->element || text_starts_with_any(type->name, others));
+    static const char *const others[] = { "std::", "String", "HashMap<", "BTreeMap<", NULL };
+    const struct type_record *type = site_type(evidence, block);
+    return evidence->graph->sites.items[block->site].traits.evidence == EVIDENCE_LIBRARY && type->name &&
+           !text_ends_with(type->name, "[]") && (type->element || text_starts_with_any(type->name, others));
 }
 
 static const struct layout *layout_of_type(const struct evidence *evidence, const struct type_record *type)
@@ -106,15 +107,17 @@ static struct judgement by_site(struct evidence *evidence, const struct graph_bl
     const struct type_record *element = recording_type(evidence->recording, type->element);
     const struct layout *layout = layout_of_type(evidence, type->element ? element : type);
     if (layout && type->is_sequence && block->size % layout->size == 0 && layout->form != LAYOUT_TEXT)
-        return as_array(evidence, layout, 0, true, is_container(type) ? CONFIDENCE_GUESS : CONFIDENCE_FITS);
+        return as_array(evidence, layout, 0, true,
+                        is_container(evidence, block) ? CONFIDENCE_GUESS : CONFIDENCE_FITS);
     if (layout && type->element && block->size > layout->size && text_starts_with_any(type->name, counted))
         return after_counts(evidence, layout, block->size);
-    if (layout && !type->element &&
+    if (layout && !type->element && !is_container(evidence, block) &&
         (block->size == layout->size || (layout->is_open && block->size > layout->size)))
         return judgement_of(evidence, one_object(layout, 0), CONFIDENCE_FITS);
     if (type->is_sequence && element->name)
         return without_layout(evidence, block, READ_AS_POINTERS, type->name);
-    return without_layout(evidence, block, is_container(type) ? READ_AS_INSIDES : READ_BY_OFFSET, type->name);
+    return without_layout(evidence, block, is_container(evidence, block) ? READ_AS_INSIDES : READ_BY_OFFSET,
+                          type->name);
 }
 
 /* Reading 0 if the block has none that is known. */

@@ -299,7 +299,7 @@ bool heap_graph_read(struct heap_graph *graph, const unsigned char *bytes, size_
     }
     if (is_sound)
         take_pools_out(&reader);
-    free(reader.keys.items);
+    graph->scratch = reader.keys.items;
     free(reader.disguised.items);
     map_clear(&reader.pages);
     map_clear(&reader.site_numbers);
@@ -310,6 +310,7 @@ void drop_heap_graph(struct heap_graph *graph)
 {
     free(graph->blocks);
     free(graph->states);
+    free(graph->scratch);
     free(graph->pointers);
     free(graph->roots.items);
     free(graph->frames.items);

@@ -73,6 +73,7 @@ struct heap_graph {
     struct graph_block *blocks; /* One more ends the last one's pointers. */
     uint8_t *states;
     struct graph_pointer *pointers;
+    void *scratch; /* 8 bytes for each block, which reading the graph has used and no longer needs. */
     uint32_t first_in_pool, first_on_device;
     VECTOR(struct graph_place) roots;
     VECTOR(struct graph_frame) frames;

@@ -126,7 +126,7 @@ static uint32_t label_with_part(struct labels *labels, uint32_t base, const stru
     VECTOR_EACH (step, &part->steps)
         add_step(labels, label, (struct label_step){ .text = step->text, .type = step->type });
     label->kind = part->kind;
-    label->claim = part->kind <= PART_WEAK ? CLAIM_NONE : CLAIM_OWNS;
+    label->claim = part->kind < PART_BYTES ? CLAIM_NONE : CLAIM_OWNS;
     label->member = *part->member ? part->member : label->member;
     label->layout = layout;
     label->part = part;

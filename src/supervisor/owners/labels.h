@@ -51,6 +51,13 @@ struct label_choices {
 struct labels labels_new(void);
 void drop_labels(struct labels *labels);
 
+/* Whether the pointer may be a counted reference. One that a closure has captured is to the start of the
+ * counts. */
+static inline bool label_counts(const struct label *label, uint32_t inside)
+{
+    return label->kind == PART_COUNTED || (label->kind == PART_CLOSURE && !inside);
+}
+
 /* Each of these gives another label, which starts with the steps of `base`. The texts are copied. */
 uint32_t label_with_step(struct labels *labels, uint32_t base, struct label_step step);
 uint32_t label_with_offset(struct labels *labels, uint32_t base, uint64_t offset);

@@ -225,18 +225,20 @@ void owner_tree_sort(struct owner_tree *tree, struct block_span span, share_list
     uint32_t first = shares->items->node;
     uint32_t others = 0;
     bool is_sorted = true;
-    for (uint32_t i = 0, last = 0; i < span.count; i++) {
-        uint32_t number = tree->positions[order[i]] - first;
-        uint32_t rank = number < shares->count ? number + 1 : 0;
+    /* Neighbours mostly go together, so they are counted in runs. */
+    for (uint32_t i = 0, last = 0, start; (start = i) < span.count;) {
+        uint32_t position = tree->positions[order[i]];
+        uint64_t weight = 0;
+        for (; i < span.count && tree->positions[order[i]] == position; i++) {
+            const struct graph_block *block = &tree->graph->blocks[order[i]];
+            weight += tree->graph->sites.items[block->site].counts ? block->size + UINT64_C(1) : 0;
+        }
+        uint32_t rank = position - first < shares->count ? position - first + 1 : 0;
         is_sorted &= rank >= last;
         last = rank;
-        others += !rank;
-        if (rank) {
-            const struct graph_block *block = &tree->graph->blocks[order[i]];
-            shares->items[number].span.count++;
-            shares->items[number].weight +=
-                tree->graph->sites.items[block->site].counts ? block->size + 1 : 0;
-        }
+        *(rank ? &shares->items[rank - 1].span.count : &others) += i - start;
+        if (rank)
+            shares->items[rank - 1].weight += weight;
     }
     SCOPED(drop_memory) uint32_t *next = xcalloc(shares->count, sizeof *next);
     for (uint32_t i = 0, start = others; i < shares->count; start += shares->items[i++].span.count) {
@@ -365,8 +367,8 @@ void owner_tree_build(struct owner_tree *tree)
     uint32_t unowned =
         owner_tree_add(tree, TOP_NODE, OWNER_NONE, (struct label_step){ .text = "(not owned)" });
     uint32_t lost = owner_tree_add(tree, TOP_NODE, OWNER_LOST, (struct label_step){ .text = "(lost)" });
-    tree->positions = graph_allocate(graph->block_count, sizeof *tree->positions);
-    tree->order = graph_allocate(graph->block_count, sizeof *tree->order);
+    tree->positions = graph->scratch;
+    tree->order = tree->positions + graph->block_count;
     tree->spare = graph_allocate(graph->block_count, sizeof *tree->spare);
     for (uint32_t block = 0; block < graph->block_count; block++) {
         tree->positions[block] = graph_is_lost(graph, block) ? lost : unowned;
@@ -394,8 +396,6 @@ void owner_tree_build(struct owner_tree *tree)
 void drop_owner_tree(struct owner_tree *tree)
 {
     free(tree->nodes.items);
-    free(tree->positions);
-    free(tree->order);
     free(tree->spare);
     map_clear(&tree->foreign_holders);
     arena_clear(&tree->texts);

@@ -3,9 +3,14 @@
 #include "base/scoped.h"
 #include "supervisor/owners/roots.h"
 
-enum { WORD = 8, REMEMBERED = 4096, MOST_IN_RECORD = 8, BOUND_REACH = 10 };
+enum { WORD = 8, REMEMBERED = 4096, MOST_IN_RECORD = 8 };
 
-enum { IS_READ = FIRST_BLOCK_FLAG, HAS_GUESS = IS_READ << 1, IS_WAITING = IS_READ << 2 };
+enum {
+    IS_READ = FIRST_BLOCK_FLAG,
+    HAS_GUESS = IS_READ << 1,
+    IS_WAITING = IS_READ << 2,
+    HAS_BOUNDS = IS_READ << 3
+};
 
 /* A block, with the words of it that are in use. */
 struct task {
@@ -34,6 +39,7 @@ struct spreader {
     struct labels *labels;
     task_list ready, guessed;
     VECTOR(uint32_t) waiting;
+    struct map bounds;          /* By block: its first word in use, and one more than its end. */
     uint32_t element, disowned; /* Labels. */
     struct known_word words[REMEMBERED];
     struct known_target targets[REMEMBERED];
@@ -105,38 +111,44 @@ static uint32_t choose(struct spreader *spreader, const struct label_choices *ch
     return best.count == 1 ? best.labels[0] : label_in_common(spreader->labels, &best);
 }
 
-/* The pointers that follow the one at hand in its block or root. */
-struct neighbours {
-    const struct graph_pointer *end;
-    const struct graph_place *place; /* Of the one at hand, if it is a root. */
-};
-
-/* The word of the target that a later pointer points to, or `otherwise`. */
-static uint32_t bound_at(const struct graph_pointer *pointer, struct neighbours neighbours, uint32_t distance,
-                         uint32_t otherwise)
+static void narrow(struct task *task, enum part_kind kind, uint32_t inside)
 {
-    for (size_t i = 1; distance && i < BOUND_REACH && pointer + i < neighbours.end; i++) {
-        uint64_t found = neighbours.place ? neighbours.place[i].address - neighbours.place->address
-                                          : (uint64_t)(pointer[i].word - pointer->word) * WORD;
-        if (found == distance && pointer[i].target == pointer->target)
-            return pointer[i].inside / WORD;
-    }
-    return otherwise;
+    if (kind == PART_FIRST)
+        task->first_word = inside / WORD;
+    else
+        task->end_word = inside / WORD + (kind == PART_LAST);
 }
 
-/* What lies beyond a vector's last element, or outside a deque's chunks, is stale. */
-static struct task task_of(struct spreader *spreader, const struct label *label,
-                           const struct graph_pointer *pointer, struct neighbours neighbours,
-                           uint32_t reading)
+/* A vector's block has just been accepted, while a deque's chunks are reached later. A pointer past the end
+ * of one block may be to the start of another, and then says nothing. */
+static void note_bound(struct spreader *spreader, enum part_kind kind, const struct graph_pointer *pointer)
+{
+    struct task *latest = spreader->ready.count ? &spreader->ready.items[spreader->ready.count - 1] : NULL;
+    const struct graph_block *block = &spreader->graph->blocks[pointer->target];
+    uint8_t *state = &spreader->graph->states[pointer->target];
+    if (latest && latest->block == pointer->target &&
+        (pointer->inside || (pointer > spreader->graph->pointers && pointer[-1].target == pointer->target))) {
+        narrow(latest, kind, pointer->inside);
+    } else if (!(*state & IS_READ) && pointer->inside && block[0].first_pointer != block[1].first_pointer) {
+        uint64_t *known = map_slot(&spreader->bounds, pointer->target);
+        struct task task = { .first_word = (uint32_t)(*known >> 32),
+                             .end_word = *known ? (uint32_t)*known - 1 : UINT32_MAX - 1 };
+        narrow(&task, kind, pointer->inside);
+        *known = (uint64_t)task.first_word << 32 | (task.end_word + 1);
+        *state |= HAS_BOUNDS;
+    }
+}
+
+static struct task task_of(struct spreader *spreader, const struct graph_pointer *pointer, uint32_t reading)
 {
     struct task task = { pointer->target, reading, 0, UINT32_MAX };
-    const struct layout *layout = spreader->evidence->readings.items[reading].layout;
-    if (label->part && label->part->end_at) {
-        task.first_word = bound_at(pointer, neighbours, label->part->first_at, 0);
-        task.end_word =
-            bound_at(pointer, neighbours, label->part->end_at, UINT32_MAX - 1) + label->part->includes_end;
-    } else if (layout && layout->form == LAYOUT_TABLE) {
+    const struct reading *how = &spreader->evidence->readings.items[reading];
+    if (how->layout && how->layout->form == LAYOUT_TABLE)
         task.end_word = pointer->inside / WORD;
+    if (spreader->graph->states[pointer->target] & HAS_BOUNDS && how->is_container) {
+        uint64_t bounds = map_get(&spreader->bounds, pointer->target);
+        task.first_word = (uint32_t)(bounds >> 32);
+        task.end_word = (uint32_t)bounds - 1;
     }
     return task;
 }
@@ -152,7 +164,7 @@ static bool points_back(struct spreader *spreader, const struct label *label,
 }
 
 static inline void follow(struct spreader *spreader, struct graph_pointer *pointer,
-                          const struct label_choices *choices, struct neighbours neighbours)
+                          const struct label_choices *choices)
 {
     struct heap_graph *graph = spreader->graph;
     uint32_t number = choices->count == 1 ? choices->labels[0] : choose(spreader, choices, pointer);
@@ -162,13 +174,15 @@ static inline void follow(struct spreader *spreader, struct graph_pointer *point
         number = label_with_claim(spreader->labels, number, CLAIM_OWNS);
     const struct label *label = &spreader->labels->all.items[number];
     uint8_t *state = &graph->states[pointer->target];
-    if (*state & IS_READ) {
+    if (label->kind >= PART_FIRST && label->kind <= PART_LAST) {
+        note_bound(spreader, label->kind, pointer);
+    } else if (*state & IS_READ) {
         if (points_back(spreader, label, pointer))
             pointer->target = NO_BLOCK;
     } else if (label->claim != CLAIM_NONE) {
         struct judgement judgement = judge_target(spreader, number, pointer);
         if (judgement.confidence >= CONFIDENCE_FITS) {
-            accept(spreader, task_of(spreader, label, pointer, neighbours, judgement.reading));
+            accept(spreader, task_of(spreader, pointer, judgement.reading));
         } else if (judgement.confidence && !(*state & HAS_GUESS)) {
             *state |= HAS_GUESS;
             VECTOR_PUSH(&spreader->guessed,
@@ -231,16 +245,15 @@ static void read_block(struct spreader *spreader, struct task task)
 {
     struct heap_graph *graph = spreader->graph;
     struct graph_pointer *first = graph->pointers + graph->blocks[task.block].first_pointer;
-    struct neighbours neighbours = { .end = graph->pointers + graph->blocks[task.block + 1].first_pointer };
+    const struct graph_pointer *end = graph->pointers + graph->blocks[task.block + 1].first_pointer;
     enum reading_way way = spreader->evidence->readings.items[task.reading].way;
-    if (way == READ_BY_OFFSET && looks_like_array(graph, first, neighbours.end))
+    if (way == READ_BY_OFFSET && looks_like_array(graph, first, end))
         way = READ_AS_POINTERS;
     uint32_t last_word = UINT32_MAX;
-    for (struct graph_pointer *pointer = first; pointer < neighbours.end; pointer++) {
+    for (struct graph_pointer *pointer = first; pointer < end; pointer++) {
         uint32_t word = pointer->word;
         /* A pointer into a pool's block comes again for the block around that, which it does not own. */
-        if (pointer->target == task.block ||
-            (word == last_word && graph->first_in_pool < graph->first_on_device))
+        if (word == last_word && graph->first_in_pool < graph->first_on_device)
             pointer->target = NO_BLOCK;
         last_word = word;
         if (pointer->target == NO_BLOCK)
@@ -254,7 +267,11 @@ static void read_block(struct spreader *spreader, struct task task)
             single.labels[0] = label_with_claim(spreader->labels, choices->labels[0], CLAIM_NONE);
             choices = &single;
         }
-        follow(spreader, pointer, choices, neighbours);
+        follow(spreader, pointer, choices);
+        /* A pointer into its own block matters only if it keeps that alive. */
+        if (pointer->target == task.block &&
+            !label_counts(&spreader->labels->all.items[pointer->label], pointer->inside))
+            pointer->target = NO_BLOCK;
     }
 }
 
@@ -297,8 +314,7 @@ static void read_roots(struct spreader *spreader)
         if (pointer->target == NO_BLOCK)
             continue;
         struct label_choices choices = root_labels(&namer, root);
-        follow(spreader, pointer, &choices,
-               (struct neighbours){ graph_root_pointer(graph, graph->roots.count), place });
+        follow(spreader, pointer, &choices);
     }
 }
 
@@ -360,4 +376,5 @@ void readings_spread(struct evidence *evidence, struct labels *labels)
     free(spreader->ready.items);
     free(spreader->guessed.items);
     free(spreader->waiting.items);
+    map_clear(&spreader->bounds);
 }

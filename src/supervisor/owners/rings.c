@@ -37,9 +37,9 @@ static bool is_counted(const struct search *search, const struct label *label, u
             evidence->readings.items[evidence->graph->blocks[target].reading].is_counted);
 }
 
-static bool is_managed(const struct label *label)
+static bool is_managed(const struct label *label, uint32_t inside)
 {
-    return label->kind >= PART_UNIQUE && label->kind <= PART_LINK;
+    return label->kind == PART_UNIQUE || label->kind == PART_LINK || label_counts(label, inside);
 }
 
 static bool names_member(const struct label *label)
@@ -63,7 +63,7 @@ static bool find_way_back(struct search *search, uint32_t start, bool only_manag
                 continue;
             const struct label *label = &search->labels->all.items[pointer->label];
             bool has_member = visit.has_member || names_member(label);
-            if (label->claim == CLAIM_NONE || (only_managed && !is_managed(label)) ||
+            if (label->claim == CLAIM_NONE || (only_managed && !is_managed(label, pointer->inside)) ||
                 graph->states[pointer->target] & visited_flag(has_member))
                 continue;
             graph->states[pointer->target] |= visited_flag(has_member);

@@ -10,21 +10,29 @@ struct anchor {
     enum target_form form;
     uint8_t words;  /* Of the member that point there. */
     uint8_t header; /* Of a node. */
-    uint8_t first_at, end_at;
-    bool includes_end;
+    /* The pointers that bound the elements in use, by their distance from the member. */
+    struct bound {
+        uint8_t distance;
+        enum part_kind kind;
+    } bounds[4];
 };
 
 /* Each list has libstdc++'s members, and then those of libc++'s versions. */
-static const struct anchor vector_anchors[] = { { "_M_start", TARGET_ELEMENTS, 1, .end_at = 8 },
-                                                { "__begin_", TARGET_ELEMENTS, 1, .end_at = 8 },
-                                                { 0 } };
+static const struct anchor vector_anchors[] = {
+    { "_M_start", TARGET_ELEMENTS, 1, .bounds = { { 8, PART_END } } },
+    { "__begin_", TARGET_ELEMENTS, 1, .bounds = { { 8, PART_END } } },
+    { 0 }
+};
 static const struct anchor string_anchors[] = { { "_M_p", TARGET_TEXT, .words = 1 },
                                                 { "__r_", TARGET_TEXT, .words = 3 },
                                                 { "__rep_", TARGET_TEXT, .words = 3 },
                                                 { 0 } };
-static const struct anchor deque_anchors[] = { { "_M_map", TARGET_CHUNKS, 1, 0, 40, 72, true },
-                                               { "__map_", TARGET_CHUNKS, 1, 0, 8, 16, false },
-                                               { 0 } };
+static const struct anchor deque_anchors[] = {
+    { "_M_map", TARGET_CHUNKS, 1,
+      .bounds = { { 16, PART_FIRST }, { 40, PART_FIRST }, { 48, PART_END }, { 72, PART_LAST } } },
+    { "__map_", TARGET_CHUNKS, 1, .bounds = { { 8, PART_FIRST }, { 16, PART_END } } },
+    { 0 }
+};
 static const struct anchor list_anchors[] = { { "_M_node", TARGET_NODE, 2, .header = 16 },
                                               { "__end_", TARGET_NODE, 2, .header = 16 },
                                               { 0 } };
@@ -124,11 +132,10 @@ static bool add_container(struct draft *draft, const struct container *known, Dw
             continue;
         target.form = has_bits ? TARGET_TEXT : anchor->form;
         target.header = anchor->header;
-        struct layout_part *part =
-            draft_add_part(draft, offset, (uint64_t)anchor->words * WORD, PART_UNIQUE, target);
-        part->first_at = anchor->first_at;
-        part->end_at = has_bits ? 0 : anchor->end_at;
-        part->includes_end = anchor->includes_end;
+        draft_add_part(draft, offset, (uint64_t)anchor->words * WORD, PART_UNIQUE, target);
+        for (size_t i = 0; i < COUNT_OF(anchor->bounds) && anchor->bounds[i].distance; i++)
+            draft_add_part(draft, offset + anchor->bounds[i].distance, WORD, anchor->bounds[i].kind,
+                           (struct target){ 0 });
     }
     /* clang only declares the strings that the library instantiates. libc++'s has its pointer last. */
     if (draft->layout.parts.count == before && known->anchors == string_anchors) {
@@ -309,8 +316,14 @@ void containers_make_block(struct draft *draft, struct target target)
     }
 }
 
-Dwarf_Die containers_closure(struct describer *describer, Dwarf_Die function)
+Dwarf_Die containers_closure(Dwarf_Die function)
 {
-    Dwarf_Die manager = type_index_scope(describer->index, function);
-    return has_stem(manager, "_Base_manager") ? type_parameter(manager, 0) : (Dwarf_Die){ 0 };
+    if (!has_stem(function, "_M_create") && !has_stem(function, "_M_init_functor"))
+        return (Dwarf_Die){ 0 };
+    /* Their second parameter is a reference to it. */
+    unsigned position = 0;
+    EACH_CHILD (parameter, entry_declaration(function))
+        if (entry_tag(parameter) == DW_TAG_formal_parameter && position++)
+            return entry_type(type_bare(entry_type(parameter)));
+    return (Dwarf_Die){ 0 };
 }

@@ -16,4 +16,4 @@ struct target containers_target(struct draft *draft, Dwarf_Die type, Dwarf_Die c
 Dwarf_Die containers_payload(struct draft *draft, Dwarf_Die type);
 void containers_make_block(struct draft *draft, struct target target);
 /* The type of the closure that a function of std::function's allocates, or none. */
-Dwarf_Die containers_closure(struct describer *describer, Dwarf_Die function);
+Dwarf_Die containers_closure(Dwarf_Die function);

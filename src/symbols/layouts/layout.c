@@ -56,10 +56,9 @@ static void pack(const struct layout *layout, struct text *bytes)
     pack_text(bytes, layout->name);
     pack_numbers(bytes, numbers, COUNT_OF(numbers));
     VECTOR_EACH (part, &layout->parts) {
-        const uint64_t fields[] = { part->start,      part->end,    part->kind,         part->is_array,
-                                    part->first_at,   part->end_at, part->includes_end, part->base,
-                                    part->is_value,   part->piece,  part->is_lent,      part->target_mark,
-                                    part->steps.count };
+        const uint64_t fields[] = { part->start,       part->end,        part->kind,  part->is_array,
+                                    part->base,        part->is_value,   part->piece, part->is_lent,
+                                    part->target_mark, part->steps.count };
         pack_numbers(bytes, fields, COUNT_OF(fields));
         pack_text(bytes, part->member);
         VECTOR_EACH (step, &part->steps) {
@@ -82,9 +81,6 @@ static void unpack_part(struct byte_cursor *in, struct arena *arena, struct layo
     part->end = cursor_uleb128(in);
     part->kind = (enum part_kind)cursor_uleb128(in);
     part->is_array = cursor_uleb128(in);
-    part->first_at = (uint32_t)cursor_uleb128(in);
-    part->end_at = (uint32_t)cursor_uleb128(in);
-    part->includes_end = cursor_uleb128(in);
     part->base = (uint32_t)cursor_uleb128(in);
     part->is_value = cursor_uleb128(in);
     part->piece = cursor_uleb128(in);
@@ -131,12 +127,12 @@ static struct kept_layout *unpack(struct symbol_file *file, struct question orig
     return kept;
 }
 
-static Dwarf_Die find_closure(struct module_code *code, struct describer *describer, uint64_t offset)
+static Dwarf_Die find_closure(struct module_code *code, uint64_t offset)
 {
     Dwarf_Die innermost = module_code_function(code, offset - 1);
     if (innermost.addr)
         debug_info_inlined(code->info, offset - 1, &innermost, 1);
-    return innermost.addr ? containers_closure(describer, innermost) : innermost;
+    return innermost.addr ? containers_closure(innermost) : innermost;
 }
 
 static void keep_targets(struct kept_layout *kept, const struct draft *draft)
@@ -168,8 +164,7 @@ static void work_out(struct symbol_file *file, struct question question, struct 
         target = (struct target){ TARGET_FRAME, module_code_function(code, question.number - 1),
                                   .header = question.number };
     else if (question.topic == ASK_CLOSURE)
-        target =
-            (struct target){ TARGET_CLOSURE, .type = find_closure(code, draft->describer, question.number) };
+        target = (struct target){ TARGET_CLOSURE, .type = find_closure(code, question.number) };
     else
         target.type =
             entry_type(type_index_variable(index, question.number, question.topic == ASK_LOCAL_STATIC));

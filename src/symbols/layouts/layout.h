@@ -18,8 +18,13 @@ struct layouts;
 struct symbol_file;
 
 enum part_kind {
-    PART_NUMBER,  /* A 64-bit integer, which may be the address of device memory. */
-    PART_WEAK,    /* A weak pointer or an iterator. */
+    PART_NUMBER, /* A 64-bit integer, which may be the address of device memory. */
+    PART_WEAK,   /* A weak pointer or an iterator. */
+    /* These three own nothing either. They point to a container's first element in use, past its last, or to
+     * its last; what lies outside is stale. */
+    PART_FIRST,
+    PART_END,
+    PART_LAST,
     PART_BYTES,   /* Storage for anything. */
     PART_POINTER, /* A plain pointer or a reference. */
     PART_UNIQUE,  /* A container's, a unique_ptr or a Box. */
@@ -37,11 +42,7 @@ struct layout_step {
 struct layout_part {
     uint64_t start, end; /* The end of a flexible array is UINT64_MAX. */
     enum part_kind kind;
-    bool is_array; /* The target is known to be a series of objects. */
-    /* How far after this word those pointers are that bound the target's elements; 0 if there is none. The
-     * last element may lie at the second, instead of before it. */
-    uint32_t first_at, end_at;
-    bool includes_end;
+    bool is_array;        /* The target is known to be a series of objects. */
     uint64_t target_mark; /* Tells types of one name apart. */
     const char *member;   /* "Folder.files", or "". For a variable of a frame, its function. */
     VECTOR(struct layout_step) steps;

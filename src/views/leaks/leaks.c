@@ -11,17 +11,6 @@
 #include "views/run/notices.h"
 #include "views/valgrind/entries.h"
 
-static bool is_held(const struct leak *leak)
-{
-    return leak->kind == LEAK_REACHABLE || leak->kind == LEAK_POSSIBLE;
-}
-
-static void add_holders(struct holdings *holdings, struct holder_index *index, const struct leak *leak)
-{
-    if (is_held(leak))
-        holdings_add_site(holdings, index, leak->scan, leak->stack, leak->type, leak->phase);
-}
-
 static void print_table(struct view *view, const struct leak_list *leaks, unsigned kinds)
 {
     static const char *const columns[] = { "pid",  "kind",  "space",     "bytes",   "blocks",
@@ -47,8 +36,8 @@ static void print_table(struct view *view, const struct leak_list *leaks, unsign
         table_text(table, leak->hidden_by);
         table_text(table, leak->preview);
         SCOPED(drop_holdings) struct holdings holdings = { 0 };
-        add_holders(&holdings, &index, leak);
-        table_text(table, leak->root && holdings.held.count ? holdings.held.items->owner->path : leak->root);
+        holdings_add_leak(&holdings, &index, leak);
+        table_text(table, leak_main_holder(&index, leak));
         const struct rank_record *rank = recording_rank(view->code.recording, leak->process);
         if (rank->process)
             table_integer(table, rank->rank);
@@ -140,7 +129,7 @@ static void print_cause(struct view *view, const struct leak_line *line, struct 
     SCOPED(drop_holdings) struct holdings holdings = { 0 };
     const struct leak *on_ring = NULL;
     VECTOR_EACH (stack, &line->stacks) {
-        add_holders(&holdings, index, &stack->sum);
+        holdings_add_leak(&holdings, index, &stack->sum);
         if (!on_ring && stack->sum.ring &&
             !(stack->sum.kind == LEAK_INDIRECT && map_get(leading_rings, ring_key(&stack->sum))))
             on_ring = &stack->sum;

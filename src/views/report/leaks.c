@@ -5,6 +5,7 @@
 #include "views/gpu/gpu.h"
 #include "views/leaks/findings.h"
 #include "views/leaks/misuse.h"
+#include "views/owners/owners.h"
 #include "views/profile/ranks.h"
 #include "views/report/page.h"
 
@@ -16,10 +17,12 @@ static json_t *process_of(struct recording *recording, uint32_t process)
     return json_printable(label);
 }
 
-static json_t *describe_leak(struct page *page, const struct leak *leak, const struct spread *spread)
+static json_t *describe_leak(struct page *page, struct holder_index *index, const struct leak *leak,
+                             const struct spread *spread)
 {
     struct recording *recording = page->view->code.recording;
-    return json_pack("{sb ss ss ss so so so so so so so so so so}", "isLost",
+    SCOPED(drop_memory) char *ring = leak->ring ? ring_label(leak) : NULL;
+    return json_pack("{so sb ss ss ss so so so so so so so so so so}", "ring", json_printable(ring), "isLost",
                      leak_is_lost(leak) && !leak->hidden_by, "kind",
                      leak->is_unreleased ? "unreleased" : leak_kind_names[leak->kind], "phrase",
                      leak->is_unreleased ? "never freed" : leak_kind_phrases[leak->kind], "space",
@@ -27,9 +30,9 @@ static json_t *describe_leak(struct page *page, const struct leak *leak, const s
                      json_figure(leak->blocks), "held", json_figure(leak->held.bytes), "type",
                      json_printable(recording_type(recording, leak->type)->name), "preview",
                      json_printable(page->options->with_contents ? leak->preview : NULL), "root",
-                     json_printable(leak->root), "hiddenBy", json_printable(leak->hidden_by), "process",
-                     process_of(recording, leak->process), "stack", page_stack(page, leak->stack), "spread",
-                     page_spread(spread));
+                     json_printable(leak_main_holder(index, leak)), "hiddenBy",
+                     json_printable(leak->hidden_by), "process", process_of(recording, leak->process),
+                     "stack", page_stack(page, leak->stack), "spread", page_spread(spread));
 }
 
 static void add_leaks(struct page *page)
@@ -48,6 +51,8 @@ static void add_leaks(struct page *page)
     SCOPED(drop_vector) struct rank_values ranks = ranks_to_compare(page->view);
     SCOPED(drop_memory) struct spread *spreads = ranks.count ? join_ranks(recording, &leaks) : NULL;
     json_t *rows = json_array();
+    SCOPED(drop_holder_index)
+    struct holder_index index = { .query = { &page->view->code, page->view->filter } };
     size_t lost = 0;
     size_t others = 0;
     /* Each has its own limit, so that much reachable memory cannot push a small leak off the page. */
@@ -55,7 +60,7 @@ static void add_leaks(struct page *page)
         if (!leak->is_vendors &&
             (leak_is_lost(leak) && !leak->hidden_by ? lost++ < MOST_LOST : others++ < MOST_OTHERS))
             json_array_append_new(
-                rows, describe_leak(page, leak, spreads ? &spreads[leak - leaks.rows.items] : NULL));
+                rows, describe_leak(page, &index, leak, spreads ? &spreads[leak - leaks.rows.items] : NULL));
     page_set(page, "leaks",
              json_pack("{so so so so}", "rows", rows, "count", json_figure(lost + others), "lostCount",
                        json_figure(lost), "verdict", page_lines(&verdict)));

@@ -35,6 +35,7 @@ char *page_finish(struct page *page);
 
 void page_add_sources(struct page *page);
 void page_add_leaks(struct page *page);
+void page_add_owners(struct page *page);
 void page_add_tables(struct page *page, const struct leak_list *lost);
 void page_add_changes(struct page *page, const struct comparison *comparison);
 void page_add_flames(struct page *page, const struct comparison *comparison);

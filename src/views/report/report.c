@@ -56,6 +56,7 @@ char *report_page(struct view *view, const struct page_options *options)
     SCOPED(drop_comparison) struct comparison alone = comparison_make(NULL, view);
     struct page page = page_start(view, options);
     page_add_leaks(&page);
+    page_add_owners(&page);
     page_add_tables(&page, &alone.leaks[SIDE_NEW]);
     page_add_ranks(&page, &alone.leaks[SIDE_NEW]);
     page_add_timelines(&page);

@@ -8,6 +8,7 @@
 #include "views/gpu/gpu.h"
 #include "views/leaks/findings.h"
 #include "views/leaks/misuse.h"
+#include "views/owners/owners.h"
 #include "views/profile/ranks.h"
 #include "views/run/notices.h"
 #include "views/run/usage.h"
@@ -165,6 +166,11 @@ static void print_leak_place(const struct summary *summary, const struct leak *p
               place->preview[length] ? "..." : "");
     }
     print_end(printer);
+    if (place->ring && place->kind == LEAK_DEFINITE && place->ring_kind != RING_PLAIN) {
+        SCOPED(drop_memory) char *ring = ring_label(place);
+        print(printer, STYLE_PLAIN, "%13s", "");
+        print_wrapped(printer, STYLE_PLAIN, "A cycle: %s.", ring);
+    }
 }
 
 static void print_leak_places(const struct summary *summary)
@@ -260,12 +266,15 @@ static void suggest(struct printer *printer, const char *command, const char *pa
 
 static void print_next_steps(const struct summary *summary, const char *path, bool findings, bool growing)
 {
+    enum { WORTH_OWNERS = 1 << 20 };
     print_end(summary->printer);
     print_line(summary->printer, STYLE_PLAIN, "Next:");
     if (findings)
         suggest(summary->printer, "leaks", path, "each finding with its full stack");
     if (growing)
         suggest(summary->printer, "growth", path, "what grows, and what holds it");
+    else if (summary->leaks.totals[LEAK_REACHABLE].bytes >= WORTH_OWNERS && !summary->has_gpu)
+        suggest(summary->printer, "owners", path, "which variables hold the memory");
     struct heat_record heat;
     SCOPED(drop_cursor)
     struct record_cursor *measured =
