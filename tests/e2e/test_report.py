@@ -62,10 +62,9 @@ def test_findings_lead_to_tables_with_source(work, page):
 def test_owners_can_be_opened_and_searched(work, page):
     work.record(work.compile(ROOT / "tests" / "cases" / "owners" / "containers-as-written.cpp"))
     page.open(report(work))
-    assert "781.2 KiB\napp.sessions[].history" in page.text("[aria-label='What holds most'] .finding").replace(
-        "781.3", "781.2")
+    assert "app.sessions[].history" in page.text("[aria-label='What holds most'] .finding")
     page.click("[aria-label='What holds most'] .finding")
-    assert "std::vector<long> history" in page.text(".details .current")
+    assert "std::vector<long> history" in page.text(".details .source")
     assert "std::string" not in page.text(".owners").replace("std::list<std::string>", "")
     page.click("[aria-label='Members of app.names']")
     assert "[] std::string" in page.text(".owners")

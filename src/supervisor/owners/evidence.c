@@ -90,14 +90,17 @@ static const struct layout *layout_of_type(const struct evidence *evidence, cons
     return layout && layout->size == type->size ? layout : NULL;
 }
 
+/* With no type, blocks of one size from one line are taken to be of a kind. */
 static struct judgement without_layout(struct evidence *evidence, const struct graph_block *block,
                                        enum reading_way way, const char *type)
 {
-    return judgement_of(evidence,
-                        (struct reading){ way, .type = type, .is_container = way == READ_AS_INSIDES,
-                                          .family = type ? hash_text(0, type)
-                                                         : evidence->graph->sites.items[block->site].line },
-                        CONFIDENCE_NONE);
+    const struct graph_site *site = &evidence->graph->sites.items[block->site];
+    uint64_t family =
+        type ? hash_text(0, type) : hash_step(site->line, site->traits.sizes_vary ? 0 : block->size);
+    return judgement_of(
+        evidence,
+        (struct reading){ way, .type = type, .is_container = way == READ_AS_INSIDES, .family = family },
+        CONFIDENCE_NONE);
 }
 
 static struct judgement by_site(struct evidence *evidence, const struct graph_block *block)
