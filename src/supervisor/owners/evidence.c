@@ -207,7 +207,7 @@ static struct judgement as_declared(struct evidence *evidence, const struct grap
                                                           ? site_type(evidence, block)->name
                                                           : NULL },
                             CONFIDENCE_GUESS);
-    if (label->part->is_array && rest % layout->size == 0 && inside < FURTHEST_BASE)
+    if ((label->part->is_array || (!inside && text_ends_with(layout->name, "*"))) && rest % layout->size == 0 && inside < FURTHEST_BASE)
         return as_array(evidence, layout, inside, true, CONFIDENCE_FITS);
     if (!inside && (block->size == layout->size || (layout->is_open && block->size + WORD >= layout->size)))
         return judgement_of(evidence, one_object(layout, 0), confidence);
