@@ -198,7 +198,7 @@ static struct judgement as_declared(struct evidence *evidence, const struct grap
                                     const struct label *label, const struct layout *layout, uint32_t inside)
 {
     uint64_t rest = block->size - inside;
-    bool is_alone = label->kind != PART_POINTER || !site_type(evidence, block)->name;
+    bool is_alone = label->kind != WORD_POINTER || !site_type(evidence, block)->name;
     enum confidence confidence = is_alone ? CONFIDENCE_FITS : CONFIDENCE_GUESS;
     if (layout->form == LAYOUT_TEXT)
         return judgement_of(evidence,
@@ -207,13 +207,14 @@ static struct judgement as_declared(struct evidence *evidence, const struct grap
                                                           ? site_type(evidence, block)->name
                                                           : NULL },
                             CONFIDENCE_GUESS);
-    if ((label->part->is_array || (!inside && text_ends_with(layout->name, "*"))) && rest % layout->size == 0 && inside < FURTHEST_BASE)
+    if ((label->part->is_array || (!inside && text_ends_with(layout->name, "*"))) &&
+        rest % layout->size == 0 && inside < FURTHEST_BASE)
         return as_array(evidence, layout, inside, true, CONFIDENCE_FITS);
     if (!inside && (block->size == layout->size || (layout->is_open && block->size + WORD >= layout->size)))
         return judgement_of(evidence, one_object(layout, 0), confidence);
     if (inside > block->size || rest < layout->size)
         return (struct judgement){ 0 };
-    if (label->kind == PART_COUNTED && inside && inside <= 4 * WORD && rest < layout->size + WORD)
+    if (label->kind == WORD_COUNTED && inside && inside <= 4 * WORD && rest < layout->size + WORD)
         return after_counts(evidence, layout, block->size);
     /* A record that starts with another may happen to be twice its size. */
     if (inside % layout->size == 0 && block->size % layout->size == 0 &&
@@ -236,10 +237,10 @@ static struct judgement in_family(struct evidence *evidence, struct judgement ju
 struct judgement evidence_of_pointer(struct evidence *evidence, const struct graph_block *block,
                                      const struct label *label, uint32_t inside)
 {
-    const struct layout *layout = !label->part || label->kind == PART_NESTED ? NULL
-                                  : label->kind == PART_LINK                 ? label->layout
+    const struct layout *layout = !label->part || label->kind == WORD_NESTED ? NULL
+                                  : label->kind == WORD_LINK                 ? label->layout
                                                              : layout_of_target(label->layout, label->part);
-    if (label->kind == PART_CLOSURE && !inside)
+    if (label->kind == WORD_CLOSURE && !inside)
         return of_closure(evidence, block);
     if (!layout || !layout->size)
         return evidence_of_block(evidence, block);
@@ -250,7 +251,7 @@ struct judgement evidence_of_pointer(struct evidence *evidence, const struct gra
     if (reading->layout && family_of(reading->layout) == family_of(layout) &&
         own.confidence >= CONFIDENCE_FITS)
         return (struct judgement){ own.reading, CONFIDENCE_AGREES };
-    if (own.confidence >= CONFIDENCE_FITS && (block->reading || label->kind == PART_POINTER))
+    if (own.confidence >= CONFIDENCE_FITS && (block->reading || label->kind == WORD_POINTER))
         return in_family(evidence, (struct judgement){ own.reading, CONFIDENCE_FITS }, layout);
     return as_declared(evidence, block, label, layout, inside);
 }

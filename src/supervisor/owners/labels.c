@@ -12,7 +12,7 @@ enum { WITH_STEP = 1, WITH_OFFSET, WITH_CLAIM, WITH_PART, WITH_FEWER_STEPS };
 struct labels labels_new(void)
 {
     struct labels labels = { 0 };
-    VECTOR_PUSH(&labels.all, (struct label){ .kind = PART_UNIQUE });
+    VECTOR_PUSH(&labels.all, (struct label){ .kind = WORD_UNIQUE });
     return labels;
 }
 
@@ -62,7 +62,7 @@ uint32_t label_with_step(struct labels *labels, uint32_t base, struct label_step
         derive(labels, base, WITH_STEP, hash_text(hash_text(step.key, step.text), step.type), 1, &number);
     if (label) {
         add_step(labels, label, step);
-        label->kind = PART_BYTES;
+        label->kind = WORD_BYTES;
         label->part = NULL;
     }
     return number;
@@ -82,7 +82,7 @@ uint32_t label_with_offset(struct labels *labels, uint32_t base, uint64_t offset
     if (label) {
         SCOPED(drop_memory) char *text = xasprintf("+%" PRIu64, offset);
         add_step(labels, label, (struct label_step){ .text = text });
-        label->kind = PART_BYTES;
+        label->kind = WORD_BYTES;
         label->part = NULL;
     }
     return number;
@@ -112,7 +112,7 @@ uint32_t label_in_common(struct labels *labels, const struct label_choices *choi
     uint32_t number;
     struct label *label = derive(labels, choices->labels[0], WITH_FEWER_STEPS, common, 0, &number);
     if (label)
-        *label = (struct label){ .kind = PART_BYTES, .step_count = common, .steps = label->steps };
+        *label = (struct label){ .kind = WORD_BYTES, .step_count = common, .steps = label->steps };
     return number;
 }
 
@@ -126,7 +126,7 @@ static uint32_t label_with_part(struct labels *labels, uint32_t base, const stru
     VECTOR_EACH (step, &part->steps)
         add_step(labels, label, (struct label_step){ .text = step->text, .type = step->type });
     label->kind = part->kind;
-    label->claim = part->kind < PART_BYTES ? CLAIM_NONE : CLAIM_OWNS;
+    label->claim = part->kind < WORD_BYTES ? CLAIM_NONE : CLAIM_OWNS;
     label->member = *part->member ? part->member : label->member;
     label->layout = layout;
     label->part = part;
@@ -144,7 +144,7 @@ struct search {
 static void offer(struct search *search, uint32_t number)
 {
     const struct label *label = &search->labels->all.items[number];
-    int rank = label->claim == CLAIM_NONE ? 1 + (label->part != NULL) : label->kind == PART_BYTES ? 3 : 4;
+    int rank = label->claim == CLAIM_NONE ? 1 + (label->part != NULL) : label->kind == WORD_BYTES ? 3 : 4;
     if (rank > search->rank)
         search->choices.count = 0;
     if (rank > search->rank || (rank == search->rank && rank == 4 && search->choices.count < MOST_CHOICES))
@@ -165,7 +165,7 @@ static void search_layout(struct search *search, uint32_t base, const struct lay
         is_covered = true;
         uint32_t label = label_with_part(labels, base, layout, part);
         const struct layout *element =
-            part->kind == PART_NESTED && depth < DEEPEST_NESTING ? layout_of_target(layout, part) : NULL;
+            part->kind == WORD_NESTED && depth < DEEPEST_NESTING ? layout_of_target(layout, part) : NULL;
         if (element && element->size && offset >= part->start)
             search_layout(search, label, element, (offset - part->start) % element->size, depth + 1);
         else
@@ -183,7 +183,7 @@ struct label_choices labels_of_word(struct labels *labels, uint32_t base, const 
 {
     struct search search = { .labels = labels, .is_sure = is_sure };
     search_layout(&search, base, layout, offset, 0);
-    if (!is_sure && labels->all.items[search.choices.labels[0]].kind == PART_NUMBER)
+    if (!is_sure && labels->all.items[search.choices.labels[0]].kind == WORD_NUMBER)
         search.choices.labels[0] = label_with_offset(labels, base, offset);
     return search.choices;
 }

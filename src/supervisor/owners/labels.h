@@ -23,7 +23,7 @@ struct label_step {
 
 struct label {
     enum label_claim claim;
-    enum part_kind kind;
+    enum word_kind kind;
     uint32_t step_count;
     const struct label_step *steps;
     const char *member; /* "Folder.files", or NULL. */
@@ -55,7 +55,7 @@ void drop_labels(struct labels *labels);
  * counts. */
 static inline bool label_counts(const struct label *label, uint32_t inside)
 {
-    return label->kind == PART_COUNTED || (label->kind == PART_CLOSURE && !inside);
+    return label->kind == WORD_COUNTED || (label->kind == WORD_CLOSURE && !inside);
 }
 
 /* Each of these gives another label, which starts with the steps of `base`. The texts are copied. */

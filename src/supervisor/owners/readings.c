@@ -111,17 +111,17 @@ static uint32_t choose(struct spreader *spreader, const struct label_choices *ch
     return best.count == 1 ? best.labels[0] : label_in_common(spreader->labels, &best);
 }
 
-static void narrow(struct task *task, enum part_kind kind, uint32_t inside)
+static void narrow(struct task *task, enum word_kind kind, uint32_t inside)
 {
-    if (kind == PART_FIRST)
+    if (kind == WORD_FIRST)
         task->first_word = inside / WORD;
     else
-        task->end_word = inside / WORD + (kind == PART_LAST);
+        task->end_word = inside / WORD + (kind == WORD_LAST);
 }
 
 /* A vector's block has just been accepted, while a deque's chunks are reached later. A pointer past the end
  * of one block may be to the start of another, and then says nothing. */
-static void note_bound(struct spreader *spreader, enum part_kind kind, const struct graph_pointer *pointer)
+static void note_bound(struct spreader *spreader, enum word_kind kind, const struct graph_pointer *pointer)
 {
     struct task *latest = spreader->ready.count ? &spreader->ready.items[spreader->ready.count - 1] : NULL;
     const struct graph_block *block = &spreader->graph->blocks[pointer->target];
@@ -159,7 +159,7 @@ static bool points_back(struct spreader *spreader, const struct label *label,
 {
     const struct graph_block *block = &spreader->graph->blocks[pointer->target];
     const struct reading *reading = &spreader->evidence->readings.items[block->reading];
-    return label->kind == PART_LINK && reading->layout != label->layout &&
+    return label->kind == WORD_LINK && reading->layout != label->layout &&
            (pointer->inside || !(reading->is_container || reading->way == READ_BY_OFFSET));
 }
 
@@ -170,11 +170,11 @@ static inline void follow(struct spreader *spreader, struct graph_pointer *point
     uint32_t number = choices->count == 1 ? choices->labels[0] : choose(spreader, choices, pointer);
     /* A device's address is often kept in an integer. */
     if (pointer->inside == INSIDE_DISGUISED || (pointer->target >= graph->first_on_device &&
-                                                spreader->labels->all.items[number].kind == PART_NUMBER))
+                                                spreader->labels->all.items[number].kind == WORD_NUMBER))
         number = label_with_claim(spreader->labels, number, CLAIM_OWNS);
     const struct label *label = &spreader->labels->all.items[number];
     uint8_t *state = &graph->states[pointer->target];
-    if (label->kind >= PART_FIRST && label->kind <= PART_LAST) {
+    if (label->kind >= WORD_FIRST && label->kind <= WORD_LAST) {
         note_bound(spreader, label->kind, pointer);
     } else if (*state & IS_READ) {
         if (points_back(spreader, label, pointer))

@@ -32,14 +32,14 @@ static uint8_t visited_flag(bool has_member)
 static bool is_counted(const struct search *search, const struct label *label, uint32_t target)
 {
     const struct evidence *evidence = search->evidence;
-    return label->kind == PART_COUNTED ||
-           (label->kind == PART_CLOSURE &&
+    return label->kind == WORD_COUNTED ||
+           (label->kind == WORD_CLOSURE &&
             evidence->readings.items[evidence->graph->blocks[target].reading].is_counted);
 }
 
 static bool is_managed(const struct label *label, uint32_t inside)
 {
-    return label->kind == PART_UNIQUE || label->kind == PART_LINK || label_counts(label, inside);
+    return label->kind == WORD_UNIQUE || label->kind == WORD_LINK || label_counts(label, inside);
 }
 
 static bool names_member(const struct label *label)

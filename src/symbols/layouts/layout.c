@@ -79,7 +79,7 @@ static void unpack_part(struct byte_cursor *in, struct arena *arena, struct layo
 {
     part->start = cursor_uleb128(in);
     part->end = cursor_uleb128(in);
-    part->kind = (enum part_kind)cursor_uleb128(in);
+    part->kind = (enum word_kind)cursor_uleb128(in);
     part->is_array = cursor_uleb128(in);
     part->base = (uint32_t)cursor_uleb128(in);
     part->is_value = cursor_uleb128(in);
@@ -135,24 +135,25 @@ static Dwarf_Die find_closure(struct module_code *code, uint64_t offset)
     return innermost.addr ? containers_closure(innermost) : innermost;
 }
 
-static void keep_targets(struct kept_layout *kept, const struct draft *draft)
+static void keep_targets(struct kept_layout *kept, const struct outline *outline)
 {
-    if (kept && !kept->targets && draft->targets.count == kept->layout.parts.count && draft->targets.count)
-        kept->targets = arena_copy(&kept->layout.file->layouts->arena, draft->targets.items,
-                                   draft->targets.count * sizeof *draft->targets.items);
+    if (kept && !kept->targets && outline->targets.count == kept->layout.parts.count &&
+        outline->targets.count)
+        kept->targets = arena_copy(&kept->layout.file->layouts->arena, outline->targets.items,
+                                   outline->targets.count * sizeof *outline->targets.items);
 }
 
-/* Leaves the draft without a name if there is no answer. */
-static void work_out(struct symbol_file *file, struct question question, struct draft *draft)
+/* Leaves the outline without a name if there is no answer. */
+static void work_out(struct symbol_file *file, struct question question, struct outline *outline)
 {
-    struct module_code *code = inquiry_code(file, &draft->describer);
-    struct type_index *index = draft->describer->index;
+    struct module_code *code = inquiry_code(file, &outline->describer);
+    struct type_index *index = outline->describer->index;
     struct kept_layout *parent = question.parent;
     struct target target = { .form = TARGET_OBJECT };
     if (!index)
         return;
     if (parent && !parent->targets) {
-        SCOPED(drop_draft) struct draft again = { 0 };
+        SCOPED(drop_outline) struct outline again = { 0 };
         work_out(file, parent->origin, &again);
         keep_targets(parent, &again);
     }
@@ -169,22 +170,22 @@ static void work_out(struct symbol_file *file, struct question question, struct 
         target.type =
             entry_type(type_index_variable(index, question.number, question.topic == ASK_LOCAL_STATIC));
     if (target.form != TARGET_NONE && (target.type.addr || target.form == TARGET_TEXT))
-        draft_make(draft, target);
+        outline_make(outline, target);
 }
 
 static struct kept_layout *answer(struct symbol_file *file, struct question question, uint64_t key)
 {
     if (file->cache && cache_get(file->cache, key, &file->answer))
         return unpack(file, question, file->answer.items, file->answer.count);
-    SCOPED(drop_draft) struct draft draft = { 0 };
+    SCOPED(drop_outline) struct outline outline = { 0 };
     SCOPED(drop_text) struct text bytes = { 0 };
-    work_out(file, question, &draft);
-    if (draft.layout.name && (draft.layout.size || draft.layout.parts.count))
-        pack(&draft.layout, &bytes);
-    if (file->cache && module_code_is_complete(inquiry_code(file, &draft.describer)))
+    work_out(file, question, &outline);
+    if (outline.layout.name && (outline.layout.size || outline.layout.parts.count))
+        pack(&outline.layout, &bytes);
+    if (file->cache && module_code_is_complete(inquiry_code(file, &outline.describer)))
         cache_put(file->cache, key, &(byte_list){ (unsigned char *)bytes.bytes, bytes.length, bytes.length });
     struct kept_layout *kept = unpack(file, question, bytes.bytes, bytes.length);
-    keep_targets(kept, &draft);
+    keep_targets(kept, &outline);
     return kept;
 }
 

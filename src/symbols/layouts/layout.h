@@ -17,21 +17,21 @@
 struct layouts;
 struct symbol_file;
 
-enum part_kind {
-    PART_NUMBER, /* A 64-bit integer, which may be the address of device memory. */
-    PART_WEAK,   /* A weak pointer or an iterator. */
+enum word_kind {
+    WORD_NUMBER, /* A 64-bit integer, which may be the address of device memory. */
+    WORD_WEAK,   /* A weak pointer or an iterator. */
     /* These three own nothing either. They point to a container's first element in use, past its last, or to
      * its last; what lies outside is stale. */
-    PART_FIRST,
-    PART_END,
-    PART_LAST,
-    PART_BYTES,   /* Storage for anything. */
-    PART_POINTER, /* A plain pointer or a reference. */
-    PART_UNIQUE,  /* A container's, a unique_ptr or a Box. */
-    PART_COUNTED, /* A shared_ptr, an Rc or an Arc. */
-    PART_CLOSURE, /* The storage of a std::function. */
-    PART_LINK,    /* From a container's node to another. */
-    PART_NESTED,  /* An array or a variable. Its target lies in the part itself, and repeats to its end. */
+    WORD_FIRST,
+    WORD_END,
+    WORD_LAST,
+    WORD_BYTES,   /* Storage for anything. */
+    WORD_POINTER, /* A plain pointer or a reference. */
+    WORD_UNIQUE,  /* A container's, a unique_ptr or a Box. */
+    WORD_COUNTED, /* A shared_ptr, an Rc or an Arc. */
+    WORD_CLOSURE, /* The storage of a std::function. */
+    WORD_LINK,    /* From a container's node to another. */
+    WORD_NESTED,  /* An array or a variable. Its target lies in the part itself, and repeats to its end. */
 };
 
 struct layout_step {
@@ -41,7 +41,7 @@ struct layout_step {
 
 struct layout_part {
     uint64_t start, end; /* The end of a flexible array is UINT64_MAX. */
-    enum part_kind kind;
+    enum word_kind kind;
     bool is_array;        /* The target is known to be a series of objects. */
     uint64_t target_mark; /* Tells types of one name apart. */
     const char *member;   /* "Folder.files", or "". For a variable of a frame, its function. */

@@ -26,17 +26,17 @@ struct target {
     uint64_t header;     /* The size of a node's links; for a frame, the offset of its code. */
 };
 
-struct draft_step {
+struct outline_step {
     const char *text;
     Dwarf_Die type;
     Dwarf_Die record; /* That has this member; none for an element. */
 };
 
-struct draft {
+struct outline {
     struct describer *describer;
     struct layout layout;
     VECTOR(struct target) targets; /* One for each part. */
-    VECTOR(struct draft_step) path;
+    VECTOR(struct outline_step) path;
     struct arena texts;
     size_t entries_seen;
 };
@@ -44,19 +44,19 @@ struct draft {
 /* Where the walk through a type has got to. */
 struct spot {
     uint64_t offset;
-    enum part_kind pointer_kind; /* What a pointer counts as here. */
+    enum word_kind pointer_kind; /* What a pointer counts as here. */
     bool points_to_array;
     Dwarf_Die container; /* The outermost of the library's records since the last step. */
     unsigned depth;
 };
 
-void draft_make(struct draft *draft, struct target target);
-void drop_draft(struct draft *draft);
+void outline_make(struct outline *outline, struct target target);
+void drop_outline(struct outline *outline);
 
 /* Adds the parts of an object. */
-void draft_add_object(struct draft *draft, Dwarf_Die type, struct spot spot);
+void outline_add_object(struct outline *outline, Dwarf_Die type, struct spot spot);
 /* The same after one more step. */
-void draft_add_step(struct draft *draft, struct draft_step step, struct spot spot);
+void outline_add_step(struct outline *outline, struct outline_step step, struct spot spot);
 /* Adds a part with the steps so far. The result lasts until the next is added. */
-struct layout_part *draft_add_part(struct draft *draft, uint64_t start, uint64_t size, enum part_kind kind,
-                                   struct target target);
+struct layout_part *outline_add_part(struct outline *outline, uint64_t start, uint64_t size,
+                                     enum word_kind kind, struct target target);
