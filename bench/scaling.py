@@ -6,7 +6,7 @@ from typing import Sequence
 
 from measure import KIB, MIB, Failure, PeakMemory, Run, own_peak_memory, run
 from pairs import Spread, run_pairs
-from subjects import Bench
+from subjects import MEMLOUPE, RECORDING, Bench
 from tables import Target, mebibytes, print_table, progress
 
 BYTES_PER_STACK = 200
@@ -121,12 +121,27 @@ def ending_time(result: Run) -> float:
 
 
 def measure_scan(bench: Bench) -> list[Target]:
-    native, profiled = run_both_ways(bench, [bench.compile("live_blocks.c")])
-    if bench.ask_recording("SELECT sum(blocks) FROM leaks WHERE kind = 'reachable'") < LIVE_BLOCKS:
+    program = bench.compile("live_blocks.c")
+
+    def recorded(owners: str, *arguments: str) -> list[str]:
+        return [MEMLOUPE, "run", "-q", "-o", RECORDING, "--owners", owners, "--", program, *arguments]
+
+    progress("ten million live blocks")
+    rounds = [(run([program], bench.folder), run(recorded("none"), bench.folder),
+               run(recorded("end"), bench.folder)) for _ in range(bench.repeats)]
+    if bench.ask_recording("SELECT max(blocks) FROM owner_blocks") < LIVE_BLOCKS:
         raise Failure("the scan did not reach every block")
-    allocating = median(map(allocation_time, native))
-    scanning = differences(list(map(ending_time, native)), list(map(ending_time, profiled)))
-    print_table("Ten million live blocks", ["Step", "Time"],
+    native, plain, with_owners = ([ending_time(each[index]) for each in rounds] for index in range(3))
+    allocating = median(allocation_time(each[0]) for each in rounds)
+    scanning, owning = differences(native, plain), differences(native, with_owners)
+    base = own_peak_memory(recorded("none"), bench.folder)
+    tenth, whole = ((own_peak_memory(recorded("end", str(blocks)), bench.folder) - base) / blocks
+                    for blocks in (LIVE_BLOCKS // 10, LIVE_BLOCKS))
+    print_table("Ten million live blocks", ["Step", "Cost"],
                 [["Allocating them natively", f"{allocating:.3f} s"],
-                 ["What memloupe adds after `main`: scan and report", f"{scanning:.3f} s"]])
-    return [Target("Scanning over allocating natively", scanning.median / allocating, 2)]
+                 ["What memloupe adds after `main`, with `--owners none`", f"{scanning:.3f} s"],
+                 ["The same with the tree of owners", f"{owning:.3f} s"],
+                 ["The supervisor's memory for each block", f"{whole:.1f} B; {tenth:.1f} B for a million"]])
+    return [Target("Scanning over allocating natively", scanning.median / allocating, 2),
+            Target("Scanning with owners over scanning without", owning.median / scanning.median, 3),
+            Target("Bytes for each block of the graph", whole, 48)]

@@ -1,4 +1,4 @@
-/* Ends with ten million live blocks, all reachable through chains from one table.
+/* Ends with ten million live blocks, or as many as it is told, all reachable through chains from one table.
  * Prints the monotonic clock before and after allocating them. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,11 +20,12 @@ static double now(void)
     return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    long length = count > 1 ? atol(arguments[1]) / CHAINS : CHAIN_LENGTH;
     double start = now();
     for (int chain = 0; chain < CHAINS; chain++) {
-        for (int i = 0; i < CHAIN_LENGTH; i++) {
+        for (int i = 0; i < length; i++) {
             struct node *node = malloc(sizeof *node);
             if (!node)
                 return 1;

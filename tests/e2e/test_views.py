@@ -37,7 +37,7 @@ def test_leaks_as_text(work: Workspace) -> None:
     assert text.startswith("40 B in 1 block of node definitely lost, holding 56 B more in 1 block\n")
     assert re.search(rf"> lose_text .*every_kind.c:{line_of('23 definite')}\n", text)
     assert "Still reachable, so not lost: 1,111 B" in text and "from kept" not in text
-    assert "still reachable from kept" in work.memloupe("leaks", "--kinds=all").stdout
+    assert "Held by kept" in work.memloupe("leaks", "--kinds=all").stdout
     assert work.memloupe("leaks", "--error-exitcode=7").returncode == 7
 
 
@@ -126,7 +126,7 @@ def test_growth_is_traced_to_a_global_while_the_program_runs(work: Workspace, mo
     answers = (work.memloupe("ctl", pid, "leaks", check=True).stdout for _ in range(1000))
     text = next(answer for answer in answers if "Held by" in answer)
     assert "37 B in 1 block definitely lost" in text
-    assert re.search(r"> add_session.*Held by sessions\n +-> a block from open_table", text, re.S)
+    assert re.search(r"> add_session.*Held by sessions\.first", text, re.S)
     rows = json.loads(work.memloupe("ctl", pid, "leaks", "--json").stdout)["rows"]
     assert bytes_of(rows, "definite") == 37
     assert server.communicate("still here")[0] == "still here" and server.returncode == 0

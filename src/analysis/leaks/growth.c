@@ -117,7 +117,7 @@ static void find_chain(const struct owner_list *list, struct growing_site *site)
     }
 }
 
-/* Without a tree of owners, the scan says what is lost, and where some chain to the rest starts. */
+/* Even without a tree of owners, the scan says what is lost, and where some chain to the rest starts. */
 static void read_verdicts(struct growth *growth, uint32_t scan, struct growing_site *site)
 {
     struct own_code *code = growth->index.query.code;
@@ -140,15 +140,15 @@ static void read_verdicts(struct growth *growth, uint32_t scan, struct growing_s
 
 static void find_holders(struct growth *growth, uint32_t scan, struct growing_site *site)
 {
-    if (!holdings_add_line(&site->holdings, &growth->index, scan, site->stack))
-        read_verdicts(growth, scan, site);
+    read_verdicts(growth, scan, site);
+    struct holdings holdings = { 0 };
+    if (holdings_add_line(&holdings, &growth->index, scan, site->stack))
+        site->holdings = holdings;
     site->lost = site->holdings.lost_bytes > site->holdings.held_bytes;
-    if (site->lost) {
-        site->root = NULL;
-    } else if (site->holdings.held.count) {
-        site->root = site->holdings.held.items->owner->path;
+    site->holder = site->lost ? NULL : holdings_main_path(&site->holdings, site->root);
+    site->root = site->lost ? NULL : holdings_root(&site->holdings, site->root, &growth->arena);
+    if (!site->lost && site->holdings.held.count)
         find_chain(holder_index_list(&growth->index, scan), site);
-    }
 }
 
 /* A server makes a few small tables when each kind of request first comes, however late that is. */

@@ -1,7 +1,6 @@
 #include "analysis/owners/holders.h"
 
 #include "analysis/profile/top.h"
-#include "base/scoped.h"
 
 enum chain { BY_LINE, BY_SITE, CHAIN_COUNT };
 
@@ -78,12 +77,23 @@ void holdings_add_leak(struct holdings *holdings, struct holder_index *index, co
                   site_key(leak->stack, leak->type, leak->phase));
 }
 
-const char *leak_main_holder(struct holder_index *index, const struct leak *leak)
+const char *holdings_main_path(const struct holdings *holdings, const char *scanned)
 {
-    SCOPED(drop_holdings) struct holdings holdings = { 0 };
-    if (leak->root)
-        holdings_add_leak(&holdings, index, leak);
-    return holdings.held.count ? holdings.held.items->owner->path : leak->root;
+    return holdings->held.count ? holdings->held.items->owner->path : scanned;
+}
+
+const char *holdings_root(const struct holdings *holdings, const char *scanned, struct arena *arena)
+{
+    const char *path = holdings_main_path(holdings, NULL);
+    /* For a thread's variables, the scan names the thread. */
+    if (!path || !scanned || *path == '(' || *path == '{' || strstr(scanned, " of thread "))
+        return scanned || !path ? scanned : path;
+    const char *name = arena_copy(arena, path, strcspn(path, ".[+ "));
+    /* A symbol may have more than the name: "get()::cache", "cache.0". */
+    for (const char *at = scanned; (at = strstr(at, name)) && *name; at++)
+        if ((at == scanned || strchr(":.", at[-1])) && strchr("+.[", at[strlen(name)]))
+            return scanned;
+    return name;
 }
 
 const struct owner_list *holder_index_list(struct holder_index *index, uint32_t scan)

@@ -26,8 +26,10 @@ struct holder_index {
 bool holdings_add_line(struct holdings *holdings, struct holder_index *index, uint32_t scan, uint32_t stack);
 /* The same for the blocks of a row that is not lost. */
 void holdings_add_leak(struct holdings *holdings, struct holder_index *index, const struct leak *leak);
-/* The path that holds most of a reachable row; without a tree, where some chain of pointers to it starts. */
-const char *leak_main_holder(struct holder_index *index, const struct leak *leak);
+/* The path that holds most; without a tree, `scanned`, which is where some chain of pointers starts. */
+const char *holdings_main_path(const struct holdings *holdings, const char *scanned);
+/* Where that path starts. It is `scanned`, such as "cache+16", unless that is in another variable. */
+const char *holdings_root(const struct holdings *holdings, const char *scanned, struct arena *arena);
 const struct owner_list *holder_index_list(struct holder_index *index, uint32_t scan);
 void drop_holdings(struct holdings *holdings);
 void drop_holder_index(struct holder_index *index);

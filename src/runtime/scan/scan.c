@@ -105,7 +105,8 @@ static bool judge_all_blocks(const struct job *job)
     if (job->reason == REASON_CONTROL || (job->reason == REASON_END && policy.explains_memory))
         census_log();
     mark_begin(job->threads_running);
-    if (policy.explains_memory && job->reason != REASON_PROGRAM && !session_has(SESSION_NO_OWNERS))
+    if ((job->reason == REASON_CONTROL || (policy.explains_memory && job->reason != REASON_PROGRAM)) &&
+        !session_has(SESSION_NO_OWNERS))
         graph_begin(job->origin);
     bool is_complete =
         roots_mark(job->origin, NULL) && (mark_has_reached_all() || kernel_roots_mark()) && mark_judge_rest();

@@ -398,10 +398,14 @@ struct typist *catalog_typist(struct catalog *catalog)
     return catalog->typist;
 }
 
+struct symbol_file *catalog_module_file(struct catalog *catalog, uint32_t module)
+{
+    return module - 1 < catalog->modules.count ? catalog->modules.items[module - 1].file : NULL;
+}
+
 struct symbol_file *catalog_code_file(struct catalog *catalog, uint32_t module)
 {
-    bool is_known = !catalog->name_on_request && module - 1 < catalog->modules.count;
-    return is_known ? catalog->modules.items[module - 1].file : NULL;
+    return catalog->name_on_request ? NULL : catalog_module_file(catalog, module);
 }
 
 struct clue_frame catalog_code_at(struct catalog *catalog, uint32_t id)

@@ -49,6 +49,8 @@ const struct tail_chain *catalog_tail_chain(struct catalog *catalog, uint32_t ou
 void catalog_relay(struct catalog *catalog, uint32_t frame, struct wrapper_relay *relay);
 struct wrapper_relay catalog_allocator_relay(struct catalog *catalog, enum ledger_function function);
 
+/* NULL for an unknown module. */
+struct symbol_file *catalog_module_file(struct catalog *catalog, uint32_t module);
 /* For typing.c. With `name_on_request` no code is examined, so there are no files. */
 struct typist *catalog_typist(struct catalog *catalog);
 struct symbol_file *catalog_code_file(struct catalog *catalog, uint32_t module);

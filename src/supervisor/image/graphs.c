@@ -12,7 +12,7 @@ static void describe_modules(struct process_image *image, struct heap_graph *gra
     VECTOR_EACH (module, &image->modules) {
         const struct module_record *record = recording_module(image->run->recording, module->id);
         VECTOR_PUSH(&graph->modules,
-                    (struct graph_module){ catalog_code_file(image->run->catalog, module->id),
+                    (struct graph_module){ catalog_module_file(image->run->catalog, module->id),
                                            record->path ? text_file_name(record->path) : "memloupe",
                                            module->bias, !record->is_program });
     }
@@ -30,7 +30,7 @@ static void describe_sites(struct process_image *image, struct heap_graph *graph
         if (known)
             site->traits = site_traits(owner, known);
         site->counts = owner == image;
-        lines[i] = stacks[i] = site->traits.stack;
+        lines[i] = stacks[i] = catalog_name_stack(image->run->catalog, site->traits.stack);
     }
     if (image->run->config->callbacks.find_lines)
         image->run->config->callbacks.find_lines(image->run->recording, stacks, lines, graph->sites.count);

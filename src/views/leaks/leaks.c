@@ -20,6 +20,7 @@ static void print_table(struct view *view, const struct leak_list *leaks, unsign
     struct table_view *table = table_start(view->printer, view->format, &view->code);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_column(table, columns[i]);
+    SCOPED(arena_clear) struct arena names = { 0 };
     size_t left = view_shown(view, leaks->rows.count);
     for (size_t i = 0; left && i < leaks->rows.count; i++) {
         const struct leak *leak = &leaks->rows.items[i];
@@ -37,7 +38,7 @@ static void print_table(struct view *view, const struct leak_list *leaks, unsign
         table_text(table, leak->preview);
         SCOPED(drop_holdings) struct holdings holdings = { 0 };
         holdings_add_leak(&holdings, &index, leak);
-        table_text(table, leak_main_holder(&index, leak));
+        table_text(table, leak->root ? holdings_root(&holdings, leak->root, &names) : NULL);
         const struct rank_record *rank = recording_rank(view->code.recording, leak->process);
         if (rank->process)
             table_integer(table, rank->rank);

@@ -21,6 +21,8 @@ static json_t *describe_leak(struct page *page, struct holder_index *index, cons
                              const struct spread *spread)
 {
     struct recording *recording = page->view->code.recording;
+    SCOPED(drop_holdings) struct holdings holdings = { 0 };
+    holdings_add_leak(&holdings, index, leak);
     SCOPED(drop_memory) char *ring = leak->ring ? ring_label(leak) : NULL;
     return json_pack("{so sb ss ss ss so so so so so so so so so so}", "ring", json_printable(ring), "isLost",
                      leak_is_lost(leak) && !leak->hidden_by, "kind",
@@ -30,7 +32,7 @@ static json_t *describe_leak(struct page *page, struct holder_index *index, cons
                      json_figure(leak->blocks), "held", json_figure(leak->held.bytes), "type",
                      json_printable(recording_type(recording, leak->type)->name), "preview",
                      json_printable(page->options->with_contents ? leak->preview : NULL), "root",
-                     json_printable(leak_main_holder(index, leak)), "hiddenBy",
+                     json_printable(holdings_main_path(&holdings, leak->root)), "hiddenBy",
                      json_printable(leak->hidden_by), "process", process_of(recording, leak->process),
                      "stack", page_stack(page, leak->stack), "spread", page_spread(spread));
 }
@@ -99,7 +101,7 @@ static void add_growth(struct page *page)
             json_array_append_new(
                 rows, json_pack("{so so so sb so so}", "gained", json_figure(site->trend.gained), "from",
                                 json_figure(site->trend.from), "until", json_figure(site->trend.until),
-                                "isLost", site->lost, "root", json_printable(site->root), "stack",
+                                "isLost", site->lost, "root", json_printable(site->holder), "stack",
                                 page_stack(page, site->stack)));
     page_set(page, "growth",
              json_pack("{so so sb}", "rows", rows, "count", json_figure(growth.sites.count), "isJudged",

@@ -240,7 +240,7 @@ static const struct growing_site *lasting_growth(const struct summary *summary)
         const struct growing_site *site = &summary->growth.sites.items[i];
         /* A few things that were made on first use are no alarm, unless nothing gained more. */
         if (site->trend.kind == TREND_GROWING && (i == 0 || site->trend.steps >= MANY_STEPS) &&
-            (site->root || site->lost || !recording_process(summary->recording, site->process)->scan))
+            (site->holder || site->lost || !recording_process(summary->recording, site->process)->scan))
             return site;
     }
     return NULL;
@@ -251,8 +251,8 @@ static void print_growth(const struct summary *summary, const struct growing_sit
     print(summary->printer, STYLE_WARNING, "Still growing: ");
     print_frame_label(summary->printer, view_place(summary->view, site->stack));
     print(summary->printer, STYLE_PLAIN, ", by %s a second", format_size(site->bytes_per_second).text);
-    print_line(summary->printer, STYLE_PLAIN, "%s%s", site->root ? ", held by " : "",
-               site->root ? site->root : "");
+    print_line(summary->printer, STYLE_PLAIN, "%s%s", site->holder ? ", held by " : "",
+               site->holder ? site->holder : "");
 }
 
 static void suggest(struct printer *printer, const char *command, const char *path, const char *purpose)
