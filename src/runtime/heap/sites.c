@@ -186,9 +186,7 @@ static inline uint64_t site_key(const struct lane *lane, uint64_t stack_hash, en
 static inline uint64_t with_interpreter(struct lane *lane, struct call call, enum ledger_function function,
                                         uint64_t key)
 {
-    return unlikely(site_interpreter)
-               ? (key + site_interpreter->read_frames(lane, call, function)) * HASH_MULTIPLIER | 1
-               : key;
+    return (key + site_interpreter->read_frames(lane, call, function)) * HASH_MULTIPLIER | 1;
 }
 
 struct site site_after_wrong_guess(struct lane *lane, struct call call, enum ledger_function function)
@@ -204,23 +202,65 @@ struct site site_after_wrong_guess(struct lane *lane, struct call call, enum led
     return (struct site){ .label = key };
 }
 
-struct site site_look_up(struct lane *lane, struct call call, enum ledger_function function, uint64_t key)
+HOT_INLINE struct site site_of_entry(const struct lane_entry *entry, enum ledger_function function)
 {
-    key = with_interpreter(lane, call, function, key);
-    struct lane_entry *entry = find_entry(lane, key);
-    if (!entry && !(entry = add_site(lane, call, function, key)))
-        return (struct site){ &spare_row, 0 };
-    struct site site = { ledger_row_at(entry->context), (uint64_t)entry->context << SLOT_CONTEXT_SHIFT |
-                                                            slot_family_bits(function) |
-                                                            (entry->kept ? SLOT_KEPT : 0) };
+    return (struct site){ ledger_row_at(entry->context), (uint64_t)entry->context << SLOT_CONTEXT_SHIFT |
+                                                             slot_family_bits(function) |
+                                                             (entry->kept ? SLOT_KEPT : 0) };
+}
+
+/* `key` tells the stack that was just walked from others, and `site` is what its route is to give. */
+HOT_INLINE void count_walk(struct lane *lane, struct call call, enum ledger_function function,
+                           struct lane_entry *entry, uint32_t key, struct site site)
+{
     /* The loader's stacks get no route, so that each of its allocations comes by here. */
     if (unlikely(entry->kept))
         loads_notice_allocation(&lane->walker);
     else if (entry->walks < WALKS_PER_ROUTE)
         entry->walks++;
-    else if (likely(!site_interpreter) || !site_interpreter->is_on_stack(lane))
-        routes_learn(&lane->routes, &lane->walker, call, function, entry->key_half, site);
-    routes_note_taken(&lane->routes, (uint16_t)entry->key_half);
+    else
+        routes_learn(&lane->routes, &lane->walker, call, function, key, site);
+    routes_note_taken(&lane->routes, (uint16_t)key);
+}
+
+/* Unlike the walker's hash, it covers folded frames. */
+static uint32_t hash_of_addresses(const struct walker *walker)
+{
+    uint64_t hash = 0;
+    for (const struct step *step = walker->steps + walker->depth; step != walker->steps; step--)
+        hash = hash * 33 + step->pc;
+    return (uint32_t)hash_mix(0, hash);
+}
+
+/* Return addresses prove only the native frames. So a route gives their key, made even to say that the stack
+ * has not been walked, and the interpreter's frames are read each time. */
+__attribute__((noinline)) static struct site
+look_up_interpreted(struct lane *lane, struct call call, enum ledger_function function, uint64_t native)
+{
+    uint64_t key = with_interpreter(lane, call, function, native | 1);
+    struct lane_entry *entry = find_entry(lane, key);
+    if (likely(native % 2 == 0)) {
+        if (likely(entry))
+            return site_of_entry(entry, function);
+        native = site_key(lane, walker_walk(&lane->walker, call), function);
+        entry = find_entry(lane, key = with_interpreter(lane, call, function, native));
+    }
+    if (!entry && !(entry = add_site(lane, call, function, key)))
+        return (struct site){ &spare_row, 0 };
+    count_walk(lane, call, function, entry, hash_of_addresses(&lane->walker),
+               (struct site){ .label = native - 1 });
+    return site_of_entry(entry, function);
+}
+
+struct site site_look_up(struct lane *lane, struct call call, enum ledger_function function, uint64_t key)
+{
+    if (unlikely(site_interpreter))
+        return look_up_interpreted(lane, call, function, key);
+    struct lane_entry *entry = find_entry(lane, key);
+    if (!entry && !(entry = add_site(lane, call, function, key)))
+        return (struct site){ &spare_row, 0 };
+    struct site site = site_of_entry(entry, function);
+    count_walk(lane, call, function, entry, entry->key_half, site);
     return site;
 }
 
@@ -232,7 +272,8 @@ void site_crosscheck(struct lane *lane, struct call call, enum ledger_function f
     /* A route may be older than the interpreter. */
     uint64_t key = site_key(lane, hash, function);
     crosscheck_report(call, site.row->key == (uint32_t)key ||
-                                site.row->key == (uint32_t)with_interpreter(lane, call, function, key));
+                                (site_interpreter &&
+                                 site.row->key == (uint32_t)with_interpreter(lane, call, function, key)));
 }
 
 static inline uint64_t side_key(uint32_t context, unsigned use)

@@ -23,10 +23,8 @@ struct site_stack {
 
 /* Adds an interpreter's own frames to the walker's. NULL unless the process has one. */
 struct site_interpreter {
-    /* Returns their hash. The next two are about the frames that were read last. */
+    /* Returns their hash. The next is about the frames that were read last. */
     uint64_t (*read_frames)(struct lane *lane, struct call call, enum ledger_function function);
-    /* If so, return addresses do not prove the site, and it gets no route. */
-    bool (*is_on_stack)(struct lane *lane);
     struct site_stack (*describe_site)(struct lane *lane, uint32_t context, enum ledger_function function);
     void (*derive)(uint32_t base, uint32_t variant);
 };

@@ -47,11 +47,6 @@ static uint64_t read_frames(struct lane *lane, struct call call, enum ledger_fun
     return hash_mix(hash, python_call.function);
 }
 
-static bool is_on_stack(struct lane *lane)
-{
-    return joined_stack_of(lane)->python.depth || stacks_pass_through_interpreter(&lane->walker);
-}
-
 static struct site_stack describe_site(struct lane *lane, uint32_t context, enum ledger_function function)
 {
     bool starts_natively;
@@ -71,7 +66,7 @@ static void derive(uint32_t base, uint32_t variant)
     python_traits_set(variant, python_traits(base));
 }
 
-static const struct site_interpreter interpreter = { read_frames, is_on_stack, describe_site, derive };
+static const struct site_interpreter interpreter = { read_frames, describe_site, derive };
 
 /* A program that has the interpreter linked in has frames of its own in the same file. */
 static bool is_only_interpreter(const struct link_map *object)

@@ -123,11 +123,3 @@ bool stacks_start_in_interpreter(const struct walker *walker)
 {
     return lies_in(python.extent, &walker->steps[walker->depth]);
 }
-
-bool stacks_pass_through_interpreter(const struct walker *walker)
-{
-    for (const struct step *step = walker->steps + walker->depth; step != walker->steps; step--)
-        if (lies_in(python.extent, step))
-            return true;
-    return false;
-}

@@ -24,6 +24,5 @@ static inline struct joined_stack *joined_stack_of(struct lane *lane)
  * interpreter's is native. */
 struct site_stack stacks_join(struct lane *lane, bool *starts_natively);
 
-/* Whether the innermost native frame is the interpreter's, and whether any is. */
+/* Whether the innermost native frame is the interpreter's. */
 bool stacks_start_in_interpreter(const struct walker *walker);
-bool stacks_pass_through_interpreter(const struct walker *walker);
