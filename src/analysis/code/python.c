@@ -32,3 +32,13 @@ bool python_is_interpreters(const struct stack_frame *frame)
     return !frame->language && (text_starts_with_any(text_file_name(frame->module), files) ||
                                 strstr(frame->module, "/lib-dynload/"));
 }
+
+bool python_is_importing(struct recording *recording, uint32_t stack)
+{
+    struct stack_walk walk = recording_walk(recording, stack);
+    for (const struct stack_frame *frame; (frame = stack_walk_next(&walk));)
+        if (frame->language == LANGUAGE_PYTHON && frame->module &&
+            text_starts_with(frame->module, "<frozen importlib."))
+            return true;
+    return false;
+}

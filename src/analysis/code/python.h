@@ -13,6 +13,8 @@ enum python_origin {
 };
 
 enum python_origin python_origin_of(const struct stack_frame *frame);
+/* Whether the stack is that of an `import` at work. */
+bool python_is_importing(struct recording *recording, uint32_t stack);
 /* Whether a file, of Python or native code, belongs to an installed package. */
 bool python_is_in_package(const char *path);
 /* Whether a native frame is in the interpreter or in a module of its standard library. */

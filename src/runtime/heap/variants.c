@@ -74,7 +74,8 @@ void variant_move(struct lane *lane, const struct block *block, uint32_t context
     row_open_for_change(old);
     old->allocations--;
     old->allocated -= block->size;
-    variant_note_size(row, block->size);
+    if (row->allocations < SIZES_SAMPLED)
+        variant_note_size(row, block->size);
     row_count_allocation(row, block->size);
     if (unlikely(was_at_peak) && old->live_at_peak >= (int64_t)block->size) {
         old->live_at_peak -= (int64_t)block->size;

@@ -12,28 +12,64 @@ static _Atomic unsigned threads_in_python;
 static THREAD_LOCAL bool is_counted;
 static bool was_cut_off[SLOT_LANE_LIMIT]; /* By the tags of their lanes. */
 
-HOT_INLINE uint32_t frame_number(struct python_stack *stack, uintptr_t code, size_t instruction)
+/* A stack as far as it has been read. */
+struct reading {
+    struct python_frame *first, *next;
+    uint64_t hash;
+    uint32_t any_flags, all_flags; /* Of its frames' numbers. */
+};
+
+/* With the flag CODE_IMPORTS. */
+HOT_INLINE uint32_t frame_number(uintptr_t code, size_t instruction)
 {
     uint32_t first = code_number(code);
-    stack->imports |= first >= CODE_IMPORTS;
-    return likely(first && instruction < code_length(code)) ? (first & ~CODE_IMPORTS) + (uint32_t)instruction
-                                                            : 0;
+    return likely(first && instruction < code_length(code)) ? first + (uint32_t)instruction : 0;
+}
+
+/* What `import` allocates for itself would make most of a program's stacks, and nobody can mend it. So of its
+ * frames at the inner end of a stack, only the outermost is kept. */
+HOT_INLINE struct python_frame *add_frame(struct reading *reading, uint32_t number)
+{
+    reading->any_flags |= number;
+    reading->all_flags &= number;
+    if (unlikely(reading->all_flags & CODE_IMPORTS) && reading->next != reading->first) {
+        reading->next[-1].number = 0;
+        reading->hash = 0;
+    }
+    reading->hash = hash_mix(reading->hash, number);
+    *reading->next = (struct python_frame){ .number = number & ~CODE_IMPORTS };
+    return reading->next++;
+}
+
+HOT_INLINE struct reading begin_reading(struct python_stack *stack)
+{
+    return (struct reading){ stack->frames, stack->frames, .all_flags = CODE_IMPORTS };
+}
+
+HOT_INLINE bool has_room(const struct reading *reading)
+{
+    return reading->next != reading->first + PYTHON_DEPTH_LIMIT;
+}
+
+HOT_INLINE uint64_t end_reading(struct python_stack *stack, const struct reading *reading, bool is_cut)
+{
+    stack->depth = (size_t)(reading->next - reading->first);
+    stack->imports = reading->any_flags & CODE_IMPORTS;
+    stack->is_cut = is_cut;
+    return hash_mix(reading->hash, is_cut);
 }
 
 /* Before 3.11 a frame is an object, and counts its place from -1. */
 static uint64_t read_objects(struct python_stack *stack, uintptr_t frame)
 {
     const struct python_layout *layout = &python.layout;
-    uint64_t hash = 0;
-    for (; frame && stack->depth < PYTHON_DEPTH_LIMIT; frame = word_at(frame + layout->frame_previous)) {
+    struct reading reading = begin_reading(stack);
+    for (; frame && has_room(&reading); frame = word_at(frame + layout->frame_previous)) {
         int32_t place = python_int_at(frame + layout->frame_instruction);
         size_t instruction = place < 0 ? 0 : (size_t)place >> (layout->minor == 9);
-        uint32_t number = frame_number(stack, word_at(frame + layout->frame_code), instruction);
-        stack->frames[stack->depth++] = (struct python_frame){ number, 1 };
-        hash = hash_mix(hash, number);
+        add_frame(&reading, frame_number(word_at(frame + layout->frame_code), instruction))->anchor = 1;
     }
-    stack->is_cut = frame;
-    return hash;
+    return end_reading(stack, &reading, frame);
 }
 
 /* In a free-threaded 3.14, each thread but one runs a copy. */
@@ -48,18 +84,19 @@ HOT_INLINE uintptr_t instructions_of(uintptr_t frame, uintptr_t code)
 }
 
 /* Python hides a frame that is still setting itself up, and the helper that follows a call of __init__. */
-HOT_INLINE uint32_t running_frame(struct python_stack *stack, uintptr_t frame, uint8_t owner)
+__attribute__((noinline)) static uint32_t look_up_frame(uintptr_t frame, uintptr_t instruction, uint8_t owner)
 {
     const struct python_layout *layout = &python.layout;
     uintptr_t code = align_down(word_at(frame + layout->frame_code), sizeof code); /* 3.14 tags it. */
-    if (unlikely(!code || python_type_of(code) != python.code_type))
+    if (!code || python_type_of(code) != python.code_type)
         return 0;
-    ptrdiff_t place =
-        (ptrdiff_t)(word_at(frame + layout->frame_instruction) - instructions_of(frame, code)) / 2;
-    if (owner != OWNED_BY_GENERATOR &&
-        place < python_int_at(code + python.header + layout->code_first_traceable))
-        return 0;
-    return frame_number(stack, code, (size_t)place);
+    uintptr_t first = instructions_of(frame, code);
+    ptrdiff_t place = (ptrdiff_t)(instruction - first) / 2;
+    bool has_begun = place >= python_int_at(code + python.header + layout->code_first_traceable);
+    uint32_t number = has_begun || owner == OWNED_BY_GENERATOR ? frame_number(code, (size_t)place) : 0;
+    if (has_begun && first == code + python.header + layout->code_instructions)
+        identity_remember_instruction(instruction, number);
+    return number;
 }
 
 /* From 3.12 a group ends in a frame that lies on the C stack. In 3.11 its last frame has a flag, just before
@@ -67,26 +104,24 @@ HOT_INLINE uint32_t running_frame(struct python_stack *stack, uintptr_t frame, u
 static uint64_t read_groups(struct python_stack *stack, uintptr_t frame, uintptr_t record)
 {
     const struct python_layout layout = python.layout;
-    uint64_t hash = 0;
-    size_t depth = 0;
-    for (; frame && depth < PYTHON_DEPTH_LIMIT; frame = word_at(frame + layout.frame_previous)) {
+    struct reading reading = begin_reading(stack);
+    for (; frame && has_room(&reading); frame = word_at(frame + layout.frame_previous)) {
         const uint8_t *owner = (const uint8_t *)frame + layout.frame_owner;
         if (*owner >= OWNED_BY_C_STACK) {
-            if (depth && !stack->frames[depth - 1].anchor)
-                stack->frames[depth - 1].anchor = frame;
+            if (reading.next != reading.first && !reading.next[-1].anchor)
+                reading.next[-1].anchor = frame;
             continue;
         }
-        struct python_frame *entry = &stack->frames[depth++];
-        *entry = (struct python_frame){ .number = running_frame(stack, frame, *owner) };
-        hash = hash_mix(hash, entry->number);
+        uintptr_t instruction = word_at(frame + layout.frame_instruction);
+        uint32_t number = identity_of_instruction(instruction);
+        struct python_frame *entry =
+            add_frame(&reading, likely(number) ? number : look_up_frame(frame, instruction, *owner));
         if (layout.minor == 11 && owner[-1] && record) {
             entry->anchor = record;
             record = word_at(record + layout.record_previous);
         }
     }
-    stack->depth = depth;
-    stack->is_cut = frame;
-    return hash;
+    return end_reading(stack, &reading, frame);
 }
 
 static uint64_t read_thread(struct python_stack *stack, uintptr_t thread)

@@ -7,9 +7,7 @@
 
 typedef void deallocator(uintptr_t object);
 
-static const size_t table_size = sizeof(struct identity_set) << IDENTITY_SET_BITS;
-
-struct identity_set *identity_sets;
+struct identities *identities;
 
 static deallocator *real_for_code, *real_for_type;
 
@@ -20,6 +18,13 @@ void identity_remember(uintptr_t object, uint32_t number)
     if (!(identity_tag(object) >> 32))
         set->entries[set->entries[0] && (!set->entries[1] || number % 2)] =
             identity_tag(object) << 32 | number;
+}
+
+void identity_remember_instruction(uintptr_t address, uint32_t number)
+{
+    if (!(address / INSTRUCTION_REACH >> 32))
+        atomic_store_explicit(instruction_entry(address), address / INSTRUCTION_REACH << 32 | number,
+                              memory_order_release);
 }
 
 static void forget(uintptr_t object)
@@ -33,6 +38,10 @@ static void forget(uintptr_t object)
 static void deallocate_code(uintptr_t code)
 {
     forget(code);
+    uintptr_t first = code + python.header + python.layout.code_instructions;
+    for (size_t i = python.layout.minor < 11 ? 0 : python_member(code, OBJECT_LENGTH); i--;)
+        if (identity_of_instruction(first + 2 * i))
+            *instruction_entry(first + 2 * i) = 0;
     real_for_code(code);
 }
 
@@ -52,8 +61,8 @@ static void wrap(uintptr_t type, deallocator *wrapper, deallocator **real)
 bool identities_start(void)
 {
     identities_reset();
-    identity_sets = identity_sets ? identity_sets : pages_map(table_size);
-    if (!identity_sets)
+    identities = identities ? identities : pages_map(sizeof *identities);
+    if (!identities)
         return false;
     wrap(python.code_type, deallocate_code, &real_for_code);
     wrap(python.type_type, deallocate_type, &real_for_type);
@@ -62,7 +71,7 @@ bool identities_start(void)
 
 void identities_reset(void)
 {
-    uintptr_t start = (uintptr_t)identity_sets;
+    uintptr_t start = (uintptr_t)identities;
     if (start)
-        pages_renew((struct range){ start, start + table_size }, PROT_READ | PROT_WRITE);
+        pages_renew((struct range){ start, start + sizeof *identities }, PROT_READ | PROT_WRITE);
 }

@@ -1,4 +1,5 @@
 /* The one screen that ends a run. */
+#include "analysis/code/python.h"
 #include "analysis/leaks/growth.h"
 #include "base/scoped.h"
 #include "base/sort.h"
@@ -238,8 +239,10 @@ static const struct growing_site *lasting_growth(const struct summary *summary)
 {
     for (size_t i = 0; i < summary->growth.sites.count; i++) {
         const struct growing_site *site = &summary->growth.sites.items[i];
-        /* A few things that were made on first use are no alarm, unless nothing gained more. */
-        if (site->trend.kind == TREND_GROWING && (i == 0 || site->trend.steps >= MANY_STEPS) &&
+        /* A few things that were made on first use are no alarm, unless nothing gained more. Nor are Python's
+         * imports. */
+        if (site->trend.kind == TREND_GROWING && !python_is_importing(summary->recording, site->stack) &&
+            (i == 0 || site->trend.steps >= MANY_STEPS) &&
             (site->holder || site->lost || !recording_process(summary->recording, site->process)->scan))
             return site;
     }
