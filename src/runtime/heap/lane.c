@@ -30,14 +30,20 @@ static bool has_lane(void)
     return this_lane != (struct lane *)closed_lane;
 }
 
+/* No block of malloc's has this family. */
+void lane_free_slowly(struct lane *lane)
+{
+    lane->ownership |= FAMILY_INTERPRETER << SLOT_FAMILY_SHIFT;
+}
+
 static void set_labels(struct lane *lane)
 {
     uint64_t tag = (uint64_t)lane->tag << SLOT_LANE_SHIFT;
     lane->birth = (lane->paused ? (uint64_t)SLOT_UNCOUNTED_LANE << SLOT_LANE_SHIFT : tag) |
                   (ignoring > 0 ? SLOT_IGNORED : SLOT_LIVE);
-    /* No block of malloc's has that family, so with it every free takes the slow way. */
-    bool frees_quickly = lane->tag && !modes.see_all_frees;
-    lane->ownership = tag | SLOT_LIVE | (frees_quickly ? 0 : FAMILY_INTERPRETER << SLOT_FAMILY_SHIFT);
+    lane->ownership = tag | SLOT_LIVE;
+    if (!lane->tag || modes.see_all_frees)
+        lane_free_slowly(lane);
     lane->attention = modes.see_all_allocations || lane->paused ? UINT64_MAX : SIZES_SAMPLED;
 }
 

@@ -114,6 +114,9 @@ bool lane_is_interrupted(uintptr_t stack_pointer);
 /* While the count that this changes is above 0, the thread's new blocks are no leaks. */
 void lane_ignore_new_blocks(int change);
 
+/* Has the modes see this lane's frees of malloc's blocks, until its next period. */
+void lane_free_slowly(struct lane *lane);
+
 /* The calling thread begins or ends a wait for the block map to be given back. */
 void lane_await_memory(bool awaits);
 

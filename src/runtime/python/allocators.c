@@ -158,7 +158,7 @@ static void hook_free(void *context, void *block)
     struct lane *lane = may_be_counted ? lane_enter(THIS_CALL) : NULL;
     if (likely(lane)) {
         types_catch_up(lane);
-        bool frees_quickly = slot_family(lane->ownership) != FAMILY_INTERPRETER;
+        bool frees_quickly = lane->tag && !modes.see_all_frees;
         uint64_t slot = likely(frees_quickly) ? account_take_plain(lane, FUNCTION_PY_FREE, address) : 0;
         if (likely(slot))
             account_own_free(lane, slot, address, slot >> SLOT_SIZE_SHIFT);

@@ -8,6 +8,7 @@
 #include "runtime/loader/loads.h"
 #include "runtime/python/allocators.h"
 #include "runtime/python/code.h"
+#include "runtime/python/shutdown.h"
 #include "runtime/python/stacks.h"
 #include "runtime/python/traits.h"
 #include "runtime/python/types.h"
@@ -44,6 +45,8 @@ static uint64_t read_frames(struct lane *lane, struct call call, enum ledger_fun
     /* Once it has chosen its allocators, it calls malloc many times before it makes an object. */
     if (unlikely(!stack->depth) && is_caller && !is_attached && function == FUNCTION_MALLOC)
         allocators_wrap();
+    if (unlikely(!stack->depth) && is_attached && python.is_finalizing())
+        shutdown_watch_frees(lane);
     return hash_mix(hash, python_call.function);
 }
 

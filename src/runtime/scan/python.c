@@ -120,9 +120,20 @@ static bool is_leak(const struct block *block)
                                  : traits & TRAIT_OF_EXTENSION;
 }
 
+/* Bindings let an object and its native twin hold each other. */
+static void mark_targets_of_native(const struct block *block, void *unused)
+{
+    enum { LARGEST_TWIN = 64 << 10 };
+    (void)unused;
+    if (slot_state(*block->slot) != SLOT_JUDGED && block->start && block->size <= LARGEST_TWIN &&
+        !traits_of(block))
+        guard_call(mark_targets, &(struct reading){ *block, POINTED_TO }, NULL);
+}
+
 /* Garbage that is yet to be collected forms rings, and so has no block that nothing points to. */
 static void find_leaks(const struct block *blocks, const struct block *end)
 {
+    blocks_each(mark_targets_of_native);
     for (const struct block *block = blocks; block != end; block++)
         if (slot_state(*block->slot) != SLOT_JUDGED)
             guard_call(mark_targets, &(struct reading){ *block, POINTED_TO }, NULL);

@@ -45,11 +45,27 @@ static PyObject *wrap(PyObject *module, PyObject *unused)
     return PyCapsule_New(malloc(4321), NULL, NULL);
 }
 
+/* No mistake either: as bindings do, it leaves its object alone once Python is shutting down. */
+static void drop_holder(PyObject *capsule)
+{
+    PyObject *volatile *holder = PyCapsule_GetPointer(capsule, NULL);
+    if (Py_IsInitialized())
+        Py_DECREF(*holder);
+    free((void *)holder);
+}
+
+static PyObject *hold(PyObject *module, PyObject *object)
+{
+    PyObject **holder = malloc(sizeof *holder);
+    Py_INCREF(*holder = object);
+    return PyCapsule_New(holder, NULL, drop_holder);
+}
+
 static PyMethodDef methods[] = {
     { "lose_malloc", lose_malloc, METH_NOARGS }, { "lose_buffer", lose_buffer, METH_NOARGS },
     { "lose_list", lose_list, METH_NOARGS },     { "keep_reference", keep_reference, METH_O },
     { "cache", cache, METH_O },                  { "wrap", wrap, METH_NOARGS },
-    { NULL },
+    { "hold", hold, METH_O },                    { NULL },
 };
 
 static struct PyModuleDef definition = { PyModuleDef_HEAD_INIT, "faulty", NULL, -1, methods };

@@ -13,3 +13,4 @@ def misuse():
 
 
 misuse()
+held = [faulty.hold(bytes(3000)) for _ in range(50)]
