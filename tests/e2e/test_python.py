@@ -89,6 +89,8 @@ def test_small_objects_have_their_lines_and_types(work, python, options):
     assert result.returncode == 0 and "No leaks." in result.stderr, result.stderr
     assert counts(work, "strings", "live")["str"] == 20000 * int(result.stdout)
     assert counts(work, "orders")["Order"] == 20000
+    assert sum(counts(work, "dropped", "live").values()) < 1000
+    assert counts(work, "recycled", "live")["tuple"] >= 20000 * 56
     mixed = counts(work, "mixed")
     assert [mixed[name] for name in ("Point", "set", "object")] == [20000] * 3
     assert [counts(work, "renamed")[name] for name in ("First", "Second", "Third")] == [100] * 3

@@ -5,11 +5,9 @@
 
 #include <sys/mman.h>
 
-typedef void deallocator(uintptr_t object);
-
 struct identities *identities;
 
-static deallocator *real_for_code, *real_for_type;
+static python_deallocator *real_for_code, *real_for_type;
 
 /* An entry never moves, or it could return after its object has gone. */
 void identity_remember(uintptr_t object, uint32_t number)
@@ -51,21 +49,14 @@ static void deallocate_type(uintptr_t type)
     real_for_type(type);
 }
 
-static void wrap(uintptr_t type, deallocator *wrapper, deallocator **real)
-{
-    deallocator **member = (deallocator **)(type + python.header + TYPE_DEALLOCATOR);
-    *real = *member;
-    __atomic_store_n(member, wrapper, __ATOMIC_RELEASE);
-}
-
 bool identities_start(void)
 {
     identities_reset();
     identities = identities ? identities : pages_map(sizeof *identities);
     if (!identities)
         return false;
-    wrap(python.code_type, deallocate_code, &real_for_code);
-    wrap(python.type_type, deallocate_type, &real_for_type);
+    interpreter_wrap_deallocator(python.code_type, deallocate_code, &real_for_code);
+    interpreter_wrap_deallocator(python.type_type, deallocate_type, &real_for_type);
     return true;
 }
 

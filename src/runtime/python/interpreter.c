@@ -95,6 +95,10 @@ enum python_presence interpreter_find(const struct link_map *object)
         .is_free_threaded = linking_in(object, "_Py_DecRefShared").address,
         .code_type = variable(object, "PyCode_Type"),
         .type_type = variable(object, "PyType_Type"),
+        .listed_types = { [LISTED_TUPLE] = variable(object, "PyTuple_Type"),
+                          [LISTED_LIST] = variable(object, "PyList_Type"),
+                          [LISTED_DICT] = variable(object, "PyDict_Type"),
+                          [LISTED_FLOAT] = variable(object, "PyFloat_Type") },
     };
     found.header = (found.is_free_threaded ? 4 : 2) * sizeof(uintptr_t);
     /* Frames and code objects then have a member for the threads' copies of the instructions. */
@@ -106,4 +110,11 @@ enum python_presence interpreter_find(const struct link_map *object)
         return PYTHON_UNKNOWN;
     python = found;
     return PYTHON_KNOWN;
+}
+
+void interpreter_wrap_deallocator(uintptr_t type, python_deallocator *wrapper, python_deallocator **real)
+{
+    python_deallocator **member = (python_deallocator **)(type + python.header + TYPE_DEALLOCATOR);
+    *real = *member;
+    __atomic_store_n(member, wrapper, __ATOMIC_RELEASE);
 }

@@ -41,13 +41,16 @@ struct python_allocator {
     void (*free)(void *, void *);
 };
 
+/* The types that have free lists. */
+enum listed_kind { LISTED_TUPLE, LISTED_LIST, LISTED_DICT, LISTED_FLOAT, LISTED_TYPES };
+
 struct python {
     const struct link_map *object; /* NULL if there is no interpreter that we know. */
     struct range extent, evaluator;
     struct python_layout layout;
     size_t header; /* The size of a PyObject, whose last word is its type. */
     bool is_free_threaded;
-    uintptr_t code_type, type_type;
+    uintptr_t code_type, type_type, listed_types[LISTED_TYPES];
     uintptr_t (*thread_state)(void);
     uintptr_t (*main_interpreter)(void);
     int (*is_initialized)(void);
@@ -62,6 +65,10 @@ enum python_presence { PYTHON_ABSENT, PYTHON_UNKNOWN, PYTHON_KNOWN };
 
 /* Fills in `python` if the object is an interpreter that we know. It need not be linked yet. */
 enum python_presence interpreter_find(const struct link_map *object);
+
+typedef void python_deallocator(uintptr_t object);
+
+void interpreter_wrap_deallocator(uintptr_t type, python_deallocator *wrapper, python_deallocator **real);
 
 /* A member of an object, by one of the offsets above. */
 static inline uintptr_t python_member(uintptr_t object, size_t offset)

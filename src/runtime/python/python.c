@@ -8,6 +8,7 @@
 #include "runtime/loader/loads.h"
 #include "runtime/python/allocators.h"
 #include "runtime/python/code.h"
+#include "runtime/python/free_lists.h"
 #include "runtime/python/shutdown.h"
 #include "runtime/python/stacks.h"
 #include "runtime/python/traits.h"
@@ -25,8 +26,12 @@ static void notice_linking(void)
 {
     KEEP_ERRNO;
     LOCK_TABLES;
-    if (!is_linked && !(is_linked = identities_start()))
+    if (is_linked)
+        return;
+    if (!(is_linked = identities_start()))
         runtime_stop(TROUBLE_NO_MEMORY);
+    else if (!session.sample_interval && !python.is_initialized())
+        free_lists_bypass();
 }
 
 static uint64_t read_frames(struct lane *lane, struct call call, enum ledger_function function)

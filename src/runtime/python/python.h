@@ -2,7 +2,8 @@
  *
  *   interpreter.h  finds it, and knows its structures
  *   frames.h       reads a thread's frames, which code.h numbers and stacks.h joins with the native ones
- *   allocators.h   counts the blocks of its arenas, and types.h names the objects among them
+ *   allocators.h   counts the blocks of its arenas, free_lists.h sees to it that objects pass there,
+ *                  and types.h names them
  *   traits.h       tells the scan which blocks are Python's, and shutdown.h which objects were left on
  * purpose
  *

@@ -108,7 +108,7 @@ static bool counts_references(uintptr_t object)
     guard_copy(&header, object, lesser(sizeof header, python.header));
     int64_t count = python.is_free_threaded ? header.local + (header.shared >> SHARED_SHIFT)
                                             : (int64_t)header.count_or_thread;
-    return count > 0 && count < MOST && !(header.flags & IS_DEFERRED);
+    return count > 0 && count < MOST && !(python.is_free_threaded && header.flags & IS_DEFERRED);
 }
 
 static bool is_leak(const struct block *block)

@@ -28,6 +28,22 @@ def mixed():
     return [kind() for _ in range(COUNT) for kind in (Point, set, object)]
 
 
+def dropped(number):
+    return len([(number, number), {}, float(number)])
+
+
+def recycled():
+    """What it keeps would come from the free lists that the call has just filled."""
+    return [dropped(number) and [(number, number), {}, float(number)] for number in range(COUNT)]
+
+
+def nested():
+    """Freeing it needs a stack as deep, unless Python defers that."""
+    nest = None
+    for _ in range(100000):
+        nest = [({0: nest},)]
+
+
 def large():
     return bytes(30_000_000)
 
@@ -58,6 +74,7 @@ def address():
 
 
 renamed()
-kept = [strings(), orders(), mixed(), forgeries(), address(), large()]
+nested()
+kept = [strings(), recycled(), orders(), mixed(), forgeries(), address(), large()]
 print(sys.getsizeof(kept[0][0]), flush=True)
 os._exit(0)
