@@ -29,7 +29,7 @@ def summarise(orders):
 
 
 def main():
-    for batch in range(8):
+    for batch in range(4):
         print(summarise(round_trip(make_orders(batch * 20000))))
 
 

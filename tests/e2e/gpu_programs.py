@@ -36,8 +36,8 @@ def toolkit_libraries() -> str:
 
 def function_table(work: Workspace) -> list[Row]:
     """The rows of src/ledger/gpu_functions.h."""
-    numbers = ["argument_count", "since", "until", "size", "region", "image", "descriptor", "event", "blocking",
-               "stream", "host", "callback"]
+    numbers = ["argument_count", "since", "until", "size", "region", "image", "descriptor", "event",
+               "blocking", "stream", "host", "callback"]
     values = "".join(f", f->{name}" for name in numbers)
     program = work.compile_text(f"""
         #include "ledger/gpu_functions.h"

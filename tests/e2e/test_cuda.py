@@ -165,13 +165,15 @@ def test_arguments_that_the_table_does_not_know_reach_the_driver(work):
 def test_pinned_memory_holds_blocks_only_while_it_is_held(work):
     play(work, "pinned_holders")
     kinds = {row["bytes"]: row["kind"] for row in work.rows("leaks")}
-    assert [kinds[size] for size in (64, 1101, 65, 1102)] == ["reachable", "reachable", "definite", "indirect"]
+    assert (kinds[64], kinds[1101]) == ("reachable", "reachable")
+    assert (kinds[65], kinds[1102]) == ("definite", "indirect")
 
 
 @pytest.mark.sanitized
 def test_a_frameworks_pool_is_no_error(work):
     driver = linking_to(standin())
-    work.compile("gpu/framework.c", "-O0", "-DFRAMEWORK", "-shared", "-fPIC", *driver, output="libc10_cuda.so")
+    work.compile("gpu/framework.c", "-O0", "-DFRAMEWORK", "-shared", "-fPIC", *driver,
+                 output="libc10_cuda.so")
     program = work.compile("gpu/framework.c", "-O0", "-L.", "-lc10_cuda", "-Wl,-rpath,$ORIGIN", *driver)
     summary = work.record(program, flags=FAILS, check=True).stderr
     assert "No leaks." in summary and "GPU pools: 3,000 B kept" in summary

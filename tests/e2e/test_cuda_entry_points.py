@@ -36,7 +36,8 @@ class Driver:
 def questions(work, newest):
     """For each row, version and form: what to ask cuGetProcAddress, and the symbol that is its answer."""
     for row in function_table(work):
-        for version in range(row["since"], min(row["until"] or 14000, newest + 1), 10) if row["since"] else []:
+        end = min(row["until"] or 14000, newest + 1) if row["since"] else 0
+        for version in range(row["since"], end, 10):
             for flags, form in (0, ""), (PER_THREAD, row["per_thread"]):
                 if not flags or version >= 7000:
                     yield (row["name"], version, flags), row["name"] + row["suffix"] + form
@@ -45,7 +46,8 @@ def questions(work, newest):
 def test_each_version_resolves_to_the_symbol_of_its_row(work):
     driver = Driver()
     asked = dict(questions(work, driver.version))
-    wrong = [question for question, symbol in asked.items() if driver.answer(*question) != driver.exported(symbol)]
+    wrong = [question for question, symbol in asked.items()
+             if driver.answer(*question) != driver.exported(symbol)]
     print(f"CUDA {driver.version}: {len(asked)} questions about {len(set(asked.values()))} symbols")
     assert len(asked) > 10000 and not wrong
 

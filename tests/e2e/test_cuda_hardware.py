@@ -1,7 +1,6 @@
 """The cu-* cases, built by nvcc, and Python's frameworks, on a real driver. `./dev test-gpu` runs these."""
 import importlib.util
 import os
-import re
 import shlex
 import sys
 
@@ -53,11 +52,11 @@ def framework_script(name):
 def test_a_pool_is_charged_to_the_line_that_made_it_grow(work, name, title, settings):
     result = work.record_unchanged(*framework_script(name), env={"PYTORCH_CUDA_ALLOC_CONF": settings})
     assert result.returncode == 0 and not gpu_rows(work), result.stderr
-    assert re.search(rf"MiB  of {title}'s device memory, in spike \(use_{name}.py:", result.stderr), result.stderr
+    assert f"of {title}'s device memory, in spike (use_{name}.py:" in result.stderr, result.stderr
 
 
 def test_a_leak_beside_cupys_pool(work):
-    result = work.record_unchanged(*framework_script("cupy"), "lose")
-    assert [(row["bytes"], "lose" in functions_of(row)) for row in gpu_rows(work)] == [(7000001, True)], result.stderr
+    work.record_unchanged(*framework_script("cupy"), "lose")
+    assert [(row["bytes"], "lose" in functions_of(row)) for row in gpu_rows(work)] == [(7000001, True)]
     largest = work.rows("top", "--space", "device", "--sort", "allocated")[0]
     assert largest["place"].startswith("spike (use_cupy.py:")

@@ -8,7 +8,8 @@ from gpu_programs import function_table, needs_toolkit, toolkit_flags
 # The members that are positions of arguments, and what the headers call such an argument.
 POSITIONS = {
     "size": r"\b(size|bytesize|ByteCount|N)$", "region": r"\bregion$", "image": r"^cl_mem \w*image$",
-    "descriptor": r"\b(image_desc|nodeParams)$", "event": r"^cl_event ?\* ?event$", "blocking": r"\bblocking_",
+    "descriptor": r"\b(image_desc|nodeParams)$", "event": r"^cl_event ?\* ?event$",
+    "blocking": r"\bblocking_",
     "stream": r"^CUstream ", "host": r"\b(src|dst)Host$", "callback": r"\( ?\*|CUhostFn|CUstreamCallback",
 }
 

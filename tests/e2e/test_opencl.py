@@ -148,7 +148,8 @@ def test_the_default_queue_of_a_device_counts_each_request(work):
         #define CL_TARGET_OPENCL_VERSION 300
         #include <CL/cl.h>
         int main(int count, char **arguments) {
-            cl_queue_properties list[] = { CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT, 0 };
+            cl_queue_properties list[] = { CL_QUEUE_PROPERTIES,
+                                           CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT, 0 };
             cl_command_queue queue = clCreateCommandQueueWithProperties(0, 0, list, 0);
             clCreateCommandQueueWithProperties(0, 0, list, 0);
             while (count--)

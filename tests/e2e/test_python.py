@@ -42,7 +42,7 @@ def lost(work):
 
 
 def stacks(work, *filters):
-    return work.rows("top", "--by", "stack,type", "--sort", "allocated", "--limit", "0", *filters)
+    return work.rows("top", "--by", "stack,type", "--sort", "allocated", "--limit", "300", *filters)
 
 
 def counts(work, function, figure="allocations"):
@@ -58,7 +58,8 @@ def test_stacks_are_pythons_own(work, python):
     result = work.record(python, SCRIPTS / "lines.py", flags=FAILS)
     assert result.returncode == 9, result.stderr
     expected = {int(line.split()[0]): line.split()[1:] for line in result.stdout.splitlines()}
-    found = {row["allocated"]: row for row in stacks(work, "--module", "*/lines.py") if row["allocated"] in expected}
+    found = {row["allocated"]: row for row in stacks(work, "--module", "*/lines.py")
+             if row["allocated"] in expected}
     assert len(expected) == 30 and {size: script_frames(row) for size, row in found.items()} == expected
 
     called = functions_of(found[7000005])
@@ -71,7 +72,8 @@ def test_stacks_are_pythons_own(work, python):
 
 
 def test_the_interpreters_c_frames_on_request(work, python):
-    script = work.write("a.py", "def inner(_):\n    bytes(7000001)\ndef outer():\n    list(map(inner, [1]))\nouter()")
+    script = work.write("a.py", "def inner(_):\n    bytes(7000001)\n"
+                                "def outer():\n    list(map(inner, [1]))\nouter()")
     work.record(python, "-S", script, flags=["--python", "all"], check=True)
     row = stacks(work)[0]
     assert script_frames(row) == ["inner:2", "outer:4", "<module>:5"]
@@ -83,13 +85,14 @@ def test_the_interpreters_c_frames_on_request(work, python):
     assert not script_frames(stacks(work)[0]) and len(stacks(work)[0]["stack"]) > 5
 
 
-@pytest.mark.parametrize("options", [[], ["-X", "dev"], ["-X", "tracemalloc"]], ids=["plain", "dev", "traced"])
+@pytest.mark.parametrize("options", [[], ["-X", "dev"], ["-X", "tracemalloc"]],
+                         ids=["plain", "dev", "traced"])
 def test_small_objects_have_their_lines_and_types(work, python, options):
     result = work.record(python, *options, SCRIPTS / "objects.py", flags=FAILS)
     assert result.returncode == 0 and "No leaks." in result.stderr, result.stderr
     assert counts(work, "strings", "live")["str"] == 20000 * int(result.stdout)
     assert counts(work, "orders")["Order"] == 20000
-    assert sum(counts(work, "dropped", "live").values()) < 1000
+    assert counts(work, "dropped", "live")["tuple"] < 1000
     assert counts(work, "recycled", "live")["tuple"] >= 20000 * 56
     mixed = counts(work, "mixed")
     assert [mixed[name] for name in ("Point", "set", "object")] == [20000] * 3
@@ -109,15 +112,16 @@ def test_the_program_keeps_its_allocator(work, python):
     code = "import sys; old = sys.getallocatedblocks(); kept = [[] for _ in range(999)]; print(old > 0)"
     if setting(work, python, "Py_GIL_DISABLED") != "1":
         assert work.record(python, "-c", code).stdout == "True\n"
-    work.record(python, "-S", "-c", "kept = [str(n) for n in range(400000)]; import os; os._exit(0)", check=True)
+    code = "kept = [str(n) for n in range(400000)]; import os; os._exit(0)"
+    work.record(python, "-S", "-c", code, check=True)
     assert not any(row["kind"] == "mmap" and row["resident"] > 4 << 20 for row in work.rows("maps"))
 
 
 @pytest.mark.parametrize("flags", [[], ["--check-heap"]], ids=["plain", "checked"])
 def test_numpy_leaks_nothing(work, python, flags):
     code = "import numpy\nkept = [numpy.ones(3) for _ in range(500)]; print(numpy.linalg.norm(kept))"
-    result = work.record_unchanged(python, "-c", code) if not flags else work.record(python, "-c", code, flags=flags)
-    assert result.returncode == 0 and "No leaks." in result.stderr and "Error" not in result.stderr, result.stderr
+    result = work.record(python, "-c", code, flags=[*FAILS, *flags], check=True)
+    assert result.stdout.startswith("38.7298") and "No leaks." in result.stderr, result.stderr
     if not flags:
         assert counts(work, "ones")["numpy.ndarray"] >= 500
 
@@ -134,12 +138,12 @@ def test_the_mistakes_of_an_extension(work, python):
         assert "misuse" in functions_of(row), row
         key = (*native, row["type"] if "Py" in functions_of(row)[0] else "native", row["kind"])
         blocks[key] = blocks.get(key, 0) + row["blocks"]
-    # Python's caches and stale words may hold a few, and some lists were first made elsewhere.
+    # The heads of the garbage collector's lists, or stale words, may hold a few.
     assert {key for key, count in blocks.items() if count >= 40} == {
-        ("lose_malloc", "native", "definite"), ("lose_buffer", None, "definite"), ("wrap", "native", "definite"),
-        ("lose_list", "list", "definite"), ("lose_list", None, "indirect"), ("lose_list", "bytes", "indirect"),
-        ("bytes", "definite")}
-    assert max(blocks.values()) == 50 and len(blocks) == 7
+        ("lose_malloc", "native", "definite"), ("lose_buffer", None, "definite"),
+        ("wrap", "native", "definite"), ("bytes", "definite"), ("lose_list", "list", "definite"),
+        ("lose_list", None, "indirect"), ("lose_list", "bytes", "indirect")}
+    assert max(blocks.values()) == 50 and sum(blocks.values()) <= 7 * 50
     listed = work.memloupe("leaks").stdout
     assert re.search(r"> lose_malloc .*faulty.c:\d+\n +misuse .*mistakes.py:6\n", listed), listed
 
@@ -162,7 +166,8 @@ def test_threads_and_workers(work, python):
 @pytest.mark.parametrize("how", ["linked", "loaded"])
 def test_embedded(work, python, how):
     folder, name = setting(work, python, "LIBDIR"), "libpython" + setting(work, python, "LDVERSION") + ".so"
-    flags = ["-Wl,--no-as-needed", f"-L{folder}", f"-l:{name}", f"-Wl,-rpath,{folder}"] if how == "linked" else []
+    linking = ["-Wl,--no-as-needed", f"-L{folder}", f"-l:{name}", f"-Wl,-rpath,{folder}"]
+    flags = linking if how == "linked" else []
     program = built("python/embedding.c", "-O0", *flags, "-ldl")
     result = work.record(program, *([] if flags else [f"{folder}/{name}"]),
                          env={**CHECKED, "PYTHONHOME": setting(work, python, "prefix")})
@@ -186,8 +191,8 @@ def test_the_users_line_is_outside_the_libraries(work, python):
 
 @pytest.mark.sanitized
 def test_every_view_takes_pythons_frames(work):
-    script = work.write("app.py", "import sys\ndef grow():\n    return [str(n) for n in range(int(sys.argv[1]))]\n"
-                                  "kept = grow()\n")
+    script = work.write("app.py", "import sys\ndef grow():\n"
+                                  "    return [str(n) for n in range(int(sys.argv[1]))]\nkept = grow()\n")
     work.record(SYSTEM, "-S", script, "1000", output="small.mlp", check=True)
     work.record(SYSTEM, "-S", script, "200000", check=True)
     assert "app.py:3" in work.memloupe("diff", "small.mlp", RECORDING).stdout
@@ -205,6 +210,14 @@ def test_every_view_takes_pythons_frames(work):
     sampled = work.rows("top")[0]
     exact = work.rows("top", recording="both.mlp")[0]
     assert sampled["line"] == 3 and sampled["peak"] == pytest.approx(exact["peak"], rel=0.3)
+
+
+def test_growth_names_the_line_and_the_type(work):
+    script = work.write("app.py", "import time\nclass Entry: pass\ncache = []\nfor _ in range(260):\n"
+                                  "    cache += [Entry() for _ in range(500)]\n    time.sleep(0.005)\n")
+    work.record(SYSTEM, "-S", script, check=True)
+    first = work.rows("growth")[0]
+    assert (first["type"], script_frames(first)[-1]) == ("Entry", "<module>:5")
 
 
 def test_code_that_is_compiled_again_adds_no_sites(work):

@@ -1,4 +1,4 @@
-"""Leaks nothing, though it ends with daemon threads at work, with garbage, and with workers that never shut down."""
+"""Leaks nothing, though it leaves daemon threads at work, and its workers leave garbage."""
 import gc
 import json
 import multiprocessing
