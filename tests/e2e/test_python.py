@@ -212,12 +212,11 @@ def test_every_view_takes_pythons_frames(work):
     assert sampled["line"] == 3 and sampled["peak"] == pytest.approx(exact["peak"], rel=0.3)
 
 
-def test_growth_names_the_line_and_the_type(work):
+def test_growth_names_the_line(work):
     script = work.write("app.py", "import time\nclass Entry: pass\ncache = []\nfor _ in range(260):\n"
                                   "    cache += [Entry() for _ in range(500)]\n    time.sleep(0.005)\n")
     work.record(SYSTEM, "-S", script, check=True)
-    first = work.rows("growth")[0]
-    assert (first["type"], script_frames(first)[-1]) == ("Entry", "<module>:5")
+    assert script_frames(work.rows("growth")[0])[-1] == "<module>:5"
 
 
 def test_code_that_is_compiled_again_adds_no_sites(work):

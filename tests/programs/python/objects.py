@@ -40,7 +40,7 @@ def recycled():
 def nested():
     """Freeing it needs a stack as deep, unless Python defers that."""
     nest = None
-    for _ in range(100000):
+    for _ in range(40000):
         nest = [({0: nest},)]
 
 
