@@ -214,7 +214,8 @@ def test_every_view_takes_pythons_frames(work):
 
 def test_growth_names_the_line(work):
     script = work.write("app.py", "import time\nclass Entry: pass\ncache = []\nfor _ in range(260):\n"
-                                  "    cache += [Entry() for _ in range(500)]\n    time.sleep(0.005)\n")
+                                  "    cache += [Entry() for _ in range(500)]\n    time.sleep(0.005)\n"
+                                  "import os\nos._exit(0)\n")
     work.record(SYSTEM, "-S", script, check=True)
     assert script_frames(work.rows("growth")[0])[-1] == "<module>:5"
 

@@ -20,7 +20,8 @@ COLD static bool copy_type(struct listed_type *type, uintptr_t original)
     for (size_t at = 0; at < python.header + COMMON_TYPE_SIZE; at += sizeof *type->copy)
         type->copy[at / sizeof *type->copy] =
             at == python.header + TYPE_DEALLOCATOR ? (uintptr_t)type->real : word_at(original + at);
-    return type->is_copied = true;
+    type->is_copied = true;
+    return true;
 }
 
 HOT_INLINE void deallocate(enum listed_kind kind, uintptr_t object, bool may_live_on)

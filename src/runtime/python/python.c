@@ -28,7 +28,8 @@ static void notice_linking(void)
     LOCK_TABLES;
     if (is_linked)
         return;
-    if (!(is_linked = identities_start()))
+    is_linked = identities_start();
+    if (!is_linked)
         runtime_stop(TROUBLE_NO_MEMORY);
     else if (!session.sample_interval && !python.is_initialized())
         free_lists_bypass();

@@ -32,7 +32,7 @@ void print_gpu_pools(struct view *view, const struct leak_list *leaks)
                         (struct leak){ .stack = leak->stack, .space = leak->space, .pool = leak->pool });
             *number = lines.count;
         }
-        lines.items[*number - 1].bytes += leak->bytes;
+        VECTOR_REACH(&lines, *number - 1)->bytes += leak->bytes;
         total += leak->bytes;
     }
     if (!total)
