@@ -1,7 +1,7 @@
 # What is installed, and the packages. The programs find lib/memloupe from their own folder, so the tree can be moved.
 install(TARGETS memloupe memloupe-valgrind DESTINATION bin)
 install(TARGETS runtime_library runtime_with_descriptors runtime_for_sampling exact_library placement_library DESTINATION lib/memloupe)
-install(TARGETS memloupe-watch DESTINATION lib/memloupe)
+install(TARGETS memloupe-inject memloupe-watch DESTINATION lib/memloupe)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/exact.specs DESTINATION lib/memloupe)
 install(FILES include/memloupe.h DESTINATION include)
 install(FILES README.md DESTINATION share/doc/memloupe)

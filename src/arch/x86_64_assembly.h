@@ -5,8 +5,9 @@
 #include <stdbool.h>
 
 #define ASM_FUNCTION(name, body)                                                                      \
-    __asm__(".pushsection .text\n.globl " name "\n.hidden " name "\n.type " name ", @function\n" name \
-            ":\n.cfi_startproc\n" body ".cfi_endproc\n.size " name ", . - " name "\n.popsection")
+    __asm__(".pushsection .text." name ", \"ax\"\n.globl " name "\n.hidden " name "\n.type " name     \
+            ", @function\n" name ":\n.cfi_startproc\n" body ".cfi_endproc\n.size " name ", . - " name \
+            "\n.popsection")
 
 static inline bool x86_has_xsave(void)
 {

@@ -3,7 +3,7 @@ set(cli_uses base recording analysis views supervisor ledger launch symbols plac
 set(manual_sources manual/main.c manual/man_page.c manual/completions.c)
 set(watch_sources watch/main.c watch/dashboard.c watch/screen.c watch/snapshot.c)
 
-memloupe_layer(cli EXCEPT main.c valgrind/main.c ${manual_sources} ${watch_sources} USES ${cli_uses})
+memloupe_layer(cli EXCEPT main.c valgrind/main.c inject/main.c ${manual_sources} ${watch_sources} USES ${cli_uses})
 
 add_executable(memloupe main.c)
 add_executable(memloupe-valgrind valgrind/main.c)
@@ -19,6 +19,11 @@ target_include_directories(memloupe-watch SYSTEM PRIVATE ${CURSES_INCLUDE_DIRS})
 target_link_libraries(memloupe-watch PRIVATE ${CURSES_LIBRARIES})
 target_link_options(memloupe-watch PRIVATE LINKER:--as-needed)
 
-foreach(program memloupe memloupe-valgrind memloupe-manual memloupe-watch)
+# It stands before each start of a static program, so it loads no more libraries than it needs.
+add_executable(memloupe-inject inject/main.c)
+set_target_properties(memloupe-inject PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+target_link_options(memloupe-inject PRIVATE LINKER:--as-needed)
+
+foreach(program memloupe-inject memloupe memloupe-valgrind memloupe-manual memloupe-watch)
     target_link_libraries(${program} PRIVATE cli ${cli_uses})
 endforeach()

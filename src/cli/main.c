@@ -9,7 +9,8 @@
 
 static int usage_failure(enum command_id command, struct error *error)
 {
-    int status = console_fail(error, command == COMMAND_RUN ? EXIT_OWN_FAILURE : EXIT_USAGE);
+    int status = console_fail(error, command == COMMAND_RUN || command == COMMAND_ATTACH ? EXIT_OWN_FAILURE
+                                                                                         : EXIT_USAGE);
     fprintf(stderr, "See `memloupe help %s`.\n", commands[command].name);
     return status;
 }

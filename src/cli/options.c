@@ -49,7 +49,8 @@ static struct error *check(enum command_id id, const struct options *options)
         return error_new("choose one format");
     if (id == COMMAND_RUN && !options->program)
         return error_new("name a program to run");
-    if (id == COMMAND_RUN && !options->trace && !filter_query_is_empty(&options->filter))
+    if ((id == COMMAND_RUN || id == COMMAND_ATTACH) && !options->trace &&
+        !filter_query_is_empty(&options->filter))
         return error_new(
             "under run, filters are for --trace; give them to the view instead, as in `memloupe top`");
     if (options->sample_interval &&

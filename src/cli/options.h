@@ -13,6 +13,7 @@ enum { EXIT_USAGE = 2, EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_F
 
 enum command_id {
     COMMAND_RUN,
+    COMMAND_ATTACH,
     COMMAND_SUMMARY,
     COMMAND_LEAKS,
     COMMAND_TOP,
@@ -51,7 +52,8 @@ struct rule_options {
 struct options {
     bool help, quiet, json, csv, detail, contents, allows_partial, at_peak, checks_heap;
     const char *output, *sysroot, *trace;
-    uint64_t after, sample_interval;
+    uint64_t after, duration, sample_interval;
+    int attached_pid;
     enum owners_choice owners;
     bool gpu_timing;
     enum python_view python;
@@ -105,6 +107,7 @@ struct error *options_parse(enum command_id command, char *const *arguments, str
 void drop_options(struct options *options);
 
 int command_run(const struct options *options);
+int command_attach(const struct options *options);
 int command_summary(const struct options *options);
 int command_leaks(const struct options *options);
 int command_top(const struct options *options);

@@ -8,6 +8,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
@@ -187,7 +188,7 @@ static bool is_regular_file(const char *path, struct stat *status)
     return syscall(SYS_newfstatat, AT_FDCWD, path, status, 0) == 0 && S_ISREG(status->st_mode);
 }
 
-static enum obstacle inspect_file(const char *path, char *const *environment)
+enum obstacle inspect_file(const char *path, char *const *environment, char *program)
 {
     char **preload = environment_find(environment, PRELOAD_PREFIX);
     enum obstacle obstacle = preload ? sanitizer_library_in(*preload) : OBSTACLE_NONE;
@@ -195,6 +196,8 @@ static enum obstacle inspect_file(const char *path, char *const *environment)
     struct stat status;
     for (int depth = 0; !obstacle && depth <= SCRIPT_DEPTH_LIMIT && is_regular_file(path, &status); depth++) {
         struct elf_file file = { .descriptor = kernel_open(path, O_RDONLY) };
+        if (program && strlen(path) < PATH_MAX)
+            text_put(program, path);
         bool privileged = gains_privileges(path, &status);
         read_text(&file, first_line, sizeof first_line, 0);
         bool is_script = text_starts_with(first_line, "#!");
@@ -242,7 +245,7 @@ enum obstacle inspect_program(const char *path, char *const *arguments, char *co
 {
     if (is_question_to_loader(path, arguments))
         return OBSTACLE_ONLY_LISTED;
-    enum obstacle obstacle = inspect_file(path, environment);
+    enum obstacle obstacle = inspect_file(path, environment, NULL);
     bool has_glibcs_loader = obstacle != OBSTACLE_STATIC && obstacle != OBSTACLE_OTHER_LIBC;
     return has_glibcs_loader && environment_find(environment, "LD_TRACE_LOADED_OBJECTS=")
                ? OBSTACLE_ONLY_LISTED
@@ -255,6 +258,48 @@ static int check_runnable(const char *path)
     if (!is_regular_file(path, &status))
         return status.st_mode ? EACCES : errno;
     return syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0 ? 0 : errno;
+}
+
+static bool has_its_loader(const char *program)
+{
+    struct elf_file file = { .descriptor = kernel_open(program, O_RDONLY) };
+    char loader[256] = "";
+    inspect_elf(&file);
+    const Elf64_Phdr *interpreter = find_segment(&file, PT_INTERP);
+    if (interpreter)
+        read_text(&file, loader, sizeof loader, interpreter->p_offset);
+    kernel_close(file.descriptor);
+    return !interpreter || check_runnable(loader) == 0;
+}
+
+static bool has_at_least(int resource, uint64_t amount)
+{
+    uint64_t limits[2] = { 0 };
+    syscall(SYS_prlimit64, 0, resource, NULL, limits);
+    return limits[0] >= amount;
+}
+
+/* A debugger counts on the next exec to be its program's. */
+static bool is_traced(void)
+{
+    struct elf_file file = { .descriptor = kernel_open("/proc/self/status", O_RDONLY) };
+    char status[512];
+    read_text(&file, status, sizeof status, 0);
+    kernel_close(file.descriptor);
+    return !strstr(status, "TracerPid:\t0\n");
+}
+
+bool inspect_allows_injector(const char *path, char *const *environment, const char *injector, size_t length)
+{
+    enum { MEMORY_NEEDED = 256 << 20, DESCRIPTORS_NEEDED = 32 };
+    char name[PATH_MAX];
+    if (!length || length >= sizeof name)
+        return false;
+    *(char *)mempcpy(name, injector, length) = '\0';
+    return check_runnable(name) == 0 && obstacle_allows_injection(inspect_file(path, environment, name)) &&
+           check_runnable(path) == 0 && check_runnable(name) == 0 && has_its_loader(name) && !is_traced() &&
+           has_at_least(RLIMIT_AS, MEMORY_NEEDED) && has_at_least(RLIMIT_DATA, MEMORY_NEEDED) &&
+           has_at_least(RLIMIT_NOFILE, DESCRIPTORS_NEEDED);
 }
 
 int inspect_search_path(const char *name, char *const *environment, char path[PATH_MAX])

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 enum obstacle {
     OBSTACLE_NONE,
@@ -30,6 +31,19 @@ static inline bool obstacle_allows_preload(enum obstacle obstacle)
 {
     return obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_STATIC;
 }
+
+/* The same without regard to the arguments. Unless it is NULL, `program` gets the path of what the kernel
+ * will load, and needs PATH_MAX bytes. */
+enum obstacle inspect_file(const char *path, char *const *environment, char *program);
+
+static inline bool obstacle_allows_injection(enum obstacle obstacle)
+{
+    return obstacle == OBSTACLE_STATIC || obstacle == OBSTACLE_OTHER_LIBC;
+}
+
+/* Whether the program needs the injector, which can run here; and exec will not fail, as the caller must see
+ * it do. */
+bool inspect_allows_injector(const char *path, char *const *environment, const char *injector, size_t length);
 
 /* Finds `name` as execvp would with this environment. Returns 0, or the errno that execvp would give. */
 int inspect_search_path(const char *name, char *const *environment, char path[PATH_MAX]);

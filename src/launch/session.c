@@ -21,9 +21,9 @@ uint64_t session_file_view(void)
 
 size_t session_entry_size(const struct session *session)
 {
-    return sizeof SESSION_PREFIX + (size_t)18 * NUMBER_ROOM + session->hooks.length + session->heat.length +
-           session->libraries.length + session->skip_programs.length + session->skip_arguments.length +
-           session->vendors.length;
+    return sizeof SESSION_PREFIX + (size_t)19 * NUMBER_ROOM + session->injector.length +
+           session->hooks.length + session->heat.length + session->libraries.length +
+           session->skip_programs.length + session->skip_arguments.length + session->vendors.length;
 }
 
 static char *put_number(char *at, uint64_t number)
@@ -66,6 +66,7 @@ void session_write_entry(const struct session *session, char *entry)
     at = put_excerpt(at, session->skip_programs);
     at = put_excerpt(at, session->vendors);
     at = put_excerpt(at, session->heat);
+    at = put_excerpt(at, session->injector);
     at = put_excerpt(at, session->hooks);
     *put_excerpt(at, session->skip_arguments) = '\0';
 }
@@ -97,8 +98,8 @@ bool session_read_entry(const char *entry, struct session *session)
     session->heap.freed_fill = (int)take_setting(&cursor);
     return take_excerpt(&cursor, &session->libraries) && take_excerpt(&cursor, &session->skip_programs) &&
            take_excerpt(&cursor, &session->vendors) && take_excerpt(&cursor, &session->heat) &&
-           take_excerpt(&cursor, &session->hooks) && take_excerpt(&cursor, &session->skip_arguments) &&
-           session->libraries.length;
+           take_excerpt(&cursor, &session->injector) && take_excerpt(&cursor, &session->hooks) &&
+           take_excerpt(&cursor, &session->skip_arguments) && session->libraries.length;
 }
 
 static bool matches_any(struct excerpt patterns, const char *text)

@@ -55,6 +55,7 @@ struct session {
     struct heap_settings heap;
     uint64_t file_view;       /* The supervisor's session_file_view. */
     struct excerpt libraries; /* As in LD_PRELOAD. */
+    struct excerpt injector;  /* The path of memloupe-inject, if there is one. */
     struct excerpt skip_programs;
     struct excerpt skip_arguments;
     struct excerpt hooks;   /* As given to --hook, with blanks between them. */

@@ -213,7 +213,7 @@ struct ledger_record {
 
 struct ledger_program {
     struct ledger_record head;
-    uint32_t defines_malloc;
+    uint8_t defines_malloc, is_injected, is_attached, unused;
     uint32_t text_size;
     char text[]; /* The path, the allocator's name and the arguments, each ending in NUL. */
 };

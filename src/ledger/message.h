@@ -12,6 +12,8 @@ enum message_type {
     MESSAGE_DOORBELL, /* The sender has a question in its ledger. */
     MESSAGE_PATCHES,  /* With a file's descriptor. The reply has the size and the descriptor of its patch set.
                        */
+    MESSAGE_REFUSAL,  /* From memloupe-inject: `pid` runs untracked, for the obstacle in `action`. A file says
+                         why. */
     MESSAGE_SCAN,     /* From `memloupe ctl`, which waits for a scan_reply. */
     MESSAGE_ORDER,    /* The same, but the reply has no recording. */
     MESSAGE_WATCH,    /* From `memloupe watch`; the reply has a frame in place of a recording. */

@@ -81,6 +81,7 @@ enum part_kind {
     PART_DATA,    /* No root. */
     PART_STORAGE, /* The same in each thread, counted from the thread pointer. */
     PART_LOADER,  /* The code of a static glibc that a dynamic one has in its loader. */
+    PART_FRAMES,  /* A static program's .eh_frame, which no segment points to. */
     PART_KINDS,
 };
 
@@ -105,10 +106,19 @@ struct patch_set {
     uint32_t primary;     /* The allocator that is the process's malloc, */
     uint32_t secondary;   /* and one that it has besides, or in front of it. */
     uint32_t hooks_found; /* A bit for each that the user has named. */
-    bool has_operators;
-    bool is_stripped;    /* So the allocator's parts are not known. */
+    uint32_t libc;        /* PATCHED_GLIBC or PATCHED_MUSL, if the file has the process's. */
+    bool defines_malloc, defines_new, lacks_symbols;
+    bool is_stripped;    /* And has an allocator, whose parts are then not known. */
+    uint64_t code_end;   /* Of an executable segment. */
     char refusals[1024]; /* Lines that say what is not hooked, and why. */
     struct patch_entry entries[];
+};
+
+/* A patch that is ready to be written. */
+struct placed_patch {
+    uint64_t address, trampoline;
+    uint8_t bytes[PATCH_SIZE];
+    struct trampoline moved;
 };
 
 static inline const struct patch_part *patch_set_parts(const struct patch_set *set)

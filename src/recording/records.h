@@ -393,6 +393,8 @@ enum notice_kind {
     NOTICE_CHECK_DECLINED,   /* LSAN_OPTIONS turned off the scan at the end; no detail. */
     NOTICE_UNKNOWN_PYTHON,   /* Its interpreter is of a version that we cannot read; no detail. */
     NOTICE_NOT_HOOKED,       /* Which function and why, as a clause. */
+    NOTICE_NOT_INJECTED,     /* Why a static program or one for musl was not tracked, as a clause. */
+    NOTICE_ATTACHED,         /* It was running before the recording began; no detail. */
 };
 
 struct notice_record {

@@ -20,8 +20,9 @@ static void conclude(int channel, const char *cause)
 {
     struct scan_reply reply = { 0 };
     snprintf(reply.failure, sizeof reply.failure, "%s", cause);
-    channel_send(channel, &reply, sizeof reply, NULL, 0);
-    close(channel);
+    if (channel >= 0)
+        channel_send(channel, &reply, sizeof reply, NULL, 0);
+    close_descriptor(&channel);
 }
 
 static void pass_order_on(struct process_image *image, int channel, const struct message *message)
@@ -45,6 +46,24 @@ static void send_frame(struct control *control, struct process_image *image, int
     }
     channel_send(channel, &(struct scan_reply){ 0 }, sizeof(struct scan_reply), &file, 1);
     close(channel);
+}
+
+static void request_scan(struct control *control, const struct tree *tree, const struct tree_process *process,
+                         int channel)
+{
+    struct process_image *image = process->image;
+    VECTOR_PUSH(&control->requests, (struct scan_request){ .channel = channel,
+                                                           .pid = process->pid,
+                                                           .image = image,
+                                                           .number = ++image->view.header->scans_requested,
+                                                           .scan_before = image->latest_scan,
+                                                           .deadline = tree_now(tree) + patience });
+}
+
+void control_request_last_scan(struct control *control, struct tree *tree, const struct tree_process *process)
+{
+    if (!process->image->view.header->tracking_trouble && !tree->run.config->sample_interval)
+        request_scan(control, tree, process, -1);
 }
 
 void control_add_request(struct control *control, struct tree *tree, int channel,
@@ -73,12 +92,7 @@ void control_add_request(struct control *control, struct tree *tree, int channel
         pass_order_on(image, channel, message);
         return;
     }
-    VECTOR_PUSH(&control->requests, (struct scan_request){ .channel = channel,
-                                                           .pid = pid,
-                                                           .image = image,
-                                                           .number = ++image->view.header->scans_requested,
-                                                           .scan_before = image->latest_scan,
-                                                           .deadline = tree_now(tree) + patience });
+    request_scan(control, tree, process, channel);
 }
 
 static void send_recording(const struct scan_request *request, struct tree *tree)
@@ -105,7 +119,9 @@ static void deliver(const struct scan_request *request, struct tree *tree)
     const struct ledger_header *header = image->view.header;
     uint32_t trouble = header->tracking_trouble ? header->tracking_trouble : header->scan_trouble;
     image_read(image, false);
-    if (image->latest_scan != request->scan_before || image->record.sample_interval)
+    if (request->channel < 0)
+        image->record.scan = image->latest_scan == request->scan_before ? 0 : image->latest_scan;
+    else if (image->latest_scan != request->scan_before || image->record.sample_interval)
         send_recording(request, tree);
     else
         conclude(request->channel,
@@ -116,8 +132,11 @@ static void deliver(const struct scan_request *request, struct tree *tree)
  * our handler, as after an exec, it would kill the process. */
 static void nudge(const struct tree_process *process)
 {
-    if (!process->expected.path && proc_handles_control_signal(process->pid, process->image->view.header) &&
-        !proc_has_control_signal_pending(process->pid))
+    if (process->expected.path || !proc_handles_control_signal(process->pid, process->image->view.header))
+        return;
+    if (process->image->is_injected)
+        proc_send_marked_control_signal(process->pid);
+    else if (!proc_has_control_signal_pending(process->pid))
         sigqueue(process->pid, LEDGER_CONTROL_SIGNAL, (union sigval){ 0 });
 }
 

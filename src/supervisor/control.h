@@ -7,7 +7,7 @@
 #include "supervisor/tree.h"
 
 struct scan_request {
-    int channel;
+    int channel; /* -1 for a last scan. */
     int pid;
     struct process_image *image;
     uint32_t number;
@@ -23,6 +23,9 @@ struct control {
 /* Takes over the channel. */
 void control_add_request(struct control *control, struct tree *tree, int channel,
                          const struct message *message);
+/* For a process that is about to be let go: the scan counts as the one at its end. */
+void control_request_last_scan(struct control *control, struct tree *tree,
+                               const struct tree_process *process);
 /* Call every few milliseconds while there are requests. */
 void control_advance(struct control *control, struct tree *tree);
 void control_close(struct control *control);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/scoped.h"
+#include "launch/inspect.h"
 #include "supervisor/library_files.h"
 #include "supervisor/proc.h"
 
@@ -54,6 +55,15 @@ void listener_leave(struct listener *listener)
         close_descriptor(&caller->channel);
     free(listener->callers.items);
     *listener = (struct listener){ 0 };
+}
+
+void listener_replace_twin(struct listener *listener, int socket)
+{
+    if (listener->sockets[1] >= 0)
+        channel_unlink(listener->address, listener->twins_place);
+    close_descriptor(&listener->sockets[1]);
+    listener->sockets[1] = socket;
+    listener->twins_place = CHANNEL_ABSTRACT;
 }
 
 void listener_close(struct listener *listener)
@@ -178,6 +188,17 @@ struct service {
     struct control *control;
 };
 
+static void take_refusal(struct tree *tree, const struct delivery *delivery)
+{
+    char cause[512] = "";
+    const struct message *message = &delivery->message;
+    /* Inside a pid namespace, only the sender's own number can be translated. */
+    int pid = message->pid == message->sender ? delivery->peer.pid : message->pid;
+    if (pread(delivery->descriptors[0], cause, sizeof cause - 1, 0) > 0 &&
+        obstacle_allows_injection(message->action))
+        tree_note_refusal(tree, pid, message->action, cause);
+}
+
 static void serve(void *context, struct delivery *delivery)
 {
     const struct service *service = context;
@@ -188,6 +209,8 @@ static void serve(void *context, struct delivery *delivery)
         delivery->descriptors[1] = -1;
     } else if (type == MESSAGE_PATCHES && delivery->has_token) {
         patch_service_answer(&service->tree->run.patches, delivery);
+    } else if (type == MESSAGE_REFUSAL && delivery->has_token) {
+        take_refusal(service->tree, delivery);
     } else if (type == MESSAGE_LIBRARY) {
         library_files_take(service->tree->run.libraries, delivery);
     } else if (type == MESSAGE_GRAPH) {

@@ -28,6 +28,8 @@ struct listener {
 /* Fills in the session's address, token and user. */
 struct error *listener_open(struct listener *listener, struct session *session);
 struct error *listener_open_at(struct listener *listener, uint64_t address, uint64_t token);
+/* Takes over a socket of the same name in another network namespace. */
+void listener_replace_twin(struct listener *listener, int socket);
 void listener_close(struct listener *listener);
 /* Closes this process's copy of a listener that another goes on with. */
 void listener_leave(struct listener *listener);

@@ -24,6 +24,7 @@ struct loop {
     struct listener *listener;
     struct relay *relay;
     struct keeper *keeper;
+    const struct steward *steward;
     struct control control;
     VECTOR(struct pollfd) events;
     uint64_t next_sampling;
@@ -64,7 +65,7 @@ static void await_events(struct loop *loop, int pause)
         listen_to(loop, caller->channel);
     for (size_t i = 0; i < LISTENER_SOCKETS; i++)
         listen_to(loop, listener_socket(loop->listener, i));
-    listen_to(loop, loop->relay ? loop->relay->signals : -1);
+    listen_to(loop, loop->relay ? loop->relay->signals : loop->steward ? loop->steward->descriptor : -1);
     listen_to(loop, loop->keeper && !loop->keeper->is_done ? loop->keeper->channel : -1);
     poll(loop->events.items, loop->events.count, pause);
     if (loop->keeper)
@@ -160,9 +161,12 @@ static void stop_with_root(struct loop *loop)
         relay_stop_with(loop->relay, root, loop->root_stop, loop->listener);
 }
 
-void loop_run(struct tree *tree, struct listener *listener, struct relay *relay, struct keeper *keeper)
+void loop_run(struct tree *tree, struct listener *listener, struct relay *relay, struct keeper *keeper,
+              const struct steward *steward)
 {
-    struct loop loop = { .tree = tree, .listener = listener, .relay = relay, .keeper = keeper };
+    struct loop loop = {
+        .steward = steward, .tree = tree, .listener = listener, .relay = relay, .keeper = keeper
+    };
     if (relay)
         standard_error_follow(&loop.standard_error);
     if (!tree->run.config->no_heap)
@@ -185,6 +189,7 @@ void loop_run(struct tree *tree, struct listener *listener, struct relay *relay,
         standard_error_look(&loop.standard_error, tree);
         if (relay && !tree->root_has_ended)
             stop_with_root(&loop);
+        finish |= steward && steward->is_done(steward->context, &loop.control);
         if (tree_is_over(tree) && (!keeper || keeper->is_done)) {
             /* A child reports before its parent's ledger shows that it has. */
             listener_serve(listener, tree, &loop.control);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/vector.h"
 #include "freestanding/time_units.h"
+#include "launch/wait_mark.h"
 #include "ledger/message.h"
 
 #include <dirent.h>
@@ -42,10 +43,9 @@ static uint64_t number_after(int pid, const char *file_name, const char *marker,
     return text ? strtoull(text, NULL, base) : 0;
 }
 
-struct number_list proc_list_descriptors(const char *process)
+static struct number_list list_numbers(const char *path)
 {
     struct number_list numbers = { 0 };
-    SCOPED(drop_memory) char *path = xasprintf("/proc/%s/fd", process);
     DIR *folder = opendir(path);
     for (struct dirent *entry; folder && (entry = readdir(folder));)
         if (*entry->d_name != '.')
@@ -53,6 +53,12 @@ struct number_list proc_list_descriptors(const char *process)
     if (folder)
         closedir(folder);
     return numbers;
+}
+
+struct number_list proc_list_descriptors(const char *process)
+{
+    SCOPED(drop_memory) char *path = xasprintf("/proc/%s/fd", process);
+    return list_numbers(path);
 }
 
 uint64_t proc_resident(int pid)
@@ -133,6 +139,19 @@ bool proc_has_control_signal_pending(int pid)
 {
     SCOPED(drop_memory) char *pending = find_after(pid, "status", "ShdPnd:\t");
     return has_control_signal(pending);
+}
+
+void proc_send_marked_control_signal(int pid)
+{
+    static size_t turn;
+    SCOPED(drop_memory) char *tasks = xasprintf("/proc/%d/task", pid);
+    SCOPED(drop_vector) struct number_list threads = list_numbers(tasks);
+    int tid = threads.count ? threads.items[turn++ % threads.count] : pid;
+    SCOPED(drop_memory) char *pending = find_after(tid, "status", "SigPnd:\t");
+    siginfo_t info = { .si_signo = LEDGER_CONTROL_SIGNAL, .si_code = SI_QUEUE };
+    info.si_ptr = (void *)wait_mark_make(tasks, tid);
+    if (!has_control_signal(pending))
+        syscall(SYS_rt_tgsigqueueinfo, pid, tid, LEDGER_CONTROL_SIGNAL, &info);
 }
 
 int proc_find_supervisor(int pid, uint64_t *address)

@@ -1,13 +1,16 @@
 /* Starts the program with the runtime preloaded: as our child, or in our place. */
+#include "supervisor/start.h"
 #include "base/error.h"
 #include "base/scoped.h"
 #include "launch/environment.h"
+#include "launch/injector.h"
 #include "launch/inspect.h"
 #include "ledger/message.h"
 #include "recording/writer.h"
 #include "supervisor/descriptors.h"
 #include "supervisor/detach.h"
 #include "supervisor/heat/settings.h"
+#include "supervisor/inject/remote.h"
 #include "supervisor/library_files.h"
 #include "supervisor/loop.h"
 
@@ -19,7 +22,8 @@
 struct launch {
     char *path;
     char *runtime;
-    char *placement_library, *heat;
+    char *placement_library, *heat, *injector;
+    bool is_injected;
     int runtime_descriptor;
     enum obstacle obstacle;
     struct session session;
@@ -37,6 +41,7 @@ static void drop_launch(struct launch *launch)
     free(launch->runtime);
     free(launch->placement_library);
     free(launch->heat);
+    free(launch->injector);
     listener_close(&launch->listener);
     keeper_free(launch->keeper);
     close_descriptor(&launch->runtime_descriptor);
@@ -52,17 +57,6 @@ struct error *supervisor_find_program(const char *name, char **path)
         return error_errno(failure, "cannot run %s", name);
     *path = xstrdup(found);
     return NULL;
-}
-
-struct error *supervisor_find_library(const char *name, char **path)
-{
-    SCOPED(drop_memory) char *folder = realpath("/proc/self/exe", NULL);
-    if (!folder)
-        return error_new("cannot find memloupe's own folder, since /proc is not mounted");
-    *strrchr(folder, '/') = '\0';
-    SCOPED(drop_memory) char *wanted = xasprintf("%s/../lib/memloupe/%s", folder, name);
-    *path = realpath(wanted, NULL);
-    return *path ? NULL : error_new("cannot find %s: %s", wanted, strerror(errno));
 }
 
 static struct error *find_runtime(const struct supervisor_config *config, char **path)
@@ -96,6 +90,46 @@ static struct excerpt whole(const char *text)
     return (struct excerpt){ text ? text : "", text ? strlen(text) : 0 };
 }
 
+void session_configure(struct session *session, const struct supervisor_config *config)
+{
+    session->sample_interval = config->sample_interval;
+    session->file_view = session_file_view();
+    session->heap_limit = config->limits.heap;
+    session->heap = config->heap_settings ? *config->heap_settings : HEAP_SETTINGS_DEFAULT;
+    session->skip_programs = whole(config->skip_programs);
+    session->skip_arguments = whole(config->skip_arguments);
+    session->vendors = whole(config->vendors);
+    session->hooks = whole(config->hooks);
+    session->flags =
+        (config->gpu_timing ? SESSION_GPU_TIMING : 0) | (config->valgrind_mode ? SESSION_VALGRIND_MODE : 0) |
+        (config->python == PYTHON_OFF || config->valgrind_mode ? SESSION_PYTHON_OFF : 0) |
+        (config->python == PYTHON_ALL ? SESSION_PYTHON_C_FRAMES : 0) |
+        (config->skip_scan ? SESSION_SKIP_SCAN : 0) |
+        (config->skip_libc_release ? SESSION_SKIP_LIBC_RELEASE : 0) |
+        (config->skip_cxx_release ? SESSION_SKIP_CXX_RELEASE : 0) |
+        (config->skip_exec ? SESSION_SKIP_EXEC : 0) |
+        (config->callbacks.faulted ? SESSION_WAITS_AT_BAD_CALL : 0) |
+        (config->checks_heap ? SESSION_CHECK_HEAP : 0) | (config->guards_starts ? SESSION_GUARD_STARTS : 0) |
+        (config->track_descriptors ? SESSION_TRACK_DESCRIPTORS : 0) | (config->detail ? SESSION_DETAIL : 0) |
+        (config->owners == OWNERS_NONE ? SESSION_NO_OWNERS : 0) |
+        (config->owners == OWNERS_AT_END ? SESSION_OWNERS_AT_END : 0) |
+        (config->owners == OWNERS_AT_PEAK ? SESSION_OWNERS_AT_PEAK : 0) |
+        (config->trace ? SESSION_TRACE : 0) | (config->measures_usage ? SESSION_KEPT : 0);
+}
+
+/* Only the injector can tell whether it will succeed, and it says so if not. */
+static void choose_injector(struct launch *launch, const struct supervisor_config *config)
+{
+    /* Each of these needs a library that only a loader can bring. */
+    bool needs_loader = config->heat || config->serves_plan || getenv("MEMLOUPE_RUNTIME");
+    if (launch->runtime && remote_is_supported() && !needs_loader)
+        error_free(supervisor_find_library("memloupe-inject", &launch->injector));
+    struct excerpt injector = launch->session.injector = whole(launch->injector);
+    launch->is_injected = obstacle_allows_injection(launch->obstacle) &&
+                          inspect_allows_injector(launch->path, environ, injector.start, injector.length);
+    launch->obstacle = launch->is_injected ? OBSTACLE_NONE : launch->obstacle;
+}
+
 static struct error *prepare(struct launch *launch, const struct supervisor_config *config,
                              struct run_outcome *outcome)
 {
@@ -112,7 +146,6 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
     if (config->serves_plan && (error = find_placement_library(&launch->placement_library)))
         return error;
     launch->heat = config->heat ? heat_setup_encode(config->heat) : NULL;
-    launch->session.sample_interval = config->sample_interval;
     launch->session.heat = whole(launch->heat);
     if (pipe2(launch->failure_pipe, O_CLOEXEC) != 0)
         return error_errno(errno, "cannot make a pipe");
@@ -120,28 +153,8 @@ static struct error *prepare(struct launch *launch, const struct supervisor_conf
         launch->runtime_descriptor = open(launch->runtime, O_RDONLY | O_CLOEXEC);
     launch->obstacle =
         config->no_heap ? OBSTACLE_UNWANTED : inspect_program(launch->path, config->command, environ);
-    launch->session.file_view = session_file_view();
-    launch->session.heap_limit = config->limits.heap;
-    launch->session.heap = config->heap_settings ? *config->heap_settings : HEAP_SETTINGS_DEFAULT;
-    launch->session.skip_programs = whole(config->skip_programs);
-    launch->session.skip_arguments = whole(config->skip_arguments);
-    launch->session.vendors = whole(config->vendors);
-    launch->session.hooks = whole(config->hooks);
-    launch->session.flags =
-        (config->gpu_timing ? SESSION_GPU_TIMING : 0) | (config->valgrind_mode ? SESSION_VALGRIND_MODE : 0) |
-        (config->python == PYTHON_OFF || config->valgrind_mode ? SESSION_PYTHON_OFF : 0) |
-        (config->python == PYTHON_ALL ? SESSION_PYTHON_C_FRAMES : 0) |
-        (config->skip_scan ? SESSION_SKIP_SCAN : 0) |
-        (config->skip_libc_release ? SESSION_SKIP_LIBC_RELEASE : 0) |
-        (config->skip_cxx_release ? SESSION_SKIP_CXX_RELEASE : 0) |
-        (config->skip_exec ? SESSION_SKIP_EXEC : 0) |
-        (config->callbacks.faulted ? SESSION_WAITS_AT_BAD_CALL : 0) |
-        (config->checks_heap ? SESSION_CHECK_HEAP : 0) | (config->guards_starts ? SESSION_GUARD_STARTS : 0) |
-        (config->track_descriptors ? SESSION_TRACK_DESCRIPTORS : 0) | (config->detail ? SESSION_DETAIL : 0) |
-        (config->owners == OWNERS_NONE ? SESSION_NO_OWNERS : 0) |
-        (config->owners == OWNERS_AT_END ? SESSION_OWNERS_AT_END : 0) |
-        (config->owners == OWNERS_AT_PEAK ? SESSION_OWNERS_AT_PEAK : 0) |
-        (config->trace ? SESSION_TRACE : 0) | (config->measures_usage ? SESSION_KEPT : 0);
+    session_configure(&launch->session, config);
+    choose_injector(launch, config);
     return config->measures_usage
                ? keeper_new(&config->limits, config->no_heap ? NULL : &launch->session, &launch->keeper)
                : NULL;
@@ -159,9 +172,16 @@ static int become_program(struct launch *launch, char *const *command, int super
         launch->placement_library ? ":" : "", launch->placement_library ? launch->placement_library : "");
     launch->session.libraries = whole(libraries);
     SCOPED(drop_memory) void *room = xmalloc(environment_room(environ, &launch->session));
-    execvpe(launch->path, command,
-            obstacle_allows_preload(launch->obstacle) ? environment_inject(environ, &launch->session, room)
-                                                      : environ);
+    struct command_line line = { launch->path, command,
+                                 obstacle_allows_preload(launch->obstacle)
+                                     ? environment_inject(environ, &launch->session, room)
+                                     : environ };
+    struct excerpt injector = launch->session.injector;
+    SCOPED(drop_memory)
+    void *more_room = launch->is_injected ? xmalloc(injector_room(line, injector.length)) : NULL;
+    if (more_room)
+        line = injector_wrap(line, injector.start, injector.length, more_room);
+    execvpe(line.path, line.arguments, line.environment);
     int failure = errno;
     (void)!write(launch->failure_pipe[1], &failure, sizeof failure);
     return failure;
@@ -186,22 +206,28 @@ static struct error *exec_failure(const struct launch *launch, int failure, stru
                        launch->path);
 }
 
-static struct error *supervise(struct launch *launch, struct tree *tree, int root, struct relay *relay,
-                               struct run_outcome *outcome)
+void supervise_tree(struct tree *tree, struct listener *listener, struct relay *relay, struct keeper *keeper,
+                    const struct steward *steward)
 {
     /* Each living process takes a descriptor or two. The program has the caller's limit already. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+    library_files_expect_from(tree->run.libraries, listener);
+    graph_files_expect_from(tree->run.graphs, listener);
+    checkpoint_prepare(tree);
+    loop_run(tree, listener, relay, keeper, steward);
+    listener_close(listener);
+}
+
+static struct error *supervise(struct launch *launch, struct tree *tree, int root, struct relay *relay,
+                               struct run_outcome *outcome)
+{
     outcome->started = true;
     if (!tree->root_pid)
         tree_expect_root(tree, root, launch->path, launch->obstacle);
-    library_files_expect_from(tree->run.libraries, &launch->listener);
-    graph_files_expect_from(tree->run.graphs, &launch->listener);
-    checkpoint_prepare(tree);
-    loop_run(tree, &launch->listener, relay, launch->keeper);
+    supervise_tree(tree, &launch->listener, relay, launch->keeper, NULL);
     outcome->wait_status = tree->root_status;
-    listener_close(&launch->listener);
     struct recording *recording = tree->run.recording;
     struct error *error = launch->keeper ? keeper_finish(launch->keeper, recording) : NULL;
     tree_finish(tree);

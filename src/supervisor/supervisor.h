@@ -48,6 +48,8 @@ struct supervisor_callbacks {
     void *context;
     /* A process image began; its process record is in the recording. */
     void (*started)(void *context, uint32_t process);
+    /* Tracking of a running process has begun, for which it was paused so long. */
+    void (*attached)(void *context, uint64_t pause);
     /* The program has ended, and these have outlived it for a while. Called once. */
     void (*waiting)(void *context, const struct waiting_process *processes, size_t count);
     /* Called often, from when the program begins to end until the recording is complete. `activity` is a
@@ -83,6 +85,8 @@ enum owners_choice { OWNERS_USUAL, OWNERS_NONE, OWNERS_AT_END, OWNERS_AT_PEAK };
 
 struct supervisor_config {
     char *const *command; /* Looked up in PATH as by a shell. */
+    int attached_pid;     /* For supervisor_attach, which only names the process by `command`, */
+    uint64_t duration;    /* and lets go after this time unless it is 0. */
     /* Bad frees are skipped, freed blocks are held back for a while, libc and libstdc++ release their own
      * buffers before the scan, every forked child is scanned, and ending processes wait for `ended`. */
     bool valgrind_mode;
@@ -144,6 +148,11 @@ struct error *supervisor_run(const struct supervisor_config *config, struct reco
  * the copy keeps only 2; it keeps all that are close-on-exec. */
 struct error *supervisor_exec(const struct supervisor_config *config, struct recording *recording,
                               struct run_outcome *outcome);
+
+/* Records a running process until it ends, the time is up, or a signal such as Ctrl-C arrives. Then it scans
+ * the process, and lets go of it. */
+struct error *supervisor_attach(const struct supervisor_config *config, struct recording *recording,
+                                struct run_outcome *outcome);
 
 /* Ends this process by the signal that killed the program. If that cannot be, returns a status to exit with.
  */

@@ -72,6 +72,7 @@ static struct tree_process *add_process(struct tree *tree, int pid)
 static void expect_nothing(struct tree_process *process)
 {
     free(process->expected.path);
+    free(process->expected.cause);
     process->expected = (struct announcement){ 0 };
 }
 
@@ -95,13 +96,54 @@ static uint32_t take_process_id(struct tree *tree, int pid)
     return ROOT_PROCESS;
 }
 
+static void report_untracked(struct tree *tree, struct tree_process *process)
+{
+    lifetime_record_untracked(&tree->run, take_process_id(tree, process->pid), NULL, &process->expected,
+                              ENDING_RUNNING, NULL, tree_now(tree));
+    expect_nothing(process);
+}
+
 void tree_report_untracked_root(struct tree *tree, int pid, const char *path, unsigned obstacle)
 {
     tree_expect_root(tree, pid, path, obstacle);
+    report_untracked(tree, tree_find_process(tree, pid));
+}
+
+static void claim_refusal(struct tree *tree, struct tree_process *process)
+{
+    for (size_t i = tree->refusals.count; i-- && process->expected.path && *process->expected.path;) {
+        const struct announcement *refusal = &tree->refusals.items[i];
+        if (refusal->pid != process->pid || process->expected.cause)
+            continue;
+        process->expected.obstacle = refusal->obstacle;
+        process->expected.cause = refusal->cause;
+        tree->refusals.items[i] = tree->refusals.items[--tree->refusals.count];
+    }
+}
+
+void tree_note_refusal(struct tree *tree, int pid, unsigned obstacle, const char *cause)
+{
+    /* An exec that has failed must not be taken for this one. */
+    tree_read(tree);
+    VECTOR_PUSH(&tree->refusals,
+                (struct announcement){ .pid = pid, .obstacle = obstacle, .cause = xstrdup(cause) });
     struct tree_process *process = tree_find_process(tree, pid);
-    lifetime_record_untracked(&tree->run, take_process_id(tree, pid), NULL, &process->expected,
-                              ENDING_RUNNING, NULL, tree_now(tree));
-    expect_nothing(process);
+    if (process)
+        claim_refusal(tree, process);
+    /* Nothing makes an untracked program wait for us at its end, so its log is written before it starts. */
+    if (process && process->expected.cause && pid == tree->root_pid && !process->image &&
+        tree->run.config->valgrind_mode)
+        report_untracked(tree, process);
+}
+
+static void note_unclaimed_refusals(struct tree *tree)
+{
+    VECTOR_EACH (refusal, &tree->refusals) {
+        RECORDING_ADD(tree->run.recording,
+                      &(struct notice_record){ ROOT_PROCESS, NOTICE_NOT_FOLLOWED, refusal->cause });
+        free(refusal->cause);
+    }
+    free(tree->refusals.items);
 }
 
 /* Takes over the announcement's path. */
@@ -127,6 +169,7 @@ static void take_announcement(struct tree *tree, struct process_image *announcer
     process->expected = announcement;
     process->expected.pid = pid;
     process->announcer = announcer;
+    claim_refusal(tree, process);
 }
 
 /* A dead process's group cannot be looked up, so the leader's descendants stand for it. */
@@ -181,7 +224,7 @@ static bool read_image(struct tree *tree, struct process_image *image, bool stop
     return has_news;
 }
 
-static bool awaits_forks(const struct process_image *image)
+bool tree_awaits_forks(const struct process_image *image)
 {
     const struct ledger_header *header = image->view.header;
     return !image->view.damaged &&
@@ -211,7 +254,7 @@ static void finish_image(struct tree *tree, struct tree_process *process, enum p
     if (process->pid == tree->root_pid && ending != ENDING_EXEC)
         checkpoint_cancel(&tree->checkpoint, tree);
     lifetime_end(image, ending, ending == ENDING_EXEC ? NULL : status_of(tree, process), tree_now(tree));
-    if (ending != ENDING_RUNNING && awaits_forks(image))
+    if (ending != ENDING_RUNNING && tree_awaits_forks(image))
         VECTOR_PUSH(&tree->awaiting_forks, image);
     else
         image_release(image);
@@ -349,9 +392,9 @@ static void collect_awaited_forks(struct tree *tree)
 {
     for (size_t i = tree->awaiting_forks.count; i--;) {
         struct process_image *image = tree->awaiting_forks.items[i];
-        if (awaits_forks(image) && tree_now(tree) < image->record.ended + child_patience)
+        if (tree_awaits_forks(image) && tree_now(tree) < image->record.ended + child_patience)
             continue;
-        if (awaits_forks(image))
+        if (tree_awaits_forks(image))
             RECORDING_ADD(tree->run.recording,
                           &(struct notice_record){ image->record.id, NOTICE_NOT_FOLLOWED, NULL });
         image_release(image);
@@ -429,6 +472,7 @@ void tree_finish(struct tree *tree)
         remove_process(tree, 0, ENDING_RUNNING);
     inherited_write_held_back(&tree->run);
     note_missing_hooks(tree);
+    note_unclaimed_refusals(tree);
     if (!tree->run.config->name_only_findings)
         sources_note(tree->run.recording, &tree->noted_sources);
     map_clear(&tree->noted_sources);

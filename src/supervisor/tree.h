@@ -29,7 +29,8 @@ struct tree {
     struct known_images images;
     VECTOR(struct tree_process *) processes;
     VECTOR(struct process_image *) awaiting_forks; /* Finished, with a child that has yet to report. */
-    struct map given_up; /* By pid, the ids of untracked programs that were left running. */
+    struct map given_up;                  /* By pid, the ids of untracked programs that were left running. */
+    VECTOR(struct announcement) refusals; /* That no announcement has claimed yet. */
     struct map noted_sources;
     struct checkpoint checkpoint;
     int root_pid;
@@ -44,6 +45,8 @@ void tree_start(struct tree *tree, const struct supervisor_config *config, struc
 void tree_expect_root(struct tree *tree, int pid, const char *path, unsigned obstacle);
 /* The same for a root that cannot be tracked, and is reported as such at once. */
 void tree_report_untracked_root(struct tree *tree, int pid, const char *path, unsigned obstacle);
+/* The injector lets a program run untracked. It may say so before the program has been announced. */
+void tree_note_refusal(struct tree *tree, int pid, unsigned obstacle, const char *cause);
 /* Writes what is left, living processes as they stand, and frees the tree. */
 void tree_finish(struct tree *tree);
 
@@ -66,6 +69,9 @@ static inline bool tree_is_over(const struct tree *tree)
 {
     return tree->root_has_ended && !tree->processes.count && !tree->awaiting_forks.count;
 }
+
+/* Whether a child of the image has yet to report. */
+bool tree_awaits_forks(const struct process_image *image);
 
 /* Since the run began. */
 uint64_t tree_now(const struct tree *tree);

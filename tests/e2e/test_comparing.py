@@ -91,7 +91,7 @@ def test_what_was_not_seen_never_passes(work):
     assert result.returncode == 2
     assert [row["result"] for row in json.loads(result.stdout)["rows"]] == ["pass", "unknown"]
     assert {row["change_leaked"] for row in work.rows("diff", RECORDING)} == {None}
-    static = work.compile_text("int main(void) { return 0; }", "-static")
+    static = work.compile_text("int main(void) { return 0; }", "-static", "-s")
     work.record("sh", "-c", f"{static}; true")
     assert [work.memloupe("check", "--max-peak", *rest).returncode
             for rest in (["1G"], ["1G", "--allow-partial"], ["1"])] == [2, 0, 1]

@@ -14,7 +14,7 @@ OWN_MALLOC = """char pool[1 << 20], *next = pool;
 void *malloc(size_t size) { return (next += size + 15 & -16) - (size + 15 & -16); }
 void free(void *block) {}
 """
-UNTRACKED = {"static": ("", ["-static"]), "sanitized": ("", ["-fsanitize=address"]),
+UNTRACKED = {"static": ("", ["-static", "-s"]), "sanitized": ("", ["-fsanitize=address"]),
              "own malloc": (OWN_MALLOC, [])}
 INSIDE = HEADERS + """char *volatile held[2];
 int main(int count, char **words) {
@@ -44,7 +44,8 @@ def test_an_untracked_program_runs_but_does_not_pass(work, kind):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_signals_reach_an_untracked_program_behind_a_gate(work, number):
-    process = work.start(MEMLOUPE_VALGRIND, *FULL, build(work, 'dprintf(1, "ready\\n"); pause();', "-static"))
+    process = work.start(MEMLOUPE_VALGRIND, *FULL, build(work, 'dprintf(1, "ready\\n"); pause();',
+                                                        "-static", "-s"))
     assert process.stdout.readline() == "ready\n"
     process.send_signal(number)
     process.communicate(timeout=60)
@@ -75,7 +76,7 @@ def test_a_program_that_ends_unscanned_does_not_pass(work, how):
 
 
 def test_a_program_that_becomes_an_untracked_one_does_not_pass(work):
-    command = ["sh", "-c", f"exec {build(work, 'return 3;', '-static')}"]
+    command = ["sh", "-c", f"exec {build(work, 'return 3;', '-static', '-s')}"]
     assert work.valgrind_mode(*GATE, "--trace-children=yes", *command).returncode == 9
     assert work.valgrind_mode(*GATE, *command).returncode == 3
     skipping = ["--trace-children=yes", "--trace-children-skip=*program"]
@@ -90,7 +91,7 @@ def test_an_ordinary_program_keeps_its_pid_behind_a_gate(work):
 
 @pytest.mark.parametrize("delay", [20000, 400000])
 def test_an_untracked_child_that_the_program_killed_does_not_count(work, delay):
-    work.compile_text(HEADERS + "int main(void) { pause(); }", "-static", name="helper.c")
+    work.compile_text(HEADERS + "int main(void) { pause(); }", "-static", "-s", name="helper.c")
     program = build(work, 'int child = vfork(); if (!child) execl("./helper", "helper", NULL);'
                           f"usleep({delay}); kill(child, SIGTERM); wait(0);")
     following = [*FULL, "--trace-children=yes"]
@@ -99,7 +100,7 @@ def test_an_untracked_child_that_the_program_killed_does_not_count(work, delay):
 
 
 def test_an_untracked_child_fails_its_parent_if_it_was_to_be_followed(work):
-    command = ["sh", "-c", f"{build(work, '', '-static')}; exit 0"]
+    command = ["sh", "-c", f"{build(work, '', '-static', '-s')}; exit 0"]
     assert work.record(*command, flags=GATE).returncode == 9
     assert work.valgrind_mode(*GATE, "--trace-children=yes", *command).returncode == 9
     assert work.valgrind_mode(*GATE, *command).returncode == 0

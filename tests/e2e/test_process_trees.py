@@ -170,8 +170,8 @@ def family_with(*flags):
 
 
 UNTRACKABLE = {
-    "static": ("static", family_with("-static")),
-    "static-pie": ("static", family_with("-static-pie")),
+    "static": ("static", family_with("-static", "-s")),
+    "static-pie": ("static", family_with("-static-pie", "-s")),
     "setuid": ("setuid", setuid_program),
     "32-bit": ("foreign", program_of_32_bits),
     "asan": ("sanitizer", family_with("-fsanitize=address")),
@@ -188,13 +188,13 @@ def test_an_untrackable_program_runs_and_is_named(work, kind, parent):
     notice, make = UNTRACKABLE[kind]
     result = work.record_unchanged(*parent, make(work), "by_fork", env={"LSAN_OPTIONS": "exitcode=0"})
     assert result.returncode in (0, 7) and "LD_PRELOAD" not in result.stderr
-    assert notices(work) == [notice]
+    assert notices(work) == (["not_injected"] if notice == "static" else []) + [notice]
     assert len(query(work, "SELECT id FROM processes WHERE NOT tracked")) == 1
 
 
 def test_the_child_of_a_static_program_is_tracked(work, family):
     starter = "#include <unistd.h>\nint main(int n, char **v) { execv(v[1], v + 1); }"
-    work.record_unchanged(work.compile_text(starter, "-static"), family, "child")
+    work.record_unchanged(work.compile_text(starter, "-static", "-s"), family, "child")
     assert own_leaks(work) == definite(2002)
 
 
@@ -207,5 +207,5 @@ def test_a_sanitizer_without_an_allocator_is_no_obstacle(work, flags):
 def test_valgrind_log_explains_a_static_program_before_it_starts(work):
     program = work.compile_text("""#include <stdio.h>
         int main(void) { FILE *log = fopen("log", "r"); for (int c; (c = getc(log)) != EOF;) putchar(c); }""",
-                                "-static")
+                                "-static", "-s")
     assert "statically linked" in work.valgrind_mode("-q", "--log-file=log", program).stdout

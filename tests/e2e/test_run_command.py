@@ -85,7 +85,8 @@ def test_a_killed_program_is_not_called_clean(work: Workspace) -> None:
 
 @pytest.mark.sanitized
 def test_a_static_program_runs_with_a_notice(work: Workspace) -> None:
-    result = work.record(every_kind(work, "-static"), "5", flags=["--error-exitcode=9", "--allow-partial"])
+    result = work.record(every_kind(work, "-static", "-s"), "5",
+                         flags=["--error-exitcode=9", "--allow-partial"])
     assert result.returncode == 5
     texts = [work.memloupe(command).stdout for command in ("leaks", "top", "growth")]
     remarks = [work.memloupe(command, "--json").stderr for command in ("leaks", "top", "growth")]

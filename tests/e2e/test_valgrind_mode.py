@@ -177,7 +177,8 @@ def test_a_failed_assertion_hides_no_leak(work: Workspace) -> None:
 
 
 def test_an_untracked_program_is_not_called_clean(work: Workspace) -> None:
-    result = work.valgrind_mode("--leak-check=full", "--error-exitcode=9", every_kind(work, "-static"), "4")
+    result = work.valgrind_mode("--leak-check=full", "--error-exitcode=9",
+                                every_kind(work, "-static", "-s"), "4")
     assert result.returncode == 9 and "statically linked" in result.stderr
     assert "no leaks" not in result.stderr and "0 errors" not in result.stderr
 

@@ -14,6 +14,7 @@ enum gap gap_of_notice(enum notice_kind kind)
     case NOTICE_MANAGED_UNREAD:
     case NOTICE_NO_DECODER:
     case NOTICE_CHECK_DECLINED:
+    case NOTICE_ATTACHED:
     case NOTICE_UNKNOWN_PYTHON:
         return GAP_NONE;
     case NOTICE_NOT_SCANNED:

@@ -105,6 +105,13 @@ static void write_trace(void *context, const struct block_event *events, size_t 
     trace_file_write(&((struct run_command *)context)->trace, events, count);
 }
 
+static void report_attached(void *context, uint64_t pause)
+{
+    const struct run_command *run = context;
+    fprintf(stderr, "memloupe: recording process %d, which was paused for %.1f ms; Ctrl-C ends that\n",
+            run->options->attached_pid, (double)pause / 1e6);
+}
+
 static void note_draft(void *context, uint64_t time)
 {
     struct run_command *run = context;
@@ -274,7 +281,8 @@ static int finish(struct run_command *run, int wait_status, struct error *failur
 static int run_program(const struct options *options)
 {
     SCOPED(drop_memory) char *program = NULL;
-    struct error *error = supervisor_find_program(options->program[0], &program);
+    struct error *error =
+        options->attached_pid ? NULL : supervisor_find_program(options->program[0], &program);
     if (error)
         return console_fail(error, exit_status_of_exec(error_number(error)));
     SCOPED(drop_run) struct run_command run = { .options = options };
@@ -285,6 +293,8 @@ static int run_program(const struct options *options)
     SCOPED(drop_memory) char *vendors = vendor_patterns(&options->rules.vendor);
     struct supervisor_config config = {
         .command = options->program,
+        .attached_pid = options->attached_pid,
+        .duration = options->duration,
         .checks_heap = options->checks_heap,
         .detail = options->detail,
         .owners = options->owners,
@@ -304,6 +314,7 @@ static int run_program(const struct options *options)
         .checkpoints = run.output,
         .wording = &live_wording,
         .callbacks = { .context = &run,
+                       .attached = report_attached,
                        .waiting = progress_waiting,
                        .checked = report_requested_check,
                        .faulted = options->checks_heap && !options->quiet ? report_bad_call : NULL,
@@ -314,7 +325,7 @@ static int run_program(const struct options *options)
                        .progress = options->quiet ? NULL : progress_update },
     };
     struct run_outcome outcome = { 0 };
-    error = supervisor_run(&config, run.recording, &outcome);
+    error = (options->attached_pid ? supervisor_attach : supervisor_run)(&config, run.recording, &outcome);
     console_survive_failed_writes();
     progress_clear(&run.progress);
     if (!outcome.started)

@@ -40,17 +40,12 @@ static const char *const endings[] = { "running", "exit", "signal", "exec", "unk
 static const char *const triggers[] = { "end", "program", "control", "peak", NULL };
 static const char *const rules_kinds[] = { "suppressions", "baseline", NULL };
 static const char *const notice_kinds[] = {
-    "static",          "setuid",
-    "foreign",         "other_libc",
-    "sanitizer",       "own_allocator",
-    "not_followed",    "not_scanned",
-    "threads_running", "tracking_stopped",
-    "stacks_cut",      "threads_merged",
-    "gpu_unseen",      "graph_memory",
-    "managed_unread",  "no_decoder",
-    "ledger_damaged",  "unfinished",
-    "check_declined",  "unknown_python",
-    "not_hooked",      NULL,
+    "static",          "setuid",           "foreign",        "other_libc",
+    "sanitizer",       "own_allocator",    "not_followed",   "not_scanned",
+    "threads_running", "tracking_stopped", "stacks_cut",     "threads_merged",
+    "gpu_unseen",      "graph_memory",     "managed_unread", "no_decoder",
+    "ledger_damaged",  "unfinished",       "check_declined", "unknown_python",
+    "not_hooked",      "not_injected",     "attached",       NULL,
 };
 
 /* clang-format off */

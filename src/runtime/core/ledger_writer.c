@@ -38,6 +38,13 @@ void ledger_close(void)
     ledger.header = &stand_in;
 }
 
+void ledger_unmap(void)
+{
+    for (size_t i = 0; ledger_is_open() && i < mapped_count; i++)
+        syscall(SYS_munmap, *segment_at(i), LEDGER_SEGMENT_SIZE + (i + 1 == mapped_count ? page_size : 0));
+    ledger_close();
+}
+
 static int call_supervisor(uint64_t address)
 {
     int channel = channel_connect(address);

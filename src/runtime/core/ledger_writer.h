@@ -26,6 +26,8 @@ bool ledger_open_in_child(bool among_threads, bool keep_mapped);
 bool ledger_is_open(void);
 /* Nothing more is logged. The rows stay mapped, for hooks that are still running. */
 void ledger_close(void);
+/* The same when none is. */
+void ledger_unmap(void);
 
 /* A zeroed record of at most a segment, or NULL, in which case tracking has been stopped. */
 void *ledger_begin(size_t size);

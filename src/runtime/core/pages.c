@@ -48,6 +48,14 @@ void pages_unmap(void *memory)
     }
 }
 
+void pages_unmap_all(void)
+{
+    while (owned_count--)
+        syscall(SYS_munmap, owned[owned_count].start, owned[owned_count].end - owned[owned_count].start);
+    owned_count = 0;
+    pages_reset();
+}
+
 void *pages_map(size_t size)
 {
     KEEP_ERRNO;

@@ -11,6 +11,8 @@ INTERNAL size_t page_size;
 /* For what lasts as long as the process. Whole pages. */
 void *pages_map(size_t size);
 void pages_unmap(void *memory);
+/* When the runtime leaves a process, and no thread is in it. */
+void pages_unmap_all(void);
 /* Address space that cannot be accessed yet, and so counts against no memory. */
 void *pages_reserve(size_t size);
 /* Replaces pages by empty ones. As unmapping would, that undoes whatever the program has done to them: its

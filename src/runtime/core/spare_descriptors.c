@@ -84,7 +84,7 @@ static int run_with_empty_table(void *argument)
 static bool has_close_range(void)
 {
     return (syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) == 0 ||
-            strverscmp(gnu_get_libc_version(), "2.34") >= 0) &&
+            (!MEMLOUPE_INJECTED && strverscmp(gnu_get_libc_version(), "2.34") >= 0)) &&
            syscall(SYS_close_range, UINT_MAX, UINT_MAX, 0) == 0;
 }
 

@@ -10,8 +10,13 @@
 #define EXPORT __attribute__((visibility("default")))
 #define COLD __attribute__((cold, noinline))
 #define HOT_INLINE static inline __attribute__((always_inline))
-/* The other TLS models may call malloc. */
+/* The loader's other TLS models may call malloc. An injected runtime has none; see injected/storage.c. */
+#ifdef MEMLOUPE_INJECTED
+#define THREAD_LOCAL __thread __attribute__((tls_model("local-dynamic")))
+#else
+#define MEMLOUPE_INJECTED 0
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#endif
 /* Lets other files reach a variable without going through the GOT. */
 #define INTERNAL extern __attribute__((visibility("hidden")))
 

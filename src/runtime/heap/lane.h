@@ -9,6 +9,7 @@
 #pragma once
 
 #include "runtime/core/state.h"
+#include "runtime/core/storage.h"
 #include "runtime/heap/peak.h"
 #include "runtime/unwind/routes.h"
 
@@ -98,7 +99,7 @@ HOT_INLINE bool lane_occupy(struct lane *lane, struct call call)
 /* NULL if the call is to be passed on unseen. */
 HOT_INLINE struct lane *lane_enter(struct call call)
 {
-    struct lane *lane = this_lane;
+    struct lane *lane = THREAD_VALUE(this_lane);
     return likely(!lane->entered) && likely(lane_occupy(lane, call)) ? lane : lane_enter_slowly(call);
 }
 

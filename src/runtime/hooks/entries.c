@@ -25,6 +25,7 @@ struct __attribute__((may_alias)) notes {
     struct counted_block old;
     uintptr_t heap_block_before;
     uint64_t outer_pool_call;
+    uint64_t supervisor; /* The call may last until another has attached. */
     bool was_in_pool;
 };
 _Static_assert(sizeof(struct notes) <= sizeof((struct arch_patched_call *)0)->notes, "they have room");
@@ -219,7 +220,7 @@ static bool before_pool(struct arch_patched_call *patched, const struct hook_sha
     struct block in_heap;
     if (notes->block && !notes->was_in_pool && !is_inner &&
         !block_map_preceding(notes->block, LARGEST_HEADER, &in_heap))
-        bad_calls_note_unseen(0);
+        bad_calls_note_unseen(notes->block);
     if (shape->action == HOOK_FREES_POOL)
         pool_free_all(lane, notes->pool);
     notes->heap_block_before = lane->last_block;
@@ -274,13 +275,16 @@ static bool before(struct arch_patched_call *call)
     if (shape->action >= HOOK_MEASURES)
         return false;
     read_arguments(call, shape, notes);
+    notes->supervisor = session.address;
     return shape->is_pools ? before_pool(call, shape, notes) : before_heap(call, shape, notes);
 }
 
 static void after(struct arch_patched_call *call)
 {
     const struct hook_shape *shape = &entries[arch_patched_number(call)].shape;
-    (shape->is_pools ? after_pool : after_heap)(call, shape, (struct notes *)call->notes);
+    struct notes *notes = (struct notes *)call->notes;
+    if (notes->supervisor == session.address)
+        (shape->is_pools ? after_pool : after_heap)(call, shape, notes);
 }
 
 bool entries_add(uint8_t *stub, struct hook_shape shape, void *real, entry_observer *observer)

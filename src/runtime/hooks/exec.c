@@ -70,7 +70,7 @@ static int exec_named(const char *name, bool search, char *const *arguments, cha
     CHILD(.name = name, .search = search, .arguments = arguments, .environment = environment);
     child_plan(&child);
     child_announce(&child, kernel_pid());
-    int result = (search ? NEXT(execvpe) : NEXT(execve))(name, arguments, child.environment);
+    int result = (search ? NEXT(execvpe) : NEXT(execve))(child.name, child.arguments, child.environment);
     child_withdraw(&child, kernel_pid());
     return result;
 }
@@ -153,8 +153,8 @@ static int spawn(bool search, pid_t *result, const char *name, const posix_spawn
     child_plan(&child);
     pid_t own_result = 0;
     pid_t *pid = result ? result : &own_result;
-    int failure = (search ? NEXT(posix_spawnp) : NEXT(posix_spawn))(pid, name, actions, attributes, arguments,
-                                                                    child.environment);
+    int failure = (search ? NEXT(posix_spawnp) : NEXT(posix_spawn))(pid, child.name, actions, attributes,
+                                                                    child.arguments, child.environment);
     if (!failure)
         child_announce(&child, *pid);
     return failure;

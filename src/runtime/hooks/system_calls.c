@@ -7,11 +7,9 @@
 #include "runtime/loader/linking.h"
 #include "runtime/process/children.h"
 #include "runtime/process/ending.h"
-#include "runtime/process/high_water.h"
 #include "runtime/process/sandbox.h"
 
 #include <linux/prctl.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/syscall.h>
 
@@ -22,26 +20,10 @@ typedef long any_call(long, long, long, long, long, long, long);
 EXPORT any_call hook_prctl __asm__("prctl");
 EXPORT any_call hook_syscall __asm__("syscall");
 
-COLD static void before_seccomp(bool is_strict, long filter)
-{
-    KEEP_ERRNO;
-    if (!runtime_owns_ledger())
-        return;
-    high_water_before_seccomp();
-    if (is_strict || sandbox_is_fatal((const struct sock_fprog *)filter))
-        sandbox_withdraw();
-}
-
-static void before_prctl(long option, long mode, long filter)
-{
-    if (unlikely((int)option == PR_SET_SECCOMP))
-        before_seccomp(mode == SECCOMP_MODE_STRICT, filter);
-}
-
 long hook_prctl(long option, long a, long b, long c, long d, long e, long f)
 {
     any_call *next = NEXT_NAMED("prctl");
-    before_prctl(option, a, b);
+    sandbox_before_call(SYS_prctl, option, a, b);
     return next(option, a, b, c, d, e, f);
 }
 
@@ -65,12 +47,7 @@ COLD static long make_copy(any_call *next, long number, long a, long b, long c, 
 
 long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    /* Strict mode with flags is invalid, and is how libseccomp learns that the call exists. */
-    bool is_strict = (int)a == SECCOMP_SET_MODE_STRICT && !(int)b;
-    if (unlikely(number == SYS_seccomp) && (is_strict || (int)a == SECCOMP_SET_MODE_FILTER))
-        before_seccomp(is_strict, c);
-    else if (unlikely(number == SYS_prctl))
-        before_prctl(a, b, c);
+    sandbox_before_call(number, a, b, c);
     any_call *next = NEXT_NAMED("syscall");
     if (unlikely(number == SYS_exit_group))
         ending_by_exit((int)a, THIS_CALL);

@@ -37,7 +37,8 @@ void patches_prepare_program(void)
         !(session.hooks.length || linking_earlier("malloc").address || unexported_has_any(signs, GO_SECTION)))
         return;
     programs_set = ask_for_set("/proc/self/exe", true);
-    has_failed = programs_set && !patches_prepare(programs_set, linking_program());
+    has_failed =
+        programs_set && !patches_prepare(programs_set, linking_program(), NULL, &(struct range){ 0 });
 }
 
 static void finish(const struct patch_set *set)
@@ -53,7 +54,7 @@ static void patch_library(const struct load *load)
     const struct link_map *object = load->object;
     const struct patch_set *set =
         object->l_ld != _DYNAMIC && strchr(object->l_name, '/') ? ask_for_set(object->l_name, false) : NULL;
-    has_failed |= set && !patches_prepare(set, object);
+    has_failed |= set && !patches_prepare(set, object, NULL, &(struct range){ 0 });
     finish(set);
     if (set)
         syscall(SYS_munmap, set, patch_set_size(set));

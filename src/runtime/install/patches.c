@@ -56,7 +56,8 @@ static void build_trampoline(uint8_t *code, const struct trampoline *trampoline,
         put_distance(code + link->at, (uintptr_t)code + link->end, link->target + bias);
 }
 
-static bool build_stub(uint8_t *stub, const struct patch_entry *entry, void *trampoline, uintptr_t bias)
+static bool build_stub(uint8_t *stub, const struct patch_entry *entry, void *trampoline, uintptr_t bias,
+                       observer_finder *find_observer)
 {
     struct hook_shape shape = entry->shape;
     shape.pool_variable += shape.pool_variable ? bias : 0;
@@ -66,7 +67,10 @@ static bool build_stub(uint8_t *stub, const struct patch_entry *entry, void *tra
     else if (hook)
         arch_write_plain_stub(stub, hook);
     else
-        return entry->use == PATCH_BY_SHAPE && entries_add(stub, shape, trampoline, NULL);
+        return entry->use == PATCH_BY_SHAPE &&
+               entries_add(stub, shape, trampoline,
+                           shape.action == HOOK_OBSERVES && find_observer ? find_observer(entry->name)
+                                                                          : NULL);
     return true;
 }
 
@@ -79,13 +83,14 @@ static void *trampoline_at(uintptr_t address)
     return (void *)address;
 }
 
-static bool place(uint8_t *memory, const struct patch_entry *entry, uintptr_t bias)
+static bool place(uint8_t *memory, const struct patch_entry *entry, uintptr_t bias,
+                  observer_finder *find_observer)
 {
     uint8_t *stub = memory + TRAMPOLINE_SIZE;
     struct placed_patch patch = { entry->address + bias, (uintptr_t)memory, { JUMP }, entry->trampoline };
     put_distance(patch.bytes + 1, patch.address + PATCH_SIZE, (uintptr_t)stub);
     build_trampoline(memory, &entry->trampoline, bias);
-    return build_stub(stub, entry, memory, bias) && list_push(&placed, &patch, sizeof patch);
+    return build_stub(stub, entry, memory, bias, find_observer) && list_push(&placed, &patch, sizeof patch);
 }
 
 static void adopt_name(const struct patch_entry *entry, const struct link_map *object)
@@ -100,17 +105,26 @@ static void adopt_name(const struct patch_entry *entry, const struct link_map *o
         allocator.operators_are_mixed = true;
 }
 
-bool patches_prepare(const struct patch_set *set, const struct link_map *object)
+const struct list *patches_placed(void)
 {
+    return &placed;
+}
+
+bool patches_prepare(const struct patch_set *set, const struct link_map *object,
+                     observer_finder *find_observer, struct range *stubs)
+{
+    *stubs = (struct range){ 0 };
     if (!set->entry_count)
         return true;
     size_t size = align_up((size_t)set->entry_count * PLACE_SIZE, page_size);
     size_t placed_before = placed.count;
     uint8_t *memory = map_near(linking_extent(object), size);
     bool is_ready = memory;
+    if (memory)
+        *stubs = (struct range){ (uintptr_t)memory, (uintptr_t)memory + size };
     for (size_t i = 0; is_ready && i < set->entry_count; i++)
         if (set->entries[i].use < PATCH_ALIAS)
-            is_ready = place(memory + i * PLACE_SIZE, &set->entries[i], object->l_addr);
+            is_ready = place(memory + i * PLACE_SIZE, &set->entries[i], object->l_addr, find_observer);
     if (!is_ready || syscall(SYS_mprotect, memory, size, PROT_READ | PROT_EXEC) != 0) {
         placed.count = placed_before;
         return false;

@@ -4,17 +4,18 @@
 #include <link.h>
 
 #include "ledger/patches.h"
+#include "runtime/core/list.h"
+#include "runtime/hooks/entries.h"
 
-/* A patch that is ready to be written. */
-struct placed_patch {
-    uint64_t address, trampoline;
-    uint8_t bytes[PATCH_SIZE];
-    struct trampoline moved;
-};
+/* May be NULL unless the runtime is injected. */
+typedef entry_observer *observer_finder(const char *name);
 
 /* Builds the trampolines and the stubs near the object, and from then on linking_next finds the trampolines.
  * The program's code is not touched. False if there is no memory within reach. */
-bool patches_prepare(const struct patch_set *set, const struct link_map *object);
+bool patches_prepare(const struct patch_set *set, const struct link_map *object,
+                     observer_finder *find_observer, struct range *stubs);
+/* Of struct placed_patch. */
+const struct list *patches_placed(void);
 /* Tells the supervisor what the set lacks. */
 void patches_log(const struct patch_set *set);
 /* Writes those that have been prepared since the last call. No other thread may be running that code. */

@@ -60,6 +60,12 @@ static void adopt_patched(void)
 
 void allocator_find(void)
 {
+    allocator.first_break = (uintptr_t)syscall(SYS_brk, 0);
+    /* A static program may have none, or only one of its own. */
+    if (MEMLOUPE_INJECTED && !linked.primary) {
+        allocator.kind = &patched_kinds[PATCHED_UNKNOWN];
+        return;
+    }
     struct definition next = linking_next("malloc");
     allocator.malloc = next.address;
     allocator.free = linking_next("free").address;
@@ -89,16 +95,16 @@ void allocator_find(void)
     if (linked.primary)
         adopt_patched();
     allocator.hidden_by_program = linking_earlier("malloc").address || linking_earlier("free").address;
-    allocator.sees_every_block = allocator.kind->is_fully_hooked && !allocator.hidden_by_program;
+    allocator.sees_every_block =
+        allocator.kind->is_fully_hooked && !allocator.hidden_by_program && !linked.has_older_blocks;
     for (const struct link_map *object = linking_program(); object; object = object->l_next)
         if (linking_is_loader(linking_extent(object)))
             allocator.loader = linking_extent(object);
-    allocator.first_break = (uintptr_t)syscall(SYS_brk, 0);
 }
 
 const char *allocator_name(void)
 {
-    if (linked.secondary || (linked.primary && !allocator.own_library))
+    if (linked.secondary || ((linked.primary || MEMLOUPE_INJECTED) && !allocator.own_library))
         return linked_name(linked.secondary ? linked.secondary : linked.primary);
     return allocator.kind == &glibc ? "glibc" : text_file_name(allocator.library->l_name);
 }

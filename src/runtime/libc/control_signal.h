@@ -12,3 +12,5 @@ typedef bool control_handler(const siginfo_t *info, ucontext_t *context);
 void control_signal_start(control_handler *handler);
 /* Puts the handler back in front, since glibc installs its own with the first thread. */
 void control_signal_listen(void);
+/* Puts libc's action back for good. */
+void control_signal_stop(void);

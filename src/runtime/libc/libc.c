@@ -14,6 +14,16 @@ const struct link_map *libc_object(void)
     return linking_next("gnu_get_libc_version").object;
 }
 
+bool libc_is_musl(void)
+{
+    return false;
+}
+
+int libc_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return NEXT(sigaction)(number, action, old);
+}
+
 char **libc_initial_stack(void)
 {
     return initial_stack;

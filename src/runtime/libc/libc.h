@@ -5,8 +5,14 @@
 #include "runtime/core/support.h"
 
 #include <link.h>
+#include <signal.h>
+#include <stdbool.h>
 
 const struct link_map *libc_object(void);
+/* Only an injected runtime can meet it. */
+bool libc_is_musl(void);
+/* Not the hook. */
+int libc_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
 /* Where the kernel left the argument count, which is followed by the arguments and the environment. It is
  * known before libc has set `environ`. */

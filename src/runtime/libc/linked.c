@@ -36,8 +36,9 @@ bool linked_is_systems(uintptr_t address)
 const char *linked_name(enum patched_allocator kind)
 {
     static const char names[][12] = {
-        [PATCHED_GLIBC] = "glibc",       [PATCHED_MUSL] = "musl",         [PATCHED_JEMALLOC] = "jemalloc",
-        [PATCHED_TCMALLOC] = "tcmalloc", [PATCHED_MIMALLOC] = "mimalloc", [PATCHED_UNKNOWN] = "its own",
+        [PATCHED_NOTHING] = "none",      [PATCHED_GLIBC] = "glibc",       [PATCHED_MUSL] = "musl",
+        [PATCHED_JEMALLOC] = "jemalloc", [PATCHED_TCMALLOC] = "tcmalloc", [PATCHED_MIMALLOC] = "mimalloc",
+        [PATCHED_UNKNOWN] = "its own",
     };
     return names[kind];
 }

@@ -16,6 +16,10 @@ struct linked {
     _Atomic bool misses_entry;
     /* Blocks lie among roots, so what is left in the freed ones must not be taken for pointers. */
     bool heap_is_among_roots;
+    /* The program ran before we came. Its older blocks are roots, and their frees are no errors. Nor are so
+     * many others, which a call that was under way may have caused. */
+    bool has_older_blocks;
+    _Atomic int64_t excuses;
     struct list parts[PART_KINDS]; /* Of ranges, sorted. */
 };
 

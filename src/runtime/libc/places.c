@@ -14,7 +14,7 @@ struct ledger_place place_of(uintptr_t address)
     for (const struct thread *thread = threads_list(); thread; thread = thread->next) {
         bool is_storage = thread->descriptor && address - (thread->descriptor - reach) < 2 * reach;
         /* Storage is on one side of the descriptor only, so the stack may begin close by on the other. */
-        bool storage_is_below = (uintptr_t)thread->witness < thread->descriptor;
+        bool storage_is_below = thread->witness <= thread->descriptor;
         /* The size of the storage includes the descriptor's, so the reach runs into the first frames. */
         if (is_storage && address >= thread->frames_end &&
             (address >= thread->descriptor || storage_is_below))

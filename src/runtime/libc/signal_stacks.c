@@ -11,7 +11,12 @@ enum {
     MAIN_SIGNAL_STACK_SIZE = 8 << 20,
 };
 
-static bool saves_space;
+static bool saves_space, are_forgone;
+
+void signal_stacks_forgo(void)
+{
+    are_forgone = true;
+}
 
 void signal_stacks_save_space(void)
 {
@@ -33,7 +38,7 @@ static void install_signal_stack(void)
 void thread_use_signal_stack(void)
 {
     stack_t stack;
-    if (!this_thread || (saves_space && !this_thread->is_main) ||
+    if (!this_thread || are_forgone || (saves_space && !this_thread->is_main) ||
         syscall(SYS_sigaltstack, NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
         return;
     if (!this_thread->signal_stack)

@@ -5,6 +5,8 @@
 
 /* Under a limit on address space: only the main thread gets one, and a small one. Call it first. */
 void signal_stacks_save_space(void);
+/* For a runtime that will leave the process, since only a thread itself can give one up. */
+void signal_stacks_forgo(void);
 
 /* A thread without a signal stack gets one of ours, or a stack overflow could not be reported. */
 void thread_use_signal_stack(void);

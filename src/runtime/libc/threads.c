@@ -7,6 +7,7 @@
 #include "runtime/core/state.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/libc/control_signal.h"
+#include "runtime/libc/found_threads.h"
 #include "runtime/libc/libc.h"
 #include "runtime/libc/signal_stacks.h"
 #include "runtime/loader/linking.h"
@@ -94,7 +95,11 @@ void thread_was_joined(pthread_t id)
         return;
     LOCK_TABLES;
     for (struct thread *thread = listed; thread; thread = thread->next) {
-        if (thread->descriptor == (uintptr_t)id && thread->unscrubbed.end) {
+        if (MEMLOUPE_INJECTED && thread->descriptor == (uintptr_t)id && !thread->owns_stack) {
+            scrub_stack(
+                &(struct range){ thread->stack.start, lesser(thread->stack.end, thread->descriptor) });
+            thread->stack = (struct range){ 0 };
+        } else if (thread->descriptor == (uintptr_t)id && thread->unscrubbed.end) {
             scrub_stack(&thread->unscrubbed);
             thread->unscrubbed = (struct range){ 0 };
         }
@@ -106,8 +111,13 @@ static void become(struct thread *thread)
     this_thread = thread;
     thread->tid = kernel_tid();
     thread->descriptor = (uintptr_t)pthread_self();
-    thread->witness = &this_thread;
-    pthread_setspecific(ending_key, thread);
+    /* A descriptor starts with its own address. */
+    thread->witness = MEMLOUPE_INJECTED ? thread->descriptor : (uintptr_t)&this_thread;
+    thread->testimony = MEMLOUPE_INJECTED ? thread->descriptor : (uintptr_t)thread;
+    if (!MEMLOUPE_INJECTED)
+        pthread_setspecific(ending_key, thread);
+    else if (thread->tid == kernel_pid())
+        return;
     const int *words = (const int *)thread->descriptor;
     for (size_t i = 0; !thread->joinable && i < DESCRIPTOR_SEARCH / sizeof *words; i++)
         if (words[i] == thread->tid)
@@ -134,6 +144,28 @@ static void collect_ended(struct range reused_stack)
     }
 }
 
+static void become_main(struct thread *thread)
+{
+    struct rlimit limit = { 0 };
+    getrlimit(RLIMIT_STACK, &limit);
+    uintptr_t end = (uintptr_t)libc_initial_stack();
+    thread->stack = (struct range){ end - lesser(limit.rlim_cur, MAIN_STACK_GAP), end };
+    thread->is_main = thread->owns_stack = true;
+}
+
+static void become_found(struct thread *thread)
+{
+    found_thread_locate(thread);
+    if (!thread->stack.end && thread->tid == kernel_pid())
+        become_main(thread);
+    /* Nothing of ours runs when it ends, so all of it is scrubbed when it is joined. */
+    if (thread->stack.end && !thread->owns_stack)
+        has_supplied_stacks = true;
+    found_threads_notice_ends(thread);
+    collect_ended(thread->stack);
+    thread_use_signal_stack();
+}
+
 struct thread *thread_current(void)
 {
     if (!this_thread) {
@@ -142,6 +174,8 @@ struct thread *thread_current(void)
         struct thread *thread = add_thread();
         if (thread)
             become(thread);
+        if (thread && MEMLOUPE_INJECTED)
+            become_found(thread);
         /* If this is the first thread that libc has started, libc has just replaced our handler. */
         control_signal_listen();
     }
@@ -170,12 +204,17 @@ void threads_start(struct thread_listener listener)
 {
     above = listener;
     /* This takes the loader's lock, but there is no other thread yet. */
-    if (allocator.own_library)
+    if (allocator.own_library && !MEMLOUPE_INJECTED)
         dl_iterate_phdr(find_allocator_storage, NULL);
     void (*storage_info)(size_t *, size_t *) = linking_next("_dl_get_tls_static_info").address;
     size_t alignment;
     if (storage_info)
         storage_info(&storage_size, &alignment);
+    if (MEMLOUPE_INJECTED) {
+        storage_size = storage_size ? storage_size : found_threads_storage_size();
+        thread_current();
+        return;
+    }
     /* A copy of glibc from dlmopen hands out the same keys again, and tells its values from ours only by how
      * often a key has been used. */
     for (int use = 0; use < KEY_USES && pthread_key_create(&ending_key, NULL) == 0; use++)
@@ -183,11 +222,7 @@ void threads_start(struct thread_listener listener)
     /* One of the first keys, whose values glibc stores without allocating. */
     if (pthread_key_create(&ending_key, note_ending) != 0 || !thread_current())
         return;
-    struct rlimit limit = { 0 };
-    getrlimit(RLIMIT_STACK, &limit);
-    uintptr_t end = (uintptr_t)libc_initial_stack();
-    this_thread->stack = (struct range){ end - lesser(limit.rlim_cur, MAIN_STACK_GAP), end };
-    this_thread->is_main = this_thread->owns_stack = true;
+    become_main(this_thread);
     thread_use_signal_stack();
 }
 
@@ -210,6 +245,8 @@ struct thread *threads_list(void)
 
 bool threads_are_several(void)
 {
+    if (MEMLOUPE_INJECTED)
+        return found_threads_are_several();
     LOCK_TABLES;
     for (const struct thread *thread = listed; thread; thread = thread->next)
         if (thread != this_thread && !thread->ended)

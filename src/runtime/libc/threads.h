@@ -27,8 +27,8 @@ struct thread {
     uintptr_t frames_end; /* Below its thread-local storage; 0 unless it came through thread_main. */
     uintptr_t descriptor; /* What pthread_self gives. */
     const int *joinable;  /* glibc's copy of the tid: 0 when the thread has ended, -1 once it is joined. */
-    struct thread *
-        *witness; /* In its thread-local storage; points back here until the stack is used again. */
+    uintptr_t witness,
+        testimony; /* A word of its storage, and what that holds until the stack is used again. */
     void *(*start)(void *);
     void *argument;
     void *signal_stack;           /* Ours. */

@@ -2,6 +2,7 @@
  */
 #include "freestanding/text.h"
 #include "launch/environment.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/pages.h"
 #include "runtime/libc/libc.h"
 #include "runtime/life/life.h"
@@ -38,8 +39,11 @@ void runtime_awaken(void)
     started = true;
     gate.generation = GATE_CLOSED;
     page_size = getauxval(AT_PAGESZ);
+    /* The supervisor takes a process with a ledger for one that would be scanned if a signal ended it. */
+    uint64_t mask = signal_mask_set(UINT64_MAX);
     runtime_start(
         &(struct runtime_config){ read_session(), libc_initial_stack() + 1, initial_environment() });
+    signal_mask_set(mask);
 }
 
 /* Each library calls this before its constructors, if it exists. They may call a malloc that only a patch

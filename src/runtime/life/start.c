@@ -72,6 +72,8 @@ static void log_program(void)
     struct ledger_program *record = ledger_begin(sizeof *record + size);
     if (!record)
         return;
+    record->is_injected = MEMLOUPE_INJECTED;
+    record->is_attached = linked.has_older_blocks;
     record->defines_malloc = allocator.hidden_by_program && !linked.secondary;
     record->text_size = (uint32_t)size;
     char *at = text_put(text_put(record->text, path) + 1, allocator_name()) + 1;
@@ -96,7 +98,7 @@ static void start_modes(const struct runtime_config *config)
     } else {
         scrub_start(zones_width, session.heap.new_fill);
         if (!zones_width)
-            dangling_start(!policy.quarantines);
+            dangling_start(!policy.quarantines && !linked.has_older_blocks);
     }
     if (session_has(SESSION_DETAIL))
         modes_add(&detail_mode);
@@ -127,6 +129,11 @@ static void start_libraries(void)
 {
     loads_start();
     loads_add_listener((struct load_listener){ .unloaded = frames_notice_unload });
+    /* The rest works by changing symbols, before the loader binds them. */
+    if (MEMLOUPE_INJECTED) {
+        libraries_start();
+        return;
+    }
     install_allocator();
     if (heap_checks)
         install_watched_functions();
@@ -154,15 +161,18 @@ static void retire_lane(struct lane *lane)
 
 static void start_process(const struct runtime_config *config)
 {
-    emulator_find_threads();
+    if (!MEMLOUPE_INJECTED)
+        emulator_find_threads();
     control_signal_start(control_handle);
     if (address_space_is_limited())
         signal_stacks_save_space();
     threads_start(
         (struct thread_listener){ sampler_start_thread, wind_down_thread, retire_lane, scrub_sift });
     signals_start();
-    waits_start();
-    ending_start();
+    if (!MEMLOUPE_INJECTED) {
+        waits_start();
+        ending_start();
+    }
     lsan_start(config->environment);
     sampler_start();
     forks_start();
@@ -179,10 +189,13 @@ void runtime_start(const struct runtime_config *config)
     policy = session_has(SESSION_VALGRIND_MODE) ? valgrind_policy : recording_policy;
     policy.quarantines |= session_has(SESSION_CHECK_HEAP);
     program_arguments = config->arguments;
-    patches_prepare_program();
+    if (!MEMLOUPE_INJECTED)
+        patches_prepare_program();
     allocator_find();
-    install_operators();
-    install_unwinder();
+    if (!MEMLOUPE_INJECTED) {
+        install_operators();
+        install_unwinder();
+    }
     bool has_ledger = session.libraries.length && ledger_open(log_program);
     DEBUG_LOG("started over the allocator %s, %s a ledger", allocator_name(),
               has_ledger ? "with" : "without");
@@ -194,5 +207,6 @@ void runtime_start(const struct runtime_config *config)
     start_libraries();
     start_process(config);
     gate.generation = GATE_FIRST_GENERATION;
-    install_patches();
+    if (!MEMLOUPE_INJECTED)
+        install_patches();
 }

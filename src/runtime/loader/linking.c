@@ -8,7 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-enum { HIDDEN_VERSION = 0x8000, HEADER_REACH = 256 << 20, PATCHED_LIMIT = 96 };
+enum { HIDDEN_VERSION = 0x8000, HEADER_REACH = 256 << 20, PATCHED_LIMIT = 128 };
 
 struct symbol_table {
     Elf64_Sym *symbols;
@@ -107,7 +107,7 @@ static uint32_t find_by_classic_hash(const struct symbol_table *table, const cha
 
 struct definition linking_in(const struct link_map *object, const char *name)
 {
-    struct symbol_table table = read_table(object);
+    struct symbol_table table = object ? read_table(object) : (struct symbol_table){ 0 };
     if (!table.symbols || !table.names || !(table.gnu_hash || table.classic_hash))
         return (struct definition){ 0 };
     uint32_t index = table.gnu_hash ? find_by_gnu_hash(&table, name) : find_by_classic_hash(&table, name);
@@ -120,8 +120,15 @@ struct definition linking_in(const struct link_map *object, const char *name)
     return (struct definition){ address, object, symbol, table.names + symbol->st_name };
 }
 
-static const struct link_map *own_object(void)
+const struct link_map *linking_own_object(void)
 {
+    /* No loader lists an injected runtime. */
+    extern char __ehdr_start[] __attribute__((visibility("hidden")));
+    static struct link_map injected = { .l_addr = (uintptr_t)__ehdr_start,
+                                        .l_name = "memloupe",
+                                        .l_ld = _DYNAMIC };
+    if (MEMLOUPE_INJECTED)
+        return &injected;
     const struct link_map *object = _r_debug.r_map;
     while (object->l_next && object->l_ld != _DYNAMIC)
         object = object->l_next;
@@ -136,7 +143,7 @@ void linking_add_patched(const char *name, void *function, const struct link_map
 
 struct definition linking_patched(const char *name)
 {
-    for (size_t i = 0; i < patched_count; i++)
+    for (size_t i = patched_count; i--;)
         if (strcmp(patched[i].name, name) == 0)
             return patched[i];
     return (struct definition){ 0 };
@@ -144,7 +151,7 @@ struct definition linking_patched(const char *name)
 
 struct definition linking_next(const char *name)
 {
-    const struct link_map *object = own_object();
+    const struct link_map *object = MEMLOUPE_INJECTED ? linking_program() : linking_own_object();
     if (!last_at_start)
         for (last_at_start = object; last_at_start->l_next;)
             last_at_start = last_at_start->l_next;
@@ -159,18 +166,16 @@ struct definition linking_next(const char *name)
 struct definition linking_earlier(const char *name)
 {
     struct definition found = { 0 };
-    if (linking_patched(name).address)
-        return found;
-    const struct link_map *own = own_object();
+    const struct link_map *own = MEMLOUPE_INJECTED ? linking_program()->l_next : linking_own_object();
     for (const struct link_map *object = _r_debug.r_map; !found.address && object != own;
          object = object->l_next)
         found = linking_in(object, name);
-    return found;
+    return found.object == linking_patched(name).object ? (struct definition){ 0 } : found;
 }
 
 struct definition linking_own(const char *name)
 {
-    return linking_in(own_object(), name);
+    return linking_in(linking_own_object(), name);
 }
 
 const struct link_map *linking_program(void)
@@ -192,7 +197,7 @@ struct range linking_own_extent(void)
 {
     static struct range extent;
     if (!extent.end)
-        extent = linking_extent(own_object());
+        extent = linking_extent(linking_own_object());
     return extent;
 }
 

@@ -21,7 +21,7 @@ struct definition linking_own(const char *name);
 struct definition linking_in(const struct link_map *object, const char *name);
 
 /* The function of this name is patched to lead to our hook, and now starts at `function`. So it counts as
- * hidden by ours, and not as hiding it. The name must last. */
+ * hidden by ours, and not as hiding it. The name must last. A later call for it holds. */
 void linking_add_patched(const char *name, void *function, const struct link_map *object);
 /* It has no symbol. */
 struct definition linking_patched(const char *name);
@@ -34,6 +34,7 @@ bool linking_is_loader(struct range extent);
 /* Whether the address is in the runtime. */
 bool linking_is_own(uintptr_t address);
 struct range linking_own_extent(void);
+const struct link_map *linking_own_object(void);
 /* Whether the object's file name starts so. */
 bool linking_is_named(const struct link_map *object, const char *prefix);
 /* Whether the object lists a library of this file name among those that it needs. */

@@ -72,6 +72,8 @@ static const struct link_map *object_at(uintptr_t address)
 {
     static bool looked_up;
     static int (*find_object)(uintptr_t, struct found_object *);
+    if (MEMLOUPE_INJECTED && linking_is_own(address))
+        return linking_own_object();
     if (!looked_up && !MEMLOUPE_CHECKED)
         find_object = linking_next("_dl_find_object").address;
     looked_up = true;

@@ -47,7 +47,7 @@ static uintptr_t find_top(uintptr_t start, const struct arena_heap *heap)
 static void each_heap(void (*visit)(uintptr_t start, const struct arena_heap *, void *), void *context)
 {
     const struct mapping *mappings;
-    for (size_t i = 0; i < mappings_all(&mappings); i++) {
+    for (size_t i = 0; !linked.has_older_blocks && i < mappings_all(&mappings); i++) {
         if (mappings[i].kind != MAPPING_ANONYMOUS || !mappings[i].writable)
             continue;
         for (uintptr_t start = align_up(mappings[i].range.start, LEAST_HEAP_ALIGNMENT);
@@ -78,7 +78,8 @@ void arenas_each_thread_heap(void (*visit)(const struct thread_heap *))
 
 bool arenas_own_break(void)
 {
-    return (allocator.kind->has_chunks || allocator.kind->has_own_library) && !allocator.hidden_by_program;
+    return (allocator.kind->has_chunks || allocator.kind->has_own_library) && !allocator.hidden_by_program &&
+           !linked.has_older_blocks;
 }
 
 void arenas_each(void (*visit)(struct range))
@@ -87,7 +88,8 @@ void arenas_each(void (*visit)(struct range))
     if (arenas_own_break())
         visit((struct range){ allocator.first_break, end_of_break });
     const struct mapping *mappings;
-    for (size_t i = 0; i < mappings_all(&mappings); i++) {
+    /* A static glibc has put the first thread's storage at its start, before we came. */
+    for (size_t i = 0; !MEMLOUPE_INJECTED && i < mappings_all(&mappings); i++) {
         /* Its neighbours on either side may be listed as part of it. */
         struct range own = { greater(mappings[i].range.start, linking_extent(linking_program()).end),
                              lesser(mappings[i].range.end, end_of_break) };

@@ -145,7 +145,8 @@ void bad_calls_expect_unseen(uintptr_t address)
 void bad_calls_note_unseen(uintptr_t address)
 {
     enum { LARGEST_HEADER = 256 };
-    if (!session.sample_interval && !(address && expected_unseen - address <= LARGEST_HEADER))
+    if (!session.sample_interval &&
+        !(address && (linked.has_older_blocks || expected_unseen - address <= LARGEST_HEADER)))
         linked.misses_entry = true;
 }
 
@@ -161,12 +162,29 @@ static void report_misuse(struct heap_call call, struct counted_block *block)
     }
 }
 
+/* What is left in an older block must stop counting as pointers once it is freed. */
+static void note_older_block(struct heap_call call, uintptr_t address)
+{
+    if (call.function != FUNCTION_REALLOC && allocator.usable_size && !session.sample_interval &&
+        !(address & block_map.misplaced_bits))
+        block_map_put(address, allocator.usable_size((void *)address), SLOT_FREE);
+}
+
 static void report_patched_misuse(struct heap_call call, struct counted_block *block)
 {
-    /* As when glibc empties the cache of an ending thread. */
-    if (linked_has_part(PART_CODE, arch_code_address(call.call.record[1])))
+    uintptr_t caller = arch_code_address(call.call.record[1]);
+    /* As when glibc empties the cache of an ending thread, or musl's loader frees what it took before we
+     * came. */
+    if (allocator_has_code_at(caller))
         return;
-    if (block->slot || allocator.sees_every_block)
+    bool is_known = block->slot || (!session.sample_interval && block_map_was_block(block->address));
+    if (linked.has_older_blocks && is_known && linked.excuses > 0)
+        linked.excuses--;
+    else if (linked.has_older_blocks && !is_known)
+        note_older_block(call, block->address);
+    else if (linked.has_older_blocks && !block->slot && allocator.kind->is_fully_hooked)
+        bad_call_unknown_block(call.lane, call.call, call.function, block->address);
+    else if (block->slot || allocator.sees_every_block)
         report_misuse(call, block);
     else
         bad_calls_note_unseen(block->address);

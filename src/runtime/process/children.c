@@ -3,6 +3,7 @@
 #include "freestanding/kernel.h"
 #include "freestanding/text.h"
 #include "launch/environment.h"
+#include "launch/injector.h"
 #include "ledger/message.h"
 #include "runtime/core/ledger_writer.h"
 #include "runtime/core/loans.h"
@@ -91,6 +92,18 @@ static void report_without_memory(void)
     ledger.header->forks_begun++;
 }
 
+static void wrap_in_injector(struct child *child)
+{
+    struct command_line command = { child->path, child->arguments, child->environment };
+    child->wrapped_command = loan_take(injector_room(command, session.injector.length));
+    if (!child->wrapped_command)
+        return;
+    command = injector_wrap(command, session.injector.start, session.injector.length, child->wrapped_command);
+    child->name = command.path;
+    child->arguments = command.arguments;
+    child->environment = command.environment;
+}
+
 static void plan(void *argument)
 {
     struct child *child = argument;
@@ -106,6 +119,11 @@ static void plan(void *argument)
     child->followed = session_follows(&session, path, arguments);
     if (child->followed)
         child->obstacle = inspect_program(path, arguments, child->environment);
+    bool is_injected =
+        child->followed && !other && !child->command && !child->folder &&
+        obstacle_allows_injection(child->obstacle) &&
+        inspect_allows_injector(path, child->environment, session.injector.start, session.injector.length);
+    child->obstacle = is_injected ? OBSTACLE_NONE : child->obstacle;
     bool preloaded = child->followed && !other && obstacle_allows_preload(child->obstacle);
     if (preloaded && !runtime_is_readable()) {
         preloaded = false;
@@ -128,6 +146,8 @@ static void plan(void *argument)
         child->environment = environment_inject(child->environment, &its, child->path + path_room);
     if (preloaded && child->command && !wrap_command(child))
         child->obstacle = OBSTACLE_NO_RUNTIME;
+    if (preloaded && is_injected)
+        wrap_in_injector(child);
 }
 
 void child_plan(struct child *child)

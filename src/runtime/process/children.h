@@ -5,7 +5,7 @@
 #include "runtime/unwind/walker.h"
 
 struct child {
-    /* What the hook was called with. */
+    /* What the hook was called with. child_plan may put the injector in the place of the next two. */
     struct call call;
     const char *name;
     char *const *arguments;

@@ -9,6 +9,7 @@
 #include "runtime/libc/threads.h"
 #include "runtime/libc/waits.h"
 #include "runtime/process/ending.h"
+#include "runtime/process/resuming.h"
 #include "runtime/scan/parking.h"
 
 #include <string.h>
@@ -16,12 +17,14 @@
 struct interruption {
     ucontext_t *context;
     uint64_t time;
+    uintptr_t mark;
+    bool keeps_deadline;
 };
 
 /* The program should not notice us, unless a signal of its own is waiting to interrupt the same call. */
 static void hide_interruption(void *argument)
 {
-    const struct interruption *interruption = argument;
+    struct interruption *interruption = argument;
     ucontext_t *context = interruption->context;
     uint64_t pending = 0;
     uint64_t blocked;
@@ -29,9 +32,12 @@ static void hide_interruption(void *argument)
     syscall(SYS_rt_sigpending, &pending, sizeof pending);
     struct registers registers;
     arch_context_registers(context, &registers);
-    if (!(pending & ~blocked & ~signal_bit(LEDGER_CONTROL_SIGNAL)) &&
-        address_is_readable(registers.pc - ARCH_RESTART_REACH) &&
-        !waits_note_interruption(context, interruption->time))
+    if ((pending & ~blocked & ~signal_bit(LEDGER_CONTROL_SIGNAL)) ||
+        !address_is_readable(registers.pc - ARCH_RESTART_REACH))
+        return;
+    if (MEMLOUPE_INJECTED)
+        interruption->keeps_deadline = resuming_prepare(context, interruption->mark);
+    else if (!waits_note_interruption(context, interruption->time))
         arch_restart_system_call(context, origin_after_returns);
 }
 
@@ -49,10 +55,13 @@ bool control_handle(const siginfo_t *info, ucontext_t *context)
         return true;
     if (info->si_code != SI_QUEUE)
         return false;
-    KEEP_ERRNO;
-    struct interruption interruption = { context, waits_now() };
+    int error = errno;
+    struct interruption interruption = { context, waits_now(), (uintptr_t)info->si_ptr, false };
     if (!parking_serve(context))
         thread_call_with_room(serve_supervisor, context);
     thread_call_with_room(hide_interruption, &interruption);
+    errno = error;
+    if (MEMLOUPE_INJECTED && interruption.keeps_deadline)
+        resuming_leave_handler(context);
     return true;
 }

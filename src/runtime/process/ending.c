@@ -55,7 +55,7 @@ static void scan_and_exit(void *argument)
     const struct exit_call *call = argument;
     lsan_read_settings();
     /* All that exit has left to do. It may need a lock or a reader that the scan would park. */
-    if (call->flushes)
+    if (!MEMLOUPE_INJECTED && call->flushes)
         fcloseall();
     struct origin origin =
         call->origin ? *call->origin : origin_of_caller(call->function, call->stack_pointer);
@@ -66,7 +66,7 @@ static void end_process(struct exit_call call)
 {
     if (!runtime_owns_ledger())
         return;
-    if (call.flushes && scan_is_needless())
+    if (!MEMLOUPE_INJECTED && call.flushes && scan_is_needless())
         fcloseall();
     /* Asked again, since flushing may have allocated. */
     if (scan_is_needless())
@@ -130,13 +130,31 @@ struct interruption {
     bool is_abort;
 };
 
+static struct origin abort_origin;
+
+void ending_note_abort(const struct origin *origin)
+{
+    abort_origin = *origin;
+}
+
+/* A handler may have jumped out of an earlier abort, so the signal must have come just below its frame. */
+static bool is_outside_abort(const ucontext_t *context, struct origin *origin)
+{
+    enum { FRAMES_OF_ABORT = 512 };
+    struct origin now = origin_of_context(context);
+    if (origin_stack_start(&abort_origin) - now.registers.value[ARCH_STACK_POINTER] > FRAMES_OF_ABORT)
+        return origin_outside(context, NEXT(abort), origin);
+    *origin = abort_origin;
+    return true;
+}
+
 static void scan_at_signal(void *argument)
 {
     const struct interruption *signal = argument;
     lsan_read_settings();
     struct origin origin = origin_of_context(signal->context);
     if (signal->number == SIGABRT && !origin_outside(signal->context, fail_assertion, &origin))
-        origin_outside(signal->context, NEXT(abort), &origin);
+        is_outside_abort(signal->context, &origin);
     finish(0, signal->number, SCAN_AT_SIGNAL, scan_is_needless() ? NULL : &origin);
 }
 
@@ -202,7 +220,7 @@ static void look_for_abort(void *argument)
 {
     struct interruption *signal = argument;
     struct origin origin;
-    signal->is_abort = origin_outside(signal->context, NEXT(abort), &origin);
+    signal->is_abort = is_outside_abort(signal->context, &origin);
 }
 
 bool ending_is_abort(const ucontext_t *context)

@@ -18,6 +18,8 @@ void ending_by_signal(int number, const ucontext_t *context);
 void ending_at_bad_call(void);
 /* Waits until the supervisor has read the ledger, and returns its answer; or -1. */
 int ending_await_supervisor(void);
+/* For musl, whose abort no unwind table names: its caller's state. */
+void ending_note_abort(const struct origin *origin);
 /* Whether abort raised the signal that interrupted this context. */
 bool ending_is_abort(const ucontext_t *context);
 /* From the control signal's handler: scans and dies. It returns if this is a bad moment. */

@@ -4,7 +4,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/tasks.h"
 #include "runtime/heap/lane.h"
-#include "runtime/loader/linking.h"
+#include "runtime/libc/libc.h"
 #include "runtime/process/ending.h"
 #include "runtime/process/fault_mask.h"
 #include "runtime/process/faults.h"
@@ -51,7 +51,7 @@ static void die(int number, siginfo_t *info, ucontext_t *context)
     }
     /* Or the signal could arrive before the handler returns. */
     signal_mask_set(UINT64_MAX);
-    NEXT(sigaction)(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+    libc_sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
     sigdelset(&context->uc_sigmask, number);
     /* qemu-user takes a signal that comes with a fault's details for a fault of its own. */
     if (emulator_is_present() ||
@@ -72,7 +72,7 @@ static void on_signal(int number, siginfo_t *info, void *context);
 static bool catches_traps(void)
 {
     struct sigaction action;
-    return NEXT(sigaction)(SIGTRAP, NULL, &action) == 0 && action.sa_sigaction == on_signal;
+    return libc_sigaction(SIGTRAP, NULL, &action) == 0 && action.sa_sigaction == on_signal;
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -93,7 +93,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
         LOCK_TABLES;
         struct sigaction reset = *action;
         reset.sa_handler = SIG_DFL;
-        NEXT(sigaction)(number, &reset, NULL);
+        libc_sigaction(number, &reset, NULL);
         signal_disguise(number);
     }
     /* The kernel passes all three arguments to either kind of handler too. */
@@ -119,7 +119,7 @@ static int flags_for_default(int number)
 void signal_disguise(int number)
 {
     struct sigaction action = { 0 };
-    if (NEXT(sigaction)(number, NULL, &action) != 0 || action.sa_handler == SIG_IGN ||
+    if (libc_sigaction(number, NULL, &action) != 0 || action.sa_handler == SIG_IGN ||
         action.sa_sigaction == on_signal)
         return;
     /* A handler needs us in front of it only if libc or the kernel will reset it unseen, or for guard pages.
@@ -136,7 +136,7 @@ void signal_disguise(int number)
         action.sa_flags = flags_for_default(number);
         sigfillset(&action.sa_mask);
     }
-    NEXT(sigaction)(number, &action, NULL);
+    libc_sigaction(number, &action, NULL);
 }
 
 void signals_start(void)
@@ -154,10 +154,10 @@ void signals_avoid_signal_stacks(void)
     program_has_signal_stack = true;
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
-        if (signal_is_intercepted(number) && NEXT(sigaction)(number, NULL, &action) == 0 &&
+        if (signal_is_intercepted(number) && libc_sigaction(number, NULL, &action) == 0 &&
             action.sa_sigaction == on_signal && wanted[number].sa_handler == SIG_DFL) {
             action.sa_flags = flags_for_default(number);
-            NEXT(sigaction)(number, &action, NULL);
+            libc_sigaction(number, &action, NULL);
         }
     }
 }
@@ -166,9 +166,9 @@ void signals_withdraw(void)
 {
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
-        if (signal_is_intercepted(number) && NEXT(sigaction)(number, NULL, &action) == 0 &&
+        if (signal_is_intercepted(number) && libc_sigaction(number, NULL, &action) == 0 &&
             action.sa_sigaction == on_signal)
-            NEXT(sigaction)(number, &wanted[number], NULL);
+            libc_sigaction(number, &wanted[number], NULL);
     }
 }
 

@@ -2,9 +2,8 @@
 
 #include "freestanding/kernel.h"
 #include "ledger/ledger.h"
+#include "runtime/loader/linking.h"
 #include "runtime/unwind/cursor.h"
-
-#include <stdlib.h>
 
 struct origin origin_of_context(const ucontext_t *context)
 {
@@ -40,14 +39,18 @@ struct origin origin_of_caller(const void *function, uintptr_t stack_pointer)
     return origin_at_call(&cursor);
 }
 
+static void do_nothing(void)
+{
+}
+
 /* The address in libc that a coroutine's function returns to. It has no symbol, so a context is made. */
 static uintptr_t find_coroutine_bottom(void)
 {
     static uintptr_t bottom;
     static uintptr_t memory[64];
     static ucontext_t context = { .uc_stack = { .ss_sp = memory, .ss_size = sizeof memory } };
-    if (!bottom) {
-        makecontext(&context, abort, 0);
+    if (!bottom && NEXT(makecontext)) {
+        NEXT(makecontext)(&context, do_nothing, 0);
         bottom = arch_context_return_address(&context);
     }
     return bottom;
@@ -62,7 +65,7 @@ bool origin_is_on_inner_stack(const struct origin *origin)
     for (size_t depth = 0; depth < LEDGER_DEPTH_LIMIT; depth++) {
         uintptr_t stack_pointer = cursor_stack_pointer(&cursor);
         if (stack_pointer < origin->registers.value[ARCH_STACK_POINTER] ||
-            arch_code_address(cursor.registers.pc) == find_coroutine_bottom())
+            (cursor.registers.pc && arch_code_address(cursor.registers.pc) == find_coroutine_bottom()))
             return true;
         if (!cursor_step(&cursor))
             break;

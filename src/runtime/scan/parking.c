@@ -1,6 +1,7 @@
 #include "runtime/scan/parking.h"
 
 #include "freestanding/kernel.h"
+#include "launch/wait_mark.h"
 #include "ledger/message.h"
 #include "runtime/core/ledger_writer.h"
 #include "runtime/core/list.h"
@@ -64,6 +65,8 @@ static void ask_thread(int tid, int folder, void *context)
     struct task_status status =
         round->elapsed > MILLISECOND ? task_status_of(tid) : (struct task_status){ 0 };
     siginfo_t info = { .si_signo = LEDGER_CONTROL_SIGNAL, .si_code = SI_QUEUE };
+    if (MEMLOUPE_INJECTED)
+        info.si_ptr = (void *)wait_mark_make("/proc/self/task", tid);
     if (status.runs_no_code ||
         (syscall(SYS_rt_tgsigqueueinfo, ledger.pid, tid, LEDGER_CONTROL_SIGNAL, &info) != 0 &&
          errno == ESRCH))

@@ -11,6 +11,7 @@
 #include "runtime/libc/threads.h"
 #include "runtime/loader/linking.h"
 #include "runtime/memory/arenas.h"
+#include "runtime/memory/bins.h"
 #include "runtime/memory/guard.h"
 #include "runtime/memory/mappings.h"
 #include "runtime/scan/blocks.h"
@@ -54,6 +55,13 @@ static void exclude_parts(enum part_kind kind, uintptr_t origin)
         exclude((struct range){ origin + parts[i].start, origin + parts[i].end });
 }
 
+static void exclude_first_arena(struct range pointers)
+{
+    if (linked.has_older_blocks)
+        bins_each_free_chunk(pointers, exclude);
+    exclude(pointers);
+}
+
 static void exclude_allocator(const struct mapping *mappings, size_t count)
 {
     arenas_each(exclude);
@@ -61,10 +69,12 @@ static void exclude_allocator(const struct mapping *mappings, size_t count)
     for (size_t i = 0; i < count; i++)
         if (mappings[i].kind == MAPPING_FILE && mappings[i].writable &&
             allocator_is_glibcs_data(mappings[i].range.start))
-            exclude(arenas_find_first(mappings[i].range));
+            exclude_first_arena(arenas_find_first(mappings[i].range));
     if (allocator.own_library)
         exclude(allocator.extent);
     exclude_parts(PART_DATA, 0);
+    for (size_t i = 0; linked.primary == PATCHED_GLIBC && i < linked.parts[PART_DATA].count; i++)
+        exclude_first_arena(arenas_find_first(((const struct range *)linked.parts[PART_DATA].items)[i]));
     /* jemalloc keeps the starts of its regions there, where a block may start too. */
     for (const struct thread *thread = threads_list(); thread; thread = thread->next) {
         if (thread->descriptor && !thread->ended) {
@@ -100,15 +110,18 @@ static void exclude_stack(const struct thread *thread, struct range range)
 
 static void exclude_ended_stack(const struct thread *thread)
 {
-    const struct thread *witness = NULL;
+    uintptr_t testimony = 0;
     int joinable = 0;
-    if (!guard_copy(&witness, (uintptr_t)thread->witness, sizeof(uintptr_t)) || witness != thread)
+    if (!guard_copy(&testimony, thread->witness, sizeof testimony) || testimony != thread->testimony)
         return;
     struct range stack = thread->owns_stack ? stack_of(thread) : thread->unscrubbed;
     /* Until it is joined, its descriptor holds its result. */
     if (!thread->is_main && guard_copy(&joinable, (uintptr_t)thread->joinable, sizeof joinable) &&
         joinable >= 0)
         stack.end = lesser(stack.end, thread->descriptor);
+    /* A thread that has not been found yet has taken it over. */
+    if (MEMLOUPE_INJECTED && joinable > 0)
+        return;
     exclude_stack(thread, stack);
 }
 

@@ -12,6 +12,7 @@
 #include "runtime/heap/modes.h"
 #include "runtime/heap/sites.h"
 #include "runtime/libc/allocator.h"
+#include "runtime/libc/found_threads.h"
 #include "runtime/libc/libc.h"
 #include "runtime/libc/linked.h"
 #include "runtime/libc/signal_stacks.h"
@@ -123,6 +124,8 @@ static enum ledger_trouble judge_blocks(struct job *job)
 {
     if (linked.misses_entry)
         return TROUBLE_MISSING_ENTRY;
+    if (MEMLOUPE_INJECTED)
+        found_threads_notice_ends(NULL);
     int failure = mappings_open();
     if (!failure) {
         bool own_will_do = job->reason == REASON_END && !policy.answers_for_inherited &&
@@ -186,7 +189,7 @@ static void prepare_ending(struct job *job)
     if (session_has(SESSION_TRACK_DESCRIPTORS))
         descriptors_log_open();
     lane_log_own_name();
-    if (job->releases_libraries && !job->threads_running)
+    if (!MEMLOUPE_INJECTED && job->releases_libraries && !job->threads_running)
         guard_call_briefly(libc_release_memory, NULL);
 }
 

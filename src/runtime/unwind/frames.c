@@ -3,7 +3,9 @@
 #include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/state.h"
+#include "runtime/libc/libc.h"
 #include "runtime/loader/linking.h"
+#include "runtime/unwind/derived.h"
 #include "runtime/unwind/expression.h"
 #include "runtime/unwind/registered.h"
 #include "runtime/unwind/unindexed.h"
@@ -69,6 +71,12 @@ static enum frame_kind compile_rule(const struct cfi_row *row, struct frame *fra
     return cfa.base == ARCH_FRAME_POINTER ? FRAME_FROM_FRAME_POINTER : FRAME_IRREGULAR;
 }
 
+static bool follows_call(uintptr_t address)
+{
+    return address_is_readable(address - ARCH_LONGEST_CALL) && address_is_readable(address - 1) &&
+           arch_follows_call((const void *)address);
+}
+
 struct rules_search {
     const struct module *module;
     uintptr_t instruction;
@@ -81,6 +89,11 @@ static void search_other_tables(void *argument)
     struct rules_search *search = argument;
     search->found = registered_find(search->instruction, search->row) ||
                     (search->module && unindexed_find(search->module, search->instruction, search->row));
+    if (MEMLOUPE_INJECTED && !search->found && search->module && libc_is_musl()) {
+        bool is_after_call = follows_call(search->instruction + 1);
+        search->found = derived_find(search->module->extent, search->instruction + is_after_call,
+                                     is_after_call, search->row);
+    }
 }
 
 bool frame_find_rules(const struct frame *frame, uintptr_t address, struct cfi_row *row)
@@ -90,12 +103,6 @@ bool frame_find_rules(const struct frame *frame, uintptr_t address, struct cfi_r
         return search.module && cfi_find(search.module->unwind_table, search.instruction, row);
     call_with_tables(search_other_tables, &search);
     return search.found;
-}
-
-static bool follows_call(uintptr_t address)
-{
-    return address_is_readable(address - ARCH_LONGEST_CALL) && address_is_readable(address - 1) &&
-           arch_follows_call((const void *)address);
 }
 
 /* The loader's entry point has no table, nor has the place in libc that makecontext's functions return to. */
@@ -117,6 +124,9 @@ static enum frame_kind compile(const struct module *module, uintptr_t address, s
     frame->is_unindexed = true;
     if (frame_find_rules(frame, address, &row))
         return compile_rule(&row, frame);
+    /* It never returns, like those that start a program or a thread. */
+    if (module && libc_is_musl())
+        return FRAME_OUTERMOST;
     frame->cfa_offset = 2 * sizeof(uintptr_t);
     frame->frame_pointer_offset = -frame->cfa_offset;
     frame->return_offset = -frame->cfa_offset / 2;
@@ -131,7 +141,7 @@ static bool is_signal_return(uintptr_t address)
 
 bool frame_is_bare_trampoline(uintptr_t address)
 {
-    return ARCH_HAS_BARE_TRAMPOLINE && is_signal_return(address);
+    return (ARCH_HAS_BARE_TRAMPOLINE || MEMLOUPE_INJECTED) && is_signal_return(address);
 }
 
 /* The entry that holds `key` for this module (any, if 0), or the empty one where it would go. */

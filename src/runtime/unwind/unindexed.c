@@ -3,6 +3,7 @@
 #include "freestanding/kernel.h"
 #include "runtime/core/list.h"
 #include "runtime/core/pages.h"
+#include "runtime/libc/linked.h"
 #include "runtime/loader/linking.h"
 
 enum { LARGEST_SECTION = 256 << 20 };
@@ -65,7 +66,7 @@ static void take_section(struct unindexed_tables *tables, const struct module *m
     uintptr_t address = bias + section->sh_addr;
     if (!section->sh_size || section->sh_size > LARGEST_SECTION || section->sh_type == SHT_NOBITS)
         return;
-    if (!strcmp(name, ".eh_frame") && range_has(module->extent, address) &&
+    if (!strcmp(name, ".eh_frame") && !tables->eh_frame.size && range_has(module->extent, address) &&
         section->sh_size <= module->extent.end - address && !cfi_is_indexed(module->unwind_table)) {
         tables->eh_frame =
             (struct cfi_section){ .start = (const uint8_t *)address, .size = section->sh_size };
@@ -93,7 +94,17 @@ static void read_sections(struct unindexed_tables *tables, const struct module *
             kernel_read_at(file, name, sizeof name - 1, names.sh_offset + section.sh_name) > 0)
             take_section(tables, module, file, &section, name);
     }
-    list_sort(&tables->functions, sizeof(struct indexed_function));
+}
+
+/* That needs no descriptor. */
+static void take_known_section(struct unindexed_tables *tables, const struct module *module)
+{
+    const struct range *known = linked.parts[PART_FRAMES].items;
+    if (!known || !range_has(module->extent, known->start) || cfi_is_indexed(module->unwind_table))
+        return;
+    tables->eh_frame =
+        (struct cfi_section){ .start = (const uint8_t *)known->start, .size = known->end - known->start };
+    index_section(tables, &tables->eh_frame);
 }
 
 bool unindexed_find(const struct module *module, uintptr_t instruction, struct cfi_row *row)
@@ -101,10 +112,12 @@ bool unindexed_find(const struct module *module, uintptr_t instruction, struct c
     struct unindexed_tables **tables = module_unindexed_tables(module);
     if (!*tables && (*tables = pages_take(sizeof **tables))) {
         KEEP_ERRNO;
+        take_known_section(*tables, module);
         int file = module_open_file(module);
         if (file >= 0)
             read_sections(*tables, module, file);
         kernel_close(file);
+        list_sort(&(*tables)->functions, sizeof(struct indexed_function));
     }
     size_t rank =
         *tables ? list_rank(&(*tables)->functions, sizeof(struct indexed_function), instruction) : 0;

@@ -138,6 +138,9 @@ static const char *explain_missing_scan(const struct process_image *image)
     const struct ledger_header *header = image->view.header;
     if (header->scan_trouble)
         return trouble_text(header->scan_trouble);
+    if (image->run->config->attached_pid && image->record.ending == ENDING_RUNNING &&
+        !image->record.sample_interval)
+        return "it did not respond; it may be stopped, or under a debugger";
     if (image->record.ending == ENDING_EXIT && header->state == LEDGER_RUNNING)
         return "it ended by a direct system call, not through libc";
     return NULL;
@@ -150,6 +153,8 @@ static void write_notices(struct process_image *image)
         add_notice(image, NOTICE_LEDGER_DAMAGED, NULL);
         return;
     }
+    if (image->is_attached)
+        add_notice(image, NOTICE_ATTACHED, NULL);
     if (image_hides_heap(image))
         add_notice(image, NOTICE_OWN_ALLOCATOR, image->record.program);
     for (const char *line = text_string(&image->refusals); *(line += strspn(line, "\n"));

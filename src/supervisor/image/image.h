@@ -99,6 +99,7 @@ struct announcement {
     char *path;
     uint64_t time;
     unsigned obstacle;
+    char *cause; /* Why the injector could not overcome that; or NULL. */
     bool followed;
     int signal; /* If not 0, this is about a kill, and `pid` is negative for a process group. */
 };
@@ -132,6 +133,7 @@ struct process_image {
     bool has_figures;
     bool is_finished;
     bool is_kept; /* During a sweep of the known images. */
+    bool is_injected, is_attached;
     bool defines_malloc;
     bool has_malloc_site;
     int own_pid;

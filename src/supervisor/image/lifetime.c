@@ -38,6 +38,7 @@ static void inherit_program(struct process_image *image, const struct process_im
     image->record.arguments = parent->record.arguments;
     image->record.arguments_size = parent->record.arguments_size;
     image->record.allocator = parent->record.allocator;
+    image->is_injected = parent->is_injected;
     image->defines_malloc = parent->defines_malloc;
     image->has_malloc_site = parent->has_malloc_site;
 }
@@ -142,6 +143,9 @@ static void add_obstacle_notice(struct run *run, uint32_t process, const struct 
         [OBSTACLE_LEAK_SANITIZER] = { NOTICE_SANITIZER, "LeakSanitizer" },
     };
     const char *detail = notices[program->obstacle].detail;
+    if (program->cause)
+        RECORDING_ADD(run->recording,
+                      &(struct notice_record){ process, NOTICE_NOT_INJECTED, program->cause });
     if (program->obstacle != OBSTACLE_UNWANTED && program->obstacle != OBSTACLE_ONLY_LISTED)
         RECORDING_ADD(run->recording, &(struct notice_record){ process, notices[program->obstacle].kind,
                                                                detail ? detail : program->path });

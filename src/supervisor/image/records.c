@@ -41,6 +41,8 @@ static bool read_program(struct process_image *image, const void *bytes, size_t 
     char *text = image->program_text = xcalloc(record->text_size + 3, 1);
     memcpy(text, record->text, record->text_size);
     image->defines_malloc = record->defines_malloc;
+    image->is_injected = record->is_injected;
+    image->is_attached = record->is_attached;
     image->record.program = text;
     image->record.allocator = text + strlen(text) + 1;
     image->record.arguments = image->record.allocator + strlen(image->record.allocator) + 1;

@@ -286,7 +286,9 @@ void allocators_propose(struct draft *draft, const struct patch_request *request
                                                          : PATCHED_UNKNOWN;
     if (malloc && kind && request->may_be_malloc && (malloc->is_exported || request->is_static))
         propose_primary(draft, kind);
-    if (request->wants_operators && (!malloc || draft->head.primary || !request->is_program))
+    /* A throw must find its way past an injected hook, and only libgcc can be told how. */
+    bool can_throw = !request->is_injected || !code_file_function(file, "unw_step");
+    if (request->wants_operators && can_throw && (!malloc || draft->head.primary || !request->is_program))
         operators_propose(draft, request, is_known_malloc && draft->head.primary);
     if (is_known_malloc && draft->head.primary) {
         propose_known(draft, known, GROUP_PRIMARY);

@@ -75,8 +75,6 @@ static void refuse_group(struct draft *draft, enum draft_group group)
         proposal->is_refused |= proposal->group == group;
     if (group == GROUP_PRIMARY)
         draft->head.primary = PATCHED_NOTHING;
-    if (group == GROUP_OPERATORS)
-        draft->head.has_operators = false;
     if (group == GROUP_SECONDARY)
         draft->head.secondary = PATCHED_NOTHING;
 }

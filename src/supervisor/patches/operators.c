@@ -90,7 +90,6 @@ void operators_propose(struct draft *draft, const struct patch_request *request,
         !((has_allocator && (!request->is_program || are_of_allocator(file, plain_new->address))) ||
           are_of_library(file)))
         return;
-    draft->head.has_operators = true;
     for (enum ledger_function form = FUNCTION_NEW; form < FUNCTION_COUNT; form++)
         draft_propose_named(draft, ledger_function_symbol(form), GROUP_OPERATORS, PATCH_BY_NAME);
 }

@@ -68,9 +68,63 @@ static void propose_go_exit(struct draft *draft)
     }
 }
 
+/* The hooks that an injected runtime exports; see runtime/injected/exports.map. */
+static void propose_libc(struct draft *draft, bool is_static)
+{
+    const struct code_file *file = draft->file;
+    if (code_file_function(file, "gnu_get_libc_version") || code_file_function(file, "__libc_setup_tls"))
+        draft->head.libc = PATCHED_GLIBC;
+    else if (code_file_function(file, "__dls3") || code_file_function(file, "__init_libc"))
+        draft->head.libc = PATCHED_MUSL;
+    else
+        return;
+    /* musl's exit calls the first. */
+    const struct code_symbol *last = code_file_function(file, "_Exit");
+    draft_propose(draft, last ? last : code_file_function(file, "_exit"), "_exit", GROUP_ALONE, PATCH_BY_NAME,
+                  (struct hook_shape){ 0 });
+    draft_propose_named(
+        draft,
+        "mmap munmap mremap mlockall setrlimit fork execve kill pthread_create sigaction sigaltstack sysconf",
+        GROUP_ALONE, PATCH_BY_NAME);
+    draft_propose_named(draft, draft->head.libc == PATCHED_MUSL ? "pthread_cancel" : "brk", GROUP_ALONE,
+                        PATCH_BY_NAME);
+    if (draft->head.primary == PATCHED_GLIBC)
+        draft_propose_named(draft, "mallopt malloc_trim mallinfo mallinfo2", GROUP_ALONE, PATCH_BY_NAME);
+    draft_propose_named(draft, "exit quick_exit syscall prctl", GROUP_ALONE, PATCH_BY_SHAPE);
+    if (draft->head.libc == PATCHED_MUSL)
+        draft_propose_named(draft, "abort", GROUP_ALONE, PATCH_BY_SHAPE);
+    /* A thread may be cancelled there, for which a dynamic glibc loads an unwinder that we have not patched.
+     */
+    if (is_static || draft->head.libc == PATCHED_MUSL)
+        draft_propose_named(draft, "pthread_join", GROUP_ALONE, PATCH_BY_NAME);
+    struct code_segment frames = code_file_section(file, ".eh_frame");
+    if (is_static && frames.size)
+        VECTOR_PUSH(&draft->parts,
+                    (struct patch_part){ frames.address, frames.address + frames.size, PART_FRAMES });
+    draft_propose_named(draft, "abort makecontext __errno_location", GROUP_ALONE, PATCH_NONE);
+}
+
+static void describe(struct draft *draft, const struct patch_request *request)
+{
+    const struct code_file *file = draft->file;
+    const struct code_symbol *malloc = code_file_function(file, "malloc");
+    draft->head.defines_malloc = malloc && (malloc->is_exported || request->is_static);
+    draft->head.defines_new = code_file_function(file, "_Znwm");
+    draft->head.lacks_symbols = file->is_stripped;
+    VECTOR_EACH (segment, &file->segments)
+        draft->head.code_end = segment->address + segment->size;
+}
+
 static void fill(struct draft *draft, const struct patch_request *request)
 {
+    describe(draft, request);
     allocators_propose(draft, request);
+    if (request->is_injected && !request->has_libc)
+        propose_libc(draft, request->is_static);
+    if (request->is_injected)
+        draft_propose_named(draft, "_Unwind_Find_FDE", GROUP_ALONE, PATCH_BY_SHAPE);
+    if (request->is_static)
+        draft_propose_named(draft, "__register_frame __deregister_frame", GROUP_ALONE, PATCH_BY_NAME);
     VECTOR_EACH (spec, request->hooks)
         propose_hook(draft, spec, (size_t)(spec - request->hooks->items));
     if (request->is_program && code_file_section(draft->file, GO_SECTION).size)

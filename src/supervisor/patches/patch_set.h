@@ -9,6 +9,8 @@ struct patch_request {
     const struct hook_specs *hooks;
     bool is_program;
     bool is_static;
+    bool is_injected;     /* So libc's functions need patches too, */
+    bool has_libc;        /* unless a module before it was libc. */
     bool may_be_malloc;   /* No module before it has the process's malloc. */
     bool wants_operators; /* Nor new and delete. */
 };

@@ -204,9 +204,10 @@ struct coverage coverage_of(struct recording *recording, uint32_t process)
 char *coverage_text(struct coverage coverage)
 {
     if (coverage.lacks_zones && !coverage.guarded)
-        return xstrdup("No block was guarded, since malloc is not glibc's own. Only writes after a free and "
-                       "the arguments of "
-                       "libc's functions were checked.");
+        return xstrdup(
+            "No block was guarded, since malloc is not a shared glibc's. Only writes after a free and "
+            "the arguments of "
+            "libc's functions were checked.");
     if (coverage.lacks_guards && !coverage.guarded)
         return xstrdup("No block was guarded, for want of address space (ulimit -v or -d). Only writes and "
                        "the arguments of libc's functions were checked.");

@@ -5,7 +5,7 @@
 #include "views/format/units.h"
 #include "views/run/scope.h"
 
-enum { NOTICE_KINDS = NOTICE_NOT_HOOKED + 1, MAX_NAMED_MODULES = 3 };
+enum { NOTICE_KINDS = NOTICE_ATTACHED + 1, MAX_NAMED_MODULES = 3 };
 
 char *notice_text(struct recording *recording, const struct notice_record *notice)
 {
@@ -15,9 +15,9 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
     const char *named = notice->detail ? text_file_name(detail) : program;
     switch (notice->kind) {
     case NOTICE_STATIC:
-        return xasprintf(
-            "%s is statically linked, so its heap was not tracked. Link it dynamically, without -static.",
-            named);
+        return xasprintf("%s is statically linked, so its heap was not tracked. That needs its symbols, "
+                         "ptrace and x86-64; or link it dynamically.",
+                         named);
     case NOTICE_SETUID:
         return xasprintf(
             "%s is setuid, setgid or has file capabilities, so its heap was not tracked. Run a copy "
@@ -29,7 +29,8 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
             "as a 64-bit program for this machine.",
             named);
     case NOTICE_OTHER_LIBC:
-        return xasprintf("%s does not use glibc, so its heap was not tracked. Build it against glibc.",
+        return xasprintf("%s does not use glibc, and its heap was not tracked. One for musl can be, with "
+                         "ptrace on x86-64.",
                          named);
     case NOTICE_SANITIZER:
         return xasprintf(
@@ -101,6 +102,12 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
             program);
     case NOTICE_NOT_HOOKED:
         return xasprintf("Some calls in %s were not tracked: %s.", program, detail);
+    case NOTICE_NOT_INJECTED:
+        return xasprintf("memloupe could not put its runtime into %s: %s.", program, detail);
+    case NOTICE_ATTACHED:
+        return xasprintf("%s was running before memloupe attached. Its older blocks are not counted, and "
+                         "whatever they point to counts as reachable, so some leaks may be missed.",
+                         program);
     case NOTICE_UNFINISHED:
         return xasprintf("This recording is partial: it was saved %s into the run, while %s was running, so "
                          "there was no leak "
