@@ -150,7 +150,8 @@ def test_older_blocks_threads_and_waits(work: Workspace, kind: str) -> None:
     musl_flags = ("-idirafter", "/usr/include", "-idirafter", "/usr/include/x86_64-linux-gnu")
     program = server(*(musl_flags if "musl" in kind else ()), *(["-static"] if "static" in kind else []),
                      compiler="musl-gcc" if "musl" in kind else None)
-    target = Target(work, program, env={"LD_PRELOAD": library("libjemalloc.so.2")} if kind == "jemalloc" else {})
+    preload = {"LD_PRELOAD": library("libjemalloc.so.2")} if kind == "jemalloc" else {}
+    target = Target(work, program, env=preload)
     memloupe = target.attach()
     assert [target.say(word) for word in ("hold", "thread", "thread")] == ["done\n"] * 3
     let_go(memloupe)
@@ -229,7 +230,8 @@ def test_process_in_a_container(work: Workspace) -> None:
 
 @needs_root
 @pytest.mark.parametrize("caller, cause", [
-    (("setpriv", "--bounding-set=-sys_ptrace"), "has capabilities that memloupe has not; memloupe lacks CAP_SYS_PTRACE"),
+    (("setpriv", "--bounding-set=-sys_ptrace"),
+     "has capabilities that memloupe has not; memloupe lacks CAP_SYS_PTRACE"),
     (("setpriv", "--reuid=65534", "--inh-caps=+dac_override", "--ambient-caps=+dac_override"),
      "belongs to another user (0); run memloupe as root")], ids=["capability", "user"])
 def test_denial_names_its_cause(work: Workspace, caller: tuple[str, ...], cause: str) -> None:
@@ -239,7 +241,8 @@ def test_denial_names_its_cause(work: Workspace, caller: tuple[str, ...], cause:
     target.end()
 
 
-@pytest.mark.parametrize("pid, complaint", [("4194304", "No such process"), ("0", "no process 0"), ("x", "x")])
+@pytest.mark.parametrize("pid, complaint",
+                         [("4194304", "No such process"), ("0", "no process 0"), ("x", "x")])
 def test_bad_pid(work: Workspace, pid: str, complaint: str) -> None:
     result = work.memloupe("attach", pid)
     assert result.returncode == 125 and complaint in result.stderr and not list(work.path.iterdir())

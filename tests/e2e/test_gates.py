@@ -44,8 +44,8 @@ def test_an_untracked_program_runs_but_does_not_pass(work, kind):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_signals_reach_an_untracked_program_behind_a_gate(work, number):
-    process = work.start(MEMLOUPE_VALGRIND, *FULL, build(work, 'dprintf(1, "ready\\n"); pause();',
-                                                        "-static", "-s"))
+    program = build(work, 'dprintf(1, "ready\\n"); pause();', "-static", "-s")
+    process = work.start(MEMLOUPE_VALGRIND, *FULL, program)
     assert process.stdout.readline() == "ready\n"
     process.send_signal(number)
     process.communicate(timeout=60)

@@ -98,7 +98,8 @@ def test_own_malloc(work: Workspace, flags: tuple[str, ...]) -> None:
 
 
 def test_no_verdict_if_an_entry_point_is_missing(work: Workspace) -> None:
-    result = work.record(work.compile("reach/own_malloc.c", *OPTIMISED), "unseen", flags=["--error-exitcode=9"])
+    program = work.compile("reach/own_malloc.c", *OPTIMISED)
+    result = work.record(program, "unseen", flags=["--error-exitcode=9"])
     assert result.returncode == 9 and "has an entry point that is not hooked" in flowing(result.stderr)
     assert {row["kind"] for row in work.rows("leaks")} == {"unscanned"} and bad_calls(work) == []
 
@@ -118,7 +119,8 @@ def test_functions_with_traps_for_a_patch(work: Workspace, protection: str) -> N
 
 
 def test_pools_of_a_library(work: Workspace) -> None:
-    work.compile("reach/pools.c", "-O2", "-DLIBRARY", "-shared", "-fPIC", "-Wl,-Bsymbolic", output="libpools.so")
+    work.compile("reach/pools.c", "-O2", "-DLIBRARY", "-shared", "-fPIC", "-Wl,-Bsymbolic",
+                 output="libpools.so")
     program = work.compile("reach/pools.c", "-O2", "-L.", "-lpools", "-Wl,-rpath,$ORIGIN")
     specs = ["pool_take:pool,size", "take_current:size32,pool=current", "wrapper:size", "unwrap:block",
              "take_into:_,count,size"]
@@ -133,7 +135,8 @@ def test_pools_of_a_library(work: Workspace) -> None:
 
 @pytest.mark.parametrize("spec, complaint", [
     ("f", "the form is NAME:ROLE"), ("f:bytes", '"bytes" is not one of'), ("f:size,size", "two arguments"),
-    ("f:_", "must be a size, a block or a pool"), ("a::f:size", "is not one of"), ("f(int):size", "no symbol"),
+    ("f:_", "must be a size, a block or a pool"), ("a::f:size", "is not one of"),
+    ("f(int):size", "no symbol"),
     ("f:_,_,_,_,_,_,size", "only the first 6"), ("f:pool,pool=p", "either an argument or a variable")])
 def test_bad_hook(work: Workspace, spec: str, complaint: str) -> None:
     result = work.record("true", flags=hooks(spec))
@@ -152,8 +155,8 @@ def test_leak_in_the_c_code_of_a_go_program(work: Workspace) -> None:
             os.Exit(3)
         }
     """)
-    work.run("go", "build", "-ldflags=-s", "-o", "program", "main.go", env={"GOCACHE": str(work.path / "cache")},
-             stdin=subprocess.DEVNULL, check=True)
+    work.run("go", "build", "-ldflags=-s", "-o", "program", "main.go",
+             env={"GOCACHE": str(work.path / "cache")}, stdin=subprocess.DEVNULL, check=True)
     assert work.record("./program").returncode == 3
-    # Another thread may have made one of the calls, and Go does not say how much of that one's stack is in use.
+    # Another thread may have made one of the calls, and all of that thread's stack is a root.
     assert sum(row["bytes"] for row in lost(work) if row["kind"] == "definite") >= 8000

@@ -31,10 +31,12 @@ def builds_of_leak_cases() -> list[tuple[Path, str]]:
     return chosen
 
 
-@pytest.mark.parametrize("case, build", builds_of_leak_cases(), ids=lambda value: getattr(value, "stem", value))
+@pytest.mark.parametrize("case, build", builds_of_leak_cases(),
+                         ids=lambda value: getattr(value, "stem", value))
 def test_leak_case(work: Workspace, case: Path, build: str) -> None:
     compiler, flags = BUILDS[build]
-    work.compile(case, *shlex.split(header_of(case).get("build", "")), *flags, output="prog", compiler=compiler)
+    work.compile(case, *shlex.split(header_of(case).get("build", "")), *flags, output="prog",
+                 compiler=compiler)
     work.record_unchanged("./prog", timeout=40)
     assert_verdict(case, work.rows("leaks"))
 
@@ -79,13 +81,16 @@ def test_exception_passes_the_hook(work: Workspace, flags: tuple[str, ...]) -> N
 def test_double_free_in_valgrind_mode(work: Workspace, build: str) -> None:
     compiler, flags = BUILDS[build]
     program = work.compile_text("""#include <stdlib.h>
-        int main(void) { char *volatile p = malloc(9); free(p); free(p); return 4; }""", *flags, compiler=compiler)
+        int main(void) { char *volatile p = malloc(9); free(p); free(p); return 4; }""",
+                                *flags, compiler=compiler)
     result = work.valgrind_mode(program)
-    assert result.returncode == 4 and "Invalid free" in result.stderr and "block of size 9 free'd" in result.stderr
+    assert result.returncode == 4 and "Invalid free" in result.stderr
+    assert "block of size 9 free'd" in result.stderr
 
 
-@pytest.mark.parametrize("parent, child", [(None, "static"), (None, "musl"), ("static", None), ("static", "musl"),
-                                           ("static-musl", "static-pie"), ("musl", "static-musl")])
+@pytest.mark.parametrize("parent, child", [
+    (None, "static"), (None, "musl"), ("static", None), ("static", "musl"),
+    ("static-musl", "static-pie"), ("musl", "static-musl")])
 def test_children_start_as_they_would_alone(work: Workspace, parent: str | None, child: str | None) -> None:
     programs = [built("reach/spawner.c", *BUILDS[build][1], compiler=BUILDS[build][0]) if build
                 else built("reach/spawner.c") for build in (parent, child)]

@@ -100,6 +100,8 @@ struct code_file *code_file_open(int descriptor, bool all_symbols)
         return NULL;
     struct code_file *file = xcalloc(1, sizeof *file);
     file->image = image;
+    GElf_Ehdr header;
+    file->is_x86 = gelf_getehdr(image->elf, &header) && header.e_machine == EM_X86_64;
     struct reading reading = { file, read_segments(file), true };
     each_symbol(image->elf, image->dynsym, add_symbol, &reading);
     if (all_symbols && !image->symtab)

@@ -27,10 +27,10 @@ struct code_file {
     VECTOR(struct code_symbol) symbols;
     VECTOR(struct code_segment) segments; /* The executable ones. */
     struct map by_name;
-    bool is_stripped;
+    bool is_stripped, is_x86;
 };
 
-/* NULL if it is no ELF file of this processor's. Only with `all_symbols` are those read that it does not
+/* NULL if it is no ELF file. Only with `all_symbols` are those read that it does not
  * export. The descriptor stays the caller's. */
 struct code_file *code_file_open(int descriptor, bool all_symbols);
 void drop_code_file(struct code_file **file);

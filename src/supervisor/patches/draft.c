@@ -57,16 +57,13 @@ void draft_refuse(struct draft *draft, const char *format, ...)
 
 static const char *check(struct draft *draft, struct proposal *proposal)
 {
-#ifdef __x86_64__
+    if (!draft->file->is_x86)
+        return "memloupe patches functions only on x86-64";
     struct patch_entry *entry = &proposal->entry;
     const char *cause = trampoline_make(draft->file, entry->address, &entry->trampoline);
     if (entry->use == PATCH_BY_SHAPE && entry->shape.is_leaf)
         entry->shape.is_leaf = function_seems_leaf(draft->file, &proposal->function);
     return cause ? cause : transfers_forbid_patch(&draft->transfers, &proposal->function, entry->address);
-#else
-    (void)draft, (void)proposal;
-    return "memloupe patches functions only on x86-64";
-#endif
 }
 
 static void refuse_group(struct draft *draft, enum draft_group group)
