@@ -36,9 +36,10 @@ void wake_waiters(_Atomic uint32_t *word)
 void sleep_briefly(uint64_t nanoseconds)
 {
     struct timespec time = as_timespec(nanoseconds);
+    _Atomic uint32_t never_changes = 0;
     /* nanosleep would make the kernel forget the deadline of a wait that we have interrupted. */
     if (MEMLOUPE_INJECTED)
-        wait_for_change(&(_Atomic uint32_t){ 0 }, 0, nanoseconds);
+        wait_for_change(&never_changes, 0, nanoseconds);
     else
         syscall(SYS_nanosleep, &time, NULL);
 }

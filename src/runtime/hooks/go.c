@@ -6,7 +6,7 @@
 
 static uintptr_t member(uintptr_t structure, size_t offset)
 {
-    return address_is_readable(structure + offset) ? word_at(structure + offset) : 0;
+    return structure && address_is_readable(structure + offset) ? word_at(structure + offset) : 0;
 }
 
 /* C runs on the thread's own stack, and leaves pointers there that would hide its leaks. Go knows where that

@@ -176,9 +176,10 @@ static const char *convert(const char **format, va_list *arguments, char *digits
     *format += modifiers;
     if (**format == 's')
         return va_arg(*arguments, const char *);
-    long number = is_long || **format == 'p' ? va_arg(*arguments, long)
-                  : **format == 'd'          ? (long)va_arg(*arguments, int)
-                                             : (long)va_arg(*arguments, unsigned);
+    is_long = is_long || **format == 'p';
+    long number = is_long ? va_arg(*arguments, long) : (long)va_arg(*arguments, unsigned);
+    if (!is_long && **format == 'd')
+        number = (int)number;
     bool is_negative = **format == 'd' && number < 0;
     text_put_number(text_put(at, is_negative ? "-" : ""), is_negative ? -(uint64_t)number : (uint64_t)number,
                     **format == 'd' || **format == 'u' ? 10 : 16);

@@ -202,8 +202,8 @@ const char *trouble_text(uint32_t trouble)
             "a thread stayed in memloupe's hooks for seconds, as after a longjmp from a signal handler",
         [TROUBLE_NOT_PATCHED] = "its allocator's code could not be changed, as under SELinux or a debugger",
         [TROUBLE_MISSING_ENTRY] =
-            "its allocator has an entry point that is not hooked, since a block was freed that was never "
-            "seen or handed out while still in use; name that function with --hook",
+            ("its allocator has an entry point that is not hooked, since a block was freed that was never "
+             "seen or handed out while still in use; name that function with --hook"),
         [TROUBLE_FAULT] = "memloupe's own memory in the process had been overwritten",
         [TROUBLE_VAST_MAPPING] =
             "it has a mapping of over 4 GiB, and this kernel does not say which of its pages are in use",

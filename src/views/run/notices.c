@@ -7,12 +7,10 @@
 
 enum { NOTICE_KINDS = NOTICE_ATTACHED + 1, MAX_NAMED_MODULES = 3 };
 
-char *notice_text(struct recording *recording, const struct notice_record *notice)
+/* For the kinds of program whose heap cannot be tracked; NULL for other notices. */
+static char *untracked_text(const struct notice_record *notice, const char *program, const char *named,
+                            const char *detail)
 {
-    const char *program = recording_process(recording, notice->process)->program;
-    program = program ? text_file_name(program) : "the program";
-    const char *detail = notice->detail ? notice->detail : "?";
-    const char *named = notice->detail ? text_file_name(detail) : program;
     switch (notice->kind) {
     case NOTICE_STATIC:
         return xasprintf("%s is statically linked, so its heap was not tracked. That needs its symbols, "
@@ -42,6 +40,21 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
             "%s has its own allocator built into the executable, and calls to that malloc were not "
             "tracked. Link the allocator as a shared library, or name its functions with --hook.",
             named);
+    default:
+        return NULL;
+    }
+}
+
+char *notice_text(struct recording *recording, const struct notice_record *notice)
+{
+    const char *program = recording_process(recording, notice->process)->program;
+    program = program ? text_file_name(program) : "the program";
+    const char *detail = notice->detail ? notice->detail : "?";
+    const char *named = notice->detail ? text_file_name(detail) : program;
+    char *untracked = untracked_text(notice, program, named, detail);
+    if (untracked)
+        return untracked;
+    switch (notice->kind) {
     case NOTICE_NOT_FOLLOWED:
         if (notice->process == 1 && !recording_process(recording, 1)->tracked)
             return xasprintf("%s ended before its heap could be tracked, as when the loader cannot find a "
