@@ -170,3 +170,12 @@ def test_client_requests(work, emulate):
                        valgrind_flags=("-q", "--log-file=log")) == (0, expected)
     assert re.search(r"at 0x\w+: VALGRIND_PRINTF_BACKTRACE.*\n.*: messages.*\n.*: main",
                      (work.path / "log").read_text())
+
+
+def test_hook_is_refused_by_name(work, emulate):
+    source = work.write("pool.c", "#include <stdlib.h>\nvoid *take(size_t size) { return malloc(size); }\n"
+                                  "int main(void) { free(take(8)); }\n")
+    work.run(PREFIX + "gcc", "-g", source, "-o", "prog", check=True)
+    assert emulate(work, SIGNING, "./prog", flags=("--hook=take:size",)) == (0, "")
+    assert "not_hooked" in notices(work) and verdicts(work) == definite()
+    assert "only on x86-64" in str(query(work, "SELECT detail FROM notices"))

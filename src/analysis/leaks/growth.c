@@ -208,7 +208,7 @@ static int compare_gains(const void *first, const void *second)
 
 struct growth growth_find(struct own_code *code, struct filter *filter, uint32_t process, uint32_t scan)
 {
-    struct growth growth = { .index.query = { code, filter } };
+    struct growth growth = { .index.query = { .code = code, .filter = filter } };
     struct process_record record;
     SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(code->recording, &record, process);
     while (cursor_next(processes))

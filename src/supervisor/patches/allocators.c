@@ -212,7 +212,7 @@ static void propose_primary(struct draft *draft, enum patched_allocator kind)
         "aligned_alloc", "memalign", "valloc",  "pvalloc", "malloc_usable_size"
     };
     enum { BEHIND_JUMPS = 3 };
-    draft->head.primary = kind;
+    draft->head->primary = kind;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (kind == PATCHED_MUSL && i < BEHIND_JUMPS)
             propose_behind_jump(draft, names[i]);
@@ -275,7 +275,7 @@ void allocators_propose(struct draft *draft, const struct patch_request *request
     if (!known && malloc && request->is_program && file->is_stripped)
         is_known_malloc = (known = find_by_messages(file));
     if (known && request->is_program && file->is_stripped) {
-        draft->head.is_stripped = true;
+        draft->head->is_stripped = true;
         draft_refuse(
             draft,
             "its allocator has entry points without symbols, since it is stripped; install its debug file");
@@ -288,18 +288,18 @@ void allocators_propose(struct draft *draft, const struct patch_request *request
         propose_primary(draft, kind);
     /* A throw must find its way past an injected hook, and only libgcc can be told how. */
     bool can_throw = !request->is_injected || !code_file_function(file, "unw_step");
-    if (request->wants_operators && can_throw && (!malloc || draft->head.primary || !request->is_program))
-        operators_propose(draft, request, is_known_malloc && draft->head.primary);
-    if (is_known_malloc && draft->head.primary) {
+    if (request->wants_operators && can_throw && (!malloc || draft->head->primary || !request->is_program))
+        operators_propose(draft, request, is_known_malloc && draft->head->primary);
+    if (is_known_malloc && draft->head->primary) {
         propose_known(draft, known, GROUP_PRIMARY);
         return;
     }
     if (known && request->is_program) {
-        draft->head.secondary = known->kind;
+        draft->head->secondary = known->kind;
         propose_known(draft, known, GROUP_SECONDARY);
     }
-    if (malloc && request->is_program && !draft->head.primary && !forwards_to_next_malloc(file)) {
-        draft->head.secondary = known ? known->kind : PATCHED_UNKNOWN;
+    if (malloc && request->is_program && !draft->head->primary && !forwards_to_next_malloc(file)) {
+        draft->head->secondary = known ? known->kind : PATCHED_UNKNOWN;
         propose_table(draft, "", standard, GROUP_SECONDARY, true);
     }
 }

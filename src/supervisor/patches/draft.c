@@ -71,9 +71,9 @@ static void refuse_group(struct draft *draft, enum draft_group group)
     VECTOR_EACH (proposal, &draft->proposals)
         proposal->is_refused |= proposal->group == group;
     if (group == GROUP_PRIMARY)
-        draft->head.primary = PATCHED_NOTHING;
+        draft->head->primary = PATCHED_NOTHING;
     if (group == GROUP_SECONDARY)
-        draft->head.secondary = PATCHED_NOTHING;
+        draft->head->secondary = PATCHED_NOTHING;
 }
 
 void draft_check(struct draft *draft)
@@ -109,7 +109,7 @@ struct patch_set *draft_finish(const struct draft *draft)
     size_t count = draft->proposals.count;
     struct patch_set *set = xcalloc(1, sizeof *set + count * sizeof(struct patch_entry) +
                                            (count + draft->parts.count) * sizeof(struct patch_part));
-    *set = draft->head;
+    *set = *draft->head;
     snprintf(set->refusals, sizeof set->refusals, "%s", text_string(&draft->refusals));
     VECTOR_EACH (proposal, &draft->proposals) {
         struct patch_entry entry = proposal->entry;
@@ -137,6 +137,7 @@ struct patch_set *draft_finish(const struct draft *draft)
 
 void drop_draft(struct draft *draft)
 {
+    free(draft->head);
     free(draft->proposals.items);
     free(draft->parts.items);
     free(draft->copies.items);

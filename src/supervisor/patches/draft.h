@@ -19,7 +19,7 @@ struct proposal {
 
 struct draft {
     const struct code_file *file;
-    struct patch_set head;
+    struct patch_set *head; /* Without entries. Owned. */
     VECTOR(struct proposal) proposals;
     VECTOR(struct patch_part) parts;
     VECTOR(struct code_symbol) copies; /* That the compiler has made of functions which the user names. */

@@ -9,7 +9,7 @@ static void propose_hook(struct draft *draft, const struct hook_spec *spec, size
     const struct code_symbol *function = code_file_function(draft->file, spec->name);
     if (!function)
         return;
-    draft->head.hooks_found |= 1U << number;
+    draft->head->hooks_found |= 1U << number;
     const struct code_symbol *variable = code_file_symbol(draft->file, spec->pool_variable);
     if (*spec->pool_variable && (!variable || variable->kind != CODE_VARIABLE)) {
         draft_refuse(draft, "%s cannot be hooked, since its file has no global variable %s", spec->name,
@@ -73,9 +73,9 @@ static void propose_libc(struct draft *draft, bool is_static)
 {
     const struct code_file *file = draft->file;
     if (code_file_function(file, "gnu_get_libc_version") || code_file_function(file, "__libc_setup_tls"))
-        draft->head.libc = PATCHED_GLIBC;
+        draft->head->libc = PATCHED_GLIBC;
     else if (code_file_function(file, "__dls3") || code_file_function(file, "__init_libc"))
-        draft->head.libc = PATCHED_MUSL;
+        draft->head->libc = PATCHED_MUSL;
     else
         return;
     /* musl's exit calls the first. */
@@ -86,16 +86,16 @@ static void propose_libc(struct draft *draft, bool is_static)
         draft,
         "mmap munmap mremap mlockall setrlimit fork execve kill pthread_create sigaction sigaltstack sysconf",
         GROUP_ALONE, PATCH_BY_NAME);
-    draft_propose_named(draft, draft->head.libc == PATCHED_MUSL ? "pthread_cancel" : "brk", GROUP_ALONE,
+    draft_propose_named(draft, draft->head->libc == PATCHED_MUSL ? "pthread_cancel" : "brk", GROUP_ALONE,
                         PATCH_BY_NAME);
-    if (draft->head.primary == PATCHED_GLIBC)
+    if (draft->head->primary == PATCHED_GLIBC)
         draft_propose_named(draft, "mallopt malloc_trim mallinfo mallinfo2", GROUP_ALONE, PATCH_BY_NAME);
     draft_propose_named(draft, "exit quick_exit syscall prctl", GROUP_ALONE, PATCH_BY_SHAPE);
-    if (draft->head.libc == PATCHED_MUSL)
+    if (draft->head->libc == PATCHED_MUSL)
         draft_propose_named(draft, "abort", GROUP_ALONE, PATCH_BY_SHAPE);
     /* A thread may be cancelled there, for which a dynamic glibc loads an unwinder that we have not patched.
      */
-    if (is_static || draft->head.libc == PATCHED_MUSL)
+    if (is_static || draft->head->libc == PATCHED_MUSL)
         draft_propose_named(draft, "pthread_join", GROUP_ALONE, PATCH_BY_NAME);
     struct code_segment frames = code_file_section(file, ".eh_frame");
     if (is_static && frames.size)
@@ -108,11 +108,11 @@ static void describe(struct draft *draft, const struct patch_request *request)
 {
     const struct code_file *file = draft->file;
     const struct code_symbol *malloc = code_file_function(file, "malloc");
-    draft->head.defines_malloc = malloc && (malloc->is_exported || request->is_static);
-    draft->head.defines_new = code_file_function(file, "_Znwm");
-    draft->head.lacks_symbols = file->is_stripped;
+    draft->head->defines_malloc = malloc && (malloc->is_exported || request->is_static);
+    draft->head->defines_new = code_file_function(file, "_Znwm");
+    draft->head->lacks_symbols = file->is_stripped;
     VECTOR_EACH (segment, &file->segments)
-        draft->head.code_end = segment->address + segment->size;
+        draft->head->code_end = segment->address + segment->size;
 }
 
 static void fill(struct draft *draft, const struct patch_request *request)
@@ -139,7 +139,7 @@ struct patch_set *patch_set_make(const struct patch_request *request)
     mapping_guard_begin();
     SCOPED(drop_code_file)
     struct code_file *file = code_file_open(request->file, request->is_program || request->hooks->count);
-    SCOPED(drop_draft) struct draft draft = { .file = file };
+    SCOPED(drop_draft) struct draft draft = { .file = file, .head = xcalloc(1, sizeof *draft.head) };
     if (file)
         fill(&draft, request);
     struct patch_set *set = draft_finish(&draft);

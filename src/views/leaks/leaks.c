@@ -16,7 +16,8 @@ static void print_table(struct view *view, const struct leak_list *leaks, unsign
     static const char *const columns[] = { "pid",  "kind",  "space",     "bytes",   "blocks",
                                            "type", "phase", "hidden_by", "preview", "root",
                                            "rank", "ring",  "owners",    "stack" };
-    SCOPED(drop_holder_index) struct holder_index index = { .query = { &view->code, view->filter } };
+    SCOPED(drop_holder_index)
+    struct holder_index index = { .query = { .code = &view->code, .filter = view->filter } };
     struct table_view *table = table_start(view->printer, view->format, &view->code);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_column(table, columns[i]);
@@ -179,7 +180,8 @@ static unsigned print_leaks(struct view *view, struct leak_list *leaks, unsigned
             *map_slot(&leading_rings, ring_key(leak)) = true;
     }
     leak_lines_sort(&grouped);
-    SCOPED(drop_holder_index) struct holder_index index = { .query = { &view->code, view->filter } };
+    SCOPED(drop_holder_index)
+    struct holder_index index = { .query = { .code = &view->code, .filter = view->filter } };
     unsigned shown = 0;
     size_t count = grouped.lines.count;
     for (size_t i = 0; i < view_shown(view, count); i++) {

@@ -54,7 +54,7 @@ static void add_leaks(struct page *page)
     SCOPED(drop_memory) struct spread *spreads = ranks.count ? join_ranks(recording, &leaks) : NULL;
     json_t *rows = json_array();
     SCOPED(drop_holder_index)
-    struct holder_index index = { .query = { &page->view->code, page->view->filter } };
+    struct holder_index index = { .query = { .code = &page->view->code, .filter = page->view->filter } };
     size_t lost = 0;
     size_t others = 0;
     /* Each has its own limit, so that much reachable memory cannot push a small leak off the page. */
