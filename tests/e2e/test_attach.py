@@ -80,7 +80,7 @@ def server(*flags: str, compiler: str | None = None) -> Path:
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
+@pytest.mark.parametrize("flags", [(), ("-static-pie",)], ids=["dynamic", "static"])
 def test_one_request(work: Workspace, flags: tuple[str, ...]) -> None:
     target = Target(work, busy(*flags))
     before = code_of(target.pid), state_of(target.pid)
@@ -91,8 +91,9 @@ def test_one_request(work: Workspace, flags: tuple[str, ...]) -> None:
     assert target.say("request") == "done\n"
     target.end()
     assert counted(work, "request") == (100, 33300) and bad_calls(work) == []
-    # A pointer that an older block has left on a stack may hold one whose address has been used again.
-    assert dict(kinds_in(work, "request"))["definite"] >= 33300 - 2 * 333
+    # Stale pointers in the frames of the wait hold two. Without PIE the heap lies so low that the masked
+    # links of glibc's older free chunks can hold more.
+    assert dict(kinds_in(work, "request"))["definite"] >= 33300 - 4 * 333
     assert [kind for kind, _ in kinds_in(work, "churn") if kind == "definite"] == []
 
 

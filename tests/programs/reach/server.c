@@ -57,6 +57,13 @@ STEP hold(void)
     doomed = NULL;
 }
 
+/* Calls leave pointers on the stack, which the unset variables of the next wait would bring back to life. */
+STEP clear_dead_frames(void)
+{
+    char area[16384];
+    explicit_bzero(area, sizeof area);
+}
+
 STEP sandbox(void)
 {
     struct sock_filter steps[] = {
@@ -105,6 +112,7 @@ int main(int count, char **arguments)
     puts("ready");
     for (char line[80]; fgets(line, sizeof line, stdin);) {
         obey(line, arguments[0]);
+        clear_dead_frames();
         if (strcmp(line, "fork\n") != 0)
             puts("done");
     }
