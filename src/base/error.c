@@ -43,6 +43,15 @@ struct error *error_errno(int number, const char *format, ...)
     return error;
 }
 
+struct error *error_with_number(int number, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct error *error = compose(number, NULL, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
 struct error *error_wrap(struct error *cause, const char *format, ...)
 {
     va_list arguments;

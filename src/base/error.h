@@ -10,6 +10,9 @@ PRINTF_LIKE(1) __attribute__((returns_nonnull)) struct error *error_new(const ch
 /* "MESSAGE: strerror(number)". */
 PRINTF_LIKE(2)
 __attribute__((returns_nonnull)) struct error *error_errno(int number, const char *format, ...);
+/* The message alone, with a number for callers to tell it by. */
+PRINTF_LIKE(2)
+__attribute__((returns_nonnull)) struct error *error_with_number(int number, const char *format, ...);
 /* "CONTEXT: CAUSE". Takes over `cause` and keeps its number. */
 PRINTF_LIKE(2)
 __attribute__((returns_nonnull)) struct error *error_wrap(struct error *cause, const char *format, ...);

@@ -61,6 +61,12 @@ int file_copy(int from, int to)
     }
 }
 
+bool file_is_same(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 char *file_folder(const char *path)
 {
     return xasprintf("%.*s.", (int)(text_file_name(path) - path), path);

@@ -16,6 +16,8 @@ ssize_t file_read_fully(int descriptor, void *bytes, size_t size);
 int file_write_fully(int descriptor, const void *bytes, size_t size);
 /* Appends the whole of one file, or the rest of a pipe, to another. 0, or an errno. */
 int file_copy(int from, int to);
+/* Whether both paths lead to one file. */
+bool file_is_same(const char *first, const char *second);
 /* The folder that a path is in, which the caller frees. */
 char *file_folder(const char *path);
 /* An empty file without a name in the folder, or if that is NULL or refuses, among the temporary files. -1

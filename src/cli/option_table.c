@@ -91,6 +91,12 @@ const struct command commands[COMMAND_COUNT] = {
                         "opens a line's stacks; s takes a snapshot; q quits. The program must have been "
                         "started by memloupe. Only a snapshot stops its threads.",
                         command_watch },
+    [COMMAND_INSPECT] = { "inspect", "PID|CORE", 1, 1,
+                          "Record the heap of a running process or a core file, untracked",
+                          "It walks glibc's heap from outside, and pauses a process for about a second for "
+                          "each GiB. "
+                          "The recording works with leaks, owners, maps and top --by type.",
+                          command_inspect },
     [COMMAND_MERGE] = { "merge", "FILE... -o FILE", 1, SIZE_MAX, "Join the recordings of a job's ranks",
                         "Recordings from outside a job become ranks in the order given.", command_merge },
     [COMMAND_SYMBOLIZE] = { "symbolize", "[FILE]", 0, 1, "Name a recording's frames again, from better files",
@@ -143,6 +149,9 @@ const struct option_spec option_specs[] = {
       "Write the snapshot to FILE (default: PROGRAM.PID.snapshot-N.mlp)" },
     { "output", 'o', "FILE", 1 << COMMAND_MERGE, parse_text, FIELD(output),
       "Write the joined recording to FILE" },
+    { "output", 'o', "FILE", 1 << COMMAND_INSPECT, parse_text, FIELD(output),
+      "Write the recording to FILE (default: PROGRAM.PID.inspected.mlp)" },
+    { "quiet", 'q', NULL, 1 << COMMAND_INSPECT, parse_switch, FIELD(quiet), "Print no summary" },
     { "sample", 0, "BYTES", RECORDS, parse_size, FIELD(sample_interval),
       "Count only one block in every BYTES allocated, such as 512K: estimates at almost no cost, and no leak "
       "check" },

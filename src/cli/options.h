@@ -33,6 +33,7 @@ enum command_id {
     COMMAND_QUERY,
     COMMAND_CTL,
     COMMAND_WATCH,
+    COMMAND_INSPECT,
     COMMAND_MERGE,
     COMMAND_SYMBOLIZE,
     COMMAND_PAGETABLE,
@@ -127,6 +128,7 @@ int command_check(const struct options *options);
 int command_query(const struct options *options);
 int command_ctl(const struct options *options);
 int command_watch(const struct options *options);
+int command_inspect(const struct options *options);
 int command_merge(const struct options *options);
 int command_symbolize(const struct options *options);
 int command_pagetable(const struct options *options);

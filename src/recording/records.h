@@ -188,9 +188,10 @@ struct block_event {
 
 enum scan_trigger {
     SCAN_AT_END,
-    SCAN_BY_PROGRAM, /* Through memloupe.h or LeakSanitizer's interface. */
-    SCAN_BY_CONTROL, /* memloupe ctl. */
-    SCAN_AT_PEAK,    /* It has only owners. */
+    SCAN_BY_PROGRAM,    /* Through memloupe.h or LeakSanitizer's interface. */
+    SCAN_BY_CONTROL,    /* memloupe ctl. */
+    SCAN_AT_PEAK,       /* It has only owners. */
+    SCAN_BY_INSPECTION, /* From outside, of a process that was never tracked. */
 };
 
 struct scan_record {
@@ -395,6 +396,7 @@ enum notice_kind {
     NOTICE_NOT_HOOKED,       /* Which function and why, as a clause. */
     NOTICE_NOT_INJECTED,     /* Why a static program or one for musl was not tracked, as a clause. */
     NOTICE_ATTACHED,         /* It was running before the recording began; no detail. */
+    NOTICE_INSPECTED, /* The heap was walked from outside; the program's path if that file is gone. */
 };
 
 struct notice_record {

@@ -183,3 +183,11 @@ uint64_t proc_age(int pid)
     uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     return field ? ledger_clock(CLOCK_BOOTTIME) - strtoull(field, NULL, 10) * tick : UINT64_MAX;
 }
+
+void strip_deleted(char *path)
+{
+    static const char suffix[] = " (deleted)";
+    size_t length = strlen(path);
+    if (length >= sizeof suffix && strcmp(path + length - strlen(suffix), suffix) == 0)
+        path[length - strlen(suffix)] = '\0';
+}

@@ -36,3 +36,6 @@ uint64_t proc_age(int pid);
 /* For a descriptor that we can do without. Closes it and returns -1 if half of ours are in use, since a
  * ledger that arrives when none is free is lost. */
 int proc_keep_if_spare(int descriptor);
+
+/* The kernel adds " (deleted)" to the name of a file that has been unlinked. */
+void strip_deleted(char *path);

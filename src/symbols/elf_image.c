@@ -192,3 +192,16 @@ bool elf_image_has_dwarf(const struct elf_image *image)
 {
     return elf_image_debug_section(image, "info") && elf_image_debug_section(image, "line");
 }
+
+struct elf_note elf_take_note(struct byte_cursor *notes)
+{
+    uint64_t name_size = cursor_integer(notes, 4);
+    uint64_t size = cursor_integer(notes, 4);
+    struct elf_note note = { .type = cursor_integer(notes, 4) };
+    struct byte_cursor name = cursor_take(notes, (name_size + 3) / 4 * 4);
+    note.name = cursor_string(&name);
+    note.contents = cursor_take(notes, size);
+    note.type = notes->failed ? 0 : note.type;
+    cursor_take(notes, -size % 4);
+    return note;
+}

@@ -43,3 +43,12 @@ static inline bool elf_image_has_code_at(const struct elf_image *image, uint64_t
 }
 
 char *build_id_in_hex(const unsigned char *bytes, size_t size);
+
+struct elf_note {
+    uint64_t type;
+    const char *name;
+    struct byte_cursor contents;
+};
+
+/* The next of a series of notes. One that is cut short has type 0. */
+struct elf_note elf_take_note(struct byte_cursor *notes);

@@ -217,12 +217,12 @@ static void add_to_totals(struct leak_list *list, const struct leak *leak)
 }
 
 /* Where a stack loses blocks for certain, a pointer into another of its blocks is most likely chance. */
-static void mark_doubtful(struct leak *leaks, size_t count)
+static void mark_doubtful(struct leak *leaks, size_t count, bool has_stacks)
 {
     enum { LOSES = 1, LOSES_UNSUPPRESSED = 2 };
     SCOPED(map_clear) struct map stacks = { 0 };
     for (const struct leak *leak = leaks; leak < leaks + count; leak++)
-        if (leak_kinds(leak) & LEAKS_CERTAIN)
+        if (has_stacks && leak_kinds(leak) & LEAKS_CERTAIN)
             *map_slot(&stacks, leak->stack) |= leak->hidden_by ? LOSES : LOSES | LOSES_UNSUPPRESSED;
     for (struct leak *leak = leaks; leak < leaks + count; leak++)
         leak->is_doubtful = leak_kinds(leak) == LEAK_BIT(LEAK_POSSIBLE) &&
@@ -246,7 +246,8 @@ static void judge(struct gatherer *gatherer, struct leak *leaks, size_t count)
     }
     const struct error_kinds *errors = &gatherer->rules->errors;
     if (!gatherer->query->as_valgrind && !(errors->kinds & LEAK_BIT(LEAK_POSSIBLE)))
-        mark_doubtful(leaks, count);
+        mark_doubtful(leaks, count,
+                      recording_scan(gatherer->recording, leaks->scan)->trigger != SCAN_BY_INSPECTION);
     baseline_hide(&gatherer->rules->baseline, gatherer->recording, leaks, count);
     for (struct leak *leak = leaks; leak < leaks + count; leak++) {
         leak->is_error =

@@ -16,6 +16,7 @@ enum gap gap_of_notice(enum notice_kind kind)
     case NOTICE_CHECK_DECLINED:
     case NOTICE_ATTACHED:
     case NOTICE_UNKNOWN_PYTHON:
+    case NOTICE_INSPECTED:
         return GAP_NONE;
     case NOTICE_NOT_SCANNED:
         return GAP_LEAKS;

@@ -61,6 +61,8 @@ static struct overview find_among(struct recording *recording, struct filter *fi
         if (!process.tracked)
             continue;
         overview.tracked++;
+        overview.is_inspected |=
+            !process.allocations && recording_scan(recording, process.scan)->trigger == SCAN_BY_INSPECTION;
         if (process.sample_interval > overview.sample_interval)
             overview.sample_interval = process.sample_interval;
         overview.allocations += process.allocations;
@@ -117,6 +119,8 @@ bool overview_knows(const struct overview *overview, enum metric metric)
 {
     if (metric == METRIC_LEAKED)
         return overview->scanned;
+    if (overview->is_inspected)
+        return metric == METRIC_LIVE;
     return overview->tracked && (metric != METRIC_TEMPORARY || !overview->sample_interval);
 }
 
@@ -126,6 +130,7 @@ struct error *overview_require(const struct overview *overview, enum metric metr
         return NULL;
     return error_new("%s in this recording; `memloupe summary` says why",
                      !overview->tracked        ? "the heap was not tracked"
+                     : overview->is_inspected  ? "only live and leaked bytes are known"
                      : metric == METRIC_LEAKED ? "leaks were not checked"
                                                : "samples cannot tell which blocks were temporary");
 }

@@ -15,6 +15,7 @@ struct overview {
     bool misses_leaks;  /* The same, but a child that the program itself killed does not count. */
     bool misses_allocations; /* Some were not seen, so that the other totals may be too low. */
     bool misses_heap;        /* Some of those may be on the host, so that the peak may be too low as well. */
+    bool is_inspected;       /* Only what was live at one moment is known. */
     uint64_t allocations, allocated, temporary;
     uint64_t sample_interval; /* The largest. If it is not 0, the figures are estimates. */
     uint64_t peak;            /* Of `largest`. */

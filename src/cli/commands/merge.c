@@ -5,8 +5,6 @@
 #include "cli/console.h"
 #include "cli/recording_files.h"
 
-#include <sys/stat.h>
-
 struct inputs {
     const struct words *paths;
     struct map by_rank; /* The position of the file that has it, from 1. */
@@ -32,12 +30,6 @@ static struct error *check_ranks(struct inputs *inputs, size_t position, struct 
     return NULL;
 }
 
-static bool is_same_file(const char *first, const char *second)
-{
-    struct stat a, b;
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static struct error *add_input(struct merger *merger, struct inputs *inputs, size_t position)
 {
     SCOPED(drop_recording) struct recording *input = NULL;
@@ -53,7 +45,7 @@ static struct error *add_input(struct merger *merger, struct inputs *inputs, siz
 static struct error *merge(const struct words *paths, const char *output_path)
 {
     for (size_t i = 0; i < paths->count; i++)
-        if (is_same_file(paths->items[i], output_path))
+        if (file_is_same(paths->items[i], output_path))
             return error_new("%s is both an input and the output", output_path);
     SCOPED(drop_output_file) struct output_file *file = NULL;
     SCOPED(drop_recording) struct recording *output = recording_create((char *[]){ NULL });

@@ -37,7 +37,7 @@ static const char *const phase_states[] = { "counted", "paused", "before_reset",
 static const char *const module_names[] = { "missing", "changed",  "exported", "functions",
                                             "lines",   "not_read", NULL };
 static const char *const endings[] = { "running", "exit", "signal", "exec", "unknown", NULL };
-static const char *const triggers[] = { "end", "program", "control", "peak", NULL };
+static const char *const triggers[] = { "end", "program", "control", "peak", "inspection", NULL };
 static const char *const rules_kinds[] = { "suppressions", "baseline", NULL };
 static const char *const notice_kinds[] = {
     "static",          "setuid",           "foreign",        "other_libc",
@@ -45,7 +45,7 @@ static const char *const notice_kinds[] = {
     "threads_running", "tracking_stopped", "stacks_cut",     "threads_merged",
     "gpu_unseen",      "graph_memory",     "managed_unread", "no_decoder",
     "ledger_damaged",  "unfinished",       "check_declined", "unknown_python",
-    "not_hooked",      "not_injected",     "attached",       NULL,
+    "not_hooked",      "not_injected",     "attached", "inspected", NULL,
 };
 
 /* clang-format off */

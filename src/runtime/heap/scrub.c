@@ -1,11 +1,11 @@
 #include "runtime/heap/scrub.h"
 
+#include "freestanding/disguised.h"
 #include "freestanding/kernel.h"
 #include "launch/environment.h"
 #include "runtime/core/pages.h"
 #include "runtime/core/state.h"
 #include "runtime/heap/block_map.h"
-#include "runtime/heap/disguised.h"
 #include "runtime/libc/allocator.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "runtime/scan/marker.h"
 
+#include "freestanding/disguised.h"
 #include "runtime/core/pages.h"
-#include "runtime/heap/disguised.h"
 #include "runtime/libc/allocator.h"
 #include "runtime/libc/linked.h"
 #include "runtime/memory/guard.h"

@@ -18,19 +18,11 @@
 #include "supervisor/image/stacks.h"
 #include "supervisor/image/verdicts.h"
 #include "supervisor/library_files.h"
+#include "supervisor/proc.h"
 
 #include <signal.h>
 
 enum { RECORDS_PER_PROGRESS = 64 };
-
-/* The kernel adds this to the name of a file that has been unlinked. */
-static void strip_deleted(char *path)
-{
-    static const char suffix[] = " (deleted)";
-    size_t length = strlen(path);
-    if (length >= sizeof suffix && strcmp(path + length - strlen(suffix), suffix) == 0)
-        path[length - strlen(suffix)] = '\0';
-}
 
 static bool read_program(struct process_image *image, const void *bytes, size_t size)
 {

@@ -27,6 +27,30 @@ static struct judgement judgement_of(struct evidence *evidence, struct reading r
     return (struct judgement){ (uint32_t)*number, confidence };
 }
 
+/* How much larger than what was asked for a block may be. glibc gives at least 24 bytes, rounds up by 16, and
+ * adds a rest that is too small for a chunk. A mapped chunk is of whole pages. */
+static uint64_t slack_of(const struct evidence *evidence, const struct graph_block *block)
+{
+    enum { MOST_IN_ARENA = 39, LEAST_MAPPED = 128 << 10, MOST_IN_MAPPING = 4096 + MOST_IN_ARENA };
+    return !evidence->graph->is_inspected ? 0 : block->size < LEAST_MAPPED ? MOST_IN_ARENA : MOST_IN_MAPPING;
+}
+
+/* The rest is seldom added, and a type is named only for a block that it fits closely. */
+static bool has_size(const struct evidence *evidence, const struct graph_block *block, uint64_t size)
+{
+    enum { SMALLEST = 24, UNIT = 16 };
+    uint64_t usable = size <= SMALLEST ? SMALLEST : (size - WORD + UNIT - 1) / UNIT * UNIT + WORD;
+    return block->size == size ||
+           (evidence->graph->is_inspected && block->size >= size &&
+            block->size - usable <= (block->size < 128 << 10 ? UNIT : slack_of(evidence, block)));
+}
+
+static bool has_whole_elements(const struct evidence *evidence, const struct graph_block *block,
+                               uint64_t base, uint64_t size)
+{
+    return (block->size - base) % size <= slack_of(evidence, block);
+}
+
 /* Units describe one type a little differently, so its layouts differ where its name does not. */
 static uint64_t family_of(const struct layout *layout)
 {
@@ -60,10 +84,15 @@ static struct judgement as_part(struct evidence *evidence, const struct layout *
     return judgement_of(evidence, reading, CONFIDENCE_GUESS);
 }
 
-/* make_shared and Rc put the object last. */
-static struct judgement after_counts(struct evidence *evidence, const struct layout *layout, uint64_t size)
+/* make_shared and Rc put the object last. Where the block's size is not exact, their counts take 16 bytes,
+ * unless a pointer to the object says otherwise. */
+static struct judgement after_counts(struct evidence *evidence, const struct layout *layout, uint64_t size,
+                                     uint32_t inside)
 {
-    struct reading reading = one_object(layout, (size - layout->size) / WORD * WORD);
+    uint64_t base = !evidence->graph->is_inspected ? (size - layout->size) / WORD * WORD
+                    : inside                       ? inside
+                                                   : 2 * WORD;
+    struct reading reading = one_object(layout, base);
     reading.is_counted = true;
     return judgement_of(evidence, reading, CONFIDENCE_AGREES);
 }
@@ -113,7 +142,7 @@ static struct judgement by_site(struct evidence *evidence, const struct graph_bl
         return as_array(evidence, layout, 0, true,
                         is_container(evidence, block) ? CONFIDENCE_GUESS : CONFIDENCE_FITS);
     if (layout && type->element && block->size > layout->size && text_starts_with_any(type->name, counted))
-        return after_counts(evidence, layout, block->size);
+        return after_counts(evidence, layout, block->size, 0);
     if (layout && !type->element && !is_container(evidence, block) &&
         (block->size == layout->size || (layout->is_open && block->size > layout->size)))
         return judgement_of(evidence, one_object(layout, 0), CONFIDENCE_FITS);
@@ -138,10 +167,11 @@ static struct judgement by_vtable(struct evidence *evidence, const struct graph_
     bool is_counts = !has_object && text_starts_with_any(shape->name, counts);
     const struct layout *layout = is_counts ? NULL : layout_of_name(module->file, shape->name);
     if (layout && has_object && layout->size < block->size)
-        return after_counts(evidence, layout, block->size);
+        return after_counts(evidence, layout, block->size, 0);
     if (layout && !has_object && layout->size <= block->size)
-        return layout->size == block->size ? judgement_of(evidence, one_object(layout, 0), CONFIDENCE_AGREES)
-                                           : as_part(evidence, layout, 0);
+        return has_size(evidence, block, layout->size)
+                   ? judgement_of(evidence, one_object(layout, 0), CONFIDENCE_AGREES)
+                   : as_part(evidence, layout, 0);
     return judgement_of(evidence,
                         (struct reading){ is_counts ? READ_AS_INSIDES : READ_BY_OFFSET,
                                           .is_container = is_counts, .is_counted = is_counts || has_object,
@@ -168,7 +198,7 @@ static struct judgement of_container(struct evidence *evidence, const struct gra
     bool fits = layout->form == LAYOUT_NODE ? !inside && block->size >= layout->size : inside <= block->size;
     uint32_t base = layout->form == LAYOUT_TABLE ? inside % layout->size : layout->size > 1 ? inside : 0;
     if (!fits || base >= FURTHEST_BASE ||
-        (layout->form == LAYOUT_ELEMENTS && !base && block->size % layout->size))
+        (layout->form == LAYOUT_ELEMENTS && !base && !has_whole_elements(evidence, block, 0, layout->size)))
         return (struct judgement){ 0 };
     struct reading reading = one_object(layout, base);
     reading.repeats = layout->form != LAYOUT_NODE;
@@ -193,6 +223,14 @@ static struct judgement of_closure(struct evidence *evidence, const struct graph
     return evidence_of_block(evidence, block);
 }
 
+/* A `char *` may point to anything, so its block is called text only if it has no pointers. */
+static const char *text_type(const struct evidence *evidence, const struct graph_block *block,
+                             const struct layout *layout, uint32_t inside)
+{
+    const char *inferred = site_type(evidence, block)->name;
+    return inferred || inside || strcmp(layout->name, "char") != 0 ? inferred : "char[]";
+}
+
 /* Only the pointer says what the block is. */
 static struct judgement as_declared(struct evidence *evidence, const struct graph_block *block,
                                     const struct label *label, const struct layout *layout, uint32_t inside)
@@ -204,20 +242,22 @@ static struct judgement as_declared(struct evidence *evidence, const struct grap
         return judgement_of(evidence,
                             (struct reading){ READ_AS_POINTERS, .family = family_of(layout),
                                               .type = block[0].first_pointer == block[1].first_pointer
-                                                          ? site_type(evidence, block)->name
+                                                          ? text_type(evidence, block, layout, inside)
                                                           : NULL },
                             CONFIDENCE_GUESS);
-    if ((label->part->is_array || (!inside && text_ends_with(layout->name, "*"))) &&
-        rest % layout->size == 0 && inside < FURTHEST_BASE)
+    if ((label->part->is_array || (!inside && text_ends_with(layout->name, "*"))) && inside <= block->size &&
+        has_whole_elements(evidence, block, inside, layout->size) && inside < FURTHEST_BASE)
         return as_array(evidence, layout, inside, true, CONFIDENCE_FITS);
-    if (!inside && (block->size == layout->size || (layout->is_open && block->size + WORD >= layout->size)))
+    if (!inside &&
+        (has_size(evidence, block, layout->size) || (layout->is_open && block->size + WORD >= layout->size)))
         return judgement_of(evidence, one_object(layout, 0), confidence);
     if (inside > block->size || rest < layout->size)
         return (struct judgement){ 0 };
-    if (label->kind == WORD_COUNTED && inside && inside <= 4 * WORD && rest < layout->size + WORD)
-        return after_counts(evidence, layout, block->size);
+    if (label->kind == WORD_COUNTED && inside && inside <= 4 * WORD &&
+        rest < layout->size + WORD + slack_of(evidence, block))
+        return after_counts(evidence, layout, block->size, inside);
     /* A record that starts with another may happen to be twice its size. */
-    if (inside % layout->size == 0 && block->size % layout->size == 0 &&
+    if (inside % layout->size == 0 && has_whole_elements(evidence, block, 0, layout->size) &&
         (!layout->is_record || block->size / layout->size >= FEWEST_IN_GUESSED_ARRAY))
         return as_array(evidence, layout, 0, !layout->is_record, CONFIDENCE_GUESS);
     return inside < FURTHEST_BASE ? as_part(evidence, layout, inside) : evidence_of_block(evidence, block);
@@ -248,6 +288,9 @@ struct judgement evidence_of_pointer(struct evidence *evidence, const struct gra
         return of_container(evidence, block, layout, inside);
     struct judgement own = evidence_of_block(evidence, block);
     const struct reading *reading = &evidence->readings.items[own.reading];
+    if (evidence->graph->is_inspected && reading->is_counted && reading->layout && inside > reading->base &&
+        inside <= 4 * WORD && label->kind == WORD_COUNTED && family_of(reading->layout) == family_of(layout))
+        return after_counts(evidence, layout, block->size, inside);
     if (reading->layout && family_of(reading->layout) == family_of(layout) &&
         own.confidence >= CONFIDENCE_FITS)
         return (struct judgement){ own.reading, CONFIDENCE_AGREES };

@@ -158,11 +158,6 @@ static inline uint32_t find(const struct reader *reader, uint64_t key, size_t ne
     return keys[first] == key ? (uint32_t)first : NO_BLOCK;
 }
 
-static uint32_t within_32_bits(uint64_t number)
-{
-    return number < INSIDE_DISGUISED ? (uint32_t)number : INSIDE_DISGUISED - 1;
-}
-
 static uint32_t site_of(struct reader *reader, uint64_t context)
 {
     uint64_t *number = map_slot(&reader->site_numbers, context % MOST_SITES);
@@ -183,7 +178,7 @@ static void add_root(struct reader *reader, struct progress *done, struct graph_
                      uint64_t inside)
 {
     VECTOR_PUSH(&reader->graph->roots, place);
-    VECTOR_PUSH(&done->roots, (struct graph_pointer){ .target = target, .inside = within_32_bits(inside) });
+    VECTOR_PUSH(&done->roots, (struct graph_pointer){ .target = target, .inside = graph_offset(inside) });
 }
 
 /* Before the block's other pointers. */
@@ -196,7 +191,7 @@ static void add_disguised(struct reader *reader, struct progress *done, uint64_t
         if (found.source >= key)
             reader->graph->pointers[done->pointers++] =
                 (struct graph_pointer){ find(reader, found.target, 0), INSIDE_DISGUISED,
-                                        .word = within_32_bits((found.source - key) / sizeof key) };
+                                        .word = graph_offset((found.source - key) / sizeof key) };
     }
 }
 
@@ -250,8 +245,8 @@ static bool read_pointers(struct reader *reader, struct stream stream)
             pointers_left--;
             graph->pointers[done.pointers++] =
                 (struct graph_pointer){ find(reader, item.numbers[1], done.blocks - 1),
-                                        within_32_bits(item.numbers[2]),
-                                        .word = within_32_bits(item.numbers[0]) };
+                                        graph_offset(item.numbers[2]),
+                                        .word = graph_offset(item.numbers[0]) };
         } else if (type > GRAPH_POINTER) {
             add_other_item(reader, &done, type, item.numbers);
         }

@@ -69,6 +69,7 @@ enum { BLOCK_STATE_BITS = 3, FIRST_BLOCK_FLAG = 4 };
 
 /* Works with SCOPED(drop_heap_graph). */
 struct heap_graph {
+    bool is_inspected; /* Its blocks have no stacks, and their sizes are as glibc has rounded them up. */
     uint32_t block_count;
     struct graph_block *blocks; /* One more ends the last one's pointers. */
     uint8_t *states;
@@ -92,6 +93,12 @@ void drop_heap_graph(struct heap_graph *graph);
                               *end_of_##pointer =                                                  \
                                   (graph)->pointers + (graph)->blocks[(block) + 1].first_pointer;  \
          pointer < end_of_##pointer; pointer++)
+
+/* For a pointer's `inside` or `word`. */
+static inline uint32_t graph_offset(uint64_t number)
+{
+    return number < INSIDE_DISGUISED ? (uint32_t)number : INSIDE_DISGUISED - 1;
+}
 
 static inline struct graph_pointer *graph_root_pointer(const struct heap_graph *graph, size_t root)
 {

@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "recording/writer.h"
 #include "supervisor/image/typing.h"
+#include "supervisor/owners/inspected_sites.h"
 #include "supervisor/owners/owner_tree.h"
 #include "supervisor/owners/readings.h"
 #include "supervisor/owners/rings.h"
@@ -119,8 +120,10 @@ void owners_write(struct heap_graph *graph, struct catalog *catalog, struct reco
     SCOPED(drop_evidence)
     struct evidence evidence = { .graph = graph, .catalog = catalog, .recording = recording };
     readings_spread(&evidence, &labels);
+    if (graph->is_inspected)
+        inspected_sites_split(&evidence);
     VECTOR_EACH (site, &graph->sites)
-        if (site->declared && !site->traits.type)
+        if (site->declared && !site->traits.type && !graph->is_inspected)
             site->traits.type = typing_of_layout(catalog, site->declared);
         else
             site->declared = NULL;

@@ -166,15 +166,16 @@ static void print_holders(struct printer *printer, const struct line *line)
                   line->first->record.kind == OWNER_SHARED ? "held by" : "pointed to by", list.bytes);
 }
 
-static void print_row(struct view *view, const struct line *line, size_t name_width, bool is_leaf)
+static void print_row(struct view *view, const struct line *line, size_t name_width, bool is_leaf,
+                      bool has_stacks)
 {
     struct printer *printer = view->printer;
     struct owner shown = *line->last;
     shown.record.scope = line->first->record.scope;
     SCOPED(drop_memory) char *name = name_of(line);
     SCOPED(drop_memory) char *remark = owner_remark(&shown);
-    bool has_place =
-        is_leaf && shown.stack && shown.record.kind != OWNER_VENDOR && shown.record.kind != OWNER_LOST;
+    bool has_place = has_stacks && is_leaf && shown.stack && shown.record.kind != OWNER_VENDOR &&
+                     shown.record.kind != OWNER_LOST;
     print_figures(printer, shown.retained, shown.blocks);
     print(printer, shown.record.kind == OWNER_LOST ? STYLE_BAD : STYLE_STRONG, "%s", name);
     size_t width = printed_width(name);
@@ -200,7 +201,7 @@ static void print_heading(struct view *view, const struct owner_list *list)
         print(view->printer, STYLE_PLAIN, ", %s of it on devices,", format_size(list->total_on_devices).text);
     if (scan->trigger == SCAN_AT_END)
         print(view->printer, STYLE_PLAIN, " at the end");
-    else
+    else if (scan->trigger != SCAN_BY_INSPECTION)
         print(view->printer, STYLE_PLAIN, "%s after %s",
               scan->trigger == SCAN_AT_PEAK ? " near the peak," : "", format_duration(scan->time).text);
     print_line(view->printer, STYLE_FAINT, "  [%s]", process);
@@ -229,7 +230,8 @@ static size_t print_tree(struct view *view, const struct owner_list *list, bool 
     VECTOR_EACH (line, &lines) {
         const struct line *next = line + 1 < lines.items + lines.count ? line + 1 : NULL;
         if (line->is_shown)
-            print_row(view, line, name_width, !next || next->depth <= line->depth || !next->is_shown);
+            print_row(view, line, name_width, !next || next->depth <= line->depth || !next->is_shown,
+                      recording_scan(view->code.recording, list->scan)->trigger != SCAN_BY_INSPECTION);
     }
     if (other_roots.blocks) {
         print_figures(view->printer, other_roots.bytes, other_roots.blocks);

@@ -241,8 +241,9 @@ static void print_account(struct view *view, struct moment moment, bool at_peak,
     SCOPED(drop_account) struct account account = read_account(view, moment);
     SCOPED(drop_memory) char *label = process_label(recording, moment.process);
     bool is_end = moment.scan && recording_scan(recording, moment.scan)->trigger == SCAN_AT_END;
+    bool is_inspected = recording_scan(recording, moment.scan)->trigger == SCAN_BY_INSPECTION;
     print_line(view->printer, STYLE_STRONG, "%s, %s %s", label, is_end ? "at its end, after" : "at",
-               format_duration(moment.time).text);
+               is_inspected ? "its inspection" : format_duration(moment.time).text);
     print_line(view->printer, STYLE_FAINT, "%11s %11s", "resident", "size");
     for (size_t i = 0; i < COUNT_OF(order); i++)
         print_kind(view, &account, order[i]);

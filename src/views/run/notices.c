@@ -5,7 +5,7 @@
 #include "views/format/units.h"
 #include "views/run/scope.h"
 
-enum { NOTICE_KINDS = NOTICE_ATTACHED + 1, MAX_NAMED_MODULES = 3 };
+enum { NOTICE_KINDS = NOTICE_INSPECTED + 1, MAX_NAMED_MODULES = 3 };
 
 /* For the kinds of program whose heap cannot be tracked; NULL for other notices. */
 static char *untracked_text(const struct notice_record *notice, const char *program, const char *named,
@@ -121,6 +121,14 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
         return xasprintf("%s was running before memloupe attached. Its older blocks are not counted, and "
                          "whatever they point to counts as reachable, so some leaks may be missed.",
                          program);
+    case NOTICE_INSPECTED:
+        return xasprintf(
+            "%s was inspected from outside, so its blocks have no stacks, and their sizes are rounded up. "
+            "Only glibc's heap was walked, and a stale pointer may hide a leak.%s",
+            program,
+            notice->detail
+                ? " The program's file is missing or another build, so variables and types have no names."
+                : "");
     case NOTICE_UNFINISHED:
         return xasprintf("This recording is partial: it was saved %s into the run, while %s was running, so "
                          "there was no leak "

@@ -63,6 +63,11 @@ static void print_totals(const struct summary *summary)
     const struct overview *overview = &summary->overview;
     const struct process_record *largest = recording_process(summary->recording, overview->largest);
     struct printer *printer = summary->printer;
+    if (overview->is_inspected) {
+        print(printer, STYLE_PLAIN, "  Heap        ");
+        print_line(printer, STYLE_STRONG, "%s", format_size(overview->peak).text);
+        return;
+    }
     print(printer, STYLE_PLAIN, summary->view->filter ? "  At the peak " : "  Peak heap   ");
     const char *about = overview->sample_interval ? "about " : "";
     print(printer, STYLE_STRONG, "%s%s", about, format_size(overview->peak).text);
@@ -95,7 +100,8 @@ static void print_type(const struct summary *summary, uint32_t type)
 {
     struct printer *printer = summary->printer;
     const char *name = recording_type(summary->recording, type)->name;
-    if (!name)
+    /* What stands for the stack of an inspected block has its type. */
+    if (!name || summary->overview.is_inspected)
         return;
     size_t room = printer->column + SHORTEST_TYPE + 2 < printer->width ? printer->width - printer->column - 2
                                                                        : SHORTEST_TYPE;
@@ -121,7 +127,8 @@ static void print_holders(const struct summary *summary, size_t most)
     VECTOR_EACH (row, &rows)
         total += row->metrics[METRIC_PEAK];
     print_end(summary->printer);
-    print_line(summary->printer, STYLE_STRONG, "Largest at the peak:");
+    print_line(summary->printer, STYLE_STRONG,
+               summary->overview.is_inspected ? "Largest:" : "Largest at the peak:");
     for (const struct top_row *row = rows.items; row < rows.items + rows.count && most--; row++) {
         print(summary->printer, STYLE_PLAIN, "  %9s  %4s  ", format_size(row->metrics[METRIC_PEAK]).text,
               format_share(row->metrics[METRIC_PEAK], total).text);
@@ -132,7 +139,7 @@ static void print_holders(const struct summary *summary, size_t most)
         const struct stack_frame *place = view_place(summary->view, row->stack);
         print_frame_label(summary->printer, place);
         print_type(summary, row->type);
-        bool system = own_code_role(&summary->view->code, place) == ROLE_SYSTEM;
+        bool system = !summary->overview.is_inspected && own_code_role(&summary->view->code, place) == ROLE_SYSTEM;
         print_line(summary->printer, STYLE_FAINT, "%s", system ? ", for the system library's own use" : "");
     }
 }
