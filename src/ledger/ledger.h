@@ -111,6 +111,7 @@ struct ledger_header {
     _Atomic uint32_t gpu_initialised; /* A bit for each enum gpu_api. */
     uint32_t graph_allocates;         /* A CUDA graph has an allocation node. */
     uint32_t has_unknown_python;
+    uint64_t exit_began; /* When an interpreter began to shut down on its way to the exit, or 0. */
 
     uint32_t heap_checks; /* enum ledger_heap_checks */
     _Atomic uint64_t guarded_blocks;

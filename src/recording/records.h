@@ -343,6 +343,7 @@ struct sample_record {
     uint64_t time, heap, resident;
     uint64_t device;  /* With pinned and managed memory. */
     uint64_t highest; /* The most that the heap held since the sample before; 0 in format 1. */
+    bool exiting;     /* Python had begun to shut down. */
 };
 
 /* One of the stacks that held most at a sample. */
@@ -396,7 +397,7 @@ enum notice_kind {
     NOTICE_NOT_HOOKED,       /* Which function and why, as a clause. */
     NOTICE_NOT_INJECTED,     /* Why a static program or one for musl was not tracked, as a clause. */
     NOTICE_ATTACHED,         /* It was running before the recording began; no detail. */
-    NOTICE_INSPECTED, /* The heap was walked from outside; the program's path if that file is gone. */
+    NOTICE_INSPECTED,        /* The heap was walked from outside; the program's path if that file is gone. */
 };
 
 struct notice_record {

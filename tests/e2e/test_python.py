@@ -212,12 +212,27 @@ def test_every_view_takes_pythons_frames(work):
     assert sampled["line"] == 3 and sampled["peak"] == pytest.approx(exact["peak"], rel=0.3)
 
 
-def test_growth_names_the_line(work):
-    script = work.write("app.py", "import time\nclass Entry: pass\ncache = []\nfor _ in range(260):\n"
-                                  "    cache += [Entry() for _ in range(500)]\n    time.sleep(0.005)\n"
-                                  "import os\nos._exit(0)\n")
-    work.record(SYSTEM, "-S", script, check=True)
-    assert script_frames(work.rows("growth")[0])[-1] == "<module>:5"
+def test_growth_names_the_line_despite_imports_and_a_slow_shutdown(work):
+    (work.path / "site-packages").mkdir()
+    work.write("site-packages/slow.py", "import time\ntables = []\nfor _ in range(90):\n"
+                                        "    tables.append(bytes(9000))\n    time.sleep(0.01)\n")
+    script = work.write("app.py", """import time, slow
+class Last:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.6)
+last, cache = Last(), []
+for _ in range(150):
+    cache += [{"key": n} for n in range(500)]
+    time.sleep(0.005)
+""")
+    result = work.record(SYSTEM, "-S", script, env={"PYTHONPATH": str(work.path / "site-packages")},
+                         check=True)
+    # What is left of the line at the end lies in a free list, which is not what made it grow.
+    without_holder = r"Still growing: \S+ \(app.py:7\), by [\d.]+ \w+ a second\n"
+    assert re.search(without_holder, result.stderr), result.stderr
+    rows = work.rows("growth")
+    assert (rows[0]["trend"], rows[0]["root"], rows[0]["owners"]) == ("growing", None, [])
+    assert {script_frames(row)[-1] for row in rows} == {"<module>:7"}
 
 
 def test_code_that_is_compiled_again_adds_no_sites(work):

@@ -105,5 +105,5 @@ def test_an_older_format_opens_whole(work, version):
     work.memloupe("merge", RECORDING, "-o", "merged.mlp", check=True)
     for name in RECORDING, "merged.mlp":
         assert work.rows("query", "SELECT * FROM timeline", recording=name) == \
-            [{"highest": None, **sample} for sample in views["timeline"]]
+            [{"highest": None, "exiting": 0, **sample} for sample in views["timeline"]]
     assert (work.path / RECORDING).read_bytes() == before

@@ -33,10 +33,10 @@ bool python_is_interpreters(const struct stack_frame *frame)
                                 strstr(frame->module, "/lib-dynload/"));
 }
 
-bool python_is_importing(struct recording *recording, uint32_t stack)
+bool python_is_importing(struct recording *recording, uint32_t stack, const struct stack_frame *caller)
 {
     struct stack_walk walk = recording_walk(recording, stack);
-    for (const struct stack_frame *frame; (frame = stack_walk_next(&walk));)
+    for (const struct stack_frame *frame; (frame = stack_walk_next(&walk)) && frame != caller;)
         if (frame->language == LANGUAGE_PYTHON && frame->module &&
             text_starts_with(frame->module, "<frozen importlib."))
             return true;

@@ -1,5 +1,6 @@
 #include "analysis/leaks/growth.h"
 
+#include "analysis/code/python.h"
 #include "analysis/profile/top.h"
 #include "base/scoped.h"
 #include "base/sort.h"
@@ -35,21 +36,31 @@ static struct series *series_of(struct all_series *all, uint64_t key)
     return VECTOR_REACH(&all->list, *number - 1);
 }
 
-/* A program that frees everything before it exits has still grown, so the fall at the end is left out. */
-static uint64_t judged_end(struct recording *recording, uint32_t process)
+struct judged_span {
+    uint64_t end;
+    bool has_shutdown;
+    bool lasts_to_shutdown; /* The heap did not fall between `end` and Python's shutdown. */
+};
+
+/* A program that frees everything before it exits has still grown, so the fall at the end is left out. So is
+ * Python's shutdown, which is long and has flat stretches. */
+static struct judged_span find_span(struct recording *recording, uint32_t process)
 {
     SCOPED(drop_vector) VECTOR(struct sample_record) samples = { 0 };
-    struct sample_record sample;
+    struct sample_record sample = { 0 };
     SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &sample, process);
-    while (cursor_next(cursor))
+    while (cursor_next(cursor) && !sample.exiting)
         VECTOR_PUSH(&samples, sample);
     if (!samples.count)
-        return 0;
+        return (struct judged_span){ 0 };
     size_t last = samples.count - 1;
     while (last > samples.count - samples.count / 8 &&
            samples.items[last].heap < samples.items[last - 1].heap)
         last--;
-    return samples.items[last].time;
+    enum { SLIGHT_FALL_PARTS = 16 };
+    uint64_t heap = samples.items[last].heap;
+    bool stays = samples.items[samples.count - 1].heap >= heap - heap / SLIGHT_FALL_PARTS;
+    return (struct judged_span){ samples.items[last].time, sample.exiting, sample.exiting && stays };
 }
 
 static uint64_t line_of(struct own_code *code, uint32_t stack)
@@ -138,13 +149,22 @@ static void read_verdicts(struct growth *growth, uint32_t scan, struct growing_s
     }
 }
 
-static void find_holders(struct growth *growth, uint32_t scan, struct growing_site *site)
+static void find_holders(struct growth *growth, uint32_t scan, bool has_shutdown, struct growing_site *site)
 {
     read_verdicts(growth, scan, site);
     struct holdings holdings = { 0 };
     if (holdings_add_line(&holdings, &growth->index, scan, site->stack))
         site->holdings = holdings;
     site->lost = site->holdings.lost_bytes > site->holdings.held_bytes;
+    /* If Python freed nearly all of it, what holds the rest is some free list, and not the cause. */
+    enum { REMNANT_PARTS = 16 };
+    if (has_shutdown && !site->holdings.lost_bytes &&
+        site->holdings.held_bytes < site->last_live / REMNANT_PARTS) {
+        drop_holdings(&site->holdings);
+        site->holdings = (struct holdings){ 0 };
+        site->root = NULL;
+        return;
+    }
     site->holder = site->lost ? NULL : holdings_main_path(&site->holdings, site->root);
     site->root = site->lost ? NULL : holdings_root(&site->holdings, site->root, &growth->arena);
     if (!site->lost && site->holdings.held.count)
@@ -165,6 +185,10 @@ static void judge_series(struct growth *growth, const struct process_record *pro
         trend_find(process->started, series->times.items, series->levels.items, series->times.count);
     if (trend.kind == TREND_NONE || is_made_on_first_use(&trend, process))
         return;
+    struct own_code *code = growth->index.query.code;
+    if (trend.kind == TREND_STOPPED &&
+        python_is_importing(code->recording, series->stack, own_code_frame(code, series->stack)))
+        return;
     double rate = (double)trend.gained / (double)(trend.until - trend.from) * 1e9;
     struct growing_site site = { .process = process->id,
                                  .stack = series->stack,
@@ -180,7 +204,8 @@ static void judge_series(struct growth *growth, const struct process_record *pro
 static void judge_process(struct growth *growth, struct own_code *code, struct filter *filter,
                           const struct process_record *process, uint32_t scan)
 {
-    uint64_t end = judged_end(code->recording, process->id);
+    struct judged_span span = find_span(code->recording, process->id);
+    uint64_t end = span.end;
     if (end < process->started + GROWTH_LEAST_TIME)
         return;
     SCOPED(drop_all_series) struct all_series all = { 0 };
@@ -195,8 +220,11 @@ static void judge_process(struct growth *growth, struct own_code *code, struct f
     size_t first = growth->sites.count;
     VECTOR_EACH (series, &all.list)
         judge_series(growth, process, series);
-    for (size_t i = first; scan && i < growth->sites.count; i++)
-        find_holders(growth, scan, &growth->sites.items[i]);
+    for (size_t i = first; i < growth->sites.count; i++) {
+        growth->sites.items[i].lasts_to_shutdown = span.lasts_to_shutdown;
+        if (scan)
+            find_holders(growth, scan, span.has_shutdown, &growth->sites.items[i]);
+    }
 }
 
 static int compare_gains(const void *first, const void *second)

@@ -15,6 +15,7 @@ struct growing_site {
     uint64_t bytes_per_second; /* While it grew. */
     struct holdings holdings;  /* From the tree of owners. Without one, it has only its two sums. */
     bool lost;                 /* The scan found that most of it is lost. */
+    bool lasts_to_shutdown;    /* The program kept it, and only Python's shutdown may have freed it. */
     const char *root;          /* Where the path of `holder` starts. */
     const char *holder;        /* What holds most; NULL if that is not known, or most is lost. */
     uint32_t holders[GROWTH_MAX_HOLDERS]; /* Stacks of the blocks on the way there, from the root on. */

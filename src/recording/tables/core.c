@@ -40,12 +40,11 @@ static const char *const endings[] = { "running", "exit", "signal", "exec", "unk
 static const char *const triggers[] = { "end", "program", "control", "peak", "inspection", NULL };
 static const char *const rules_kinds[] = { "suppressions", "baseline", NULL };
 static const char *const notice_kinds[] = {
-    "static",          "setuid",           "foreign",        "other_libc",
-    "sanitizer",       "own_allocator",    "not_followed",   "not_scanned",
-    "threads_running", "tracking_stopped", "stacks_cut",     "threads_merged",
-    "gpu_unseen",      "graph_memory",     "managed_unread", "no_decoder",
-    "ledger_damaged",  "unfinished",       "check_declined", "unknown_python",
-    "not_hooked",      "not_injected",     "attached", "inspected", NULL,
+    "static",        "setuid",         "foreign",     "other_libc",      "sanitizer",
+    "own_allocator", "not_followed",   "not_scanned", "threads_running", "tracking_stopped",
+    "stacks_cut",    "threads_merged", "gpu_unseen",  "graph_memory",    "managed_unread",
+    "no_decoder",    "ledger_damaged", "unfinished",  "check_declined",  "unknown_python",
+    "not_hooked",    "not_injected",   "attached",    "inspected",       NULL,
 };
 
 /* clang-format off */
@@ -187,7 +186,7 @@ const struct table uncounted_table = TABLE("_uncounted", NULL,
 #define RECORD struct sample_record
 const struct table sample_table = TABLE("timeline", NULL,
     FIELD(process, ID), FIELD(time, WIDE), FIELD(heap, WIDE), FIELD(resident, WIDE), FIELD(device, WIDE),
-    FIELD(highest, WIDE));
+    FIELD(highest, WIDE), FIELD(exiting, FLAG));
 #undef RECORD
 
 #define RECORD struct sample_site_record

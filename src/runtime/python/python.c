@@ -2,6 +2,7 @@
 
 #include "freestanding/kernel.h"
 #include "freestanding/text.h"
+#include "ledger/message.h"
 #include "runtime/core/debug.h"
 #include "runtime/core/lock.h"
 #include "runtime/loader/linking.h"
@@ -20,7 +21,15 @@
 /* A library is noticed before it is linked, and must not be called until it has called us. */
 static _Atomic bool is_linked;
 static bool has_unknown_version;
-static bool has_own_file; /* So all code in that file is the interpreter's. */
+static bool has_own_file;  /* So all code in that file is the interpreter's. */
+static bool is_standalone; /* A program that embeds Python may go on after it has shut Python down. */
+
+static void notice_shutdown(struct lane *lane)
+{
+    if (is_standalone && !ledger.header->exit_began)
+        ledger.header->exit_began = ledger_now();
+    shutdown_watch_frees(lane);
+}
 
 static void notice_linking(void)
 {
@@ -52,7 +61,7 @@ static uint64_t read_frames(struct lane *lane, struct call call, enum ledger_fun
     if (unlikely(!stack->depth) && is_caller && !is_attached && function == FUNCTION_MALLOC)
         allocators_wrap();
     if (unlikely(!stack->depth) && is_attached && python.is_finalizing())
-        shutdown_watch_frees(lane);
+        notice_shutdown(lane);
     return hash_mix(hash, python_call.function);
 }
 
@@ -77,12 +86,9 @@ static void derive(uint32_t base, uint32_t variant)
 
 static const struct site_interpreter interpreter = { read_frames, describe_site, derive };
 
-/* A program that has the interpreter linked in has frames of its own in the same file. */
-static bool is_only_interpreter(const struct link_map *object)
+static bool is_program_python(void)
 {
     static char path[PATH_MAX];
-    if (object != linking_program())
-        return linking_is_named(object, "libpython");
     return kernel_read_link("/proc/self/exe", path, sizeof path) >= 0 &&
            text_starts_with(text_file_name(path), "python");
 }
@@ -94,7 +100,9 @@ static void notice_library(const struct link_map *object)
     if (presence != PYTHON_KNOWN)
         return;
     DEBUG_LOG("found Python 3.%d", python.layout.minor);
-    has_own_file = is_only_interpreter(object);
+    is_standalone = is_program_python();
+    /* A program that has the interpreter linked in has frames of its own in the same file. */
+    has_own_file = object == linking_program() ? is_standalone : linking_is_named(object, "libpython");
     if (has_own_file && !session_has(SESSION_PYTHON_C_FRAMES))
         frames_fold(python.extent);
     site_interpreter = &interpreter;
@@ -132,6 +140,7 @@ void python_start(void)
 void python_reset(void)
 {
     ledger.header->has_unknown_python = has_unknown_version;
+    ledger.header->exit_began = 0;
     identities_reset();
     code_reset();
     python_frames_reset();

@@ -232,9 +232,11 @@ static void write_sample(const struct sample *sample, const struct process_image
 {
     struct recording *recording = image->run->recording;
     uint32_t process = image->record.id;
+    uint64_t exit_began = image->view.header->exit_began;
+    bool exiting = exit_began && sample->time > run_time(image->run, exit_began);
     RECORDING_ADD(recording,
                   &(struct sample_record){ process, sample->time, sample->heap, sample->resident,
-                                           sample->device, larger(sample->highest, sample->heap) });
+                                           sample->device, larger(sample->highest, sample->heap), exiting });
     for (const struct held *held = sample->largest; held < sample->largest + LARGEST_STACKS && held->bytes;
          held++)
         RECORDING_ADD(recording,

@@ -139,7 +139,8 @@ static void print_holders(const struct summary *summary, size_t most)
         const struct stack_frame *place = view_place(summary->view, row->stack);
         print_frame_label(summary->printer, place);
         print_type(summary, row->type);
-        bool system = !summary->overview.is_inspected && own_code_role(&summary->view->code, place) == ROLE_SYSTEM;
+        bool system =
+            !summary->overview.is_inspected && own_code_role(&summary->view->code, place) == ROLE_SYSTEM;
         print_line(summary->printer, STYLE_FAINT, "%s", system ? ", for the system library's own use" : "");
     }
 }
@@ -248,9 +249,11 @@ static const struct growing_site *lasting_growth(const struct summary *summary)
         const struct growing_site *site = &summary->growth.sites.items[i];
         /* A few things that were made on first use are no alarm, unless nothing gained more. Nor are Python's
          * imports. */
-        if (site->trend.kind == TREND_GROWING && !python_is_importing(summary->recording, site->stack) &&
+        if (site->trend.kind == TREND_GROWING &&
+            !python_is_importing(summary->recording, site->stack, NULL) &&
             (i == 0 || site->trend.steps >= MANY_STEPS) &&
-            (site->holder || site->lost || !recording_process(summary->recording, site->process)->scan))
+            (site->holder || site->lost || site->lasts_to_shutdown ||
+             !recording_process(summary->recording, site->process)->scan))
             return site;
     }
     return NULL;
