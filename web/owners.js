@@ -90,6 +90,7 @@ function ownerRows(tree, { index, isOpen }) {
         { id: `owner-${index}`, class: 'name', onclick: () => go({ open: isChosen ? null : index }) },
         row.step.trim(),
     );
+    const label = el('div', {}, name, ' ', el('span', { class: 'faint' }, row.remark));
     return [
         el(
             'tr',
@@ -100,7 +101,7 @@ function ownerRows(tree, { index, isOpen }) {
             el(
                 'td',
                 { class: `owner ${row.kind}`, style: `--depth: ${row.depth}` },
-                el('div', {}, ownerOpener(tree, index, isOpen), el('div', {}, name, ' ', el('span', { class: 'faint' }, row.remark))),
+                el('div', {}, ownerOpener(tree, index, isOpen), label),
             ),
         ),
         isChosen && el('tr', { class: 'details' }, el('td', { colspan: 4 }, ownerDetails(row))),
@@ -110,7 +111,8 @@ function ownerRows(tree, { index, isOpen }) {
 /** @param {import('./data.js').OwnerTree} tree */
 function ownerTable(tree) {
     const shown = visibleOwners(tree);
-    if (!shown.length) return el('p', { class: 'empty' }, searchText() ? 'No row matches the search.' : 'Nothing was held.');
+    const absence = searchText() ? 'No row matches the search.' : 'Nothing was held.';
+    if (!shown.length) return el('p', { class: 'empty' }, absence);
     const headings = [
         ['number', 'Retained'],
         ['share', 'Share'],

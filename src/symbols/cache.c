@@ -14,7 +14,7 @@
 #define SUFFIX ".names"
 
 enum {
-    FORMAT_VERSION = 8, /* Raise it whenever the same address would get a different answer. */
+    FORMAT_VERSION = 9, /* Raise it whenever the same address would get a different answer. */
     LARGEST_FILE = 16 << 20,
     LARGEST_FOLDER = 64 << 20,
 };

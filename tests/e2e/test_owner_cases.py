@@ -36,9 +36,14 @@ def assert_adds_up(work: Workspace, rows: list[Row]) -> None:
     assert (sum(row["retained"] for row in top), sum(row["blocks"] for row in top)) == tuple(process.values())
 
 
+def case(source: Path, how: tuple[str, ...]):
+    is_rich = source.stem.startswith(("every", "rust", "words")) and how == BUILDS[source.suffix][0]
+    return pytest.param(source, how, id="-".join([source.stem, *how]),
+                        marks=pytest.mark.sanitized if is_rich else ())
+
+
 @pytest.mark.parametrize("source, how", [
-    pytest.param(source, how, id="-".join([source.stem, *how]), marks=pytest.mark.sanitized if index == 1 else ())
-    for source in CASES for index, how in enumerate(BUILDS[source.suffix])])
+    case(source, how) for source in CASES for how in BUILDS[source.suffix]])
 def test_case(work: Workspace, source: Path, how: tuple[str, ...]) -> None:
     work.record(build(work, source, *how), check=True)
     rows = work.rows("owners")
@@ -47,7 +52,8 @@ def test_case(work: Workspace, source: Path, how: tuple[str, ...]) -> None:
     for claim in claims(source, "owns"):
         path, _, amount = claim.rpartition("=")
         least, _, most = amount.partition("..")
-        assert int(least) <= by_path.get(path, {}).get("retained", -1) <= int(most or least), f"{claim}\n{tree}"
+        found = by_path.get(path, {}).get("retained", -1)
+        assert int(least) <= found <= int(most or least), f"{claim}\n{tree}"
     for claim in claims(source, "types"):
         path, _, name = claim.partition("=")
         assert by_path[path]["type"] == name, tree

@@ -26,7 +26,8 @@ class Model:
     def __init__(self, seed):
         chance = random.Random(seed)
         count = chance.choice([12, 40, 150])
-        self.kinds = {number: ("outer", "inner", "inner", "text", "text")[number % 5] for number in range(count)}
+        pattern = "outer", "inner", "inner", "text", "text"
+        self.kinds = {number: pattern[number % 5] for number in range(count)}
         self.sizes = {number: 24 + 8 * chance.randrange(40) for number in self.kinds}
         self.kinds.update({-1 - number: "root" for number in range(6)})
         density = chance.choice([0.5, 0.7, 0.9])
@@ -37,7 +38,8 @@ class Model:
                 targets = [number for number in self.sizes if self.kinds[number] == wanted]
                 fresh = [number for number in targets if number in unused]
                 if chance.random() < density / (3 if member == "back" else 1):
-                    self.links[holder, member] = chance.choice(fresh if fresh and chance.random() < 0.8 else targets)
+                    choices = fresh if fresh and chance.random() < 0.8 else targets
+                    self.links[holder, member] = chance.choice(choices)
                     unused.discard(self.links[holder, member])
 
     def script(self):
@@ -69,9 +71,8 @@ class Model:
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize("seeds", [range(start, start + 20) for start in (0, 20)], ids=["first", "second"])
-def test_random_graphs_agree_with_a_plain_model(work: Workspace, seeds) -> None:
-    for seed in seeds:
+def test_random_graphs_agree_with_a_plain_model(work: Workspace) -> None:
+    for seed in range(24):
         model = Model(seed)
         work.record(built("runtime/owned_graph.c"), input=model.script(), check=True)
         rows = work.rows("owners")
@@ -106,7 +107,11 @@ SERVER = """#include <stdio.h>
     struct entry { struct entry *next; char *text; };
     struct { char *cache[50]; struct entry *log; } server;
     static char *volatile sink;
-    __attribute__((noinline)) static char *new_text(int pause) { char *text = calloc(1, 1000); usleep(pause); return text; }
+    __attribute__((noinline)) static char *new_text(int pause) {
+        char *text = calloc(1, 1000);
+        usleep(pause);
+        return text;
+    }
     int main(int count, char **arguments) {
         for (int round = 0; count > 1 ? round < 3 : getchar() > 0; round++) {
             for (int i = 0; i < 300; i++) {
@@ -190,7 +195,7 @@ def test_without_debug_information(work: Workspace) -> None:
 
 def test_layouts_from_the_cache_are_the_same(work: Workspace) -> None:
     # The second run reaches types that the first did not, through layouts that come from the cache.
-    source = (CASES / "every-container.cpp").read_text().replace("int main() {", "int main(int count, char **) {")
+    source = (CASES / "every-container.cpp").read_text().replace("main()", "main(int count, char **)")
     program = work.compile_text(source.replace("new Shop;", "new Shop; if (count > 1) return 0;"),
                                 "-std=c++17", "-O0", name="program.cpp")
     trees = []

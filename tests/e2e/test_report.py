@@ -3,7 +3,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from browser import Page, start_chromium
-from harness import RECORDING, ROOT, ROOT
+from harness import RECORDING, ROOT
 from heat_programs import BOARD, record_exact
 from report_programs import HOSTILE, bad_calls, every_kind, line_of, record_hostile
 from scenarios import built

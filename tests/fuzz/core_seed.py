@@ -15,7 +15,8 @@ def page(words):
 
 
 def note(kind, contents):
-    return struct.pack("<III", 5, len(contents), kind) + b"CORE\0\0\0\0" + contents + bytes(-len(contents) % 4)
+    head = struct.pack("<III", 5, len(contents), kind) + b"CORE\0\0\0\0"
+    return head + contents + bytes(-len(contents) % 4)
 
 
 # A thread's cache, then five chunks of 32 bytes: held, cached, in a fast bin, and two that are lost.
@@ -33,11 +34,12 @@ status = bytearray(336)
 struct.pack_into("<i", status, 32, 100)
 struct.pack_into("<Q", status, 112 + 19 * 8, STACK + 1024)
 struct.pack_into("<Q", status, 112 + 21 * 8, STACK + 3072)
-notes = note(1, bytes(status)) + note(0x46494c45, struct.pack("<5Q", 1, PAGE, DATA, DATA + PAGE, 1) + b"/absent\0")
+files = struct.pack("<5Q", 1, PAGE, DATA, DATA + PAGE, 1) + b"/absent\0"
+notes = note(1, bytes(status)) + note(0x46494c45, files)
 
 start = 64 + 4 * 56
 segments = struct.pack("<IIQQQQQQ", 4, 0, start, 0, 0, len(notes), 0, 4) + b"".join(
     struct.pack("<IIQQQQQQ", 1, 6, start + len(notes) + number * PAGE, address, 0, PAGE, PAGE, PAGE)
     for number, address in enumerate((DATA, HEAP, STACK)))
-header = b"\x7fELF\2\1\1" + bytes(9) + struct.pack("<HHIQQQIHHHHHH", 4, 62, 1, 0, 64, 0, 0, 64, 56, 4, 0, 0, 0)
+header = struct.pack("<16sHHIQQQIHHHHHH", b"\x7fELF\2\1\1", 4, 62, 1, 0, 64, 0, 0, 64, 56, 4, 0, 0, 0)
 sys.stdout.buffer.write(header + segments + notes + data + heap + stack)

@@ -53,7 +53,7 @@ uintptr_t marker_end_with_slack(const struct block *block)
 {
     struct measurement measured = { block->start, block->size };
     bool is_in_pool =
-        block->slot != block_map_slot(block->start) || slot_family(*block->slot) == FAMILY_INTERPRETER;
+        slot_family(*block->slot) == FAMILY_INTERPRETER || block->slot != block_map_slot(block->start);
     if (!is_in_pool)
         guard_call(measure, &measured, NULL);
     return block->start + measured.size;

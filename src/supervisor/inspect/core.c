@@ -163,6 +163,6 @@ struct error *subject_read_core(struct subject *subject, const unsigned char *by
         if (subject->regions.items[i].start < subject->regions.items[i - 1].end)
             return error_new("the core is damaged: its segments overlap");
     const struct subject_region *entry = subject_region_at(subject, reader.entry);
-    subject->program = entry && entry->path ? entry->path : "";
+    subject->program = entry && entry->path ? entry->path : "program";
     return subject->threads.count ? NULL : error_new("the core is damaged: it has no thread");
 }

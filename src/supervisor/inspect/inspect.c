@@ -78,8 +78,9 @@ static void write_leaks(const struct judged_heap *heap, struct recording *record
                                                       .holder = holder, .type = site->type });
             *number = leaks.count;
         }
-        leaks.items[*number - 1].bytes += graph->blocks[i].size;
-        leaks.items[*number - 1].blocks++;
+        struct leak_record *leak = VECTOR_REACH(&leaks, *number - 1);
+        leak->bytes += graph->blocks[i].size;
+        leak->blocks++;
     }
     VECTOR_EACH (leak, &leaks)
         RECORDING_ADD(recording, leak);

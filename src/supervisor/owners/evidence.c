@@ -12,8 +12,6 @@ enum { WORD = 8, FURTHEST_BASE = 4096, CLOSURE_FRAMES = 4, FEWEST_IN_GUESSED_ARR
 static struct judgement judgement_of(struct evidence *evidence, struct reading reading,
                                      enum confidence confidence)
 {
-    if (!evidence->readings.count)
-        VECTOR_PUSH(&evidence->readings, (struct reading){ 0 });
     uint64_t flags = reading.way | reading.repeats << 2 | reading.is_sure << 3 | reading.is_container << 4 |
                      reading.is_counted << 5 | (uint64_t)reading.base << 6;
     uint64_t *number = map_slot(
@@ -160,9 +158,11 @@ static struct judgement by_vtable(struct evidence *evidence, const struct graph_
         block->reading ? &evidence->graph->vtables.items[block->reading - 1] : NULL;
     const struct graph_module *module = graph_module(evidence->graph, vtable ? vtable->module : 0);
     const struct shape *shape =
-        module->file ? inquire_vtable(module->file, vtable->address - module->bias) : NULL;
+        vtable && module->file ? inquire_vtable(module->file, vtable->address - module->bias) : NULL;
     if (!shape)
         return (struct judgement){ 0 };
+    if (text_starts_with(shape->name, "std::__function::"))
+        return without_layout(evidence, block, READ_AS_INSIDES, NULL);
     bool has_object = shape->kind == SHAPE_NODE;
     bool is_counts = !has_object && text_starts_with_any(shape->name, counts);
     const struct layout *layout = is_counts ? NULL : layout_of_name(module->file, shape->name);
@@ -256,6 +256,10 @@ static struct judgement as_declared(struct evidence *evidence, const struct grap
     if (label->kind == WORD_COUNTED && inside && inside <= 4 * WORD &&
         rest < layout->size + WORD + slack_of(evidence, block))
         return after_counts(evidence, layout, block->size, inside);
+    /* new[] puts the count before objects that have a destructor. */
+    if ((inside == WORD || inside == 2 * WORD) && site_type(evidence, block)->is_sequence &&
+        rest % layout->size == 0)
+        return as_array(evidence, layout, inside, true, CONFIDENCE_FITS);
     /* A record that starts with another may happen to be twice its size. */
     if (inside % layout->size == 0 && has_whole_elements(evidence, block, 0, layout->size) &&
         (!layout->is_record || block->size / layout->size >= FEWEST_IN_GUESSED_ARRAY))

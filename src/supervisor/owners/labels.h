@@ -8,8 +8,10 @@
 
 enum label_claim {
     CLAIM_OWNS,
-    /* A word of a stack or a register that no variable is known to be in. It may be stale, so it owns a block
-     * only if nothing else does. */
+    /* These two own a block only if no earlier kind does, so that the tree does not depend on where a thread
+     * happens to be. The first is a local variable that is a plain pointer. The second is a parameter, a
+     * reference, or a word of a stack or a register that no variable is known to be in. */
+    CLAIM_LOCAL,
     CLAIM_PASSING,
     CLAIM_NONE,
 };

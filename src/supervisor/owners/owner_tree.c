@@ -145,7 +145,8 @@ static share_list make_children(struct owner_tree *tree, uint32_t node, strand_l
                                                      tree, node, node ? OWNER_MEMBER : OWNER_ROOT, step) });
             *number = shares.count;
         }
-        VECTOR_PUSH(&shares.items[*number - 1].strands, *strand);
+        struct share *share = VECTOR_REACH(&shares, *number - 1);
+        VECTOR_PUSH(&share->strands, *strand);
     }
     strands->count = 0;
     return shares;
@@ -261,10 +262,11 @@ static void split(struct owner_tree *tree, uint32_t node, struct block_span span
 {
     if (gather_own(tree, node, span, strands) == span.count || !strands->count || depth == DEEPEST)
         return;
+    uint32_t first_child = (uint32_t)tree->nodes.count;
     share_list shares = make_children(tree, node, strands);
     uint32_t mixed = owner_tree_add(tree, node, OWNER_SHARED, (struct label_step){ .text = "" });
     tree->nodes.items[mixed].is_folded = true;
-    paint_children(tree, (struct palette){ node, shares.items->node, mixed }, span, &shares);
+    paint_children(tree, (struct palette){ node, first_child, mixed }, span, &shares);
     VECTOR_PUSH(&shares, (struct share){ .node = mixed });
     owner_tree_sort(tree, span, &shares);
     SCOPED(drop_sharing)
@@ -341,9 +343,9 @@ static strand_list reach_from_roots(struct owner_tree *tree, uint32_t unowned)
             if (pointer->target == NO_BLOCK || tree->labels->all.items[pointer->label].claim != claim)
                 continue;
             if (tree->positions[pointer->target] == unowned) {
-                graph->states[pointer->target] |= claim == CLAIM_PASSING ? IS_PASSING_ENTRY : 0;
+                graph->states[pointer->target] |= claim == CLAIM_OWNS ? 0 : IS_PASSING_ENTRY;
                 reach(tree, pointer->target, unowned);
-            } else if (claim == CLAIM_PASSING) {
+            } else if (claim != CLAIM_OWNS) {
                 pointer->target = NO_BLOCK;
             }
         }

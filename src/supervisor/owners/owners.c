@@ -47,7 +47,7 @@ static sum_list add_up(const struct owner_tree *tree)
                 *known = sums.count;
             }
             *number = *known;
-            sum = &sums.items[*number - 1];
+            sum = VECTOR_REACH(&sums, *number - 1);
         }
         sum->bytes += block->size;
         sum->blocks++;

@@ -99,7 +99,10 @@ static uint32_t choose(struct spreader *spreader, const struct label_choices *ch
                                        pointer->target);
         } else {
             struct judgement judgement = judge_target(spreader, choices->labels[i], pointer);
-            score = judgement.reading ? 1 + (int)judgement.confidence : 0;
+            const struct layout *layout = spreader->evidence->readings.items[judgement.reading].layout;
+            /* Any block fits a container of bytes. */
+            bool says_little = layout && layout->size == 1 && judgement.confidence == CONFIDENCE_AGREES;
+            score = judgement.reading ? 1 + (int)judgement.confidence - says_little : 0;
         }
         if (score > best_score)
             best.count = 0;
@@ -369,6 +372,8 @@ void readings_spread(struct evidence *evidence, struct labels *labels)
     spreader->labels = labels;
     spreader->element = label_with_element(labels, LABEL_PLAIN);
     spreader->disowned = label_with_claim(labels, LABEL_PLAIN, CLAIM_NONE);
+    /* Reading 0 stands for none. */
+    VECTOR_PUSH(&evidence->readings, (struct reading){ 0 });
     read_roots(spreader);
     spread(spreader);
     read_the_rest(spreader);

@@ -167,8 +167,9 @@ static struct label_choices frame_labels(struct root_namer *namer, const struct 
         struct label_choices choices = labels_of_word(namer->labels, label, layout, offset, true);
         for (size_t k = 0; k < choices.count; k++) {
             const struct label *found = &namer->labels->all.items[choices.labels[k]];
-            if (found->claim == CLAIM_OWNS && variable->is_lent)
-                choices.labels[k] = label_with_claim(namer->labels, choices.labels[k], CLAIM_PASSING);
+            if (found->kind == WORD_POINTER && variable->is_pointer)
+                choices.labels[k] = label_with_claim(namer->labels, choices.labels[k],
+                                                     variable->is_lent ? CLAIM_PASSING : CLAIM_LOCAL);
         }
         return choices;
     }
@@ -232,7 +233,8 @@ struct label_choices root_labels(struct root_namer *namer, size_t root)
         [PLACE_MAPPING] = "(mapped memory)",         [PLACE_KERNEL] = "(the kernel)",
     };
     bool lasts = place.kind == PLACE_MAPPING || place.kind == PLACE_THREAD_DATA;
-    return unnamed(namer, names[place.kind], lasts ? CLAIM_OWNS : CLAIM_PASSING);
+    return unnamed(namer, place.kind < COUNT_OF(names) ? names[place.kind] : names[PLACE_REGISTER],
+                   lasts ? CLAIM_OWNS : CLAIM_PASSING);
 }
 
 void drop_root_namer(struct root_namer *namer)

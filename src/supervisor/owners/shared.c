@@ -343,11 +343,11 @@ void sharing_divide(struct sharing *sharing, unsigned depth)
         if (!group->share) {
             VECTOR_PUSH(&shares, (struct share){ .node = add_node(sharing, group) });
             group->share = (uint32_t)shares.count;
-            VECTOR_PUSH(&shares.items[group->share - 1].strands, (struct strand){ .label = LABEL_PLAIN });
         }
-        struct share *share = &shares.items[group->share - 1];
+        struct share *share = VECTOR_REACH(&shares, group->share - 1);
+        struct strand *entries = VECTOR_REACH(&share->strands, 0);
         if (tree->graph->states[block] & IS_ENTRY)
-            VECTOR_PUSH(&share->strands.items->targets, block);
+            VECTOR_PUSH(&entries->targets, block);
         tree->graph->states[block] &= (uint8_t)~IS_ENTRY;
         tree->positions[block] = share->node;
     }

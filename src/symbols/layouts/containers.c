@@ -161,8 +161,8 @@ static bool add_special(struct outline *outline, Dwarf_Die record, const char *n
 {
     uint64_t size = type_index_size(outline->describer->index, record);
     const char *iterator = strstr(name, "iterator");
-    if (has_stem(record, "weak_ptr") || has_stem(record, "Weak") ||
-        (iterator && (size_t)(iterator - name) < strcspn(name, "<")))
+    if (has_stem(record, "weak_ptr") || has_stem(record, "Weak") || has_stem(record, "basic_string_view") ||
+        has_stem(record, "span") || (iterator && (size_t)(iterator - name) < strcspn(name, "<")))
         outline_add_part(outline, spot.offset, size ? size : (uint64_t)2 * WORD, WORD_WEAK,
                          (struct target){ 0 });
     else if (has_stem(record, "shared_ptr"))

@@ -56,9 +56,9 @@ static void pack(const struct layout *layout, struct text *bytes)
     pack_text(bytes, layout->name);
     pack_numbers(bytes, numbers, COUNT_OF(numbers));
     VECTOR_EACH (part, &layout->parts) {
-        const uint64_t fields[] = { part->start,       part->end,        part->kind,  part->is_array,
-                                    part->base,        part->is_value,   part->piece, part->is_lent,
-                                    part->target_mark, part->steps.count };
+        const uint64_t fields[] = { part->start,      part->end,         part->kind,       part->is_array,
+                                    part->base,       part->is_value,    part->piece,      part->is_lent,
+                                    part->is_pointer, part->target_mark, part->steps.count };
         pack_numbers(bytes, fields, COUNT_OF(fields));
         pack_text(bytes, part->member);
         VECTOR_EACH (step, &part->steps) {
@@ -85,6 +85,7 @@ static void unpack_part(struct byte_cursor *in, struct arena *arena, struct layo
     part->is_value = cursor_uleb128(in);
     part->piece = cursor_uleb128(in);
     part->is_lent = cursor_uleb128(in);
+    part->is_pointer = cursor_uleb128(in);
     part->target_mark = cursor_uleb128(in);
     part->steps.count = take_count(in);
     part->steps.items = arena_allocate(arena, part->steps.count * sizeof *part->steps.items);

@@ -19,7 +19,7 @@ struct symbol_file;
 
 enum word_kind {
     WORD_NUMBER, /* A 64-bit integer, which may be the address of device memory. */
-    WORD_WEAK,   /* A weak pointer or an iterator. */
+    WORD_WEAK,   /* A weak pointer, an iterator or a view. */
     /* These three own nothing either. They point to a container's first element in use, past its last, or to
      * its last; what lies outside is stale. */
     WORD_FIRST,
@@ -50,7 +50,8 @@ struct layout_part {
      * as DWARF numbers them, or REGISTER_FRAME_ADDRESS. The part may be only a piece, from so far into it. */
     uint32_t base;
     bool is_value;
-    bool is_lent; /* A parameter that is a plain pointer or a reference, so it is the caller's to own. */
+    bool is_pointer; /* The variable is one, or a reference. */
+    bool is_lent;    /* If so: it is a parameter, a reference or the compiler's own. */
     uint64_t piece;
 };
 

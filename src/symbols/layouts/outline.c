@@ -75,7 +75,8 @@ void outline_add_step(struct outline *outline, struct outline_step step, struct 
     VECTOR_PUSH(&outline->path, step);
     outline_add_object(
         outline, step.type,
-        (struct spot){ .offset = spot.offset, .pointer_kind = WORD_POINTER, .depth = spot.depth });
+        (struct spot){
+            .offset = spot.offset, .end = spot.end, .pointer_kind = WORD_POINTER, .depth = spot.depth });
     outline->path.count--;
 }
 
@@ -119,6 +120,18 @@ static const char *step_of_member(struct outline *outline, Dwarf_Die record, con
     return keep(outline, xasprintf(".%s", name + (is_decorated ? 2 : 0)));
 }
 
+/* How far a member can reach, which for a type that is only declared is all that is known of its size. */
+static uint64_t end_of_member(struct outline *outline, Dwarf_Die record, uint64_t position)
+{
+    uint64_t end = 8 * size_of(outline, record);
+    EACH_CHILD (other, type_index_complete(outline->describer->index, record)) {
+        uint64_t next;
+        if (member_is_stored(other) && member_position(other, &next) && next > position && next < end)
+            end = next;
+    }
+    return end / 8;
+}
+
 /* `scope` is the record, or one of the variants of a Rust enum in it. */
 static void add_members(struct outline *outline, Dwarf_Die record, Dwarf_Die scope, struct spot spot,
                         bool are_hidden)
@@ -133,12 +146,13 @@ static void add_members(struct outline *outline, Dwarf_Die record, Dwarf_Die sco
         if (!member_is_stored(member) || entry_has(member, DW_AT_bit_size) ||
             (entry_has(member, DW_AT_artificial) && entry_name(type_bare(record))))
             continue;
-        if (!member_position(member, &position)) {
-            outline->layout.is_partial = true;
+        if (!member_position(member, &position))
             continue;
-        }
         struct spot inner = spot;
         inner.offset += position / 8;
+        inner.is_base = tag == DW_TAG_inheritance;
+        if (entry_has(type_bare(entry_type(member)), DW_AT_declaration))
+            inner.end = spot.offset + end_of_member(outline, record, position);
         if (are_hidden || tag == DW_TAG_inheritance || !entry_name(member))
             outline_add_object(outline, entry_type(member), inner);
         else
@@ -150,13 +164,54 @@ static void add_members(struct outline *outline, Dwarf_Die record, Dwarf_Die sco
     }
 }
 
+/* Counts the virtual bases that have members, and leaves the last in `found`. */
+static unsigned find_virtual_bases(struct outline *outline, Dwarf_Die record, Dwarf_Die *found,
+                                   unsigned depth)
+{
+    unsigned count = 0;
+    EACH_CHILD (member, record) {
+        uint64_t position;
+        if (entry_tag(member) != DW_TAG_inheritance || depth > LONGEST_TYPE_CHAIN ||
+            ++outline->entries_seen > MOST_ENTRIES)
+            continue;
+        Dwarf_Die base = type_index_complete(outline->describer->index, entry_type(member));
+        if (!member_position(member, &position) && base.addr != found->addr &&
+            size_of(outline, base) != WORD) {
+            *found = base;
+            count++;
+        }
+        count += find_virtual_bases(outline, base, found, depth + 1);
+    }
+    return count;
+}
+
+/* A single virtual base ends the whole object. Where several lie, only the vtable says. */
+static void add_virtual_base(struct outline *outline, Dwarf_Die record, struct spot spot)
+{
+    Dwarf_Die base = { 0 };
+    unsigned count = find_virtual_bases(outline, record, &base, 0);
+    uint64_t size = size_of(outline, base);
+    if (count == 1 && size && size < size_of(outline, record)) {
+        spot.offset += (size_of(outline, record) - size) / WORD * WORD;
+        spot.is_base = true;
+        outline_add_object(outline, base, spot);
+    } else if (count) {
+        outline->layout.is_partial = true;
+    }
+}
+
 static void add_record(struct outline *outline, Dwarf_Die declared, Dwarf_Die record, struct spot spot)
 {
     enum library_record kind = containers_add(outline, record, &spot);
     if (kind == LIBRARY_RECORD_DONE)
         return;
-    outline->layout.is_partial |= entry_has(record, DW_AT_declaration);
+    if (entry_has(record, DW_AT_declaration) && spot.end > spot.offset)
+        outline_add_part(outline, spot.offset, spot.end - spot.offset, WORD_BYTES, (struct target){ 0 });
+    else if (entry_has(record, DW_AT_declaration))
+        outline->layout.is_partial = true;
     add_members(outline, declared, record, spot, kind == LIBRARY_RECORD_HIDDEN);
+    if (!spot.is_base)
+        add_virtual_base(outline, record, spot);
 }
 
 static void add_pointer(struct outline *outline, Dwarf_Die pointer, struct spot spot)
@@ -205,7 +260,10 @@ static void make_frame(struct outline *outline, Dwarf_Die function, uint64_t off
         outline->path.count--;
         part->base = variable->base;
         part->is_value = !variable->in_memory;
-        part->is_lent = variable->is_pointer && entry_tag(variable->entry) == DW_TAG_formal_parameter;
+        part->is_lent = entry_tag(variable->entry) == DW_TAG_formal_parameter ||
+                        entry_inherits(variable->entry, DW_AT_artificial) ||
+                        entry_tag(type_bare(variable->type)) != DW_TAG_pointer_type;
+        part->is_pointer = variable->is_pointer;
         part->piece = variable->piece_offset;
         part->member = entry_name(variable->function) ? entry_name(variable->function) : "";
     }

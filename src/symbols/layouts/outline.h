@@ -44,6 +44,8 @@ struct outline {
 /* Where the walk through a type has got to. */
 struct spot {
     uint64_t offset;
+    uint64_t end; /* Where the next member starts; 0 if that is not known. */
+    bool is_base;
     enum word_kind pointer_kind; /* What a pointer counts as here. */
     bool points_to_array;
     Dwarf_Die container; /* The outermost of the library's records since the last step. */

@@ -67,7 +67,7 @@ char *ring_label(const struct leak *leak)
     size_t count = 0;
     for (char *rest = copy, *member; (member = strsep(&rest, "\n")); count++)
         text_format(&label, "%s \u2192 ", member);
-    text_add_bytes(&label, copy, strcspn(copy, ".+"));
+    text_add_bytes(&label, leak->ring, strcspn(leak->ring, ".+"));
     if (leak->ring_kind != RING_PLAIN)
         text_format(&label, "; %s should be a %s", count > 1 ? "one of them" : "it",
                     leak->ring_kind == RING_OF_RUST ? "Weak" : "weak_ptr");
