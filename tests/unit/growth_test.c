@@ -194,6 +194,15 @@ static void a_short_run_is_not_judged(void **state)
     assert_int_equal(growth.judged, 0);
 }
 
+static void add_owner(struct made *made, struct owner_record owner, uint32_t stack, uint64_t bytes)
+{
+    owner.scan = 1;
+    owner.kind = owner.above ? OWNER_MEMBER : OWNER_ROOT;
+    RECORDING_ADD(made->recording, &owner);
+    RECORDING_ADD(made->recording,
+                  &(struct owner_block_record){ 1, owner.number, 1, stack, bytes, .blocks = 1 });
+}
+
 static void the_chain_follows_the_holder_of_most_bytes(void **state)
 {
     (void)state;
@@ -202,19 +211,16 @@ static void the_chain_follows_the_holder_of_most_bytes(void **state)
     uint32_t buckets = STACK(&made, ALLOCATOR("calloc"), OWN("rehash", 6));
     uint32_t table = STACK(&made, ALLOCATOR("calloc"), OWN("new_table", 7));
     uint32_t iterator = STACK(&made, ALLOCATOR("malloc"), OWN("iterate", 8));
-    make_leak(&made, nodes, LEAK_REACHABLE, 9000, nodes);
-    make_leak(&made, nodes, LEAK_REACHABLE, 10, iterator);
-    make_leak(&made, nodes, LEAK_REACHABLE, 500, buckets);
-    make_leak(&made, buckets, LEAK_REACHABLE, 64, table);
-    RECORDING_ADD(
-        made.recording,
-        &(struct leak_record){
-            .scan = 1, .stack = table, .kind = LEAK_REACHABLE, .bytes = 8, .blocks = 1, .root = "sessions" });
+    add_owner(&made, (struct owner_record){ .number = 1, .step = "cursor" }, iterator, 16);
+    add_owner(&made, (struct owner_record){ .number = 2, .above = 1, .step = ".node" }, nodes, 10);
+    add_owner(&made, (struct owner_record){ .number = 3, .step = "sessions" }, table, 8);
+    add_owner(&made, (struct owner_record){ .number = 4, .above = 3, .step = ".buckets" }, buckets, 64);
+    add_owner(&made, (struct owner_record){ .number = 5, .above = 4, .step = "[]" }, nodes, 9500);
 
     SCOPED(drop_growth) struct growth growth = growth_of(&made);
     const struct growing_site *site = growth.sites.items;
     assert_int_equal(growth.sites.count, 1);
-    assert_string_equal(site->root, "sessions");
+    assert_string_equal(site->root, "sessions.buckets[]");
     assert_int_equal(site->holder_count, 2);
     assert_int_equal(site->holders[0], table);
     assert_int_equal(site->holders[1], buckets);
