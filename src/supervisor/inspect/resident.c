@@ -106,7 +106,7 @@ uint64_t resident_write(const struct capture *capture, struct recording *recordi
                                scan,
                                .free_of_threads = { scan, REGION_FREE, .name = FREE_IN_THREADS_ARENAS },
                                .free_at_tops = { scan, REGION_FREE, .name = FREE_AT_THREADS_TOPS },
-                               .untouched = { scan, REGION_UNTOUCHED } };
+                               .untouched = { .scan = scan, .kind = REGION_UNTOUCHED } };
     for (enum region_kind kind = REGION_LIVE; kind <= REGION_FREE; kind++)
         account.heap[kind] = (struct region_record){ .scan = scan, .kind = kind };
     uint64_t total = 0;
