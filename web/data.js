@@ -80,3 +80,6 @@ export const metrics = {
 export const knownMetrics = /** @type {Metric[]} */ (Object.keys(metrics)).filter(
     (metric) => !data.run.isTracked || [data.run, data.oldRun].every((run) => !run || run.known.includes(metric)),
 );
+
+/** An inspected process was seen at one moment only. */
+export const hasHistory = knownMetrics.includes('allocated');

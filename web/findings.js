@@ -1,6 +1,6 @@
 // The opening view: what leaked, what holds the peak, what grows and what churns.
 import { placeLabel, placeOf } from './code.js';
-import { data, knownMetrics } from './data.js';
+import { data, hasHistory, knownMetrics } from './data.js';
 import { card, el, meter, remark } from './dom.js';
 import { counted, formatCount, formatMetric, formatShare, formatSize, formatTime, roughly } from './format.js';
 import { ownersMoment } from './owners.js';
@@ -52,7 +52,9 @@ function totalTiles() {
     const isClean = !isPartial && !data.leaks.lostCount;
     const share = isWindowed
         ? 'in the whole run'
-        : `${formatShare(totals.leaked, totals.allocated)} of what was allocated`;
+        : hasHistory
+          ? `${formatShare(totals.leaked, totals.allocated)} of what was allocated`
+          : `${formatShare(totals.leaked, totals.live)} of the heap`;
     const verdict = totals.leaked
         ? share
         : isClean
@@ -69,16 +71,14 @@ function totalTiles() {
                   totals.leaked ? 'bad' : isClean ? 'good' : '',
               )
             : tile('Leaked', 'unknown', 'leaks were not checked'),
-        tile(
-            isFiltered ? 'Held at the peak' : 'Peak heap',
-            formatMetric('peak', totals.peak),
-            peakDetail(),
-        ),
-        tile(
-            'Allocated',
-            formatMetric('allocated', totals.allocated),
-            `in ${roughly(counted(totals.allocations, 'call'))}`,
-        ),
+        hasHistory && [
+            tile(isFiltered ? 'Held at the peak' : 'Peak heap', formatMetric('peak', totals.peak), peakDetail()),
+            tile(
+                'Allocated',
+                formatMetric('allocated', totals.allocated),
+                `in ${roughly(counted(totals.allocations, 'call'))}`,
+            ),
+        ],
         tile(
             'Held at the end',
             formatMetric('live', totals.live),
@@ -222,11 +222,10 @@ export function findingsView() {
             'div',
             { class: 'grid' },
             leakFindings(),
-            peakFindings(),
+            hasHistory && peakFindings(),
             ownerFindings(),
             rankFindings(),
-            growthFindings(),
-            churnFindings(),
+            hasHistory && [growthFindings(), churnFindings()],
             gpu &&
                 gpu.findings.count > 0 &&
                 card(

@@ -1,7 +1,7 @@
 // The frame around the views. The whole page is a function of the data and the URL.
 import { changesView } from './changes.js';
 import { hideTooltip } from './controls.js';
-import { data } from './data.js';
+import { data, hasHistory } from './data.js';
 import { el, fill, prose, svg } from './dom.js';
 import { findingsView } from './findings.js';
 import { flameView } from './flame.js';
@@ -19,7 +19,7 @@ const tabs = data.oldRun
     ? [{ id: 'changes', title: 'Changes', draw: changesView }, flameTab]
     : [
           { id: 'findings', title: 'Findings', draw: findingsView },
-          { id: 'timeline', title: 'Timeline', draw: timelineView },
+          ...(hasHistory ? [{ id: 'timeline', title: 'Timeline', draw: timelineView }] : []),
           flameTab,
           { id: 'lines', title: 'Lines', draw: linesView },
           { id: 'types', title: 'Types', draw: typesView },
@@ -46,7 +46,7 @@ function runTitle(run, role) {
         el(
             'span',
             { class: 'faint' },
-            `${run.ending} after ${formatTime(run.duration)}`,
+            run.duration ? `${run.ending} after ${formatTime(run.duration)}` : run.ending,
             data.ranks && ` \u00b7 ${formatCount(data.ranks.count)} ranks`,
             run.processes > (data.ranks ? data.ranks.count : 1) && ` \u00b7 ${formatCount(run.processes)} processes`,
             ` \u00b7 ${date}`,

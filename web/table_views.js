@@ -23,7 +23,7 @@ export const peakRemark = () =>
 export function linesView() {
     const table = dataTable({
         listing: data.lines,
-        sort: 'peak',
+        sort: knownMetrics[0],
         empty: 'No allocation was recorded.',
         columns: [
             {
@@ -47,7 +47,8 @@ export function linesView() {
                     {},
                     flameLink(
                         row.place,
-                        knownMetrics.find((metric) => metric === setting('sort')) || (row.peak ? 'peak' : 'allocated'),
+                        knownMetrics.find((metric) => metric === setting('sort')) ||
+                            (row.peak ? knownMetrics[0] : 'allocated'),
                     ),
                 ),
             ),
@@ -68,7 +69,7 @@ export function linesView() {
 export function typesView() {
     const table = dataTable({
         listing: data.types,
-        sort: 'peak',
+        sort: knownMetrics[0],
         empty: 'No allocation was recorded.',
         columns: [
             {

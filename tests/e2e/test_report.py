@@ -1,4 +1,6 @@
 """The HTML page, clicked through in Chromium."""
+import platform
+
 import pytest
 from selenium.webdriver.common.keys import Keys
 
@@ -7,6 +9,7 @@ from harness import RECORDING, ROOT
 from heat_programs import BOARD, record_exact
 from report_programs import HOSTILE, bad_calls, every_kind, line_of, record_hostile
 from scenarios import built
+from test_inspect import inspect, start
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +74,19 @@ def test_owners_can_be_opened_and_searched(work, page):
     page.press("/", "avatar")
     assert [row[3].split()[0] for row in page.rows("Owners")][:3] == ["app", ".sessions", "[]"]
     assert ".avatar" in page.text(".owners") and ".names" not in page.text(".owners")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="inspect needs an x86-64 processor")
+def test_an_inspected_process_shows_no_history(work, page):
+    server = start(work, built("runtime/inspected.cpp"))
+    assert inspect(work, server.pid).returncode == 0
+    server.communicate("x")
+    page.open(report(work))
+    assert [tile.text.splitlines()[0] for tile in page.all(".tile")] == ["Leaked", "Held at the end"]
+    assert [card.get_attribute("aria-label") for card in page.all(".grid > *")] == ["What leaked", "What holds most"]
+    assert not page.all("#tab-timeline")
+    page.click("#tab-types")
+    assert ["Order", "104 B", "50.8 KiB", "0 B"] in page.rows("Types") and "peak" not in page.text("main")
 
 
 def test_the_flame_graph_by_mouse_and_by_keyboard(work, page):
