@@ -16,7 +16,7 @@ enum type_evidence {
     EVIDENCE_FIELD,
     EVIDENCE_PARAMETER,
     EVIDENCE_RETURN,
-    EVIDENCE_OBJECT, /* An object of Python's points to its type. */
+    EVIDENCE_OBJECT,  /* An object of Python's points to its type. */
     EVIDENCE_POINTER, /* The pointers to its live blocks are declared so. */
 };
 

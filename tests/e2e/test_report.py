@@ -83,7 +83,8 @@ def test_an_inspected_process_shows_no_history(work, page):
     server.communicate("x")
     page.open(report(work))
     assert [tile.text.splitlines()[0] for tile in page.all(".tile")] == ["Leaked", "Held at the end"]
-    assert [card.get_attribute("aria-label") for card in page.all(".grid > *")] == ["What leaked", "What holds most"]
+    cards = [card.get_attribute("aria-label") for card in page.all(".grid > *")]
+    assert cards == ["What leaked", "What holds most"]
     assert not page.all("#tab-timeline")
     page.click("#tab-types")
     assert ["Order", "104 B", "50.8 KiB", "0 B"] in page.rows("Types") and "peak" not in page.text("main")

@@ -1,8 +1,9 @@
 /* How the records of type_records.h are stored. */
 #include "recording/tables.h"
 
-const char *const evidence_names[] = { "none",   "named", "library",   "constructor", "vtable",  "variable",
-                                       "global", "field", "parameter", "return",      "object", "pointer", NULL };
+const char *const evidence_names[] = { "none",     "named",   "library", "constructor", "vtable",
+                                       "variable", "global",  "field",   "parameter",   "return",
+                                       "object",   "pointer", NULL };
 
 /* clang-format off */
 #define RECORD struct type_record
