@@ -84,12 +84,6 @@ struct error *confinement_reach_in(const struct tracee *tracee, struct listener 
     return NULL;
 }
 
-static unsigned long status_number(int tid, const char *name)
-{
-    SCOPED(drop_memory) char *text = tracee_status(tid, name);
-    return text ? strtoul(text, NULL, 10) : 0;
-}
-
 /* Only a privileged tracer that has no filter itself can read them. */
 static struct error *check_filters_of(int tid)
 {
@@ -101,8 +95,9 @@ static struct error *check_filters_of(int tid)
         if (count < 0 && index)
             return NULL;
         /* Such as the two of us have in one container. */
-        if (count < 0 && status_number(getpid(), "Seccomp") &&
-            status_number(tid, "Seccomp_filters") == status_number(getpid(), "Seccomp_filters"))
+        if (count < 0 && tracee_status_number(getpid(), "Seccomp", 10) &&
+            tracee_status_number(tid, "Seccomp_filters", 10) ==
+                tracee_status_number(getpid(), "Seccomp_filters", 10))
             return NULL;
         if (count < 0)
             return error_new(
@@ -117,7 +112,7 @@ struct error *confinement_check_filters(const struct tracee *tracee)
 {
     struct error *error = NULL;
     VECTOR_EACH (thread, &tracee->threads) {
-        int mode = error ? 0 : (int)status_number(thread->tid, "Seccomp");
+        int mode = error ? 0 : (int)tracee_status_number(thread->tid, "Seccomp", 10);
         if (mode == SECCOMP_MODE_STRICT)
             error = error_new("it is in seccomp's strict mode");
         else if (mode)

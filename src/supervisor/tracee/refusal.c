@@ -30,7 +30,7 @@ char *tracee_status(int pid, const char *name)
     return NULL;
 }
 
-static uint64_t status_number(int pid, const char *name, int base)
+uint64_t tracee_status_number(int pid, const char *name, int base)
 {
     SCOPED(drop_memory) char *text = tracee_status(pid, name);
     return text ? strtoull(text, NULL, base) : 0;
@@ -57,7 +57,7 @@ static struct error *explain_without_capability(int pid, long yama)
         return error_new("process %d belongs to another user (%lu); %s", pid, user, remedy);
     if (other_id(pid, "Gid", getgid()) != getgid())
         return error_new("process %d runs with another group; %s", pid, remedy);
-    if (status_number(pid, "CapPrm", 16) & ~status_number(getpid(), "CapPrm", 16))
+    if (tracee_status_number(pid, "CapPrm", 16) & ~tracee_status_number(getpid(), "CapPrm", 16))
         return error_new("process %d has capabilities that memloupe has not; %s", pid, remedy);
     SCOPED(drop_memory) char *memory = xasprintf("/proc/%d/mem", pid);
     struct stat status;
@@ -77,7 +77,7 @@ struct error *tracee_explain_refusal(int pid, int number)
         return error_errno(ESRCH, "cannot reach process %d", pid);
     if (pid == getpid())
         return error_new("process %d is memloupe itself", pid);
-    uint64_t tracer = status_number(pid, "TracerPid", 10);
+    uint64_t tracer = tracee_status_number(pid, "TracerPid", 10);
     if (tracer)
         return error_new("process %d is being traced by process %d; end that debugger first", pid,
                          (int)tracer);
@@ -87,13 +87,13 @@ struct error *tracee_explain_refusal(int pid, int number)
         return error_new(
             "Yama forbids all tracing, since kernel.yama.ptrace_scope is 3; only a reboot with a "
             "lower setting changes that");
-    bool is_privileged = status_number(getpid(), "CapEff", 16) >> CAP_SYS_PTRACE & 1;
+    bool is_privileged = tracee_status_number(getpid(), "CapEff", 16) >> CAP_SYS_PTRACE & 1;
     struct error *error = is_privileged ? NULL : explain_without_capability(pid, yama);
     if (error)
         return error;
     return error_errno(
         number,
-        status_number(getpid(), "Seccomp", 10)
+        tracee_status_number(getpid(), "Seccomp", 10)
             ? "cannot trace process %d; memloupe's seccomp filter may forbid ptrace, and a "
               "container is rid of that with --cap-add=SYS_PTRACE"
             : "cannot trace process %d; it may be a kernel thread, or a security module such as "

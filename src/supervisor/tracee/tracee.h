@@ -46,5 +46,7 @@ bool tracee_set_registers(int tid, const struct user_regs_struct *registers);
 
 /* What follows "NAME:" in /proc/PID/status, which the caller frees; or NULL. */
 char *tracee_status(int pid, const char *name);
+/* The same as a number; 0 if it is missing. */
+uint64_t tracee_status_number(int pid, const char *name, int base);
 /* Why ptrace has failed with this errno, and the remedy. */
 struct error *tracee_explain_refusal(int pid, int number);
