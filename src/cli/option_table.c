@@ -268,6 +268,8 @@ const struct option_spec option_specs[] = {
       "List all, or these, separated by commas: definite, indirect, possible, reachable, unscanned" },
     { "all-stacks", 0, NULL, LEAK_LISTS, parse_switch, FIELD(leaks.all_stacks),
       "Print every stack of a line, not only its three largest" },
+    { "all-frames", 0, NULL, JUDGES | TOP | SUMMARY | 1 << COMMAND_GROWTH, parse_switch, FIELD(all_frames),
+      "Print every frame of a stack, without folding recursion and libraries" },
     { "error-exitcode", 0, "N", JUDGES, parse_exit_status, FIELD(error_exitcode),
       "Exit with N if a block leaked, GPU memory was never freed, a call was bad, or a process could not be "
       "checked" },

@@ -51,7 +51,7 @@ struct rule_options {
 };
 
 struct options {
-    bool help, quiet, json, csv, detail, contents, allows_partial, at_peak, checks_heap;
+    bool help, quiet, json, csv, detail, contents, allows_partial, at_peak, checks_heap, all_frames;
     const char *output, *sysroot, *trace;
     uint64_t after, duration, sample_interval;
     int attached_pid;

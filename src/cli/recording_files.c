@@ -150,6 +150,7 @@ int view_recording(struct recording *recording, const struct options *options, v
 {
     SCOPED(rules_clear) struct rules rules = { 0 };
     SCOPED(drop_printer) struct printer printer = console_printer(stdout);
+    printer.stacks = options->all_frames ? STACKS_WHOLE : STACKS_FOLDED_WITH_HINT;
     SCOPED(drop_filter) struct filter filter = { .recording = recording, .query = &options->filter };
     SCOPED(drop_view)
     struct view view = {

@@ -103,6 +103,25 @@ def test_library_templates_are_charged_to_the_users_line(work: Workspace) -> Non
     assert len(leaking) == 9 and all(row["file"].endswith("allocators.cpp") for row in leaking)
 
 
+def test_text_folds_stacks_and_tables_do_not(work: Workspace) -> None:
+    work.record(work.compile_text("""
+        #include <map>
+        void odd(int depth);
+        void even(int depth) { if (depth) odd(depth - 1); else (*new std::map<int, int>)[1] = 2; }
+        void odd(int depth) { even(depth - 1); }
+        int main() { even(100); }
+    """, "-O0", name="deep.cpp"))
+    [row] = work.rows("leaks", "--kinds=indirect")
+    for command in ["leaks", "--kinds=indirect"], ["top", "--by=stack", "--function=std::map*"]:
+        folded = work.memloupe(*command, check=True).stdout
+        assert re.search(r"operator new.*\n +\.\.\. \d+ library frames \(--all-frames shows them\)\n"
+                         r" +std::map.*\n +> even.*\n +odd.*\n( +even.*\n)?"
+                         r" +\.\.\. 9\d frames of recursion in \w+, \w+\n +main ", folded), folded
+        whole = work.memloupe(*command, "--all-frames", check=True).stdout
+        assert len(re.findall(r"^  [ >] \S", whole.split("\n", 1)[1], re.M)) >= len(row["stack"]) > 100
+        assert whole.count(" odd(int)") == 50 == work.memloupe(*command, "--csv").stdout.count("< odd ")
+
+
 def test_the_newest_recording_is_the_default(work: Workspace) -> None:
     for name, time in ("a.mlp", 100), ("b.mlp", 300), ("c.mlp", 200):
         work.record("true", name, output=name)

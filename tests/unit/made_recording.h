@@ -79,7 +79,7 @@ static inline uint32_t make_frame(struct made *made, const struct made_frame *fr
 
 static inline uint32_t make_stack(struct made *made, const struct made_frame *frames, size_t count)
 {
-    uint32_t ids[16];
+    uint32_t ids[32];
     assert_true(count <= COUNT_OF(ids));
     for (size_t i = 0; i < count; i++)
         ids[i] = make_frame(made, &frames[i]);

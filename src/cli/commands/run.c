@@ -120,6 +120,7 @@ static void note_draft(void *context, uint64_t time)
 
 static struct view view_of(struct run_command *run, struct printer *printer)
 {
+    printer->stacks = run->options->all_frames ? STACKS_WHOLE : STACKS_FOLDED;
     return (struct view){ .printer = printer,
                           .code = { .recording = run->recording, .wrappers = &run->options->wrappers },
                           .rules = &run->rules,

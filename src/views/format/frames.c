@@ -1,11 +1,12 @@
 #include "views/format/frames.h"
 
+#include "analysis/code/folded_stack.h"
 #include "analysis/code/names.h"
 #include "base/scoped.h"
 
 #include <string.h>
 
-enum { MAX_STACK_LINES = 40, MAX_NAME_LENGTH = 80 };
+enum { MAX_NAME_LENGTH = 80 };
 
 const char unknown_label[] = "(unknown)";
 
@@ -16,22 +17,16 @@ static char *short_place(const struct stack_frame *frame)
     return frame->location.function && frame->module ? xstrdup(text_file_name(frame->module)) : NULL;
 }
 
-static char *short_name(const struct stack_frame *frame)
-{
-    const char *function = frame->location.function;
-    return function ? function_short_name(function) : frame_address_name(frame);
-}
-
 char *frame_label(const struct stack_frame *frame)
 {
-    SCOPED(drop_memory) char *name = short_name(frame);
+    SCOPED(drop_memory) char *name = frame_short_name(frame);
     SCOPED(drop_memory) char *place = short_place(frame);
     return place ? xasprintf("%s (%s)", name, place) : TAKE(name);
 }
 
 void print_frame_label(struct printer *printer, const struct stack_frame *frame)
 {
-    SCOPED(drop_memory) char *name = short_name(frame);
+    SCOPED(drop_memory) char *name = frame_short_name(frame);
     SCOPED(drop_memory) char *place = short_place(frame);
     print(printer, STYLE_PLAIN, "%s%s", name, place ? " " : "");
     if (place)
@@ -49,7 +44,8 @@ static void print_frame(struct printer *printer, const struct stack_frame *frame
 {
     const char *function = frame->location.function;
     SCOPED(drop_memory)
-    char *name = function && strlen(function) <= MAX_NAME_LENGTH ? xstrdup(function) : short_name(frame);
+    char *name =
+        function && strlen(function) <= MAX_NAME_LENGTH ? xstrdup(function) : frame_short_name(frame);
     SCOPED(drop_memory) char *address = frame_address_name(frame);
     enum style place_style = system ? STYLE_FAINT : STYLE_PLACE;
     print(printer,
@@ -67,10 +63,13 @@ static void print_frame(struct printer *printer, const struct stack_frame *frame
     print_line(printer, STYLE_FAINT, "%s", frame->location.inlined ? " (inlined)" : "");
 }
 
-/* Rust's own backtraces end here too. */
-static bool starts_rust_code(const struct stack_frame *frame)
+static void print_fold(struct printer *printer, struct own_code *code, const struct folded_stack *stack,
+                       const struct stack_piece *piece)
 {
-    return frame->location.function && strstr(frame->location.function, "__rust_begin_short_backtrace");
+    SCOPED(drop_memory) char *label = fold_label(code, stack, piece);
+    print_line(printer, STYLE_FAINT, "    ... %s%s", label,
+               printer->stacks == STACKS_FOLDED_WITH_HINT ? " (--all-frames shows them)" : "");
+    printer->stacks = STACKS_FOLDED;
 }
 
 void print_stack(struct printer *printer, struct own_code *code, uint32_t stack)
@@ -80,32 +79,27 @@ void print_stack(struct printer *printer, struct own_code *code, uint32_t stack)
 
 void print_top_of_stack(struct printer *printer, struct own_code *code, uint32_t stack, size_t limit)
 {
-    size_t most = limit ? limit : MAX_STACK_LINES;
-    const struct stack_frame *own = own_code_frame(code, stack);
-    const struct stack_frame *cut_mark = NULL;
-    size_t lines = 0;
-    struct stack_walk walk = recording_walk(code->recording, stack);
-    for (const struct stack_frame *frame; (frame = stack_walk_next(&walk));) {
-        if (!own && starts_rust_code(frame))
-            break;
-        if (frame_is_cut_mark(frame)) {
-            cut_mark = frame;
-            break;
-        }
+    bool is_whole = printer->stacks == STACKS_WHOLE;
+    SCOPED(drop_folded_stack)
+    struct folded_stack folded = (is_whole ? stack_unfolded : stack_fold)(code, stack);
+    size_t most = limit && !is_whole ? limit : SIZE_MAX;
+    for (size_t i = 0; i < folded.pieces.count; i++) {
+        const struct stack_piece *piece = &folded.pieces.items[i];
+        const struct stack_frame *frame = folded.frames.items[piece->first];
+        bool is_place = piece->first == folded.place;
+        if (i >= most && !is_place)
+            continue;
         bool system = own_code_role(code, frame) == ROLE_SYSTEM;
-        /* However deep a library's templates go, the user's own line is shown. */
-        if (++lines <= most || frame == own)
-            print_frame(printer, frame, system, frame == own && !system);
-        own = frame == own ? NULL : own;
-        if (frame_is_main(frame))
-            break;
+        if (piece->fold)
+            print_fold(printer, code, &folded, piece);
+        else
+            print_frame(printer, frame, system, is_place && !system);
     }
-    if (lines > most)
-        print_line(printer, STYLE_FAINT, "    ... (%zu frames in all%s)", lines,
-                   limit ? "" : "; --json has each");
-    if (cut_mark)
-        print_line(printer, STYLE_WARNING, "    %s", cut_mark->location.function);
-    if (!lines)
+    if (folded.pieces.count > most)
+        print_line(printer, STYLE_FAINT, "    ... (%zu frames in all)", folded.frames.count);
+    if (folded.cut_mark)
+        print_line(printer, STYLE_WARNING, "    %s", folded.cut_mark->location.function);
+    if (!folded.frames.count)
         print_line(printer, STYLE_FAINT, "    (no stack was recorded)");
 }
 

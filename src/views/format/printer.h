@@ -8,6 +8,9 @@
 
 enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_BAD, STYLE_WARNING, STYLE_GOOD, STYLE_PLACE };
 
+/* See analysis/code/folded_stack.h. The hint names the option that unfolds, and is given once. */
+enum stack_style { STACKS_FOLDED, STACKS_FOLDED_WITH_HINT, STACKS_WHOLE };
+
 /* Works with SCOPED(drop_printer). */
 struct printer {
     FILE *file; /* Gets each line as it ends. If NULL, the lines gather in `pending`. */
@@ -15,6 +18,7 @@ struct printer {
     size_t width;
     const char *prefix; /* Starts each line, or is NULL. */
     const char *folder; /* Paths under it are shown relative to it; may be NULL. */
+    enum stack_style stacks;
     struct text pending;
     size_t column;
 };
