@@ -72,7 +72,7 @@ struct error *options_parse(enum command_id command, char *const *arguments, str
 {
     *options = (struct options){ .limit = -1,
                                  .context = -1,
-                                 .place = { .speedup = 3, .granularity = PAGE, .copy_speed = 1 << 30 },
+                                 .place = USUAL_PLACE_OPTIONS,
                                  .top = { .keys = { KEY_LINE }, .key_count = 1, .sort = METRIC_PEAK } };
     bool only_operands = false;
     for (char *const *next = arguments; *next && !options->program; next++) {

@@ -11,6 +11,8 @@ struct record_cursor {
     struct recording *recording;
     enum table_id table;
     uint32_t owner;
+    const uint32_t *later_owners;
+    size_t owners_left;
     void *record;
     bool skips_idle, has_started;
     bool (*passes)(void *context, enum table_id, const void *record);
@@ -25,20 +27,37 @@ static int compare_owners(const void *left, const void *right)
     return compare_numbers(((const struct batch *)left)->owner, ((const struct batch *)right)->owner);
 }
 
+static void turn_to_owner(struct record_cursor *cursor, uint32_t owner)
+{
+    struct recording *recording = cursor->recording;
+    cursor->owner = owner;
+    cursor->has_started = false;
+    cursor->batches.count = cursor->batch = cursor->position = 0;
+    if (owner == EVERY_OWNER) {
+        VECTOR_EACH (batch, &recording->shelves[cursor->table].batches)
+            VECTOR_PUSH(&cursor->batches, *batch);
+        VECTOR_SORT(&cursor->batches, compare_owners);
+    } else if (model_batch(recording, cursor->table, owner)) {
+        VECTOR_PUSH(&cursor->batches, *model_batch(recording, cursor->table, owner));
+    }
+}
+
 struct record_cursor *recording_read(struct recording *recording, enum table_id table, void *record,
                                      uint32_t owner)
 {
     struct record_cursor *cursor = xmalloc(sizeof *cursor);
-    *cursor =
-        (struct record_cursor){ .recording = recording, .table = table, .owner = owner, .record = record };
+    *cursor = (struct record_cursor){ .recording = recording, .table = table, .record = record };
     recording->open_cursors++;
-    if (owner == EVERY_OWNER) {
-        VECTOR_EACH (batch, &recording->shelves[table].batches)
-            VECTOR_PUSH(&cursor->batches, *batch);
-        VECTOR_SORT(&cursor->batches, compare_owners);
-    } else if (model_batch(recording, table, owner)) {
-        VECTOR_PUSH(&cursor->batches, *model_batch(recording, table, owner));
-    }
+    turn_to_owner(cursor, owner);
+    return cursor;
+}
+
+struct record_cursor *recording_read_each(struct recording *recording, enum table_id table, void *record,
+                                          const uint32_t *owners, size_t count)
+{
+    struct record_cursor *cursor = recording_read(recording, table, record, *owners);
+    cursor->later_owners = owners + 1;
+    cursor->owners_left = count - 1;
     return cursor;
 }
 
@@ -78,10 +97,14 @@ void cursor_sift(struct record_cursor *cursor, bool (*passes)(void *, enum table
 
 bool cursor_next(struct record_cursor *cursor)
 {
-    while (read_next(cursor))
-        if (!cursor->passes || cursor->passes(cursor->context, cursor->table, cursor->record))
-            return true;
-    return false;
+    for (;; cursor->owners_left--) {
+        while (read_next(cursor))
+            if (!cursor->passes || cursor->passes(cursor->context, cursor->table, cursor->record))
+                return true;
+        if (!cursor->owners_left)
+            return false;
+        turn_to_owner(cursor, *cursor->later_owners++);
+    }
 }
 
 void drop_cursor(struct record_cursor **cursor)

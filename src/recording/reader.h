@@ -24,6 +24,9 @@ struct record_cursor;
 
 struct record_cursor *recording_read(struct recording *recording, enum table_id table, void *record,
                                      uint32_t owner);
+/* The records of each owner in turn. There is at least one, and the list must outlast the cursor. */
+struct record_cursor *recording_read_each(struct recording *recording, enum table_id table, void *record,
+                                          const uint32_t *owners, size_t count);
 /* Before the first step: leaves out those of which site_is_idle() holds. */
 void cursor_skip_idle_sites(struct record_cursor *cursor);
 /* Before the first step: leaves out the records that do not pass. The test may read the recording itself. */

@@ -238,7 +238,8 @@ struct growth growth_find(struct own_code *code, struct filter *filter, uint32_t
 {
     struct growth growth = { .index.query = { .code = code, .filter = filter } };
     struct process_record record;
-    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(code->recording, &record, process);
+    SCOPED(drop_cursor)
+    struct record_cursor *processes = FILTERED_READ(code->recording, filter, &record, process);
     while (cursor_next(processes))
         if (record.id &&
             (record.ending == ENDING_RUNNING || record.ended - record.started >= GROWTH_LEAST_TIME))

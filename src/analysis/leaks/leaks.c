@@ -261,7 +261,8 @@ struct leak_list leaks_find(struct recording *recording, struct filter *filter, 
 {
     struct leak_list list = { 0 };
     struct process_record process;
-    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, query->process);
+    SCOPED(drop_cursor)
+    struct record_cursor *processes = FILTERED_READ(recording, filter, &process, query->process);
     while (cursor_next(processes)) {
         if (!process.id || (process.ending == ENDING_EXEC && !query->scan))
             continue;

@@ -187,7 +187,7 @@ struct owner_lists owners_find(const struct owner_query *query)
     struct process_record process;
     SCOPED(drop_cursor)
     struct record_cursor *processes =
-        RECORDING_READ(recording, &process, recording_scan(recording, query->scan)->process);
+        FILTERED_READ(recording, query->filter, &process, recording_scan(recording, query->scan)->process);
     while (cursor_next(processes)) {
         uint32_t last = query->scan ? query->scan : process.scan;
         uint32_t peak = (uint32_t)map_get(&peaks, process.id);

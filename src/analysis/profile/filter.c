@@ -195,7 +195,10 @@ static bool may_vary(struct filter *filter, uint32_t stack)
         filter->has_stack_sizes = true;
         struct site_record site;
         SCOPED(drop_cursor)
-        struct record_cursor *sites = RECORDING_READ(filter->recording, &site, EVERY_OWNER);
+        struct record_cursor *sites = filter->only_count
+                                          ? recording_read_each(filter->recording, TABLE_SITE, &site,
+                                                                filter->only_processes, filter->only_count)
+                                          : RECORDING_READ(filter->recording, &site, EVERY_OWNER);
         while (cursor_next(sites))
             *map_slot(&filter->stack_sizes, site.stack) |= site.sizes_vary ? VARIED : SAME;
     }
@@ -335,8 +338,20 @@ static bool record_passes(void *filter, enum table_id table, const void *record)
     }
 }
 
-struct record_cursor *filter_sift(struct filter *filter, struct record_cursor *cursor)
+static bool is_owned_by_process(enum table_id table)
 {
+    return table == TABLE_PROCESS || table == TABLE_SITE || table == TABLE_BAD_CALL || table == TABLE_CRASH ||
+           table == TABLE_HEAT || table == TABLE_GPU_CONTEXT || table == TABLE_GPU_CALL ||
+           table == TABLE_GPU_DURATION;
+}
+
+struct record_cursor *filter_read(struct recording *recording, struct filter *filter, enum table_id table,
+                                  void *record, uint32_t owner)
+{
+    struct record_cursor *cursor =
+        filter && filter->only_count && owner == EVERY_OWNER && is_owned_by_process(table)
+            ? recording_read_each(recording, table, record, filter->only_processes, filter->only_count)
+            : recording_read(recording, table, record, owner);
     if (filter)
         cursor_sift(cursor, record_passes, filter);
     return cursor;

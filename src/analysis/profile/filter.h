@@ -35,10 +35,14 @@ bool filter_query_is_empty(const struct filter_query *query);
 /* False if it takes or leaves each process whole. */
 bool filter_query_divides_processes(const struct filter_query *query);
 
-/* Set the first two, and zero the rest. Works with SCOPED(drop_filter). */
+/* Set the first two or four, and zero the rest. Works with SCOPED(drop_filter). */
 struct filter {
     struct recording *recording;
     const struct filter_query *query;
+    /* If there are any, only the records of these processes are read. That makes it cheap to go through a
+     * large recording one process at a time. */
+    const uint32_t *only_processes;
+    size_t only_count;
     bool used_mean_sizes; /* Some site of varying sizes was judged by its mean. */
     struct map verdicts[FILTER_KINDS];
     struct map stack_verdicts;
@@ -50,9 +54,10 @@ struct filter {
 
 /* As RECORDING_READ, but passes over the records that do not match. */
 #define FILTERED_READ(recording, filter, record, owner) \
-    filter_sift(filter, RECORDING_READ(recording, record, owner))
+    filter_read(recording, filter, TABLE_OF(record), record, owner)
 
-struct record_cursor *filter_sift(struct filter *filter, struct record_cursor *cursor);
+struct record_cursor *filter_read(struct recording *recording, struct filter *filter, enum table_id table,
+                                  void *record, uint32_t owner);
 bool filter_passes_event(struct filter *filter, const struct block_event *event);
 bool filter_passes_process(struct filter *filter, uint32_t process);
 bool filter_passes_rank(struct filter *filter, uint32_t process);

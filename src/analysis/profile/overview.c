@@ -39,7 +39,8 @@ static struct overview find_among(struct recording *recording, struct filter *fi
     int first_pid = 0;
     bool replaced = true;
     struct process_record process;
-    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    SCOPED(drop_cursor)
+    struct record_cursor *processes = FILTERED_READ(recording, filter, &process, EVERY_OWNER);
     while (cursor_next(processes)) {
         if (process.is_vendors || (filter && !filter_passes_rank(filter, process.id)))
             continue;
@@ -108,7 +109,7 @@ struct overview overview_filtered(struct recording *recording, struct filter *fi
 {
     struct overview overview = find_among(recording, filter);
     /* A filter that leaves no process must not look like a run that tracked none. */
-    if (filter && !overview.tracked)
+    if (filter && !filter->only_count && !overview.tracked)
         overview = overview_find(recording);
     if (filter)
         count_sites(&overview, recording, filter);

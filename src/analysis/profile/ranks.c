@@ -45,12 +45,15 @@ struct spread spread_of(const struct rank_values *values)
     SCOPED(drop_memory)
     struct rank_value *sorted = memcpy(xcalloc(count, sizeof *sorted), values->items, count * sizeof *sorted);
     qsort(sorted, count, sizeof *sorted, compare_values);
-    struct spread spread = { sorted->value, sorted[(count - 1) / 2].value, sorted[count - 1].value, false,
-                             0 };
-    bool is_above = spread.most - spread.median >= spread.median - spread.least;
-    spread.has_outlier =
-        (is_above ? spread.most - spread.median : spread.median - spread.least) > spread.median / 2;
-    spread.outlier = sorted[is_above ? count - 1 : 0].rank;
+    struct spread spread = { sorted->value, sorted[(count - 1) / 2].value, .most = sorted[count - 1].value };
+    /* By the complement of the distance, so that the farthest come first. */
+    for (struct rank_value *rank = sorted; rank < sorted + count; rank++)
+        rank->value = UINT64_MAX - (rank->value > spread.median ? rank->value - spread.median
+                                                                : spread.median - rank->value);
+    qsort(sorted, count, sizeof *sorted, compare_values);
+    for (size_t i = 0; i < count && UINT64_MAX - sorted[i].value > spread.median / 2; i++)
+        if (spread.outlier_count++ < OUTLIERS_NAMED)
+            spread.outliers[i] = sorted[i].rank;
     return spread;
 }
 

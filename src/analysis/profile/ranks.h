@@ -21,10 +21,13 @@ struct rank_values ranks_find(struct recording *recording);
 struct rank_value *rank_value_of(const struct rank_values *ranks, struct recording *recording,
                                  uint32_t process);
 
+enum { OUTLIERS_NAMED = 4 };
+
+/* An outlier is a rank that is more than half the median away from it. */
 struct spread {
     uint64_t least, median, most;
-    bool has_outlier; /* A rank that is more than half the median away from it. */
-    uint32_t outlier;
+    size_t outlier_count;
+    uint32_t outliers[OUTLIERS_NAMED]; /* The farthest first. */
 };
 
 /* Of at least one value. */

@@ -10,8 +10,6 @@
 
 enum { DETAILS_SHOWN = 3, MARGIN = 22 };
 
-static const double least_shown = 0.002;
-
 /* Only where the heat is uneven. */
 static struct segments hot_ranges(const struct heat *heat, const struct hot_object *object)
 {
@@ -93,7 +91,7 @@ static void print_over_time(struct printer *printer, const struct hot_object *ob
     print(printer, STYLE_FAINT, "| ");
 }
 
-static void print_details(struct view *view, struct heat *heat, const struct hot_object *object)
+void print_heat_details(struct view *view, struct heat *heat, const struct hot_object *object)
 {
     struct printer *printer = view->printer;
     SCOPED(drop_vector) struct segments ranges = hot_ranges(heat, object);
@@ -126,7 +124,7 @@ static void print_stalling(struct view *view, struct heat *heat)
     for (const struct hot_object *object = heat->objects.items; count < view_shown(view, heat->objects.count);
          object++, count++) {
         double share = heat_share(heat, object->stall);
-        if (share < least_shown)
+        if (share < HEAT_LEAST_SHOWN)
             break;
         if (!count)
             print_line(printer, STYLE_STRONG, "%6s %6s %10s %9s  %-18s %s", "stalls", "+/-", "bytes",
@@ -139,43 +137,54 @@ static void print_stalling(struct view *view, struct heat *heat)
         print_over_time(printer, object);
         print_line(printer, STYLE_PLAIN, "%s%s", object->record.kind == HEAT_OF_CODE ? "code of " : "",
                    label);
-        print_details(view, heat, object);
+        print_heat_details(view, heat, object);
     }
     if (!count)
         print_line(printer, STYLE_PLAIN, "Nothing was found to wait for memory.");
 }
 
-static double activity(const struct heat *heat, const struct hot_object *object)
+double heat_activity(const struct heat *heat, const struct hot_object *object)
 {
     if (heat->record.source != HEAT_BY_MODEL)
         return heat_share(heat, object->time);
     return (double)object->record.accesses / ((double)heat->record.accesses + 1);
 }
 
+static const struct hot_object *busiest_below(const struct heat *heat, double ceiling)
+{
+    const struct hot_object *busiest = NULL;
+    VECTOR_EACH (object, &heat->objects)
+        if (object->verdict >= HEAT_CACHED && object->record.kind != HEAT_OF_CODE &&
+            heat_activity(heat, object) < ceiling &&
+            heat_activity(heat, object) > (busiest ? heat_activity(heat, busiest) : 0.01))
+            busiest = object;
+    return busiest;
+}
+
+struct busy_objects busy_objects_find(const struct heat *heat)
+{
+    struct busy_objects busy = { 0 };
+    for (const struct hot_object *next = busiest_below(heat, 2); next && busy.count < COUNT_OF(busy.items);
+         next = busiest_below(heat, heat_activity(heat, next)))
+        busy.items[busy.count++] = next;
+    return busy;
+}
+
 static void print_busy(struct view *view, const struct heat *heat)
 {
-    enum { BUSY_SHOWN = 5 };
-    double ceiling = 2;
-    for (size_t count = 0; count < BUSY_SHOWN; count++) {
-        const struct hot_object *busiest = NULL;
-        for (const struct hot_object *object = heat->objects.items;
-             object < heat->objects.items + heat->objects.count; object++)
-            if (object->verdict >= HEAT_CACHED && object->record.kind != HEAT_OF_CODE &&
-                activity(heat, object) < ceiling &&
-                activity(heat, object) > (busiest ? activity(heat, busiest) : 0.01))
-                busiest = object;
-        if (!busiest)
-            return;
-        if (!count) {
-            print_end(view->printer);
-            print_line(view->printer, STYLE_STRONG,
-                       "Busy, but with nothing to gain from faster memory (share of %s):",
-                       heat->record.source == HEAT_BY_MODEL ? "accesses" : "time");
-        }
-        ceiling = activity(heat, busiest);
-        SCOPED(drop_memory) char *label = hot_object_label(view, busiest);
-        print_line(view->printer, STYLE_PLAIN, "%6s %17s  %-8s  %s", format_percent(ceiling).text,
-                   format_size(busiest->record.bytes).text, heat_verdict_names[busiest->verdict], label);
+    struct busy_objects busy = busy_objects_find(heat);
+    if (!busy.count)
+        return;
+    print_end(view->printer);
+    print_line(view->printer, STYLE_STRONG,
+               "Busy, but with nothing to gain from faster memory (share of %s):",
+               heat->record.source == HEAT_BY_MODEL ? "accesses" : "time");
+    for (size_t i = 0; i < busy.count; i++) {
+        const struct hot_object *object = busy.items[i];
+        SCOPED(drop_memory) char *label = hot_object_label(view, object);
+        print_line(view->printer, STYLE_PLAIN, "%6s %17s  %-8s  %s",
+                   format_percent(heat_activity(heat, object)).text, format_size(object->record.bytes).text,
+                   heat_verdict_names[object->verdict], label);
     }
 }
 

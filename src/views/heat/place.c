@@ -124,6 +124,16 @@ static void print_other_sizes(struct view *view, const struct place_options *opt
     }
 }
 
+double swapping_cost(const struct heat *heat, const struct place_options *options,
+                     const struct phase_plans *phases)
+{
+    double bytes = (double)phases->bytes_copied;
+    return heat_share(heat, heat->record.source == HEAT_BY_MODEL
+                                ? bytes / ((double)heat->record.line + !heat->record.line) *
+                                      (double)heat->record.latency
+                                : 1e9 * bytes / (double)options->copy_speed);
+}
+
 static void print_phases(struct view *view, const struct place_options *options, const struct advice *advice,
                          const struct phase_plans *phases)
 {
@@ -135,11 +145,7 @@ static void print_phases(struct view *view, const struct place_options *options,
                    100 * slice_share(plan->from), 100 * slice_share(plan->to));
         print_plan(view, options, advice, plan);
     }
-    double bytes = (double)phases->bytes_copied;
-    double copying = heat_share(heat, heat->record.source == HEAT_BY_MODEL
-                                          ? bytes / ((double)heat->record.line + !heat->record.line) *
-                                                (double)heat->record.latency
-                                          : 1e9 * bytes / (double)options->copy_speed);
+    double copying = swapping_cost(heat, options, phases);
     double extra = saving(heat, options, phases->stall - advice->plan.stall);
     print_end(view->printer);
     print_wrapped(view->printer, STYLE_PLAIN,

@@ -151,8 +151,7 @@ struct crash_record crash_of(struct recording *recording, uint32_t process)
     return cursor_next(crashes) ? crash : (struct crash_record){ 0 };
 }
 
-/* Any other signal came from outside, and where it struck means nothing. */
-static bool is_own_doing(const struct crash_record *crash)
+bool crash_is_own_doing(const struct crash_record *crash)
 {
     static const int signals[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS };
     for (size_t i = 0; i < COUNT_OF(signals); i++)
@@ -167,7 +166,7 @@ void print_crashes(struct view *view, size_t frames)
     struct crash_record crash;
     SCOPED(drop_cursor) struct record_cursor *crashes = RECORDING_READ(recording, &crash, EVERY_OWNER);
     while (cursor_next(crashes)) {
-        if (!is_own_doing(&crash))
+        if (!crash_is_own_doing(&crash))
             continue;
         print(view->printer, STYLE_BAD, "Crash: ");
         print(view->printer, STYLE_PLAIN, "%s in ", format_signal(crash.signal).text);

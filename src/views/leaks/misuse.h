@@ -22,6 +22,8 @@ char *describe_contents(struct recording *recording, const struct bad_call_recor
 
 /* Without a signal if the process has none. */
 struct crash_record crash_of(struct recording *recording, uint32_t process);
+/* A fault or an abort. Any other signal came from outside, and where it struck means nothing. */
+bool crash_is_own_doing(const struct crash_record *crash);
 /* For a crash that `has_freed_word`. */
 extern const char freed_word_advice[];
 /* The faults and aborts, with at most so many frames each; 0 prints all crashes and frames. */

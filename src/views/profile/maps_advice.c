@@ -1,7 +1,10 @@
 #include "views/profile/maps_advice.h"
 
+#include "base/scoped.h"
+#include "base/vector.h"
 #include "views/format/units.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 enum { LEAST_WASTE = 4 << 20, WASTE_SHARE = 10, BLOCK_OVERHEAD = 16 };
@@ -51,39 +54,35 @@ static uint64_t cost_of_arenas(const struct waste *waste, const struct process_r
     return beyond < waste->in_threads_arenas ? beyond : waste->in_threads_arenas;
 }
 
-static struct printer *begin_item(struct printer *printer, bool *has_begun)
+PRINTF_LIKE(4)
+static void advise(struct remedies *remedies, enum region_kind kind, uint64_t gain, const char *format, ...)
 {
-    if (!*has_begun)
-        print_line(printer, STYLE_STRONG, "What would help");
-    *has_begun = true;
-    print(printer, STYLE_PLAIN, "  - ");
-    return printer;
+    VECTOR_PUSH(remedies, (struct remedy){ kind, gain, FORMAT_ARGUMENTS(format) });
 }
 
 /* malloc_trim drops the pages of free chunks in every arena, but shortens only the first arena's top. */
-static void advise_on_glibc(struct printer *printer, const struct process_record *process,
-                            const struct waste *waste, bool *has_begun)
+static void advise_on_glibc(struct remedies *remedies, const struct process_record *process,
+                            const struct waste *waste)
 {
     uint64_t trimmable = waste->free - waste->at_their_tops;
     if (matters(waste, trimmable))
-        print_wrapped(begin_item(printer, has_begun), STYLE_PLAIN,
-                      "A call of malloc_trim(0) at this point would give up to %s of free pages back to the "
-                      "kernel. That helps a program that goes on, but lowers no earlier peak.",
-                      format_size(trimmable).text);
+        advise(remedies, REGION_FREE, trimmable,
+               "A call of malloc_trim(0) at this point would give up to %s of free pages back to the "
+               "kernel. That helps a program that goes on, but lowers no earlier peak.",
+               format_size(trimmable).text);
     if (matters(waste, waste->at_their_tops))
-        print_wrapped(
-            begin_item(printer, has_begun), STYLE_PLAIN,
-            "MALLOC_TRIM_THRESHOLD_=131072 in the environment would have free give back up to %s at "
-            "the tops of threads' arenas, which malloc_trim leaves. Large blocks then cost more "
-            "system calls.",
-            format_size(waste->at_their_tops).text);
+        advise(remedies, REGION_FREE, waste->at_their_tops,
+               "MALLOC_TRIM_THRESHOLD_=131072 in the environment would have free give back up to %s at "
+               "the tops of threads' arenas, which malloc_trim leaves. Large blocks then cost more "
+               "system calls.",
+               format_size(waste->at_their_tops).text);
     if (matters(waste, cost_of_arenas(waste, process)))
-        print_wrapped(begin_item(printer, has_begun), STYLE_PLAIN,
-                      "MALLOC_ARENA_MAX=1 in the environment would save up to %s: each of %s keeps free "
-                      "memory that the others cannot use. Threads that allocate at the same time then wait "
-                      "for each other.",
-                      format_size(cost_of_arenas(waste, process)).text,
-                      format_counted(waste->threads_arenas + 1, "arena").text);
+        advise(remedies, REGION_FREE, cost_of_arenas(waste, process),
+               "MALLOC_ARENA_MAX=1 in the environment would save up to %s: each of %s keeps free "
+               "memory that the others cannot use. Threads that allocate at the same time then wait "
+               "for each other.",
+               format_size(cost_of_arenas(waste, process)).text,
+               format_counted(waste->threads_arenas + 1, "arena").text);
 }
 
 static const char *releasing_setting(const char *allocator)
@@ -93,23 +92,42 @@ static const char *releasing_setting(const char *allocator)
                                                         : NULL;
 }
 
-void print_maps_advice(struct printer *printer, const struct process_record *process,
-                       const struct region_record *regions, size_t count)
+struct remedies remedies_find(const struct process_record *process, const struct region_record *regions,
+                              size_t count)
 {
     struct waste waste = add_up(regions, count);
     const char *allocator = process->allocator ? process->allocator : "";
-    bool has_begun = false;
+    struct remedies remedies = { 0 };
     if (strcmp(allocator, "glibc") == 0)
-        advise_on_glibc(printer, process, &waste, &has_begun);
+        advise_on_glibc(&remedies, process, &waste);
     else if (releasing_setting(allocator) && matters(&waste, waste.free))
-        print_wrapped(begin_item(printer, &has_begun), STYLE_PLAIN,
-                      "%s in the environment would have the allocator give back up to %s of free pages at "
-                      "once, for more system calls.",
-                      releasing_setting(allocator), format_size(waste.free).text);
+        advise(&remedies, REGION_FREE, waste.free,
+               "%s in the environment would have the allocator give back up to %s of free pages at "
+               "once, for more system calls.",
+               releasing_setting(allocator), format_size(waste.free).text);
     if (matters(&waste, waste.pinned))
-        print_wrapped(
-            begin_item(printer, &has_begun), STYLE_PLAIN,
-            "No trimming can give back the %s that a few blocks pin. Allocate those blocks together, "
-            "apart from the short-lived ones around them.",
-            format_size(waste.pinned).text);
+        advise(&remedies, REGION_PINNED, waste.pinned,
+               "No trimming can give back the %s that a few blocks pin. Allocate those blocks together, "
+               "apart from the short-lived ones around them.",
+               format_size(waste.pinned).text);
+    return remedies;
+}
+
+void drop_remedies(struct remedies *remedies)
+{
+    VECTOR_EACH (remedy, remedies)
+        free(remedy->text);
+    free(remedies->items);
+}
+
+void print_maps_advice(struct printer *printer, const struct process_record *process,
+                       const struct region_record *regions, size_t count)
+{
+    SCOPED(drop_remedies) struct remedies remedies = remedies_find(process, regions, count);
+    if (remedies.count)
+        print_line(printer, STYLE_STRONG, "What would help");
+    VECTOR_EACH (remedy, &remedies) {
+        print(printer, STYLE_PLAIN, "  - ");
+        print_wrapped(printer, STYLE_PLAIN, "%s", remedy->text);
+    }
 }

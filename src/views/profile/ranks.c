@@ -21,15 +21,38 @@ void declare_spread_columns(struct table_view *table, bool as_text)
     table_column(table, "outlier");
 }
 
-void add_spread_cells(struct table_view *table, const struct spread *spread, bool is_count)
+/* "2", "2 and 3" or "2, 3, 5, 8 and 12 more". */
+static struct figure list_outliers(const struct spread *spread)
+{
+    SCOPED(drop_text) struct text list = { 0 };
+    for (size_t i = 0; i < spread->outlier_count && i < OUTLIERS_NAMED; i++)
+        text_format(&list, "%s%u",
+                    !i                              ? ""
+                    : i + 1 < spread->outlier_count ? ", "
+                                                    : " and ",
+                    spread->outliers[i]);
+    if (spread->outlier_count > OUTLIERS_NAMED)
+        text_format(&list, " and %zu more", spread->outlier_count - OUTLIERS_NAMED);
+    return figure_of("%s", text_string(&list));
+}
+
+struct figure format_outliers(const struct spread *spread)
+{
+    return figure_of("%s %.70s", spread->outlier_count > 1 ? "outliers: ranks" : "outlier: rank",
+                     list_outliers(spread).text);
+}
+
+void add_spread_cells(struct table_view *table, const struct spread *spread, bool is_count, bool as_text)
 {
     const uint64_t values[] = { spread->least, spread->median, spread->most };
     for (size_t i = 0; i < COUNT_OF(values); i++)
         (is_count ? table_count : table_size)(table, values[i]);
-    if (spread->has_outlier)
-        table_integer(table, spread->outlier);
-    else
+    if (!spread->outlier_count)
         table_text(table, NULL);
+    else if (as_text)
+        table_figure(table, list_outliers(spread).text);
+    else
+        table_integer(table, *spread->outliers);
 }
 
 void print_spread(struct printer *printer, const struct spread *spread)
@@ -39,8 +62,8 @@ void print_spread(struct printer *printer, const struct spread *spread)
     else
         print(printer, STYLE_PLAIN, "%s to %s, median %s", format_size(spread->least).text,
               format_size(spread->most).text, format_size(spread->median).text);
-    if (spread->has_outlier)
-        print(printer, STYLE_WARNING, "; outlier: rank %u", spread->outlier);
+    if (spread->outlier_count)
+        print(printer, STYLE_WARNING, "; %s", format_outliers(spread).text);
     print_end(printer);
 }
 

@@ -9,7 +9,10 @@
 struct rank_values ranks_to_compare(const struct view *view);
 
 void declare_spread_columns(struct table_view *table, bool as_text);
-void add_spread_cells(struct table_view *table, const struct spread *spread, bool is_count);
+/* As text it names all the outliers, and for programs the farthest. */
+void add_spread_cells(struct table_view *table, const struct spread *spread, bool is_count, bool as_text);
+/* "outlier: rank 3" or "outliers: ranks 2 and 3". */
+struct figure format_outliers(const struct spread *spread);
 /* "1 MiB to 8 MiB, median 2 MiB; outlier: rank 3". */
 void print_spread(struct printer *printer, const struct spread *spread);
 

@@ -148,12 +148,12 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
 }
 
 static void add_metrics(struct table_view *table, const struct top_row *row, const struct overview *overview,
-                        const struct spread *spread, enum metric sort)
+                        const struct spread *spread, enum metric sort, bool as_text)
 {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         table_metric(table, metric, overview_knows(overview, metric) ? &row->metrics[metric] : NULL);
     if (spread)
-        add_spread_cells(table, spread, metric_is_count(sort));
+        add_spread_cells(table, spread, metric_is_count(sort), as_text);
 }
 
 /* As text the keys come last, since their width varies most. */
@@ -211,11 +211,11 @@ struct error *view_top(struct view *view, const struct top_query *query)
     declare_columns(table, query, as_text, spreads);
     for (size_t i = 0; i < shown; i++) {
         if (as_text)
-            add_metrics(table, &rows.items[i], &overview, spreads ? &spreads[i] : NULL, query->sort);
+            add_metrics(table, &rows.items[i], &overview, spreads ? &spreads[i] : NULL, query->sort, as_text);
         for (size_t k = 0; k < query->key_count; k++)
             add_key(view, table, query->keys[k], &rows.items[i]);
         if (!as_text)
-            add_metrics(table, &rows.items[i], &overview, spreads ? &spreads[i] : NULL, query->sort);
+            add_metrics(table, &rows.items[i], &overview, spreads ? &spreads[i] : NULL, query->sort, as_text);
     }
     table_finish(table);
     if (as_text && shown < rows.count)

@@ -75,7 +75,7 @@ json_t *page_spread(const struct spread *spread)
         return json_null();
     return json_pack("{so so so so}", "least", json_figure(spread->least), "median",
                      json_figure(spread->median), "most", json_figure(spread->most), "outlier",
-                     spread->has_outlier ? json_figure(spread->outlier) : json_null());
+                     spread->outlier_count ? json_figure(*spread->outliers) : json_null());
 }
 
 struct printer page_printer(void)
