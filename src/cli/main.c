@@ -59,7 +59,9 @@ static int run_by_default(char *const *arguments)
             exit_status_of_exec(number));
     if (number == ENOENT && !strchr(name, '/'))
         return console_fail(
-            error_new("\"%s\" is neither a command nor a program in PATH; see `memloupe help`", name),
+            command_suggest(
+                name,
+                error_new("\"%s\" is neither a command (see `memloupe help`) nor a program in PATH", name)),
             exit_status_of_exec(number));
     return execute(COMMAND_RUN, arguments);
 }

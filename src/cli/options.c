@@ -1,11 +1,21 @@
 #include "cli/options.h"
 
+#include "cli/spelling.h"
+
 enum command_id command_find(const char *name)
 {
     enum command_id id = 0;
     while (id < COMMAND_COUNT && strcmp(commands[id].name, name) != 0)
         id++;
     return id;
+}
+
+struct error *command_suggest(const char *typed, struct error *error)
+{
+    struct spelling spelling = { typed, .length = strlen(typed) };
+    for (enum command_id id = 0; id < COMMAND_COUNT; id++)
+        spelling_offer(&spelling, commands[id].name);
+    return spelling_suggest(&spelling, "memloupe ", error);
 }
 
 const struct option_spec *option_find(enum command_id command, const char *argument)
@@ -21,13 +31,24 @@ const struct option_spec *option_find(enum command_id command, const char *argum
     return NULL;
 }
 
+static struct error *unknown_option(enum command_id command, const char *argument)
+{
+    const char *typed = argument + strspn(argument, "-");
+    struct spelling spelling = { typed, .length = strcspn(typed, "=") };
+    for (const struct option_spec *spec = option_specs; spec->name; spec++)
+        if (spec->commands & 1U << command)
+            spelling_offer(&spelling, spec->name);
+    return spelling_suggest(&spelling, "--",
+                            error_new("%s has no option %s", commands[command].name, argument));
+}
+
 /* Leaves `*next` at the last argument that the option took. */
 static struct error *parse_option(enum command_id command, char *const **next, struct options *options)
 {
     const char *argument = **next;
     const struct option_spec *spec = option_find(command, argument);
     if (!spec)
-        return error_new("%s has no option %s", commands[command].name, argument);
+        return unknown_option(command, argument);
     const char *value = argument[2] ? argument + 2 : NULL;
     if (argument[1] == '-')
         value = strchr(argument, '=') ? strchr(argument, '=') + 1 : NULL;

@@ -97,11 +97,15 @@ struct option_spec {
 };
 
 extern const struct command commands[COMMAND_COUNT];
+/* What `ctl` can do. The first four are in the order of enum mark_action, and the list ends in NULL. */
+extern const char *const ctl_actions[];
 /* Ends with one that has no name. */
 extern const struct option_spec option_specs[];
 
 /* COMMAND_COUNT if there is none of that name. */
 enum command_id command_find(const char *name);
+/* Takes over an error about a word that is no command, and adds the command that it resembles, if any. */
+struct error *command_suggest(const char *typed, struct error *error);
 /* Finds the option in "--name", "--name=value" or "-xvalue"; or NULL. */
 const struct option_spec *option_find(enum command_id command, const char *argument);
 struct error *options_parse(enum command_id command, char *const *arguments, struct options *options);

@@ -21,8 +21,8 @@ void progress_waiting(void *progress, const struct waiting_process *processes, s
     SCOPED(drop_printer) struct printer printer = console_printer(stderr);
     print(&printer, STYLE_PLAIN, "memloupe: the program has ended; waiting for");
     for (size_t i = 0; i < count && i < MAX_NAMED_PROCESSES; i++)
-        print(&printer, STYLE_PLAIN, "%s %s (pid %d)", i ? "," : "",
-              processes[i].program ? text_file_name(processes[i].program) : "a child", processes[i].pid);
+        print(&printer, STYLE_PLAIN, "%s %s (pid %d)", i ? "," : "", processes[i].name.text,
+              processes[i].pid);
     if (count > MAX_NAMED_PROCESSES)
         print(&printer, STYLE_PLAIN, " and %zu more", count - MAX_NAMED_PROCESSES);
     print_line(&printer, STYLE_PLAIN, ". Press Ctrl-C to finish the recording now.");

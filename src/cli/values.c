@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "cli/options.h"
+#include "cli/spelling.h"
 #include "views/gpu/gpu.h"
 
 #include <ctype.h>
@@ -49,9 +50,13 @@ struct error *parse_exit_status(const char *text, void *field)
 struct error *not_one_of(const char *text, size_t length, const char *const *names)
 {
     SCOPED(drop_text) struct text list = { 0 };
-    for (; *names; names++)
+    struct spelling spelling = { text, .length = length };
+    for (; *names; names++) {
         text_format(&list, "%s%s", list.length ? ", " : "", *names);
-    return error_new("\"%.*s\" is not one of: %s", (int)length, text, text_string(&list));
+        spelling_offer(&spelling, *names);
+    }
+    return spelling_suggest(&spelling, "",
+                            error_new("\"%.*s\" is not one of: %s", (int)length, text, text_string(&list)));
 }
 
 struct error *parse_leak_kinds(const char *text, void *field)
@@ -193,7 +198,7 @@ struct error *parse_gpu_table(const char *text, void *field)
     static const char *const names[] = { "calls", "memory", "findings", NULL };
     int index = text_index(text, strlen(text), names);
     if (index < 0)
-        return error_new("\"%s\" is not one of calls, memory, findings", text);
+        return not_one_of(text, strlen(text), names);
     *(enum gpu_table *)field = GPU_TABLE_CALLS + (enum gpu_table)index;
     return NULL;
 }
@@ -203,7 +208,7 @@ struct error *parse_python_view(const char *text, void *field)
     static const char *const names[] = { "lines", "all", "off", NULL };
     int index = text_index(text, strlen(text), names);
     if (index < 0)
-        return error_new("\"%s\" is not one of lines, all, off", text);
+        return not_one_of(text, strlen(text), names);
     *(enum python_view *)field = (enum python_view)index;
     return NULL;
 }

@@ -44,7 +44,7 @@ struct message {
 /* On success it comes with the descriptor of a recording. */
 struct scan_reply {
     uint32_t scan;
-    char failure[200];
+    char failure[400];
 };
 
 static inline uint64_t ledger_clock(clockid_t clock)

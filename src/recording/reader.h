@@ -2,6 +2,7 @@
  * as absent, and recording_error() then says so. */
 #pragma once
 
+#include "base/figure.h"
 #include "recording/writer.h"
 
 /* The file is never changed; additions reach the disk only through recording_write(). */
@@ -45,6 +46,9 @@ const struct thread_record *recording_thread(struct recording *recording, uint32
 const struct type_record *recording_type(struct recording *recording, uint32_t id);
 const struct phase_record *recording_phase(struct recording *recording, uint32_t id);
 const struct scan_record *recording_scan(struct recording *recording, uint32_t id);
+
+/* The name that it was started under. That of its file differs if it was started through a link. */
+struct figure process_name(const struct process_record *process);
 
 /* The process that this one is a copy of, or 0. Following it always comes to an end. */
 static inline uint32_t forked_from(const struct process_record *process)

@@ -5,7 +5,7 @@
 #include "freestanding/time_units.h"
 #include "launch/channel.h"
 #include "ledger/message.h"
-#include "recording/writer.h"
+#include "recording/reader.h"
 #include "supervisor/image/periods.h"
 #include "supervisor/proc.h"
 
@@ -66,17 +66,47 @@ void control_request_last_scan(struct control *control, struct tree *tree, const
         request_scan(control, tree, process, -1);
 }
 
+static bool is_recorded(const struct tree_process *process)
+{
+    return process && process->image && !process->image->is_finished;
+}
+
+/* After "memloupe run ... &", the shell's $! is the supervisor. It stands for the program or, once that has
+ * become a daemon, for the only process that is left. */
+static const struct tree_process *find_addressee(const struct tree *tree, int pid)
+{
+    if (pid != getpid())
+        return tree_find_process(tree, pid);
+    const struct tree_process *root = tree_find_process(tree, tree->root_pid);
+    return !root && tree->processes.count == 1 ? *tree->processes.items : root;
+}
+
+static void refuse_with_list(const struct tree *tree, int channel, int pid)
+{
+    enum { MOST_NAMED = 8, LONGEST_NAME = 20 };
+    SCOPED(drop_text) struct text cause = { 0 };
+    text_add(&cause, pid == getpid() && tree->root_has_ended ? "the program that it started has ended"
+                                                             : "it is not being recorded");
+    size_t count = 0;
+    VECTOR_EACH (process, &tree->processes)
+        if (is_recorded(*process) && ++count <= MOST_NAMED)
+            text_format(&cause, "%s%d (%.*s)",
+                        count > 1 ? ", " : "; give the pid of one that is running: ", (*process)->pid,
+                        LONGEST_NAME, process_name(&(*process)->image->record).text);
+    if (count > MOST_NAMED)
+        text_format(&cause, " and %zu more", count - MOST_NAMED);
+    conclude(channel, cause.bytes);
+}
+
 void control_add_request(struct control *control, struct tree *tree, int channel,
                          const struct message *message)
 {
-    /* After "memloupe run ... &", the shell's $! is the supervisor. */
-    int pid = message->pid == getpid() ? tree->root_pid : message->pid;
-    const struct tree_process *process = tree_find_process(tree, pid);
-    struct process_image *image = process ? process->image : NULL;
-    if (!image || image->is_finished) {
-        conclude(channel, "it is not being recorded");
+    const struct tree_process *process = find_addressee(tree, message->pid);
+    if (!is_recorded(process)) {
+        refuse_with_list(tree, channel, message->pid);
         return;
     }
+    struct process_image *image = process->image;
     if (image->view.header->tracking_trouble) {
         conclude(channel, trouble_text(image->view.header->tracking_trouble));
         return;

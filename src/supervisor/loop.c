@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "freestanding/time_units.h"
+#include "recording/reader.h"
 #include "supervisor/image/gauge.h"
 #include "supervisor/proc.h"
 #include "supervisor/standard_error.h"
@@ -104,12 +105,11 @@ static void say_whom_we_await(struct loop *loop)
         const struct process_image *image = (*process)->image;
         if (image && !image->is_finished && image->view.header->state == LEDGER_RUNNING)
             VECTOR_PUSH(&processes,
-                        (struct waiting_process){ (*process)->pid,
-                                                  image->record.program ? image->record.program : "?" });
+                        (struct waiting_process){ (*process)->pid, process_name(&image->record) });
     }
     int untracked = loop->keeper && !processes.count ? keeper_straggler(loop->keeper) : 0;
     if (untracked)
-        VECTOR_PUSH(&processes, (struct waiting_process){ untracked, NULL });
+        VECTOR_PUSH(&processes, (struct waiting_process){ untracked, { "a child" } });
     loop->has_said_waiting = processes.count;
     if (processes.count && callbacks->waiting)
         callbacks->waiting(callbacks->context, processes.items, processes.count);

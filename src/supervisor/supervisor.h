@@ -2,6 +2,7 @@
  * into a recording. It prints nothing: what the user should hear goes through the callbacks. */
 #pragma once
 
+#include "base/figure.h"
 #include "recording/records.h"
 #include "supervisor/limits/limits.h"
 
@@ -18,7 +19,7 @@ struct recording;
 
 struct waiting_process {
     int pid;
-    const char *program;
+    struct figure name;
 };
 
 enum check_purpose {

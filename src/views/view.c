@@ -9,6 +9,17 @@ void drop_view(struct view *view)
     map_clear(&view->shown_modules);
 }
 
+/* Only the symbol tells Rust, and rustc's generated main has a plain one, so what the place calls counts too.
+ */
+static enum builder builder_of(struct view *view, uint32_t stack, const struct stack_frame *place)
+{
+    struct stack_walk walk = recording_walk(view->code.recording, stack);
+    for (const struct stack_frame *frame = NULL; frame != place && (frame = stack_walk_next(&walk));)
+        if (frame->frame.module == place->frame.module && frame_is_rust(frame))
+            return BUILT_BY_RUSTC;
+    return BUILT_BY_ANY;
+}
+
 const struct stack_frame *view_place(struct view *view, uint32_t stack)
 {
     const struct stack_frame *frame = own_code_frame(&view->code, stack);
@@ -20,7 +31,7 @@ const struct stack_frame *view_place(struct view *view, uint32_t stack)
     bool generated = frame->location.file || frame_is_main(frame);
     if (!generated ||
         recording_module(view->code.recording, frame->frame.module)->names != MODULE_SOURCE_LINES)
-        *map_slot(&view->poor_names, frame->frame.module) = true;
+        *map_slot(&view->poor_names, frame->frame.module) |= builder_of(view, stack, frame);
     return frame;
 }
 

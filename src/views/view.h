@@ -10,6 +10,9 @@
 #include "analysis/profile/top.h"
 #include "views/format/table.h"
 
+/* It decides the advice on how to get source lines. */
+enum builder { BUILT_BY_ANY = 1 << 0, BUILT_BY_RUSTC = 1 << 1 };
+
 struct view {
     struct printer *printer;
     struct own_code code; /* It has the recording. */
@@ -19,7 +22,7 @@ struct view {
     size_t limit;        /* The most rows to show; 0 for all. */
     bool shows_contents; /* The first bytes of lost blocks, which may be secrets. */
     size_t errors;       /* Found by view_leaks or view_summary: the leaks that are errors, and bad calls. */
-    struct map poor_names;    /* Modules whose frames were shown without a source line. */
+    struct map poor_names;    /* To builders, the modules whose frames were shown without a source line. */
     struct map shown_modules; /* Those of the places that were shown. */
 };
 

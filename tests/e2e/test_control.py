@@ -1,6 +1,7 @@
 """`memloupe ctl PID leaks` checks a running server, which goes on unharmed."""
 import json
 import os
+import re
 import signal
 import time
 
@@ -52,6 +53,42 @@ def test_the_pid_of_run_stands_for_its_program(work):
     server = work.start(MEMLOUPE, "run", "-o", RECORDING, built("runtime/server.c"), "serve")
     assert tell(server, "l") != server.pid
     assert check(work, server.pid) == definite(1001)
+
+
+DAEMON = """#include <stdio.h>
+    #include <stdlib.h>
+    #include <unistd.h>
+    void *volatile sink;
+    #define LOSE sink = malloc(__LINE__), sink = 0;
+    int main(int count, char **words) {
+        int parent = getpid();
+        if (fork()) return 0;
+        while (getppid() == parent) usleep(1000);
+        if (count > 1) fork();
+""" + 8 * "LOSE\n" + 'printf("%d\\n", getpid()); fflush(stdout); getchar(); }'
+
+
+def ask_once_the_parent_is_gone(work, server):
+    answers = (work.memloupe("ctl", str(server.pid), "leaks") for _ in range(1000))
+    return next(answer for answer in answers if "ended first" not in answer.stderr)
+
+
+def test_the_pid_of_run_stands_for_a_lone_daemon_and_the_answer_is_short(work):
+    server = work.start(MEMLOUPE, "run", "-o", RECORDING, work.compile_text(DAEMON, "-O0"))
+    server.stdout.readline()
+    text = ask_once_the_parent_is_gone(work, server).stdout
+    assert re.match(r"(The run is too short|No line's memory piles up).*\n\n18 B in 1 block", text), text
+    assert text.count("> main") == 5 and "and 3 more; --limit 0" in text and "Only process" not in text
+    assert work.memloupe("ctl", str(server.pid), "leaks", "--limit=0").stdout.count("> main") == 8
+
+
+def test_the_processes_of_a_daemon_are_listed(work):
+    server = work.start(MEMLOUPE, "run", "-o", RECORDING, work.compile_text(DAEMON, "-O0"), "worker")
+    first, second = (server.stdout.readline().strip() for _ in range(2))
+    refusal = ask_once_the_parent_is_gone(work, server)
+    assert refusal.returncode == 2 and "the program that it started has ended" in refusal.stderr
+    assert set(re.findall(r"(\d+) \(program\)", refusal.stderr)) == {first, second}
+    assert f"give its pid: {second} (program)." in work.memloupe("ctl", first, "leaks").stdout
 
 
 def test_the_pid_of_run_can_be_used_at_once(work):

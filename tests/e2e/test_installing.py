@@ -28,9 +28,11 @@ int main(int count, char **words) {
     kept = malloc(5000); if (count > 1) kept = 0; return !memloupe_is_running(); }
 """
 BASH = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _memloupe; echo "${COMPREPLY[@]}"'
-ZSH = (
-    '_arguments() { print -l -- "$@"; }; complete() { source "$1"; }; words=(memloupe top --so); CURRENT=3; '
-    'set -- "$0"; complete "$1"')
+# Types a line and a tab into an interactive shell, and waits for the word to appear.
+ZSH = r"""zmodload zsh/zpty; zpty shell zsh -fi
+zpty -w shell "fpath=($0 \$fpath); autoload compinit; compinit -uD; echo REA''DY"
+zpty -r shell seen '*READY*'; zpty -wn shell "memloupe $1"$'\t'; zpty -r shell seen "*$2*"
+"""
 
 
 def build_from_git(work):
@@ -61,13 +63,14 @@ def assert_manuals(work, share):
     assert "--cpu-limit" in work.run("man", "-l", share / "man/man1/memloupe.1", env={"MANWIDTH": "200"},
                                      check=True).stdout
     bash = share / "bash-completion/completions/memloupe"
-    for words, expected in (["le"], "leaks"), (["top", "--so"], "--sort"), (["top", "--sort", "pe"], "peak"):
+    for words, expected in [(["le"], "leaks"), (["top", "--so"], "--sort"), (["top", "--sort", "pe"], "peak"),
+                            (["ctl", "412", "s"], "snapshot")]:
         assert work.run("bash", "-c", BASH, bash, "memloupe", *words, check=True).stdout.split() == [expected]
-    assert "*--sort=[" in work.run("zsh", "-fc", ZSH, share / "zsh/vendor-completions/_memloupe",
-                                   check=True).stdout
-    fish = f"source {share}/fish/vendor_completions.d/memloupe.fish; complete -C 'memloupe top --sort pe'"
-    assert work.run("fish", "--no-config", "-c", fish, env={"HOME": str(work.path)},
-                    check=True).stdout.startswith("peak")
+    for line, expected in ("top --sort pe", "peak"), ("ctl 412 s", "snapshot"):
+        fish = f"source {share}/fish/vendor_completions.d/memloupe.fish; complete -C 'memloupe {line}'"
+        assert work.run("fish", "--no-config", "-c", fish, env={"HOME": str(work.path)},
+                        check=True).stdout.startswith(expected)
+        work.run("zsh", "-fc", ZSH, share / "zsh/vendor-completions", line, expected, check=True, timeout=20)
 
 
 def assert_cmake_package(work, prefix):

@@ -53,6 +53,8 @@ def test_sites_that_pin_pages_or_never_touch_them_are_named(work):
     _, rows = play(work, "reserved", "reserved_and_freed", "fragments", "deep_thread")
     (pinned,) = of(rows, "pinned")
     assert "survivor" in functions_of(pinned) and pinned["resident"] > 900 * (4096 - 200)
+    assert pinned["count"] * 200 == pinned["bytes"]
+    assert pinned["count"] <= work.rows("top", "--by=module", "--function=survivor")[0]["allocations"]
     (untouched,) = of(rows, "untouched")
     assert "reserved" in functions_of(untouched) and 47 * MIB < untouched["size"] <= 48 * MIB
     (freed,) = of(rows, "untouched_freed")

@@ -107,6 +107,24 @@ def test_partly_missing_debug_information_is_explained(work: Workspace) -> None:
     assert "Parts of every_kind have no debug information" in summary
 
 
+@pytest.mark.parametrize("flag", ["-Cstrip=debuginfo", "-Cstrip=symbols"])
+def test_rust_gets_cargos_advice(work: Workspace, flag: str) -> None:
+    source = work.write("target/release/app.rs", "fn main() { std::mem::forget(vec![1u8; 9999]); }")
+    work.run("rustc", flag, source, "-o", "target/release/app", check=True)
+    summary = " ".join(work.record("target/release/app").stderr.split())
+    assert "set debug = true and strip = false under [profile.release]" in summary
+
+
+def test_a_process_has_the_name_that_it_was_started_under(work: Workspace) -> None:
+    (work.path / "server").symlink_to(every_kind(work, "-s"))
+    assert "every_kind (run as server)" in work.record("./server").stderr
+    assert work.memloupe("top", "--by=process").stdout.splitlines()[1].endswith(" server")
+    assert work.rows("top", "--process=server") == work.rows("top", "--process=every_kind") != []
+    for title, name in ("/bin/store *:6379", "store"), ("web: worker", "every_kind"), ("-sh", "every_kind"):
+        work.record("bash", "-c", f"exec -a '{title}' ./server")
+        assert f" {name}\n" in work.memloupe("top", "--by=process").stdout
+
+
 def test_a_long_caveat_continues_near_the_margin(work: Workspace) -> None:
     summary = work.record("sh", "-c", "sh -c 'kill -9 $$'; true").stderr
     assert re.search(r"^Only 1 of 2 processes were checked: .*\n  \S", summary, re.M)
@@ -124,7 +142,14 @@ def test_a_program_is_never_overwritten_by_the_recording(work: Workspace) -> Non
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("arguments, status, message", [
-    (["lekas"], 127, "neither a command nor a program"),
+    (["lekas"], 127, "nor a program in PATH; did you mean memloupe leaks?"),
+    (["no-such-thing"], 127, "nor a program in PATH\n"),
+    (["help", "grwoth"], 2, "did you mean memloupe growth?"),
+    (["leaks", "--supressions=known"], 2, "did you mean --suppressions?"),
+    (["top", "-json"], 2, "did you mean --json?"),
+    (["run", "--check", "true"], 125, "did you mean --check-heap?"),
+    (["top", "--by", "line,tpye"], 2, "did you mean type?"),
+    (["ctl", "1", "snap"], 2, "did you mean snapshot?"),
     (["run.mlp"], 127, "memloupe summary run.mlp"),
     (["run", "no-such-program"], 127, "no-such-program"),
     (["run", "./text"], 126, "Permission denied"),

@@ -85,6 +85,7 @@ def test_low_resolution_merges_records(work: Workspace) -> None:
 @pytest.mark.sanitized
 @pytest.mark.parametrize("arguments, status, message", [
     ("--bogus echo ran", 1, "Unknown option: --bogus"),
+    ("--leak-chek=full echo ran", 1, "did you mean --leak-check?"),
     ("--trace-children echo ran", 1, "Unknown option"),
     ("--trace-children=1 echo ran", 1, "Bad option: --trace-children=1"),
     ("--num-callers=501 echo ran", 1, "between 1 and 500"),

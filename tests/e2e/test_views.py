@@ -145,7 +145,7 @@ def test_growth_is_traced_to_a_global_while_the_program_runs(work: Workspace, mo
     answers = (work.memloupe("ctl", pid, "leaks", check=True).stdout for _ in range(1000))
     text = next(answer for answer in answers if "Held by" in answer)
     assert "37 B in 1 block definitely lost" in text
-    assert re.search(r"> add_session.*Held by sessions\.first", text, re.S)
+    assert re.search(r"> add_session.*Held by sessions\.first.*definitely lost", text, re.S)
     rows = json.loads(work.memloupe("ctl", pid, "leaks", "--json").stdout)["rows"]
     assert bytes_of(rows, "definite") == 37
     assert server.communicate("still here")[0] == "still here" and server.returncode == 0

@@ -4,7 +4,7 @@
 #include "analysis/profile/top.h"
 #include "base/scoped.h"
 
-enum { LEAST_FOLDED = 2, MOST_NAMES = 3 };
+enum { LEAST_FOLDED = 2, LONGEST_LABEL = 90 };
 
 struct traits {
     bool is_library;
@@ -121,17 +121,18 @@ char *fold_label(struct own_code *code, const struct folded_stack *stack, const 
     struct text label = { 0 };
     text_format(&label, "%zu frames of recursion", piece->count);
     SCOPED(map_clear) struct map named = { 0 };
-    for (size_t i = piece->first; i < piece->first + piece->count && named.count <= MOST_NAMES; i++) {
+    for (size_t i = piece->first; i < piece->first + piece->count; i++) {
         const struct stack_frame *frame = stack->frames.items[i];
         if (!frame->location.function || is_library_role(own_code_role(code, frame)))
             continue;
         SCOPED(drop_memory) char *name = frame_short_name(frame);
         if ((*map_slot(&named, hash_text(0, name)))++)
             continue;
-        if (named.count > MOST_NAMES)
-            text_add(&label, " and others");
-        else
-            text_format(&label, "%s%s", named.count > 1 ? ", " : " in ", name);
+        if (label.length + strlen(name) > LONGEST_LABEL) {
+            text_add(&label, named.count > 1 ? " and others" : "");
+            break;
+        }
+        text_format(&label, "%s%s", named.count > 1 ? ", " : " in ", name);
     }
     return text_take(&label);
 }

@@ -114,6 +114,20 @@ bool frame_is_main(const struct stack_frame *frame)
     return !frame->language && frame->location.function && strcmp(frame->location.function, "main") == 0;
 }
 
+bool frame_is_rust(const struct stack_frame *frame)
+{
+    static const char hashed_end[] = "17h0123456789abcdefE";
+    const char *symbol = frame->location.symbol;
+    if (!symbol)
+        return frame->module && strstr(frame->module, "/target/") &&
+               (strstr(frame->module, "/release/") || strstr(frame->module, "/debug/"));
+    const char *suffix = strstr(symbol, ".llvm.");
+    size_t length = suffix ? (size_t)(suffix - symbol) : strlen(symbol);
+    return text_starts_with(symbol, "_RN") || text_starts_with(symbol, "_RI") ||
+           (text_starts_with(symbol, "_ZN") && length > strlen(hashed_end) &&
+            text_starts_with(symbol + length - strlen(hashed_end), "17h"));
+}
+
 bool frame_is_cut_mark(const struct stack_frame *frame)
 {
     return frame->frame.id && !frame->frame.module && !frame->frame.address && !frame->frame.is_allocator;

@@ -13,5 +13,7 @@ char *frame_address_name(const struct stack_frame *frame);
 char *frame_short_name(const struct stack_frame *frame);
 bool frame_has_line(const struct stack_frame *frame);
 bool frame_is_main(const struct stack_frame *frame);
+/* By its symbol or, in a stripped file, by the folder that Cargo builds into. */
+bool frame_is_rust(const struct stack_frame *frame);
 /* "[stack ends early]": the last frame of a stack whose outer frames are unknown. It is no code. */
 bool frame_is_cut_mark(const struct stack_frame *frame);

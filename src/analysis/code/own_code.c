@@ -35,8 +35,9 @@ static const char *const system_functions[] = {
     "__rustc::", "__rustc[",    "__libc_", "<std::",       "hashbrown::",     NULL,
 };
 /* A C++ program may have namespaces with these names, but then its functions have parameters or lines. */
-static const char *const rust_functions[] = { "alloc::",       "core::",       "<alloc::",     "<core::",
-                                              "<T as alloc::", "<T as core::", "<hashbrown::", NULL };
+static const char *const rust_functions[] = {
+    "alloc::", "core::", "<alloc::", "<core::", "<hashbrown::", NULL
+};
 static const char *const installed_folders[] = { "/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/", NULL };
 
 bool is_system_module(const char *path)
@@ -44,12 +45,20 @@ bool is_system_module(const char *path)
     return path && text_starts_with_any(text_file_name(path), system_modules);
 }
 
+/* As in "<u8 as alloc::vec::SpecFromElem>::from_elem". A type of the program's would have a path. */
+static bool implements_rusts_own_trait(const char *function)
+{
+    static const char *const crates[] = { " as alloc::", " as core::", " as std::", NULL };
+    const char *trait = *function == '<' ? strstr(function, " as ") : NULL;
+    return trait && text_starts_with_any(trait, crates) && strstr(function, "::") > trait;
+}
+
 static bool is_system_function(const struct stack_frame *frame)
 {
     const char *function = frame->location.function;
     SCOPED(drop_memory) char *plain = function_short_name(function);
     if (!frame->location.file && !text_ends_with(function, ")") &&
-        text_starts_with_any(plain, rust_functions))
+        (text_starts_with_any(plain, rust_functions) || implements_rusts_own_trait(plain)))
         return true;
     return text_starts_with_any(plain, system_functions) || strcmp(plain, "_start") == 0;
 }

@@ -90,6 +90,7 @@ static bool id_matches(struct recording *recording, enum filter_kind kind, const
         return path_matches(pattern, recording_frame(recording, id)->module);
     case FILTER_PROCESS:
         return is_number(pattern, recording_process(recording, id)->pid) ||
+               matches(pattern, process_name(recording_process(recording, id)).text) ||
                path_matches(pattern, recording_process(recording, id)->program);
     case FILTER_THREAD:
         return is_number(pattern, recording_thread(recording, id)->tid) ||

@@ -5,11 +5,9 @@
 #include "cli/recording_files.h"
 #include "cli/values.h"
 #include "supervisor/supervisor.h"
+#include "views/run/scope.h"
 
-/* The first four are in the order of enum mark_action. */
-static const char *const actions[] = {
-    "mark", "reset", "pause", "resume", "snapshot", "leaks", "owners", NULL
-};
+const char *const ctl_actions[] = { "mark", "reset", "pause", "resume", "snapshot", "leaks", "owners", NULL };
 
 enum { CTL_SNAPSHOT = MARK_RESUME + 1, CTL_LEAKS, CTL_OWNERS };
 
@@ -29,7 +27,7 @@ static char *unused_name(const struct process_record *process)
     for (unsigned number = 1;; number++) {
         SCOPED(drop_memory) char *middle = xasprintf("%d.snapshot-%u", process->pid, number);
         SCOPED(drop_memory)
-        char *name = recording_default_name(process->program ? process->program : "program", middle);
+        char *name = recording_default_name(process_name(process).text, middle);
         if (access(name, F_OK) != 0)
             return TAKE(name);
     }
@@ -53,6 +51,27 @@ static struct error *save_snapshot(struct recording *recording, uint32_t scan, c
     return error;
 }
 
+/* A server is asked again and again, so the answer is short unless --limit says otherwise. */
+static struct error *show_growth_and_leaks(struct view *view, const struct options *options)
+{
+    enum { USUAL_GROWING_LINES = 3, USUAL_LEAKING_LINES = 5 };
+    if (view->format != FORMAT_TEXT || options->leaks.as_suppressions)
+        return show_leaks(view, options);
+    uint32_t scan = options->leaks.scan;
+    uint32_t process = recording_scan(view->code.recording, scan)->process;
+    view->limit = options->limit < 0 ? USUAL_GROWING_LINES : view->limit;
+    if (scan) {
+        view_growth(view, process, scan);
+        print_end(view->printer);
+    }
+    view->limit = options->limit < 0 ? USUAL_LEAKING_LINES : view->limit;
+    struct error *error = show_leaks(view, options);
+    SCOPED(drop_memory) char *others = scan ? other_processes_note(view->code.recording, process) : NULL;
+    if (others)
+        print_note(view->printer, others);
+    return error;
+}
+
 static int use_scan(int pid, int action, const char *operand, const struct options *options)
 {
     struct options of_scan = *options;
@@ -62,7 +81,8 @@ static int use_scan(int pid, int action, const char *operand, const struct optio
     if (!error)
         error = recording_open_descriptor(descriptor, &recording);
     if (!error && action >= CTL_LEAKS)
-        return view_recording(recording, &of_scan, action == CTL_OWNERS ? show_owners : show_leaks);
+        return view_recording(recording, &of_scan,
+                              action == CTL_OWNERS ? show_owners : show_growth_and_leaks);
     if (!error)
         error = save_snapshot(recording, of_scan.leaks.scan, operand ? operand : options->output);
     return error ? console_fail(error, EXIT_USAGE) : console_finish(0);
@@ -72,11 +92,11 @@ int command_ctl(const struct options *options)
 {
     const char *const *operands = options->operands.items;
     const char *operand = options->operands.count > 2 ? operands[2] : NULL;
-    int action = text_index(operands[1], strlen(operands[1]), actions);
+    int action = text_index(operands[1], strlen(operands[1]), ctl_actions);
     int pid = 0;
     struct error *error = parse_number(operands[0], &pid);
     if (!error)
-        error = action < 0 ? not_one_of(operands[1], strlen(operands[1]), actions)
+        error = action < 0 ? not_one_of(operands[1], strlen(operands[1]), ctl_actions)
                            : check_operand(action, operand, options);
     if (!error && action >= CTL_SNAPSHOT)
         return use_scan(pid, action, operand, options);

@@ -64,7 +64,10 @@ int command_help(const struct options *options)
     enum command_id command =
         options->operands.count ? command_find(options->operands.items[0]) : COMMAND_COUNT;
     if (options->operands.count && command == COMMAND_COUNT)
-        return console_fail(error_new("there is no command \"%s\"", options->operands.items[0]), EXIT_USAGE);
+        return console_fail(
+            command_suggest(options->operands.items[0],
+                            error_new("there is no command \"%s\"", options->operands.items[0])),
+            EXIT_USAGE);
     SCOPED(drop_printer) struct printer printer = console_printer(stdout);
     print_help(&printer, command);
     return console_finish(0);

@@ -62,7 +62,7 @@ int command_inspect(const struct options *options)
     const struct process_record *process = recording_process(recording, 1);
     SCOPED(drop_memory) char *middle = xasprintf("%d.inspected", process->pid);
     SCOPED(drop_memory)
-    char *usual = recording_default_name(process->program, middle);
+    char *usual = recording_default_name(process_name(process).text, middle);
     named.output = options->output ? options->output : usual;
     error = file ? NULL : recording_prepare_output(usual, &file);
     if (error || (error = recording_save(recording, file, named.output)))

@@ -28,10 +28,6 @@ struct error *show_leaks(struct view *view, const struct options *options)
     view_leaks(view, &options->leaks);
 
     bool for_people = view->format == FORMAT_TEXT && !options->leaks.as_suppressions;
-    if (scan && for_people) {
-        print_end(view->printer);
-        view_growth(view, process, scan);
-    }
     SCOPED(drop_printer) struct printer remarks = console_printer(stderr);
     fflush(stdout);
     if (view->format != FORMAT_TEXT && !options->leaks.as_suppressions)

@@ -61,7 +61,12 @@ void write_bash(void)
             printf("--%s ", spec->name);
         puts("' ;;");
     }
-    puts("        esac\n    else\n        case ${COMP_WORDS[1]}$before in");
+    fputs("        esac\n    elif [[ ${COMP_WORDS[1]} == ctl && $before =~ ^[0-9]+$ && "
+          "${COMP_WORDS[COMP_CWORD - 2]} != -* ]]; then\n"
+          "        words='",
+          stdout);
+    put_words(ctl_actions);
+    puts("'\n    else\n        case ${COMP_WORDS[1]}$before in");
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
         EACH_OPTION (spec, id) {
             if (!values_of(spec))
@@ -99,6 +104,11 @@ void write_zsh(void)
         printf("%s)\n    _arguments -S", commands[id].name);
         EACH_OPTION (spec, id)
             put_zsh_option(spec);
+        if (id == COMMAND_CTL) {
+            fputs(" \\\n        '1:process:_pids' '2:action:(", stdout);
+            put_words(ctl_actions);
+            fputs(")'", stdout);
+        }
         puts(id == COMMAND_RUN ? " \\\n        '*::program:_normal' ;;" : " \\\n        '*:file:_files' ;;");
     }
     puts("*)\n    _files ;;\nesac");
@@ -123,4 +133,9 @@ void write_fish(void)
             puts("'");
         }
     }
+    fputs("complete -c memloupe -n '__fish_seen_subcommand_from ctl; and string match -qr \"^[0-9]+\\$\" -- "
+          "(commandline -opc)[-1]' -f -a '",
+          stdout);
+    put_words(ctl_actions);
+    puts("'");
 }

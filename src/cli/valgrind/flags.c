@@ -5,6 +5,7 @@
 #include "base/lines.h"
 #include "base/scoped.h"
 #include "cli/console.h"
+#include "cli/spelling.h"
 #include "cli/valgrind/mode.h"
 
 #include <sys/stat.h>
@@ -36,6 +37,15 @@ bool valgrind_has_flag(const char *argument)
     return tool_prefix(argument) || find_spec(argument, true) || is_ignored(argument);
 }
 
+static struct error *unknown_flag(const char *argument, const char *flag)
+{
+    struct spelling spelling = { flag, .length = strcspn(flag, "=") };
+    for (const struct flag_spec *spec = flag_specs; spec->name && !find_spec(flag, true); spec++)
+        if (text_starts_with(spec->name, "--"))
+            spelling_offer(&spelling, spec->name);
+    return spelling_suggest(&spelling, "", error_new("Unknown option: %s", argument));
+}
+
 static struct error *apply(struct valgrind_flags *flags, const char *argument)
 {
     const char *flag = argument;
@@ -47,7 +57,7 @@ static struct error *apply(struct valgrind_flags *flags, const char *argument)
     }
     const struct flag_spec *spec = find_spec(flag, false);
     if (!spec)
-        return is_ignored(flag) ? NULL : error_new("Unknown option: %s", argument);
+        return is_ignored(flag) ? NULL : unknown_flag(argument, flag);
     struct error *error =
         spec->parse(spec->value ? strchr(flag, '=') + 1 : NULL, (char *)flags + spec->field);
     return error ? error_wrap(error, "Bad option: %s", argument) : NULL;

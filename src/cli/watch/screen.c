@@ -85,7 +85,7 @@ static void draw_totals(const struct dashboard *board)
 {
     const struct live_totals *totals = &board->frame.totals;
     uint64_t age = totals->time - totals->rows_time;
-    put_row(0, A_BOLD, "%s, pid %d, after %s%s%s", text_file_name(board->frame.program), totals->pid,
+    put_row(0, A_BOLD, "%s, pid %d, after %s%s%s", board->frame.program, totals->pid,
             format_duration(totals->time).text, totals->sample_interval ? "; estimates from --sample" : "",
             age > stale_rows ? figure_of("; lines from %s ago", format_duration(age).text).text : "");
     put_row(1, A_NORMAL, "Heap %s   Resident %s   Heap's peak %s", format_size(totals->heap).text,

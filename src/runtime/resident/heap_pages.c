@@ -8,8 +8,9 @@
 enum { PINNERS = 32, HEADER = 8, LEAST_UNTOUCHED = 64 << 10 };
 
 struct pinner {
+    uintptr_t start;
     uint32_t context;
-    uint32_t bytes;
+    uint32_t size;
 };
 
 struct sweep {
@@ -20,6 +21,7 @@ struct sweep {
     /* Of the blocks on that page: */
     size_t live, footprint, blocks;
     struct pinner pinners[PINNERS];
+    uintptr_t last_blamed; /* That block may lie on the next page too. */
     struct share total;
     uint64_t between;
     struct rest_of_range rest;
@@ -40,17 +42,20 @@ static enum page_state state_of_page(struct sweep *sweep)
     return states[(sweep->page - sweep->states_from) / page_size];
 }
 
-static void blame_pinners(const struct sweep *sweep)
+static void blame_pinners(struct sweep *sweep)
 {
     size_t empty = page_size - sweep->live;
     for (size_t left = sweep->blocks; left; left--) {
         struct pinner pinner = sweep->pinners[left - 1];
         struct share *share = tally_share((struct share_key){ SHARE_PINNED, .context = pinner.context });
         share->size = share->resident += empty / left;
-        share->count++;
-        share->bytes += pinner.bytes;
+        if (pinner.start != sweep->last_blamed) {
+            share->count++;
+            share->bytes += pinner.size;
+        }
         empty -= empty / left;
     }
+    sweep->last_blamed = sweep->pinners[sweep->blocks - 1].start;
 }
 
 /* Returns the state that the page had. */
@@ -75,7 +80,8 @@ static enum page_state settle_page(struct sweep *sweep)
 static inline void put_on_page(struct sweep *sweep, const struct block *block, size_t bytes)
 {
     if (sweep->blocks < PINNERS)
-        sweep->pinners[sweep->blocks] = (struct pinner){ slot_context(*block->slot), (uint32_t)bytes };
+        sweep->pinners[sweep->blocks] =
+            (struct pinner){ block->start, slot_context(*block->slot), (uint32_t)block->size };
     sweep->blocks++;
     sweep->live += bytes;
     /* The end of a large block is not one of a few small ones. */

@@ -176,9 +176,9 @@ int watched_write_frame(struct watched_list *list, struct process_image *image, 
     totals->sample_interval = image->record.sample_interval;
 
     SCOPED(drop_memory) char *stacks = describe_stacks(watched, image, line);
+    struct figure name = process_name(&image->record);
     SCOPED(drop_live_frame)
-    struct live_frame frame = { *totals, image->record.program ? image->record.program : "?",
-                                .stacks = stacks };
+    struct live_frame frame = { *totals, name.text, .stacks = stacks };
     VECTOR_EACH (held, &watched->lines)
         if (held->bytes)
             VECTOR_PUSH(&frame.lines, *held);

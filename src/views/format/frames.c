@@ -107,9 +107,9 @@ char *process_label(struct recording *recording, uint32_t process)
 {
     const struct process_record *record = recording_process(recording, process);
     const struct rank_record *rank = recording_rank(recording, process);
-    const char *program = record->program ? text_file_name(record->program) : "?";
-    return rank->process ? xasprintf("%s, rank %u", program, rank->rank)
-                         : xasprintf("%s, pid %d", program, record->pid);
+    struct figure program = process_name(record);
+    return rank->process ? xasprintf("%s, rank %u", program.text, rank->rank)
+                         : xasprintf("%s, pid %d", program.text, record->pid);
 }
 
 struct figure format_ending(const struct process_record *process)

@@ -124,7 +124,8 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
         add_named_number(table, thread->tid, thread->name, as_text);
         break;
     case KEY_PROCESS:
-        add_named_number(table, process->pid, process->program, as_text);
+        add_named_number(table, process->pid, as_text ? process_name(process).text : process->program,
+                         as_text);
         break;
     case KEY_TYPE:
         table_text(table, as_text && !row->type ? unknown_label

@@ -47,8 +47,9 @@ static char *untracked_text(const struct notice_record *notice, const char *prog
 
 char *notice_text(struct recording *recording, const struct notice_record *notice)
 {
-    const char *program = recording_process(recording, notice->process)->program;
-    program = program ? text_file_name(program) : "the program";
+    const struct process_record *process = recording_process(recording, notice->process);
+    struct figure name = process_name(process);
+    const char *program = process->program ? name.text : "the program";
     const char *detail = notice->detail ? notice->detail : "?";
     const char *named = notice->detail ? text_file_name(detail) : program;
     char *untracked = untracked_text(notice, program, named, detail);
@@ -133,7 +134,7 @@ char *notice_text(struct recording *recording, const struct notice_record *notic
         return xasprintf("This recording is partial: it was saved %s into the run, while %s was running, so "
                          "there was no leak "
                          "scan. Either the run is still going on, or memloupe was killed.",
-                         format_duration(recording_process(recording, notice->process)->ended).text, program);
+                         format_duration(process->ended).text, program);
     default:
         return xasprintf(
             "%s overwrote memloupe's records, so its figures cannot be trusted. That is a stray write in "
@@ -171,18 +172,39 @@ static char *describe_gaps(struct view *view, const struct map *causes)
     return text.bytes;
 }
 
+/* Frames are named after the file, which the reader may know only by the name of a link. */
+static void add_module_name(struct text *names, struct recording *recording,
+                            const struct module_record *module)
+{
+    text_format(names, "%s%s", names->length ? ", " : "", text_file_name(module->path));
+    struct process_record process;
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    while (module->is_program && cursor_next(processes)) {
+        if (!process.program || strcmp(process.program, module->path) != 0)
+            continue;
+        struct figure name = process_name(&process);
+        if (!text_starts_with(text_file_name(module->path), name.text))
+            text_format(names, " (run as %s)", name.text);
+        return;
+    }
+}
+
 static char *describe_modules(struct view *view, const struct map *causes, enum module_names least,
                               enum module_names most)
 {
     SCOPED(drop_text) struct text names = { 0 };
     size_t count = 0;
+    unsigned builders = 0;
     for (size_t i = 0; i < view->poor_names.capacity; i++) {
         const struct map_entry *entry = &view->poor_names.entries[i];
         if (!entry->value || gap_of(causes, entry->key))
             continue;
         const struct module_record *module = recording_module(view->code.recording, (uint32_t)entry->key);
-        if (module->path && module->names >= least && module->names <= most && ++count <= MAX_NAMED_MODULES)
-            text_format(&names, "%s%s", count > 1 ? ", " : "", text_file_name(module->path));
+        if (!module->path || module->names < least || module->names > most)
+            continue;
+        builders |= (unsigned)entry->value;
+        if (++count <= MAX_NAMED_MODULES)
+            add_module_name(&names, view->code.recording, module);
     }
     if (!count)
         return NULL;
@@ -193,14 +215,19 @@ static char *describe_modules(struct view *view, const struct map *causes, enum 
             "Frames in %s have no names: the file was gone or had changed. Put the same build back and "
             "run `memloupe symbolize`.",
             names.bytes);
+    if (builders == BUILT_BY_RUSTC)
+        return xasprintf(
+            "No debug information for the Rust code in %s, so no source lines. In Cargo.toml, set "
+            "debug = true and strip = false under [profile.release], or give rustc -g.",
+            names.bytes);
+    const char *cargo = builders & BUILT_BY_RUSTC ? " (in Cargo, debug = true)" : "";
     if (most == MODULE_SOURCE_LINES)
-        return xasprintf("Parts of %s have no debug information, so no source lines. Build them with -g, or "
-                         "in Cargo with debug = true.",
-                         names.bytes);
+        return xasprintf("Parts of %s have no debug information, so no source lines. Build them with -g%s.",
+                         names.bytes, cargo);
     return xasprintf(
-        "No debug information in %s, so no source lines. Build with -g and do not strip, or install the "
+        "No debug information in %s, so no source lines. Build with -g%s and do not strip, or install the "
         "debug symbols and run `memloupe symbolize`.",
-        names.bytes);
+        names.bytes, cargo);
 }
 
 /* Each function that is not hooked is named once, in one note. */

@@ -50,6 +50,24 @@ char *window_note(struct recording *recording, uint32_t process)
                      parts.bytes + strlen(" or"));
 }
 
+char *other_processes_note(struct recording *recording, uint32_t checked)
+{
+    enum { MOST_NAMED = 8 };
+    SCOPED(drop_text) struct text list = { 0 };
+    size_t count = 0;
+    struct process_record process;
+    SCOPED(drop_cursor) struct record_cursor *processes = RECORDING_READ(recording, &process, EVERY_OWNER);
+    while (cursor_next(processes))
+        if (process.id != checked && process.tracked && process.ending == ENDING_RUNNING &&
+            ++count <= MOST_NAMED)
+            text_format(&list, "%s%d (%s)", count > 1 ? ", " : "", process.pid, process_name(&process).text);
+    if (count > MOST_NAMED)
+        text_format(&list, " and %zu more", count - MOST_NAMED);
+    return count ? xasprintf("Only process %d was checked. To check another, give its pid: %s.",
+                             recording_process(recording, checked)->pid, list.bytes)
+                 : NULL;
+}
+
 char *sampling_note(struct recording *recording)
 {
     struct process_record process;
