@@ -287,7 +287,7 @@ const struct option_spec option_specs[] = {
       "Hide the known leaks that FILE lists" },
     { "write-baseline", 0, "FILE", JUDGES, parse_text, FIELD(rules.write_baseline),
       "Add the leaks to the baseline FILE, creating it if need be" },
-    { "show-hidden", 0, NULL, LEAK_LISTS, parse_switch, FIELD(leaks.show_hidden),
+    { "show-hidden", 0, NULL, LEAK_LISTS | EXPORT, parse_switch, FIELD(leaks.show_hidden),
       "Also list what suppressions and the baseline hide" },
     { "vendor", 0, "LIBRARY", VENDOR_FOLDS, parse_library, FIELD(rules.vendor.libraries),
       "Count what LIBRARY allocates as a vendor's own, and so no error; may be repeated" },

@@ -5,7 +5,7 @@ file(GLOB web_files CONFIGURE_DEPENDS ${web}/*.js ${web}/*.css ${web}/*.html)
 add_custom_command(OUTPUT ${page} DEPENDS ${web_files} ${embed} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DWEB=${web} -DOUTPUT=${page} -P ${embed})
 
-memloupe_layer(views USES base recording analysis jansson z)
+memloupe_layer(views USES base recording analysis jansson utf8proc z)
 
 # The generated file may not exist yet when the linter reads the compilation database.
 add_library(embedded_page STATIC ${page})

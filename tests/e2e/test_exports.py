@@ -21,6 +21,8 @@ SARIF_CLASSES = {
     "results": "Result", "message": "Message", "locations": "Location", "location": "Location",
     "physicalLocation": "PhysicalLocation", "artifactLocation": "ArtifactLocation", "region": "Region",
     "address": "Address", "logicalLocations": "LogicalLocation", "stacks": "Stack", "frames": "StackFrame",
+    "fullDescription": "MultiformatMessageString", "help": "MultiformatMessageString",
+    "codeFlows": "CodeFlow", "threadFlows": "ThreadFlow",
     "suppressions": "Suppression", "invocations": "Invocation", "toolExecutionNotifications": "Notification",
 }
 
@@ -46,7 +48,8 @@ def sarif_object(value, class_name="SarifLog"):
         return [sarif_object(item, class_name) for item in value]
     model = getattr(sarif_om, class_name)
     names = {field.metadata["schema_property_name"]: field.name for field in attr.fields(model)}
-    return model(**{names[key]: sarif_object(item, SARIF_CLASSES[key]) if key in SARIF_CLASSES else item
+    classes = {**SARIF_CLASSES, **({"locations": "ThreadFlowLocation"} if class_name == "ThreadFlow" else {})}
+    return model(**{names[key]: sarif_object(item, classes[key]) if key in classes else item
                     for key, item in value.items()})
 
 
@@ -145,7 +148,9 @@ def test_perfetto_says_how_many_calls_were_not_kept(work):
 def test_sarif(work):
     work.record(every_kind(work))
     work.write("known.supp", "leak:lose_text\n")
-    results = sarif_run(work, "--suppressions=known.supp", "--errors-for-leak-kinds=possible").results
+    flags = "--suppressions=known.supp", "--errors-for-leak-kinds=possible"
+    assert [result.properties["bytes"] for result in sarif_run(work, *flags).results] == [40, 77, 56]
+    results = sarif_run(work, *flags, "--show-hidden").results
     assert sorted((result.properties["bytes"], result.rule_id, bool(result.suppressions),
                    result.locations[0].physical_location.region.start_line) for result in results) == [
         (23, "leak-definite", True, line_of("23 definite")),
@@ -161,6 +166,52 @@ def test_sarif(work):
     invocation = sarif_run(work).invocations[0]
     assert not invocation.execution_successful
     assert "not checked" in invocation.tool_execution_notifications[0].message.text
+
+
+TWO_LEAKS = """#include <stdlib.h>
+void *volatile sink;
+void lose(void) {
+\tsink = malloc(10); /* caf\u00e9 \U0001f600 */\r
+    sink = malloc(20);
+    sink = 0;
+}
+int main(void) { lose(); }
+"""
+
+
+def githubs_hash(text, line):
+    rest = re.sub("[ \t\r]", "", text.split("\n", line - 1)[-1]) + "\uffff" + 100 * "\0"
+    units = memoryview(rest.encode("utf-16-le")).cast("H")[:100]
+    return f"{sum(unit * 37 ** (99 - i) for i, unit in enumerate(units)) % 2 ** 64:x}:1"
+
+
+def test_sarif_has_what_github_reads(work):
+    def fingerprints():
+        return [result.partial_fingerprints["primaryLocationLineHash"] for result in sarif_run(work).results]
+
+    without_source = []
+    for text in TWO_LEAKS, "\n\n" + TWO_LEAKS:
+        work.record(work.compile_text(text, "-O0"))
+        assert fingerprints() == [githubs_hash(TWO_LEAKS, 5), githubs_hash(TWO_LEAKS, 4)]
+        (work.path / "program.c").unlink()
+        without_source.append(fingerprints())
+    assert without_source[0] == without_source[1] and len(set(without_source[0])) == 2
+    run = sarif_run(work)
+    assert all(rule.full_description.text and rule.help.text for rule in run.tool.driver.rules)
+    steps = [step.location for step in run.results[0].code_flows[0].thread_flows[0].locations]
+    assert [(step.message.text, step.physical_location.region.start_line) for step in steps] == [
+        ("main", 10), ("lose", 7)]
+
+
+def test_the_instances_of_a_template_keep_their_own_bytes(work):
+    tag = 100 * "T"
+    work.record(work.compile_text(f"""struct {tag};
+        template <class, class T> T *make() {{ return new T[100]; }}
+        int main() {{ make<{tag}, char>(); make<{tag}, long>(); }}""", "-O0", name="twins.cpp"))
+    text = export(work, "massif").read_text()
+    assert set(re.findall(r"n1: (\d+) 0x\w+: make<T+, (\w+)>", text)) == {("100", "char"), ("800", "long")}
+    text = work.memloupe("top", "--by=function", check=True).stdout
+    assert re.findall(r"(\d+) B +0  make<T+, (\w+)>", text) == [("800", "long"), ("100", "char")]
 
 
 def test_hostile_names_forge_nothing(work):

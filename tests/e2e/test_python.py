@@ -212,6 +212,29 @@ def test_every_view_takes_pythons_frames(work):
     assert sampled["line"] == 3 and sampled["peak"] == pytest.approx(exact["peak"], rel=0.3)
 
 
+def test_functions_of_one_name_are_told_apart_and_strings_are_no_files(work):
+    work.write("first/__init__.py", "table = bytes(3000000)\n")
+    work.write("second/__init__.py", "table = bytes(2000000)\n")
+    script = work.write("app.py", "import first, second, sys\nf = lambda: bytes(1500000)\n"
+                                  "g = lambda: bytes(1200000)\nkept = f(), g()\n"
+                                  "import ctypes; ctypes.pythonapi.Py_IncRef(ctypes.py_object(kept))\n")
+    summary = work.record(SYSTEM, "-S", "-B", "-c", "import app", check=True).stderr
+    assert "memloupe owners" not in summary and "memloupe report" in summary
+    assert "cannot name Python's variables" in " ".join(work.memloupe("owners").stdout.split())
+    rows = work.memloupe("top", "--by=function", "-n4").stdout.splitlines()[1:5]
+    assert [row.split("  ")[-1] for row in rows] == [
+        "<module> (first/__init__.py:1)", "<module> (second/__init__.py:1)", "<lambda> (app.py:2)",
+        "<lambda> (app.py:3)"]
+    row = work.rows("top", "--by=function")[3]
+    assert (row["function"], row["defined_in"], row["first_line"]) == ("<lambda>", str(script), 3)
+    work.memloupe("export", "--format=pprof", "-o", "profile", check=True)
+    for text in (work.memloupe("export", "--format=folded").stdout, work.run("zcat", "profile").stdout,
+                 work.memloupe("diff", RECORDING, RECORDING, "--by=function", "--csv").stdout):
+        assert "<module> (first/__init__.py)" in text and "<module> (second/__init__.py)" in text
+    text = work.memloupe("annotate", check=True).stdout
+    assert "bytes(3000000)" in text and "missing" not in text and "Python code that has no file" in text
+
+
 def test_growth_names_the_line_despite_imports_and_a_slow_shutdown(work):
     (work.path / "site-packages").mkdir()
     work.write("site-packages/slow.py", "import time\ntables = []\nfor _ in range(90):\n"

@@ -104,6 +104,22 @@ char *frame_short_name(const struct stack_frame *frame)
     return function ? function_short_name(function) : frame_address_name(frame);
 }
 
+char *frame_distinct_name(const struct stack_frame *frame)
+{
+    if (!frame->language || !frame->location.function || !frame->module)
+        return frame_short_name(frame);
+    return xasprintf("%s (%s)", frame->location.function, source_short_name(frame->module));
+}
+
+const char *source_short_name(const char *path)
+{
+    const char *name = text_file_name(path);
+    if (name == path || strcmp(name, "__init__.py") != 0)
+        return name;
+    const char *slash = memrchr(path, '/', (size_t)(name - 1 - path));
+    return slash ? slash + 1 : path;
+}
+
 bool frame_has_line(const struct stack_frame *frame)
 {
     return frame->location.file && frame->location.line;

@@ -1,5 +1,6 @@
 #include "analysis/code/python.h"
 
+#include "base/scoped.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -10,6 +11,36 @@ bool python_is_in_package(const char *path)
 {
     static const char *const folders[] = { "/site-packages/", "/dist-packages/", NULL };
     return path && text_contains_any(path, folders);
+}
+
+bool python_is_pseudo_file(const char *path)
+{
+    return *path == '<' && text_ends_with(path, ">");
+}
+
+static bool has_python_module(struct recording *recording)
+{
+    struct module_record module;
+    SCOPED(drop_cursor) struct record_cursor *modules = RECORDING_READ(recording, &module, EVERY_OWNER);
+    while (cursor_next(modules))
+        if (module.language == LANGUAGE_PYTHON)
+            return true;
+    return false;
+}
+
+bool python_runs_in(struct recording *recording, uint32_t process)
+{
+    if (!has_python_module(recording))
+        return false;
+    struct site_record site;
+    SCOPED(drop_cursor) struct record_cursor *sites = RECORDING_READ(recording, &site, process);
+    while (cursor_next(sites)) {
+        struct stack_walk walk = recording_walk(recording, site.stack);
+        for (const struct stack_frame *frame; (frame = stack_walk_next(&walk));)
+            if (frame->language == LANGUAGE_PYTHON)
+                return true;
+    }
+    return false;
 }
 
 enum python_origin python_origin_of(const struct stack_frame *frame)

@@ -23,12 +23,14 @@ static struct diff_site describe(struct diff *diff, struct recording *recording,
     const char *type = recording_type(recording, row->type)->name;
     if (key == KEY_TYPE)
         return (struct diff_site){ .name = type, .function = hash_text(0, type) };
-    SCOPED(drop_memory) char *name = lasting_name(recording, row->frame, builds);
+    SCOPED(drop_memory)
+    char *name = key == KEY_FUNCTION && row->frame->language ? frame_distinct_name(row->frame)
+                                                             : lasting_name(recording, row->frame, builds);
     struct diff_site site = { .name = arena_text(&diff->arena, name),
                               .frame = key == KEY_LINE ? row->frame : NULL,
                               .function = hash_text(0, name) };
     if (key == KEY_LINE && frame_has_line(row->frame)) {
-        site.file = hash_text(0, text_file_name(row->frame->location.file));
+        site.file = hash_text(0, source_short_name(row->frame->location.file));
         site.line = row->frame->location.line;
         site.is_same_build = frame_is_in_builds(recording, row->frame, builds);
         site.callee = callee_key(recording, row, builds);

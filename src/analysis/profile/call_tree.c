@@ -16,8 +16,10 @@ static uint32_t label_of(struct call_tree *tree, struct own_code *code, const st
     uint64_t key = hash_text(0, name);
     if (tree->detail != LABEL_BY_NAME)
         key = hash_text(hash_text(key, frame->module), frame->location.file);
+    else if (frame->language && frame->module)
+        key = hash_text(key, source_short_name(frame->module));
     if (tree->detail == LABEL_BY_LINE)
-        key = hash_step(key, frame->location.line);
+        key = hash_step(hash_text(key, frame->location.function), frame->location.line);
     uint64_t *number = map_slot(&tree->label_numbers, key);
     if (!*number) {
         VECTOR_PUSH(&tree->labels, (struct call_label){ arena_text(&tree->names, name), frame,

@@ -12,9 +12,9 @@
 
 /* What frames must share to have one label. */
 enum label_detail {
-    LABEL_BY_NAME, /* All that a rebuild leaves alone. */
-    LABEL_BY_FUNCTION,
-    LABEL_BY_LINE,
+    LABEL_BY_NAME,     /* All that a rebuild leaves alone. */
+    LABEL_BY_FUNCTION, /* Overloads, and the instances of a template, are one. */
+    LABEL_BY_LINE,     /* And the full name. */
 };
 
 struct call_label {

@@ -16,7 +16,7 @@ static struct error *write_export(void *context, FILE *file)
     const struct job *job = context;
     const struct options *options = job->options;
     struct export_options wishes = { options->top.sort, options->contents && !options->report.without_source,
-                                     &options->source_map };
+                                     &options->source_map, options->leaks.show_hidden };
     struct error *error = options->report.format->write(job->view, &wishes, file);
     return error ? error : recording_error(job->view->code.recording);
 }

@@ -120,12 +120,12 @@ static char *row_label(const struct diff_row *row)
     struct text label = { 0 };
     text_add(&label, row->name ? row->name : unknown_label);
     if (frame && frame_has_line(frame)) {
-        const char *file = text_file_name(frame->location.file);
+        const char *file = source_short_name(frame->location.file);
         text_format(&label, " (%s:%u", file, frame->location.line);
         if (old && frame_has_line(old) &&
             (old->location.line != frame->location.line ||
-             strcmp(text_file_name(old->location.file), file) != 0))
-            text_format(&label, ", was %s:%u", text_file_name(old->location.file), old->location.line);
+             strcmp(source_short_name(old->location.file), file) != 0))
+            text_format(&label, ", was %s:%u", source_short_name(old->location.file), old->location.line);
         text_add(&label, ")");
     }
     if (!row->exists[SIDE_OLD] || !row->exists[SIDE_NEW])

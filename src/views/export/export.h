@@ -7,6 +7,7 @@ struct export_options {
     enum metric metric; /* The one that folded stacks carry, and that other readers show first. */
     bool with_contents;
     const struct words *source_map;
+    bool with_hidden;
 };
 
 struct export_format {

@@ -1,4 +1,5 @@
 /* Folded stacks: "outer;inner VALUE", a line for each path of functions. */
+#include "analysis/code/names.h"
 #include "analysis/profile/flame.h"
 #include "base/scoped.h"
 #include "views/export/export.h"
@@ -23,7 +24,8 @@ struct error *export_folded(struct view *view, const struct export_options *opti
     SCOPED(drop_memory) const char **names = xcalloc(tree.labels.count + 1, sizeof *names);
     for (size_t i = 0; i < tree.labels.count; i++) {
         line.length = 0;
-        export_add_name(&line, tree.labels.items[i].name, ";");
+        SCOPED(drop_memory) char *name = frame_distinct_name(tree.labels.items[i].frame);
+        export_add_name(&line, name, ";");
         names[i] = arena_text(&arena, text_string(&line));
     }
     SCOPED(drop_vector) struct words path = { 0 };

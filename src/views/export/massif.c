@@ -26,7 +26,7 @@ static void write_label(FILE *file, const struct call_label *label)
     export_write_name(file, frame->location.function, reserved);
     if (frame_has_line(frame)) {
         fputs(" (", file);
-        export_write_name(file, text_file_name(frame->location.file), reserved);
+        export_write_name(file, source_short_name(frame->location.file), reserved);
         fprintf(file, ":%u)", frame->location.line);
     } else if (frame->module) {
         fputs(" (in ", file);

@@ -87,7 +87,7 @@ static uint64_t mapping_id(struct profile *profile, uint32_t module_id)
 
 static uint64_t function_id(struct profile *profile, const struct stack_frame *frame)
 {
-    SCOPED(drop_memory) char *name = frame_short_name(frame);
+    SCOPED(drop_memory) char *name = frame_distinct_name(frame);
     const char *full_name = frame->location.function ? frame->location.function : name;
     uint64_t id;
     if (enrol(&profile->functions, hash_text(hash_text(0, full_name), frame->location.file), &id)) {

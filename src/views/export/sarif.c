@@ -1,179 +1,99 @@
-/* SARIF 2.1.0: leaks and bad calls, for code-scanning services and editors. */
+/* SARIF 2.1.0: leaks and bad calls, for editors and for code-scanning services such as GitHub's. */
 #include "analysis/code/names.h"
 #include "analysis/leaks/bad_calls.h"
 #include "analysis/leaks/leak_lines.h"
 #include "base/scoped.h"
+#include "base/sort.h"
 #include "views/export/export.h"
+#include "views/export/line_hashes.h"
+#include "views/export/sarif_places.h"
+#include "views/export/sarif_rules.h"
 #include "views/format/frames.h"
-#include "views/format/json.h"
 #include "views/format/units.h"
 #include "views/gpu/gpu.h"
 #include "views/leaks/findings.h"
 #include "views/leaks/misuse.h"
 #include "views/profile/sources.h"
 #include "views/run/notices.h"
+#include "views/run/scope.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
-enum { MOST_FRAMES = 64, FINGERPRINT_FRAMES = 8 };
-enum { RULE_UNRELEASED = LEAK_POSSIBLE + 1, RULE_FIRST_BAD_CALL };
+/* GitHub keeps no more, and refuses a log with five times as many. */
+enum { MOST_RESULTS = 5000 };
 
-static const struct {
-    const char *id, *level, *description;
-} rules[] = {
-    [LEAK_DEFINITE] = { "leak-definite", "error", "Nothing points to these blocks any more." },
-    [LEAK_INDIRECT] = { "leak-indirect", "warning", "Only lost blocks point to these blocks." },
-    [LEAK_POSSIBLE] = { "leak-possible", "warning", "Pointers lead only into the middle of these blocks." },
-    [RULE_UNRELEASED] = { "leak-gpu", "error", "GPU memory or an OpenCL object was never released." },
-    [RULE_FIRST_BAD_CALL + BAD_FREE_INVALID] = { "invalid-free", "error", "What was freed is not a block." },
-    [RULE_FIRST_BAD_CALL + BAD_FREE_DOUBLE] = { "double-free", "error", "A block was freed twice." },
-    [RULE_FIRST_BAD_CALL +
-        BAD_FREE_MISMATCHED] = { "mismatched-free", "error", "A block was freed by the wrong function." },
-    [RULE_FIRST_BAD_CALL + BAD_SIZE] = { "negative-size", "error", "An allocation's size was negative." },
-    [RULE_FIRST_BAD_CALL +
-        BAD_READ] = { "invalid-read", "error", "Memory was read outside of any live block." },
-    [RULE_FIRST_BAD_CALL +
-        BAD_WRITE] = { "invalid-write", "error", "Memory was written outside of any live block." },
-    [RULE_FIRST_BAD_CALL + BAD_BUFFER] = { "invalid-buffer", "error",
-                                           "A system call was given memory outside of any live block." },
-    [RULE_FIRST_BAD_CALL +
-        BAD_OVERLAP] = { "overlapping-copy", "error", "A copy's source and destination overlap." },
-    [RULE_FIRST_BAD_CALL +
-        BAD_POOL] = { "unknown-pool", "error", "A request named a pool that does not exist." },
-    [RULE_FIRST_BAD_CALL + BAD_CHECK] = { "failed-check", "error",
-                                          "A range that the program asked about is not in a live block." },
-};
-
-struct log {
-    struct view *view;
-    const struct export_options *options;
-    const char *folder; /* The current one, or NULL. */
-    FILE *file;
-    const char *separator;
-};
-
-static json_t *uri_of(const char *scheme, const char *path, const char *end)
-{
-    SCOPED(drop_text) struct text uri = { 0 };
-    text_add(&uri, scheme);
-    for (const unsigned char *next = (const unsigned char *)path; *next; next++)
-        text_format(&uri, isalnum(*next) || strchr("/-._~", *next) ? "%c" : "%%%02X", *next);
-    text_add(&uri, end);
-    return json_string(uri.bytes);
-}
-
-/* Services look for a file by its path in the repository, which is taken to be the current folder. */
-static json_t *artifact_of(const struct log *log, const char *recorded_path)
-{
-    SCOPED(drop_memory) char *moved = source_relocate(log->options->source_map, recorded_path);
-    const char *path = moved;
-    if (log->folder && text_starts_with(path, log->folder) && path[strlen(log->folder)] == '/')
-        path += strlen(log->folder) + 1;
-    while (text_starts_with(path, "./"))
-        path += strlen("./");
-    if (*path == '/')
-        return json_pack("{so}", "uri", uri_of("file://", path, ""));
-    return json_pack("{so ss}", "uri", uri_of("", path, ""), "uriBaseId", "SRCROOT");
-}
-
-static json_t *location_of(const struct log *log, const struct stack_frame *frame)
-{
-    SCOPED(drop_memory) char *name = frame_short_name(frame);
-    json_t *physical = NULL;
-    if (frame_has_line(frame))
-        physical = json_pack("{so s{sI}}", "artifactLocation", artifact_of(log, frame->location.file),
-                             "region", "startLine", (json_int_t)frame->location.line);
-    else if (frame->module)
-        physical = json_pack("{so s{so}}", "artifactLocation", artifact_of(log, frame->module), "address",
-                             "relativeAddress", json_figure(frame->frame.offset));
-    return json_pack("{so* s[{so ss}]}", "physicalLocation", physical, "logicalLocations",
-                     "fullyQualifiedName", json_printable(name), "kind", "function");
-}
-
-/* "[a](b)" in a name would be a link, and a single brace a placeholder. */
-static json_t *message_of(const char *text)
-{
-    SCOPED(drop_text) struct text escaped = { 0 };
-    for (; *text; text++) {
-        if (text_starts_with(text, "]("))
-            text_add(&escaped, "\\");
-        text_add_bytes(&escaped, text, *text == '{' || *text == '}');
-        text_add_bytes(&escaped, text, 1);
-    }
-    return json_pack("{so}", "text", json_printable(text_string(&escaped)));
-}
-
-static json_t *frames_of(const struct log *log, uint32_t stack)
-{
-    json_t *frames = json_array();
-    struct stack_walk walk = recording_walk(log->view->code.recording, stack);
-    for (const struct stack_frame *frame;
-         json_array_size(frames) < MOST_FRAMES && (frame = stack_walk_next(&walk));) {
-        json_array_append_new(frames, json_pack("{so so*}", "location", location_of(log, frame), "module",
-                                                frame->module ? json_printable(frame->module) : NULL));
-        if (frame_is_main(frame))
-            break;
-    }
-    return frames;
-}
-
-/* Of names alone, so that a finding keeps its identity when lines move. */
-static uint64_t fingerprint_of(const struct log *log, size_t rule, uint32_t stack)
-{
-    uint64_t fingerprint = rule;
-    struct stack_walk walk = recording_walk(log->view->code.recording, stack);
-    const struct stack_frame *frame;
-    for (size_t depth = 0; depth < FINGERPRINT_FRAMES && (frame = stack_walk_next(&walk)); depth++) {
-        if (frame->location.function && !frame_is_cut_mark(frame)) {
-            SCOPED(drop_memory) char *name = frame_short_name(frame);
-            fingerprint = hash_text(fingerprint, name);
-        }
-        if (frame_is_main(frame))
-            break;
-    }
-    return fingerprint;
-}
-
-struct result {
+/* A leaking line or a bad call. */
+struct finding {
     size_t rule;
-    const char *message, *hidden_by;
-    uint32_t stack; /* It lies at this one's own line. */
-    uint64_t fingerprint;
-    json_t *stacks, *properties;
+    const struct leak_line *leak;
+    const struct bad_call_record *call;
+    const char *hidden_by;
+    const struct stack_frame *place;
+    struct line_hash by_text, by_name; /* Its fingerprints. */
 };
 
-static void add_result(struct log *log, struct result result)
+typedef VECTOR(struct finding) finding_list;
+
+static const char *file_of(const struct finding *finding)
 {
-    SCOPED(drop_memory) char *identity = xasprintf("%016" PRIx64, result.fingerprint);
-    json_t *suppressions = result.hidden_by ? json_pack("[{ss so}]", "kind", "external", "justification",
-                                                        json_printable(result.hidden_by))
-                                            : json_array();
-    fprintf(log->file, "%s\n", log->separator);
-    log->separator = ",";
-    json_print(log->file,
-               json_pack("{ss si ss so s[o] so s{ss} so so}", "ruleId", rules[result.rule].id, "ruleIndex",
-                         (int)result.rule, "level", rules[result.rule].level, "message",
-                         message_of(result.message), "locations",
-                         location_of(log, view_place(log->view, result.stack)), "stacks", result.stacks,
-                         "partialFingerprints", "functions/v1", identity, "suppressions", suppressions,
-                         "properties", result.properties),
-               0);
+    return finding->place->location.file ? finding->place->location.file : "";
 }
 
-static json_t *example_of(const struct log *log, const struct leak *leak)
+static int compare_places(const void *first, const void *second)
 {
-    SCOPED(drop_memory) char *blocks = blocks_label(log->view->code.recording, leak);
-    SCOPED(drop_memory) char *message = xasprintf("%s in %s", format_size(leak->bytes).text, blocks);
-    return json_pack("{so so}", "message", message_of(message), "frames", frames_of(log, leak->stack));
+    const struct finding *a = *(const struct finding *const *)first;
+    const struct finding *b = *(const struct finding *const *)second;
+    int order = strcmp(file_of(a), file_of(b));
+    order = order ? order : compare_numbers(a->place->location.line, b->place->location.line);
+    order = order ? order : compare_numbers(a->place->frame.offset, b->place->frame.offset);
+    return order ? order : compare_numbers((uintptr_t)a, (uintptr_t)b);
 }
 
-static void add_leak(struct log *log, const struct leak_line *line)
+/* Two findings with one fingerprint would be one alert. */
+static struct line_hash make_unique(struct map *taken, const struct finding *finding, struct line_hash wanted)
 {
-    struct recording *recording = log->view->code.recording;
+    uint64_t key = hash_step(hash_text(finding->rule, file_of(finding)), wanted.hash);
+    uint64_t *last = map_slot(taken, key);
+    *last = wanted.occurrence = wanted.occurrence > *last ? wanted.occurrence : (uint32_t)*last + 1;
+    return wanted;
+}
+
+/* Neither fingerprint has a line number or an amount, so that a finding keeps its identity in the next build.
+ */
+static void give_fingerprints(finding_list *findings, const struct words *source_map)
+{
+    SCOPED(drop_vector) VECTOR(struct finding *) sorted = { 0 };
+    VECTOR_EACH (finding, findings)
+        VECTOR_PUSH(&sorted, finding);
+    VECTOR_SORT(&sorted, compare_places);
+    SCOPED(map_clear) struct map taken = { 0 };
+    SCOPED(drop_vector) struct line_hashes lines = { 0 };
+    for (size_t i = 0; i < sorted.count; i++) {
+        struct finding *finding = sorted.items[i];
+        const struct location_record *location = &finding->place->location;
+        if (!i || strcmp(file_of(finding), file_of(sorted.items[i - 1])) != 0) {
+            SCOPED(drop_memory) char *path = source_relocate(source_map, file_of(finding));
+            free(lines.items);
+            lines = line_hashes_of_file(path);
+        }
+        SCOPED(drop_memory) char *name = location->function ? function_short_name(location->function) : NULL;
+        finding->by_name =
+            make_unique(&taken, finding, (struct line_hash){ hash_text(finding->rule, name), 1 });
+        finding->by_text = location->line && location->line <= lines.count
+                               ? make_unique(&taken, finding, lines.items[location->line - 1])
+                               : finding->by_name;
+    }
+}
+
+static json_t *describe_leak(const struct sarif_places *places, const struct finding *finding,
+                             bool with_contents)
+{
+    struct recording *recording = places->code->recording;
+    const struct leak_line *line = finding->leak;
     const struct leak *leak = &line->sum;
     SCOPED(drop_memory) char *blocks = blocks_label(recording, leak);
-    SCOPED(drop_memory) char *place = frame_label(view_place(log->view, leak->stack));
+    SCOPED(drop_memory) char *place = frame_label(finding->place);
     SCOPED(drop_text) struct text message = { 0 };
     text_format(&message, "%s in %s", format_size(leak->bytes).text, blocks);
     if (leak->type)
@@ -185,77 +105,92 @@ static void add_leak(struct log *log, const struct leak_line *line)
     if (line->processes > 1)
         text_format(&message, " by %s", format_counted(line->processes, "process").text);
     text_add(&message, ".");
-    if (leak->preview && log->options->with_contents)
+    if (leak->preview && with_contents)
         text_format(&message, " One starts with \"%s\".", leak->preview);
 
-    struct result result = { .rule = leak->is_unreleased ? RULE_UNRELEASED : leak->kind,
-                             .message = message.bytes,
-                             .hidden_by = leak->hidden_by,
-                             .stack = leak->stack,
-                             .fingerprint = UINT64_MAX,
-                             .stacks = json_array() };
-    VECTOR_EACH (stack, &line->stacks) {
-        /* The least of them, which stays the same when another stack becomes the largest. */
-        uint64_t fingerprint = fingerprint_of(log, result.rule, stack->sum.stack);
-        result.fingerprint = fingerprint < result.fingerprint ? fingerprint : result.fingerprint;
-        if (json_array_size(result.stacks) < LEAK_LINE_EXAMPLES)
-            json_array_append_new(result.stacks, example_of(log, &stack->sum));
+    json_t *result =
+        json_pack("{so s{so so ss si so so}}", "message", sarif_message(message.bytes), "properties", "bytes",
+                  json_figure(leak->bytes), "blocks", json_figure(leak->blocks), "space",
+                  space_names[leak->space], "pid", recording_process(recording, leak->process)->pid, "stacks",
+                  json_figure(line->stacks.count), "processes", json_figure(line->processes));
+    for (size_t i = 0; i < line->stacks.count && i < LEAK_LINE_EXAMPLES; i++) {
+        const struct leak *example = &line->stacks.items[i].sum;
+        SCOPED(drop_memory) char *count = blocks_label(recording, example);
+        SCOPED(drop_memory) char *title = xasprintf("%s in %s", format_size(example->bytes).text, count);
+        sarif_add_stack(places, result, title, example->stack);
     }
-    result.properties = json_pack("{so so ss si so so}", "bytes", json_figure(leak->bytes), "blocks",
-                                  json_figure(leak->blocks), "space", space_names[leak->space], "pid",
-                                  recording_process(recording, leak->process)->pid, "stacks",
-                                  json_figure(line->stacks.count), "processes", json_figure(line->processes));
-    add_result(log, result);
+    return result;
 }
 
-static void add_block_stack(struct log *log, json_t *stacks, const char *message, uint32_t stack)
+static json_t *describe_bad_call(const struct sarif_places *places, const struct finding *finding)
 {
-    if (stack)
-        json_array_append_new(
-            stacks, json_pack("{s{ss} so}", "message", "text", message, "frames", frames_of(log, stack)));
-}
-
-static void add_bad_call(struct log *log, const struct bad_call *call)
-{
-    const struct bad_call_record *record = &call->record;
-    SCOPED(drop_memory) char *place = frame_label(view_place(log->view, record->stack));
+    struct recording *recording = places->code->recording;
+    const struct bad_call_record *call = finding->call;
+    SCOPED(drop_memory) char *place = frame_label(finding->place);
     SCOPED(drop_memory)
-    char *explanation =
-        record->kind >= BAD_READ ? bad_call_explanation(log->view->code.recording, record) : NULL;
+    char *explanation = call->kind >= BAD_READ ? bad_call_explanation(recording, call) : NULL;
     SCOPED(drop_memory)
-    char *message = xasprintf("%s in %s, %s%s%s.", bad_call_phrase(record->kind), place,
-                              format_counted(record->count, "time").text, explanation ? ": " : "",
+    char *message = xasprintf("%s in %s, %s%s%s.", bad_call_phrase(call->kind), place,
+                              format_counted(call->count, "time").text, explanation ? ": " : "",
                               explanation ? explanation : "");
     *message = (char)toupper(*message);
-    size_t rule = RULE_FIRST_BAD_CALL + record->kind;
-    int pid = recording_process(log->view->code.recording, record->process)->pid;
-    json_t *stacks = json_pack("[{so}]", "frames", frames_of(log, record->stack));
-    add_block_stack(log, stacks, "The block was freed here.", record->freed_by);
-    add_block_stack(log, stacks, "The block was allocated here.", record->allocated_by);
-    add_result(log, (struct result){
-                        .rule = rule,
-                        .message = message,
-                        .hidden_by = call->suppression ? call->suppression->name : NULL,
-                        .stack = record->stack,
-                        .fingerprint = fingerprint_of(log, rule, record->stack),
-                        .stacks = stacks,
-                        .properties = json_pack("{so si}", "count", json_figure(record->count), "pid", pid),
-                    });
+    json_t *result =
+        json_pack("{so s{so si}}", "message", sarif_message(message), "properties", "count",
+                  json_figure(call->count), "pid", recording_process(recording, call->process)->pid);
+    sarif_add_stack(places, result, "The error was found here.", call->stack);
+    if (call->freed_by)
+        sarif_add_stack(places, result, "The block was freed here.", call->freed_by);
+    if (call->allocated_by)
+        sarif_add_stack(places, result, "The block was allocated here.", call->allocated_by);
+    return result;
 }
 
-static json_t *describe_tool(void)
+static json_t *fingerprint_json(struct line_hash fingerprint)
 {
-    json_t *list = json_array();
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        json_array_append_new(list, json_pack("{ss s{ss} s{ss}}", "id", rules[i].id, "shortDescription",
-                                              "text", rules[i].description, "defaultConfiguration", "level",
-                                              rules[i].level));
-    return json_pack("{s{ss ss so}}", "driver", "name", "memloupe", "version", MEMLOUPE_VERSION, "rules",
-                     list);
+    return json_string(figure_of("%" PRIx64 ":%" PRIu32, fingerprint.hash, fingerprint.occurrence).text);
+}
+
+static json_t *describe_finding(const struct sarif_places *places, const struct finding *finding,
+                                bool with_contents)
+{
+    const struct sarif_rule *rule = &sarif_rules[finding->rule];
+    json_t *suppressions = finding->hidden_by ? json_pack("[{ss so}]", "kind", "external", "justification",
+                                                          json_printable(finding->hidden_by))
+                                              : json_array();
+    json_t *result =
+        json_pack("{ss si ss s[o] s{so so} so}", "ruleId", rule->id, "ruleIndex", (int)finding->rule, "level",
+                  rule->level, "locations", sarif_location(places, finding->place), "partialFingerprints",
+                  "primaryLocationLineHash", fingerprint_json(finding->by_text), "functions/v2",
+                  fingerprint_json(finding->by_name), "suppressions", suppressions);
+    json_t *details =
+        finding->leak ? describe_leak(places, finding, with_contents) : describe_bad_call(places, finding);
+    json_object_update(result, details);
+    json_decref(details);
+    return result;
+}
+
+/* GitHub ignores a result's `suppressions`, and would open an alert for it. */
+static finding_list list_findings(struct view *view, const struct bad_call_list *calls,
+                                  const struct leak_lines *leaks, bool with_hidden)
+{
+    finding_list findings = { 0 };
+    VECTOR_EACH (call, &calls->rows)
+        if (with_hidden || !call->suppression)
+            VECTOR_PUSH(&findings,
+                        (struct finding){ RULE_FIRST_BAD_CALL + call->record.kind, .call = &call->record,
+                                          .hidden_by = call->suppression ? call->suppression->name : NULL,
+                                          .place = view_place(view, call->record.stack) });
+    VECTOR_EACH (line, &leaks->lines)
+        if (with_hidden || !line->sum.hidden_by)
+            VECTOR_PUSH(&findings,
+                        (struct finding){ line->sum.is_unreleased ? RULE_UNRELEASED : line->sum.kind, line,
+                                          .hidden_by = line->sum.hidden_by,
+                                          .place = view_place(view, line->sum.stack) });
+    return findings;
 }
 
 /* No results must not pass for no leaks. */
-static json_t *describe_invocation(struct view *view, const struct leak_list *leaks)
+static json_t *describe_invocation(struct view *view, const struct leak_list *leaks, const char *remark)
 {
     struct overview overview = overview_find(view->code.recording);
     struct printer notes = { .width = SIZE_MAX };
@@ -264,10 +199,12 @@ static json_t *describe_invocation(struct view *view, const struct leak_list *le
     print_leak_caveats(&notes, view->code.recording, leaks, &overview);
     print_notices(view, EVERY_OWNER, false);
     view->printer = printer;
+    if (remark)
+        print_line(&notes, STYLE_PLAIN, "%s", remark);
     json_t *notifications = json_array();
     for (char *rest = notes.pending.bytes, *line; (line = strsep(&rest, "\n")) && *line;)
         json_array_append_new(notifications,
-                              json_pack("{ss so}", "level", "warning", "message", message_of(line)));
+                              json_pack("{ss so}", "level", "warning", "message", sarif_message(line)));
     drop_printer(&notes);
     return json_pack("[{sb so}]", "executionSuccessful", overview.scanned > 0, "toolExecutionNotifications",
                      notifications);
@@ -277,7 +214,7 @@ struct error *export_sarif(struct view *view, const struct export_options *optio
 {
     struct recording *recording = view->code.recording;
     SCOPED(drop_memory) char *folder = getcwd(NULL, 0);
-    struct log log = { view, options, folder, file, "" };
+    struct sarif_places places = { &view->code, options->source_map, folder };
     SCOPED(drop_leak_list)
     struct leak_list leaks =
         leaks_find(recording, view->filter, view->rules, &(struct leak_query){ .kinds = LEAKS_LOST });
@@ -289,24 +226,33 @@ struct error *export_sarif(struct view *view, const struct export_options *optio
     leak_lines_sort(&grouped);
     SCOPED(drop_bad_call_list) struct bad_call_list calls = { 0 };
     bad_calls_find(&calls, recording, view->filter, view->rules, EVERY_OWNER, 0);
+    SCOPED(drop_vector) finding_list findings = list_findings(view, &calls, &grouped, options->with_hidden);
+    give_fingerprints(&findings, options->source_map);
+    SCOPED(drop_memory) char *remark = NULL;
+    if (findings.count > MOST_RESULTS) {
+        remark =
+            xasprintf("The log leaves out the last %s of %s findings; `memloupe leaks` lists them all.",
+                      format_count(findings.count - MOST_RESULTS).text, format_count(findings.count).text);
+        print_note(view->printer, remark);
+    }
 
     fputs(
         "{\"version\": \"2.1.0\", \"$schema\": \"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/"
         "schemas/sarif-schema-2.1.0.json\", \"runs\": [{\"tool\": ",
         file);
-    json_print(file, describe_tool(), 0);
+    json_print(file,
+               json_pack("{s{ss ss so}}", "driver", "name", "memloupe", "version", MEMLOUPE_VERSION, "rules",
+                         sarif_rules_json()),
+               0);
     fputs(", \"results\": [", file);
-    VECTOR_EACH (call, &calls.rows)
-        add_bad_call(&log, call);
-    VECTOR_EACH (line, &grouped.lines)
-        add_leak(&log, line);
-    fputs("\n], \"invocations\": ", file);
-    json_print(file, describe_invocation(view, &leaks), 0);
-    if (folder) {
-        fputs(", \"originalUriBaseIds\": ", file);
-        json_print(
-            file, json_pack("{s{so}}", "SRCROOT", "uri", uri_of("file://", folder, folder[1] ? "/" : "")), 0);
+    for (size_t i = 0; i < findings.count && i < MOST_RESULTS; i++) {
+        fputs(i ? ",\n" : "\n", file);
+        json_print(file, describe_finding(&places, &findings.items[i], options->with_contents), 0);
     }
+    fputs("\n], \"invocations\": ", file);
+    json_print(file, describe_invocation(view, &leaks, remark), 0);
+    fputs(", \"originalUriBaseIds\": ", file);
+    json_print(file, sarif_roots(&places), 0);
     fputs("}]}\n", file);
     return NULL;
 }

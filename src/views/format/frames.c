@@ -13,7 +13,7 @@ const char unknown_label[] = "(unknown)";
 static char *short_place(const struct stack_frame *frame)
 {
     if (frame_has_line(frame))
-        return xasprintf("%s:%u", text_file_name(frame->location.file), frame->location.line);
+        return xasprintf("%s:%u", source_short_name(frame->location.file), frame->location.line);
     return frame->location.function && frame->module ? xstrdup(text_file_name(frame->module)) : NULL;
 }
 
@@ -55,8 +55,8 @@ static void print_frame(struct printer *printer, const struct stack_frame *frame
           "  %c %s", marked ? '>' : ' ', name);
     if (frame_has_line(frame)) {
         const char *file = frame->location.file;
-        print(printer, place_style, "  %s:%u", system ? text_file_name(file) : relative_path(printer, file),
-              frame->location.line);
+        print(printer, place_style, "  %s:%u",
+              system ? source_short_name(file) : relative_path(printer, file), frame->location.line);
     } else if (function && frame->module) {
         print(printer, place_style, "  %s", address);
     }

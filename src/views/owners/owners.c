@@ -1,5 +1,6 @@
 #include "views/owners/owners.h"
 
+#include "analysis/code/python.h"
 #include "analysis/profile/overview.h"
 #include "base/scoped.h"
 #include "base/sort.h"
@@ -271,7 +272,11 @@ static void print_text(struct view *view, const struct owner_lists *all, const s
     if (shown < all->lists.count)
         print_line(view->printer, STYLE_FAINT, "... and %s; --process chooses one.",
                    format_counted(all->lists.count - shown, "smaller process").text);
-    if (shown)
+    if (shown && python_runs_in(view->code.recording, all->lists.items->process))
+        print_note(view->printer,
+                   "These paths lead through the interpreter's own C structures, since memloupe cannot name "
+                   "Python's variables. `memloupe top --by type,line` says more about Python's objects.");
+    else if (shown)
         print_peak_hint(view, all->lists.items, query->at_peak);
     print_notices(view, recording_scan(view->code.recording, query->scan)->process, false);
 }

@@ -1,5 +1,6 @@
 #include "views/profile/annotate.h"
 
+#include "analysis/code/python.h"
 #include "analysis/profile/annotation.h"
 #include "analysis/profile/overview.h"
 #include "base/scoped.h"
@@ -38,6 +39,12 @@ static int compare_files(const void *first, const void *second)
     return order ? order : strcmp(a->first->file, b->first->file);
 }
 
+static bool is_worth_reading(const struct annotated_file *file)
+{
+    return !python_is_pseudo_file(file->first->file) &&
+           (file->own || !python_is_in_package(file->first->file));
+}
+
 static struct error *choose_files(struct view *view, const struct annotation *lines,
                                   const struct annotate_options *options, struct annotated_files *files)
 {
@@ -52,6 +59,7 @@ static struct error *choose_files(struct view *view, const struct annotation *li
             is_chosen |= !line->is_system && !options->sources.count;
         }
         file.end = lines->items + next;
+        is_chosen &= view->format != FORMAT_TEXT || is_worth_reading(&file);
         SCOPED(drop_memory) char *path = source_relocate(options->source_map, file.first->file);
         for (size_t i = 0; i < options->sources.count; i++)
             if (is_named(options->sources.items[i], file.first->file, path))
@@ -165,6 +173,23 @@ static void add_rows(struct table_view *table, const struct annotated_file *file
     }
 }
 
+static void print_without_file(struct view *view, const struct annotation *lines)
+{
+    uint64_t bytes = 0;
+    uint64_t calls = 0;
+    VECTOR_EACH (line, lines) {
+        if (!line->is_system && python_is_pseudo_file(line->file)) {
+            bytes += line->own[METRIC_ALLOCATED];
+            calls += line->own[METRIC_ALLOCATIONS];
+        }
+    }
+    if (calls)
+        print_wrapped(
+            view->printer, STYLE_PLAIN,
+            "%s in %s came from Python code that has no file, such as <string>; see `memloupe top`.",
+            format_size(bytes).text, format_counted(calls, "call").text);
+}
+
 static void print_remainder(struct view *view, const struct annotation *lines, size_t file_count)
 {
     if (view_shown(view, file_count) < file_count)
@@ -172,6 +197,7 @@ static void print_remainder(struct view *view, const struct annotation *lines, s
                    format_counted(file_count - view->limit, "more file").text);
     if (!file_count)
         print_line(view->printer, STYLE_PLAIN, "No allocation has a line in the program's own source.");
+    print_without_file(view, lines);
     if (lines->without_line[METRIC_ALLOCATIONS])
         print_wrapped(
             view->printer, STYLE_WARNING,
@@ -202,7 +228,7 @@ struct error *view_annotate(struct view *view, const struct annotate_options *op
             add_rows(table, &files.items[i], &source, &overview);
         else
             print_file(view, &files.items[i], &source, options);
-        if (table && source.doubt)
+        if (table && source.doubt && !python_is_pseudo_file(files.items[i].first->file))
             print_line(options->remarks, STYLE_WARNING, "%s: %s", source.path, source.doubt);
     }
     if (table)

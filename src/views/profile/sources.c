@@ -1,5 +1,6 @@
 #include "views/profile/sources.h"
 
+#include "analysis/code/python.h"
 #include "base/scoped.h"
 
 #include <string.h>
@@ -46,7 +47,9 @@ struct found_source source_find(struct recording *recording, const struct words 
 {
     struct found_source source = { .path = source_relocate(map, recorded_path) };
     struct error *error = source_text_load(source.path, &source.text);
-    if (error)
+    if (error && python_is_pseudo_file(recorded_path))
+        source.doubt = xstrdup("Python did not read this code from a file, so there is no source to show.");
+    else if (error)
         source.doubt = xasprintf("The source is missing: %s. If it is elsewhere, use --source-map OLD=NEW.",
                                  error_message(error));
     else

@@ -7,7 +7,9 @@
 #include "views/profile/ranks.h"
 #include "views/run/notices.h"
 
-enum { MAX_FUNCTION_LENGTH = 100 };
+#include <inttypes.h>
+
+enum { MAX_FUNCTION_LENGTH = 100, SEVERAL_FUNCTIONS = 1 };
 
 /* What a key adds to a row in CSV and JSON. As text, it is one column. */
 static const char *const key_columns[KEY_COUNT][4] = {
@@ -43,13 +45,71 @@ static void add_line(struct table_view *table, const struct stack_frame *frame, 
     add_owned_text(table, frame_label(frame));
 }
 
-static char *function_name(const struct stack_frame *frame, bool as_text)
+static char *brief_name(const struct stack_frame *frame)
 {
     const char *function = frame->location.function;
-    if (!function)
-        return frame_address_name(frame);
-    return as_text && strlen(function) > MAX_FUNCTION_LENGTH ? function_short_name(function)
-                                                             : xstrdup(function);
+    return function && strlen(function) <= MAX_FUNCTION_LENGTH ? xstrdup(function) : frame_short_name(frame);
+}
+
+/* By the hash of a brief name: a function that has it, or SEVERAL_FUNCTIONS. */
+static struct map find_namesakes(const struct top_row *rows, size_t count)
+{
+    struct map namesakes = { 0 };
+    for (const struct top_row *row = rows; row < rows + count && row->frame; row++) {
+        SCOPED(drop_memory) char *name = brief_name(row->frame);
+        uint64_t function = hash_text(hash_text(0, row->frame->module), row->frame->location.function) | 2;
+        uint64_t *known = map_slot(&namesakes, hash_text(0, name));
+        *known = !*known || *known == function ? function : SEVERAL_FUNCTIONS;
+    }
+    return namesakes;
+}
+
+/* The first line of a Python function, which is what tells two lambdas apart; else 0. */
+static uint64_t first_line_of(const struct stack_frame *frame)
+{
+    return frame->language ? frame->frame.offset : 0;
+}
+
+static char *function_text(const struct stack_frame *frame, const struct map *namesakes)
+{
+    const char *function = frame->location.function;
+    SCOPED(drop_memory) char *name = brief_name(frame);
+    if (!function || !frame->module)
+        return TAKE(name);
+    if (first_line_of(frame))
+        return xasprintf("%s (%s:%" PRIu64 ")", function, source_short_name(frame->module),
+                         first_line_of(frame));
+    if (map_get(namesakes, hash_text(0, name)) != SEVERAL_FUNCTIONS)
+        return TAKE(name);
+    return xasprintf("%s (%s)", function, text_file_name(frame->module));
+}
+
+static void add_function(struct table_view *table, const struct stack_frame *frame,
+                         const struct map *namesakes, bool as_text)
+{
+    if (as_text)
+        add_owned_text(table, function_text(frame, namesakes));
+    else if (frame->location.function)
+        table_text(table, frame->location.function);
+    else
+        add_owned_text(table, frame_address_name(frame));
+}
+
+static void add_definition(struct table_view *table, const struct stack_frame *frame)
+{
+    table_text(table, frame->module);
+    if (first_line_of(frame))
+        table_count(table, first_line_of(frame));
+    else
+        table_text(table, NULL);
+}
+
+static bool has_key(const struct top_query *query, enum top_key key)
+{
+    for (size_t i = 0; i < query->key_count; i++)
+        if (query->keys[i] == key)
+            return true;
+    return false;
 }
 
 static void add_named_number(struct table_view *table, int number, const char *name, bool as_text)
@@ -99,7 +159,8 @@ static void add_lifetime(struct table_view *table, uint64_t bound, bool as_text)
     }
 }
 
-static void add_key(struct view *view, struct table_view *table, enum top_key key, const struct top_row *row)
+static void add_key(struct view *view, struct table_view *table, enum top_key key, const struct top_row *row,
+                    const struct map *namesakes)
 {
     bool as_text = view->format == FORMAT_TEXT;
     const struct thread_record *thread = recording_thread(view->code.recording, row->thread);
@@ -112,7 +173,7 @@ static void add_key(struct view *view, struct table_view *table, enum top_key ke
             add_line(table, row->stack ? view_place(view, row->stack) : row->frame, as_text);
         break;
     case KEY_FUNCTION:
-        add_owned_text(table, function_name(row->frame, as_text));
+        add_function(table, row->frame, namesakes, as_text);
         break;
     case KEY_STACK:
         table_stack(table, row->stack);
@@ -170,6 +231,10 @@ static void declare_columns(struct table_view *table, const struct top_query *qu
         declare_spread_columns(table, as_text);
     for (size_t i = 0; as_text && i < query->key_count; i++)
         table_column(table, top_key_names[query->keys[i]]);
+    if (!as_text && has_key(query, KEY_FUNCTION)) {
+        table_column(table, "defined_in");
+        table_column(table, "first_line");
+    }
 }
 
 static struct error *check_keys(struct view *view, const struct top_query *query,
@@ -185,10 +250,7 @@ static struct error *check_keys(struct view *view, const struct top_query *query
 
 static bool spans_processes(const struct top_query *query)
 {
-    for (size_t i = 0; i < query->key_count; i++)
-        if (query->keys[i] == KEY_RANK || query->keys[i] == KEY_PROCESS || query->keys[i] == KEY_THREAD)
-            return false;
-    return true;
+    return !has_key(query, KEY_RANK) && !has_key(query, KEY_PROCESS) && !has_key(query, KEY_THREAD);
 }
 
 struct error *view_top(struct view *view, const struct top_query *query)
@@ -209,14 +271,17 @@ struct error *view_top(struct view *view, const struct top_query *query)
         ranks.count && spans_processes(query)
             ? top_spreads(&view->code, view->filter, query, &leaks, &ranks, rows.items, shown)
             : NULL;
+    SCOPED(map_clear) struct map namesakes = find_namesakes(rows.items, as_text ? shown : 0);
     declare_columns(table, query, as_text, spreads);
     for (size_t i = 0; i < shown; i++) {
         if (as_text)
             add_metrics(table, &rows.items[i], &overview, spreads ? &spreads[i] : NULL, query->sort, as_text);
         for (size_t k = 0; k < query->key_count; k++)
-            add_key(view, table, query->keys[k], &rows.items[i]);
+            add_key(view, table, query->keys[k], &rows.items[i], &namesakes);
         if (!as_text)
             add_metrics(table, &rows.items[i], &overview, spreads ? &spreads[i] : NULL, query->sort, as_text);
+        if (!as_text && has_key(query, KEY_FUNCTION))
+            add_definition(table, rows.items[i].frame);
     }
     table_finish(table);
     if (as_text && shown < rows.count)

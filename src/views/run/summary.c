@@ -284,9 +284,12 @@ static void print_next_steps(const struct summary *summary, const char *path, bo
     print_line(summary->printer, STYLE_PLAIN, "Next:");
     if (findings)
         suggest(summary->printer, "leaks", path, "each finding with its full stack");
+    bool holds_much = summary->leaks.totals[LEAK_REACHABLE].bytes >= WORTH_OWNERS && !summary->has_gpu;
     if (growing)
         suggest(summary->printer, "growth", path, "what grows, and what holds it");
-    else if (summary->leaks.totals[LEAK_REACHABLE].bytes >= WORTH_OWNERS && !summary->has_gpu)
+    else if (holds_much && python_runs_in(summary->recording, summary->overview.largest))
+        suggest(summary->printer, "report", path, "a page with types, a timeline and flame graphs");
+    else if (holds_much)
         suggest(summary->printer, "owners", path, "which variables hold the memory");
     struct heat_record heat;
     SCOPED(drop_cursor)
