@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, RECORDING, functions_of
+from harness import MEMLOUPE, PROGRAMS, RECORDING, functions_of
 from scenarios import CHECKED_RUNTIME, built, notices, query
 
 SCRIPTS = PROGRAMS / "python"
@@ -256,6 +256,15 @@ for _ in range(150):
     rows = work.rows("growth")
     assert (rows[0]["trend"], rows[0]["root"], rows[0]["owners"]) == ("growing", None, [])
     assert {script_frames(row)[-1] for row in rows} == {"<module>:7"}
+
+
+def test_growth_in_a_running_script_shows_no_offsets(work):
+    script = work.write("app.py", "import time\ncache = []\nwhile True:\n"
+                                  "    cache.append(bytes(9000)); time.sleep(0.005)\n")
+    server = work.start(MEMLOUPE, "run", "-o", RECORDING, SYSTEM, "-S", script)
+    answers = (work.memloupe("ctl", str(server.pid), "leaks").stdout for _ in range(1000))
+    text = next(answer for answer in answers if "app.py:4" in answer)
+    assert "cannot name Python's variables" in text and "Held by" not in text
 
 
 def test_code_that_is_compiled_again_adds_no_sites(work):

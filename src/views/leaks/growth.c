@@ -38,11 +38,16 @@ static void print_table(struct view *view, const struct growth *growth)
     table_finish(table);
 }
 
-static void print_fate(struct printer *printer, const struct growing_site *site)
+static void print_fate(struct view *view, const struct growing_site *site)
 {
+    struct printer *printer = view->printer;
     const struct holdings *holdings = &site->holdings;
     uint64_t whole = holdings->held_bytes + holdings->lost_bytes;
-    if (holdings->held.count)
+    /* Its holders would be offsets in the interpreter's structures. */
+    if (holdings->held_bytes && !holdings->lost_bytes && own_code_frame(&view->code, site->stack)->language)
+        print_line(printer, STYLE_PLAIN,
+                   "  These blocks are still reachable, but memloupe cannot name Python's variables.");
+    else if (holdings->held.count)
         print_holdings(printer, holdings, true);
     else if (!whole)
         print_line(printer, STYLE_PLAIN,
@@ -75,7 +80,7 @@ static void print_site(struct view *view, const struct growing_site *site)
     print_line(view->printer, STYLE_FAINT, "  [%s]", process);
     view_place(view, site->stack);
     print_stack(view->printer, &view->code, site->stack);
-    print_fate(view->printer, site);
+    print_fate(view, site);
 }
 
 static void print_caches(struct view *view, const struct growth *growth)

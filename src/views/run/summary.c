@@ -261,11 +261,12 @@ static const struct growing_site *lasting_growth(const struct summary *summary)
 
 static void print_growth(const struct summary *summary, const struct growing_site *site)
 {
+    const struct stack_frame *place = view_place(summary->view, site->stack);
+    const char *holder = place->language ? NULL : site->holder;
     print(summary->printer, STYLE_WARNING, "Still growing: ");
-    print_frame_label(summary->printer, view_place(summary->view, site->stack));
+    print_frame_label(summary->printer, place);
     print(summary->printer, STYLE_PLAIN, ", by %s a second", format_size(site->bytes_per_second).text);
-    print_line(summary->printer, STYLE_PLAIN, "%s%s", site->holder ? ", held by " : "",
-               site->holder ? site->holder : "");
+    print_line(summary->printer, STYLE_PLAIN, "%s%s", holder ? ", held by " : "", holder ? holder : "");
 }
 
 static void suggest(struct printer *printer, const char *command, const char *path, const char *purpose)
