@@ -43,6 +43,61 @@ static uint64_t number_after(int pid, const char *file_name, const char *marker,
     return text ? strtoull(text, NULL, base) : 0;
 }
 
+/* "START-END rwxp OFFSET DEVICE INODE NAME" */
+static void add_mapping(struct proc_mappings *mappings, char *line)
+{
+    struct proc_mapping mapping = { .start = strtoull(line, &line, 16) };
+    mapping.end = strtoull(line + (*line == '-'), &line, 16);
+    if (strlen(line) < strlen(" rwxp "))
+        return;
+    mapping.is_writable = line[2] == 'w';
+    mapping.is_executable = line[3] == 'x';
+    mapping.is_shared = line[4] == 's';
+    mapping.file_offset = strtoull(line + strlen(" rwxp "), &line, 16);
+    for (int field = 0; field < 2; field++) {
+        line += strspn(line, " ");
+        line += strcspn(line, " \n");
+    }
+    line += strspn(line, " ");
+    mapping.name = xstrndup(line, strcspn(line, "\n"));
+    VECTOR_PUSH(mappings, mapping);
+}
+
+/* "Rss:  4 kB" */
+static void add_figure(struct proc_mapping *mapping, const char *line)
+{
+    uint64_t bytes = strtoull(strchr(line, ':') + 1, NULL, 10) << 10;
+    bool is_huge = text_starts_with(line, "Private_Hugetlb:");
+    mapping->resident += is_huge || text_starts_with(line, "Rss:") ? bytes : 0;
+    mapping->anonymous += is_huge || text_starts_with(line, "Anonymous:") ? bytes : 0;
+    mapping->swapped += text_starts_with(line, "Swap:") ? bytes : 0;
+}
+
+struct proc_mappings proc_read_mappings(int tid, const char *file_name)
+{
+    struct proc_mappings mappings = { 0 };
+    SCOPED(drop_memory) char *path = xasprintf("/proc/%d/%s", tid, file_name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return mappings;
+    SCOPED(drop_memory) char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, file) > 0;) {
+        if (line[strcspn(line, ": ")] != ':')
+            add_mapping(&mappings, line);
+        else if (mappings.count)
+            add_figure(&mappings.items[mappings.count - 1], line);
+    }
+    fclose(file);
+    return mappings;
+}
+
+void drop_proc_mappings(struct proc_mappings *mappings)
+{
+    VECTOR_EACH (mapping, mappings)
+        free(mapping->name);
+    free(mappings->items);
+}
+
 static struct number_list list_numbers(const char *path)
 {
     struct number_list numbers = { 0 };

@@ -12,6 +12,23 @@ struct number_list {
     size_t count, capacity;
 };
 
+struct proc_mapping {
+    uint64_t start, end, file_offset;
+    bool is_writable, is_executable, is_shared;
+    char *name;                            /* Empty for anonymous memory. */
+    uint64_t resident, anonymous, swapped; /* Bytes, from smaps. Private huge pages count in the first two. */
+};
+
+/* Works with SCOPED(drop_proc_mappings). */
+struct proc_mappings {
+    struct proc_mapping *items;
+    size_t count, capacity;
+};
+
+/* `file_name` is "maps", or the slower "smaps". The list is empty if it cannot be read. */
+struct proc_mappings proc_read_mappings(int tid, const char *file_name);
+void drop_proc_mappings(struct proc_mappings *mappings);
+
 /* `process` is a pid or "self". The list is empty if it cannot be read; the caller frees it. */
 struct number_list proc_list_descriptors(const char *process);
 /* In bytes; 0 if it is not known. */

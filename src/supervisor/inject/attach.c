@@ -68,7 +68,7 @@ static struct error *leave(void *context, uint64_t *unused)
 
 static bool has_preloaded_runtime(const struct tracee *tracee)
 {
-    SCOPED(drop_host_mappings) struct host_mappings mappings = host_read_mappings(tracee);
+    SCOPED(drop_proc_mappings) struct proc_mappings mappings = proc_read_mappings(tracee->living_tid, "maps");
     VECTOR_EACH (mapping, &mappings)
         if (text_starts_with(text_file_name(mapping->name), "libmemloupe") &&
             !strstr(mapping->name, "-place"))

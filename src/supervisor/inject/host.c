@@ -46,33 +46,9 @@ static const char *skip_fields(const char *at, int count)
     return at;
 }
 
-/* "START-END rwxp OFFSET DEVICE INODE NAME" */
-struct host_mappings host_read_mappings(const struct tracee *tracee)
-{
-    SCOPED(drop_text) struct text text = host_read_file(tracee->living_tid, "maps");
-    struct host_mappings mappings = { 0 };
-    for (const char *line = text_string(&text); *line; line = strchrnul(line, '\n'), line += *line != '\0') {
-        char *at;
-        struct host_mapping mapping = { .start = strtoull(line, &at, 16) };
-        mapping.end = strtoull(at + 1, &at, 16);
-        mapping.is_executable = at[3] == 'x';
-        const char *name = skip_fields(line, 5);
-        mapping.name = xstrndup(name, strcspn(name, "\n"));
-        VECTOR_PUSH(&mappings, mapping);
-    }
-    return mappings;
-}
-
-void drop_host_mappings(struct host_mappings *mappings)
-{
-    VECTOR_EACH (mapping, mappings)
-        free(mapping->name);
-    free(mappings->items);
-}
-
 void drop_host(struct host *host)
 {
-    drop_host_mappings(&host->mappings);
+    drop_proc_mappings(&host->mappings);
     VECTOR_EACH (module, &host->modules)
         free(module->set);
     free(host->modules.items);
@@ -144,7 +120,7 @@ static void add_module(struct host *host, struct lookup *lookup, struct host_mod
 }
 
 /* The first way needs privileges, and the second that the file is still there. */
-static int open_mapped(const struct tracee *tracee, const struct host_mapping *mapping)
+static int open_mapped(const struct tracee *tracee, const struct proc_mapping *mapping)
 {
     SCOPED(drop_memory)
     char *link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tracee->living_tid, mapping->start,
@@ -268,7 +244,7 @@ struct error *host_read(const struct tracee *tracee, const struct hook_specs *ho
                         struct patch_set *programs_set, struct host *host)
 {
     int tid = tracee->living_tid;
-    *host = (struct host){ .mappings = host_read_mappings(tracee),
+    *host = (struct host){ .mappings = proc_read_mappings(tracee->living_tid, "maps"),
                            .auxiliary_vector = host_read_file(tid, "auxv"),
                            .arguments = host_read_file(tid, "cmdline"),
                            .environment = host_read_file(tid, "environ"),

@@ -5,18 +5,8 @@
 #include "base/text.h"
 #include "ledger/injection.h"
 #include "supervisor/patches/hook_spec.h"
+#include "supervisor/proc.h"
 #include "supervisor/tracee/tracee.h"
-
-struct host_mapping {
-    uint64_t start, end;
-    bool is_executable;
-    char *name;
-};
-
-struct host_mappings {
-    struct host_mapping *items;
-    size_t count, capacity;
-};
 
 struct host_module {
     struct patch_set *set;
@@ -24,7 +14,7 @@ struct host_module {
 };
 
 struct host {
-    struct host_mappings mappings;
+    struct proc_mappings mappings;
     VECTOR(struct host_module) modules;                   /* Those with something to patch or to report. */
     struct text auxiliary_vector, arguments, environment; /* As /proc has them. */
     struct injection facts;
@@ -39,8 +29,6 @@ void drop_host(struct host *host);
 /* The set of a static program, if that can be tracked; the error says why not. */
 struct error *host_plan_static(int file, const struct hook_specs *hooks, struct patch_set **set);
 
-struct host_mappings host_read_mappings(const struct tracee *tracee);
-void drop_host_mappings(struct host_mappings *mappings);
 /* A file of the process's in /proc; empty if it cannot be read. */
 struct text host_read_file(int tid, const char *name);
 uint64_t host_auxiliary_value(const struct text *vector, uint64_t type);

@@ -46,7 +46,7 @@ static bool will_return_to(const struct tracee *tracee, const struct tracee_thre
 /* Each copy of the runtime has an inaccessible page before it, so it starts a mapping. Returns the copy that
  * is started or may be used again, or 0. */
 static uint64_t find_copy(const struct tracee *tracee, const struct runtime_image *image,
-                          const struct host_mappings *mappings, struct injection *state)
+                          const struct proc_mappings *mappings, struct injection *state)
 {
     VECTOR_EACH (mapping, mappings) {
         uint8_t mark[RUNTIME_IMAGE_MARK];
@@ -63,7 +63,7 @@ static uint64_t find_copy(const struct tracee *tracee, const struct runtime_imag
 
 struct injection inject_find(const struct tracee *tracee, const struct runtime_image *image)
 {
-    SCOPED(drop_host_mappings) struct host_mappings mappings = host_read_mappings(tracee);
+    SCOPED(drop_proc_mappings) struct proc_mappings mappings = proc_read_mappings(tracee->living_tid, "maps");
     struct injection state;
     find_copy(tracee, image, &mappings, &state);
     return state;
@@ -71,7 +71,7 @@ struct injection inject_find(const struct tracee *tracee, const struct runtime_i
 
 /* The runtime calls the vDSO for the time. */
 static bool is_runtime_running(const struct tracee *tracee, const struct runtime_image *image, uint64_t copy,
-                               const struct injection *state, const struct host_mappings *mappings)
+                               const struct injection *state, const struct proc_mappings *mappings)
 {
     SCOPED(drop_vector) struct spans ours = { 0 };
     VECTOR_PUSH(&ours, (struct span){ copy, copy + image->size });
@@ -264,7 +264,7 @@ static void remove_patches(const struct tracee *tracee, const struct injection *
 }
 
 static struct error *try_to_leave(struct tracee *tracee, const struct runtime_image *image, uint64_t copy,
-                                  const struct host_mappings *mappings, bool insists, struct injection *state)
+                                  const struct proc_mappings *mappings, bool insists, struct injection *state)
 {
     struct error *error = tracee_pause(tracee);
     if (!error && !tracee_read(tracee, copy + image->injection, state, sizeof *state))
@@ -284,7 +284,7 @@ static struct error *try_to_leave(struct tracee *tracee, const struct runtime_im
 
 struct error *inject_leave(struct tracee *tracee, const struct runtime_image *image)
 {
-    SCOPED(drop_host_mappings) struct host_mappings mappings = host_read_mappings(tracee);
+    SCOPED(drop_proc_mappings) struct proc_mappings mappings = proc_read_mappings(tracee->living_tid, "maps");
     struct injection state;
     uint64_t copy = find_copy(tracee, image, &mappings, &state);
     struct error *error = NULL;

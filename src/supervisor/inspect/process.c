@@ -26,42 +26,22 @@ static bool is_memory(const char *path)
     return !path || !text_starts_with_any(path, others) || text_starts_with_any(path, in_memory);
 }
 
-/* "7f0000000000-7f0000021000 rw-p 00000000 00:00 0    [heap]" */
-static void add_region(struct subject *subject, char *line)
+static void add_region(struct subject *subject, const struct proc_mapping *mapping)
 {
-    struct subject_region region = { .start = strtoull(line, &line, 16) };
-    region.end = strtoull(line + 1, &line, 16);
-    if (strlen(line) < strlen(" rw-p "))
-        return;
-    region.is_writable = line[2] == 'w';
-    region.is_executable = line[3] == 'x';
-    region.is_shared = line[4] == 's';
-    region.file_offset = strtoull(line + strlen(" rw-p "), &line, 16);
-    for (int field = 0; field < 2; field++)
-        line += strspn(line, " "), line += strcspn(line, " ");
-    line += strspn(line, " ");
-    region.path = *line && !text_starts_with(line, "[anon:") ? arena_text(&subject->texts, line) : NULL;
-    VECTOR_PUSH(&subject->regions, region);
-}
-
-static void read_regions(struct subject *subject, char *text)
-{
-    for (char *line; (line = strsep(&text, "\n"));) {
-        struct subject_region *region =
-            subject->regions.count ? &subject->regions.items[subject->regions.count - 1] : NULL;
-        size_t name_length = strcspn(line, ": ");
-        if (line[name_length] != ':' && *line) {
-            add_region(subject, line);
-        } else if (region && *line) {
-            uint64_t bytes = strtoull(line + name_length + 1, NULL, 10) << 10;
-            bool is_huge = text_starts_with(line, "Private_Hugetlb:");
-            bool is_resident = text_starts_with(line, "Rss:") || is_huge;
-            bool is_changed = text_starts_with(line, "Anonymous:") || text_starts_with(line, "Swap:") ||
-                              is_huge || (is_resident && region->is_shared && region->is_writable);
-            region->resident += is_resident ? bytes : 0;
-            region->may_have_pointers |= bytes && is_changed && is_memory(region->path);
-        }
-    }
+    bool is_named = *mapping->name && !text_starts_with(mapping->name, "[anon:");
+    const char *path = is_named ? arena_text(&subject->texts, mapping->name) : NULL;
+    bool is_changed = mapping->anonymous || mapping->swapped ||
+                      (mapping->resident && mapping->is_shared && mapping->is_writable);
+    VECTOR_PUSH(&subject->regions,
+                (struct subject_region){ .start = mapping->start,
+                                         .end = mapping->end,
+                                         .path = path,
+                                         .file_offset = mapping->file_offset,
+                                         .is_writable = mapping->is_writable,
+                                         .is_executable = mapping->is_executable,
+                                         .is_shared = mapping->is_shared,
+                                         .may_have_pointers = is_changed && is_memory(path),
+                                         .resident = mapping->resident });
 }
 
 /* An epoll set and a timer keep a word for the program, which may be its only pointer to a block. */
@@ -114,10 +94,12 @@ struct error *subject_read_process(struct subject *subject, struct tracee *trace
     enum { VECTOR_STATE_SIZE = 4096 };
     drop_subject(subject);
     *subject = (struct subject){ .pid = tracee->pid, .tracee = tracee, .page_size = (size_t)getpagesize() };
-    SCOPED(drop_memory) char *regions = load(tracee->living_tid, "smaps");
-    if (!regions)
+    SCOPED(drop_proc_mappings)
+    struct proc_mappings mappings = proc_read_mappings(tracee->living_tid, "smaps");
+    if (!mappings.count)
         return error_new("its mappings cannot be read from /proc");
-    read_regions(subject, regions);
+    VECTOR_EACH (mapping, &mappings)
+        add_region(subject, mapping);
     subject->program = read_link(subject, "exe");
     read_arguments(subject);
     VECTOR_EACH (thread, &tracee->threads) {
