@@ -15,11 +15,13 @@ endforeach()
 
 # The libraries that run inside programs are built without sanitizers.
 target_link_libraries(fuzz_plan PRIVATE placement)
+target_link_libraries(fuzz_instructions PRIVATE arch)
 target_link_libraries(fuzz_unwind_tables PRIVATE runtime)
 target_include_directories(fuzz_unwind_tables PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(fuzz_unwind_tables PRIVATE MEMLOUPE_CHECKED=0)
 if(MEMLOUPE_FUZZ)
     set(source_root ${PROJECT_SOURCE_DIR}/src)
+    target_sources(fuzz_instructions PRIVATE ${source_root}/arch/x86_code.c)
     target_sources(fuzz_plan PRIVATE ${source_root}/placement/plan.c)
     target_sources(fuzz_unwind_tables PRIVATE
         ${source_root}/runtime/unwind/cfi.c ${source_root}/runtime/unwind/expression.c)
