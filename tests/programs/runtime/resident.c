@@ -219,12 +219,24 @@ SCENARIO(spikes_among_forks)
     }
 }
 
-/* No other thread opens anything, so the lowest free number is always the same. */
+/* glibc opens /proc/sys/vm/overcommit_memory once, when a thread's arena first shrinks. */
+static void *shrink_arena(void *unused)
+{
+    void *blocks[20];
+    for (int i = 0; i < 20; i++)
+        blocks[i] = filled(50000);
+    for (int i = 0; i < 20; i++)
+        free(blocks[i]);
+    return unused;
+}
+
+/* After that, no other thread opens anything, so the lowest free number is always the same. */
 SCENARIO(spikes_among_opens)
 {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, shrink_arena, NULL) == 0 && pthread_join(thread, NULL) == 0);
     int lowest = dup(0);
     close(lowest);
-    pthread_t thread;
     spikers++;
     CHECK(pthread_create(&thread, NULL, spike_higher_and_higher, NULL) == 0);
     while (spikers)
