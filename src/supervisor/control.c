@@ -10,7 +10,6 @@
 #include "supervisor/proc.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/mman.h>
 
 static const uint64_t patience = 10000000000;
@@ -164,10 +163,7 @@ static void nudge(const struct tree_process *process)
 {
     if (process->expected.path || !proc_handles_control_signal(process->pid, process->image->view.header))
         return;
-    if (process->image->is_injected)
-        proc_send_marked_control_signal(process->pid);
-    else if (!proc_has_control_signal_pending(process->pid))
-        sigqueue(process->pid, LEDGER_CONTROL_SIGNAL, (union sigval){ 0 });
+    proc_send_control_signal(process->pid, process->image->is_injected);
 }
 
 static bool has_reached(uint32_t count, uint32_t number)

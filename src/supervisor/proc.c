@@ -196,7 +196,7 @@ bool proc_has_control_signal_pending(int pid)
     return has_control_signal(pending);
 }
 
-void proc_send_marked_control_signal(int pid)
+void proc_send_control_signal(int pid, bool with_mark)
 {
     static size_t turn;
     SCOPED(drop_memory) char *tasks = xasprintf("/proc/%d/task", pid);
@@ -204,7 +204,7 @@ void proc_send_marked_control_signal(int pid)
     int tid = threads.count ? threads.items[turn++ % threads.count] : pid;
     SCOPED(drop_memory) char *pending = find_after(tid, "status", "SigPnd:\t");
     siginfo_t info = { .si_signo = LEDGER_CONTROL_SIGNAL, .si_code = SI_QUEUE };
-    info.si_ptr = (void *)wait_mark_make(tasks, tid);
+    info.si_ptr = with_mark ? (void *)wait_mark_make(tasks, tid) : NULL;
     if (!has_control_signal(pending))
         syscall(SYS_rt_tgsigqueueinfo, pid, tid, LEDGER_CONTROL_SIGNAL, &info);
 }

@@ -42,8 +42,10 @@ bool proc_is_stopped(int pid);
 /* Whether the runtime's handler is in place, so that the signal will not kill the process. */
 bool proc_handles_control_signal(int pid, const struct ledger_header *ledger);
 bool proc_has_control_signal_pending(int pid);
-/* To the next of its threads in turn, unless that has one pending; see launch/wait_mark.h. */
-void proc_send_marked_control_signal(int pid);
+/* To the next of its threads in turn, unless that has one pending. A signal to the whole process could wake
+ * one thread and be taken by another, and then no handler would hide the first one's EINTR. For the mark,
+ * see launch/wait_mark.h. */
+void proc_send_control_signal(int pid, bool with_mark);
 /* The address of the supervisor that records it. Returns 0, ENOENT if there is none, or another errno. */
 int proc_find_supervisor(int pid, uint64_t *address);
 bool proc_is_memloupe(int pid);
