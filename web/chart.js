@@ -1,7 +1,20 @@
 // Axes and paths for the charts.
-import { svg } from './dom.js';
+import { el, fill, svg } from './dom.js';
+import { when } from './signals.js';
 
-export const MARGIN = { left: 72, right: 16, top: 24, bottom: 26 };
+export const MARGIN = { left: 68, right: 16, top: 24, bottom: 26 };
+
+/**
+ * A box whose drawing follows its width. The box itself stays, so it keeps the focus.
+ * @param {import('./dom.js').Attributes} attributes
+ * @param {number} height
+ * @param {(width: number) => (import('./dom.js').Child|import('./dom.js').Child[])[]} draw
+ */
+export function chartBox(attributes, height, draw) {
+    const box = el('div', { class: 'chart', style: `height: ${height}px`, ...attributes });
+    when('reshape', () => fill(box, svg('svg', { width: box.clientWidth, height }, ...draw(box.clientWidth))));
+    return box;
+}
 
 /**
  * Round values from `low` to `high`, about `count` of them.

@@ -1,50 +1,54 @@
-// Places, stacks and source code.
-import { data } from './data.js';
+// Places in the program, and their source code.
+import { data, frameAt } from './data.js';
 import { el, remark } from './dom.js';
-import { counted, fileName } from './format.js';
-import { linkTo } from './state.js';
+import { fileName } from './format.js';
 
 const sourceFiles = new Map((data.sources || []).map((source) => [source.file, source]));
 
-/** @param {import('./data.js').Frame} frame */
-export function whereIs(frame) {
-    if (frame.file && frame.line) return `${fileName(frame.file)}:${frame.line}`;
-    const module = fileName(frame.module || '');
-    return frame.name.startsWith(`${module}+`) ? '' : module;
+/** @param {number} place @param {(path: string) => string} [shorten] */
+export function whereIs(place, shorten = fileName) {
+    const { name, file, line, module } = frameAt(place);
+    if (file && line) return `${shorten(file)}:${line}`;
+    return name.startsWith(`${fileName(module)}+`) ? '' : shorten(module);
 }
 
-/** @param {?number} place */
-export const placeText = (place) => (place === null ? '' : `${data.frames[place].name} ${whereIs(data.frames[place])}`);
+/**
+ * All that a search should find, and what sorts places.
+ * @param {?number} place
+ */
+export const placeText = (place) => (place === null ? '' : `${frameAt(place).name} ${whereIs(place, String)}`);
 
-/** @param {?import('./data.js').Stack} stack */
-export const placeOf = (stack) => stack && stack.place;
+/** @param {?number} stack */
+export const placeOf = (stack) => (stack === null ? null : data.stacks[stack].place);
 
-/** @param {?number} place */
-export function placeLabel(place) {
+/** @param {?number} place @param {boolean} [isFull] With parameters, template arguments and folders. */
+export function placeLabel(place, isFull = false) {
     if (place === null) return el('span', { class: 'faint' }, 'no stack');
-    const frame = data.frames[place];
+    const { name, fullName } = frameAt(place);
     return el(
         'span',
-        { class: 'place', title: `${frame.name}\n${frame.file || frame.module || ''}` },
-        el('span', { class: 'name' }, frame.name),
+        { class: 'place' },
+        el('span', { class: 'name' }, isFull ? fullName : name),
         ' ',
-        el('span', { class: 'where' }, whereIs(frame)),
+        el('span', { class: 'where' }, whereIs(place, isFull ? String : fileName)),
     );
 }
 
 /**
- * The one line, or nothing if it may be the wrong one.
- * @param {number} place
+ * With its line of source, unless that may be the wrong one.
+ * @param {?number} place
  */
-export function sourceLine(place) {
-    const { file, line } = data.frames[place];
-    const source = sourceFiles.get(file || '');
-    return source && !source.doubt ? (source.lines[line] || '').trim() : '';
+export function quotedPlace(place) {
+    if (place === null) return placeLabel(place);
+    const { file, line } = frameAt(place);
+    const source = sourceFiles.get(file);
+    const quote = source && !source.doubt && (source.lines[line] || '').trim();
+    return el('div', {}, placeLabel(place), ' ', quote && el('code', { class: 'quote' }, quote));
 }
 
 /** @param {number} place */
 export function sourceExcerpt(place) {
-    const { file, line, module } = data.frames[place];
+    const { file, line, module } = frameAt(place);
     if (!file || !line) return remark(`There is no source line for this place${module ? ` in ${module}` : ''}.`);
     const source = sourceFiles.get(file);
     const numbers = [-4, -3, -2, -1, 0, 1, 2, 3, 4].map((offset) => line + offset);
@@ -66,32 +70,3 @@ export function sourceExcerpt(place) {
                 ),
     );
 }
-
-/** @param {import('./data.js').Stack} stack */
-export function stackList(stack) {
-    const rest = stack.depth - stack.frames.length;
-    return el(
-        'ol',
-        { class: 'stack' },
-        stack.frames.map((place) =>
-            el(
-                'li',
-                { class: data.frames[place].isSystem ? 'system' : place === stack.place ? 'own' : null },
-                placeLabel(place),
-            ),
-        ),
-        rest > 0 && el('li', { class: 'system' }, `and ${counted(rest, 'outer frame')}`),
-    );
-}
-
-/** @param {?import('./data.js').Stack} stack @param {import('./dom.js').Child[]} facts */
-export const stackDetails = (stack, ...facts) =>
-    el('div', {}, facts, stack && el('div', { class: 'beside' }, stackList(stack), sourceExcerpt(stack.place)));
-
-/** @param {number} place @param {import('./data.js').Metric} metric */
-export const flameLink = (place, metric) =>
-    el(
-        'a',
-        { href: linkTo({ view: 'flame', metric, search: data.frames[place].name }) },
-        'Find its callers in the flame graph',
-    );

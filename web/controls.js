@@ -1,6 +1,8 @@
 // The controls that views share. Each has an id, by which it keeps the focus when the page is drawn again.
-import { knownMetrics, metrics } from './data.js';
+import { metrics } from './data.js';
 import { el } from './dom.js';
+import { knownMetrics, usualMetric } from './scope.js';
+import { announce } from './signals.js';
 import { go, keep, setting, settingAmong } from './state.js';
 
 /**
@@ -34,51 +36,46 @@ export function switcher(name, label, choices, resets = {}) {
     );
 }
 
-export const chosenMetric = () => settingAmong('metric', knownMetrics);
+export const chosenMetric = () => settingAmong('metric', [usualMetric(), ...knownMetrics()]);
 
 export const metricSwitcher = () =>
     switcher(
         'metric',
         'Metric',
-        knownMetrics.map((value) => ({ value, ...metrics[value] })),
+        knownMetrics().map((value) => ({ value, ...metrics[value], isDefault: value === usualMetric() })),
         { zoom: null, open: null },
     );
 
-export const searchText = () => setting('search').toLowerCase();
+export const searchText = () => setting('search').trim().toLowerCase();
 
-/** @param {string} label @param {() => void} update */
-export function searchBox(label, update) {
+/**
+ * All that is typed in one go is one step for Back.
+ * @param {string} label
+ * @param {() => void} [submit] What Enter does.
+ */
+export function searchBox(label, submit) {
+    let hasBegun = false;
     const input = el('input', {
         id: 'search',
         type: 'search',
         placeholder: `${label}  ( / )`,
         'aria-label': label,
+        autocapitalize: 'none',
+        spellcheck: false,
         value: setting('search'),
         oninput: () => {
-            keep({ search: input.value });
-            update();
+            keep({ search: input.value }, !hasBegun);
+            hasBegun = true;
+            announce('search');
         },
+        onblur: () => (hasBegun = false),
+        onkeydown: (event) => event.key === 'Enter' && submit && submit(),
     });
     return input;
 }
 
+/** @param {string} id @param {string} text @param {() => void} action */
+export const plainButton = (id, text, action) => el('button', { id, class: 'plain', onclick: action }, text);
+
 /** @param {(import('./dom.js').Child|import('./dom.js').Child[])[]} children */
 export const toolbar = (...children) => el('div', { class: 'toolbar' }, ...children);
-
-const tooltip = el('div', { class: 'tooltip', role: 'tooltip', hidden: '' });
-
-/** @param {{clientX: number, clientY: number}} point @param {Node[]} content */
-export function showTooltip(point, content) {
-    tooltip.replaceChildren(...content);
-    tooltip.hidden = false;
-    document.body.append(tooltip);
-    const left = Math.min(point.clientX + 14, document.documentElement.clientWidth - tooltip.offsetWidth - 8);
-    const below = point.clientY + 18;
-    tooltip.style.left = `${Math.max(0, left)}px`;
-    const top = below + tooltip.offsetHeight > innerHeight ? point.clientY - tooltip.offsetHeight - 10 : below;
-    tooltip.style.top = `${top}px`;
-}
-
-export function hideTooltip() {
-    tooltip.hidden = true;
-}

@@ -1,45 +1,62 @@
 /**
- * What src/views/report/ puts in the page. Sizes are bytes, times are nanoseconds, and a `place` is a position
- * in `frames`.
+ * What src/views/report/ puts in the page. Sizes are bytes, and times are nanoseconds. A `place` is a position in
+ * `frames`, a `stack` one in `stacks`, and an `image` the id of a process record, which an exec ends.
  *
  * @typedef {'allocations'|'allocated'|'peak'|'live'|'leaked'|'temporary'} Metric
  * @typedef {Record<Metric, number>} Metrics
- * @typedef {{name: string, file: ?string, module: ?string, isSystem: boolean}} Label
- * @typedef {Label & {line: number}} Frame
- * @typedef {{place: number, frames: number[], depth: number}} Stack
- * @typedef {{command: string, version: ?string, date: number, ending: string, duration: number,
- *     processes: number, totals: Metrics, peakError: number, resident: number, known: Metric[], isTracked: boolean,
- *     isPartial: boolean, isEstimated: boolean, isWindowed: boolean, isFiltered: boolean}} Run
- * @typedef {{least: number, median: number, most: number, outlier: ?number}} Spread Over the ranks of a job.
- * @typedef {{rank: number, host: ?string, ending: string, isSuccess: boolean, totals: Record<Metric, ?number>}} Rank
+ * @typedef {[string, ?number, ?number, number]} PackedLabel Name, file, module, and whether it is the system's.
+ * @typedef {{place: number, call: ?number, depth: number, folds: [number, number, number][], cut: ?number}} Stack
+ *     `depth` frames lead up to main. A fold is its first frame, its length and its label.
+ * @typedef {{command: string, date: number, ending: string, duration: number, processes: number, totals: Metrics,
+ *     peakError: number, resident: number, known: Metric[], isTracked: boolean, isPartial: boolean,
+ *     isEstimated: boolean, isWindowed: boolean, isFiltered: boolean}} Run
+ * @typedef {{least: number, median: number, most: number, outliers: ?string}} Spread Over the ranks of a job.
+ * @typedef {{ending: string, isSuccess: boolean, totals: Record<Metric, ?number>}} Outcome
+ * @typedef {Outcome & {rank: number, host: ?string, largest: number}} Rank
+ * @typedef {Outcome & {image: number, name: string}} Process
+ * @typedef {{bytes: number, blocks: number, preview: ?string, stack: ?number, spread: ?Spread}} LeakStack
  * @typedef {{kind: string, phrase: string, space: string, bytes: number, blocks: number, held: number,
- *     type: ?string, preview: ?string, root: ?string, hiddenBy: ?string, process: string, stack: ?Stack,
- *     spread: ?Spread, isLost: boolean, ring: ?string}} Leak
+ *     heldBlocks: number, type: ?string, phase: ?string, hiddenBy: ?string, process: ?string, processes: number,
+ *     isLost: boolean, ring: ?string, holders: string[], stacks: Listing<LeakStack>}} Leak
+ * @typedef {{phrase: string, explanation: string, isAtOnce: boolean, count: number, process: string, stack: ?number,
+ *     allocatedBy: ?number, freedBy: ?number}} Fault
+ * @typedef {{image: number, process: string, line: number, gained: number, from: number, until: number, last: number,
+ *     rate: ?number, isLost: boolean, holder: ?string, holders: string[], stack: ?number}} Growing
  * @typedef {{step: string, path: string, depth: number, kind: string, retained: number, blocks: number,
- *     remark: string, holders: ?string[], stack: ?Stack}} Owner
+ *     remark: string, holders: string[], stack: ?number}} Owner
  * @typedef {Listing<Owner> & {process: string, total: number, blocks: number, isPeak: boolean, time: number,
  *     main: ?number}} OwnerTree Each row is followed by those below it. `main` says best what holds most.
- * @typedef {{phrase: string, explanation: string, isAtOnce: boolean, count: number, stack: ?Stack,
- *     allocatedBy: ?Stack, freedBy: ?Stack}} BadCall
- * @typedef {{gained: number, from: number, until: number, isLost: boolean, root: ?string, stack: ?Stack}} Growing
- * @typedef {Metrics & {place: number, spread?: ?Spread}} LineRow The spread is that of the peak.
- * @typedef {Metrics & {name: ?string, size: number, spread: ?Spread}} TypeRow
- * @typedef {{name: ?string, status: string, place: ?number, oldPlace: ?number, old: Metrics,
- *     new: Metrics}} Change
+ * @typedef {{name: string[], resident: number, size: number, stack: ?number}} Region
+ * @typedef {{kind: string, heading: string, isResident: boolean, resident: number, size: number,
+ *     details: Listing<Region>}} Section
+ * @typedef {{kind: string, gain: number, text: string}} Remedy
+ * @typedef {{process: string, accounts: number, moment: string, resident: number, isNarrowed: boolean,
+ *     nearness: string[], sections: Section[], remedies: Remedy[]}} Account
+ * @typedef {Metrics & {place: number, line: number, spread?: Spread}} LineRow The spread is that of the peak.
+ * @typedef {Metrics & {name: ?string, size: number, spread?: Spread}} TypeRow
+ * @typedef {{name: ?string, status: string, place: ?number, oldPlace: ?number, old: Metrics, new: Metrics}} Change
  * @typedef {{time: number, heap: number, highest: ?number, resident: ?number, device: ?number, isPeak: boolean}} Moment
- * @typedef {{name: string, values: (?number)[]}} Band
- * @typedef {{process: string, moments: Moment[], marks: {time: number, name: string}[], markCount: number,
+ * @typedef {{type: ?string, place: ?number, values: (?number)[]}} Band A value is null where it was not sampled.
+ * @typedef {Listing<{time: number, name: string}>} Marks
+ * @typedef {{image: number, process: string, moments: Moment[], marks: Marks, hasAllLines: boolean,
  *     bands: {line: Band[], type: Band[]}}} Timeline
  * @typedef {{parents: number[], labels: number[], weights: number[], oldWeights: number[],
  *     pruned: number[]}} Graph Box 0 is the root, and parents come first.
- * @typedef {{name: ?string, calls: number, bytes: number, total: ?number, host: ?number, slow: ?number,
- *     queue: ?number, device: ?number, stack: ?Stack}} GpuCall
- * @typedef {{api: ?string, name: ?string, space: string, allocations: number, allocated: number,
- *     peak: number, live: number}} GpuContext
- * @typedef {{title: string, evidence: string, remedy: string, stack: ?Stack}} GpuFinding
- * @typedef {{name: string, kind: string, verdict: string, bytes: number, share: number, error: number,
- *     slices: number[], stack: ?Stack}} HotObject
- * @typedef {{size: number, placed: number, share: number}} CurvePoint
+ * @typedef {[string, ...number[]]} PackedFunction Name, how many functions end in it, metrics, the old run's metrics.
+ * @typedef {{name: ?string, calls: number, bytes: number, first: ?number, host: ?number, slow: ?number,
+ *     queue: ?number, device: ?number, stack: ?number}} GpuCall
+ * @typedef {{process: string, api: ?string, device: number, name: ?string, context: ?string, space: string,
+ *     allocations: number, allocated: number, peak: number, live: number, taken: number}} GpuContext
+ * @typedef {{title: string, evidence: string, remedy: string, gain: ?number, stack: ?number}} GpuFinding
+ * @typedef {{name: string, bytes: number, share: number, error: number, slices: number[], details: string[],
+ *     stack: ?number}} HotObject
+ * @typedef {{name: string, bytes: number, share: number, isWhole: boolean, isUnsure: boolean}} Placed
+ * @typedef {Listing<Placed> & {from: number, to: number, bytes: number, share: number}} Plan
+ * @typedef {{size: number, plan: Plan, phases: Plan[], further: number, copied: number, copying: number}} FastMemory
+ * @typedef {{source: string[], isExact: boolean, from: number, to: number, marks: Marks, stalling: Listing<HotObject>,
+ *     busy: Listing<{name: string, share: number, bytes: number, verdict: string}>, sizes: FastMemory[]}} Heat
+ * @typedef {{kind: 'rank'|'process', number: number, title: string, images: number[], packed: string}} Part
+ *     `packed` is its Scope, as JSON, compressed by zlib, in base 64.
  */
 
 /**
@@ -49,37 +66,63 @@
  */
 
 /**
- * A comparison has `oldRun` and `changes`, and lacks the members from `leaks` on.
+ * The whole run, or one rank or process of it. A comparison has only the first four members.
+ * @typedef {{
+ *     run: Run, oldRun?: Run, changes: {line: Listing<Change>, type: Listing<Change>},
+ *     flames: {labels: PackedLabel[], stacks: number, functions: Listing<PackedFunction>,
+ *         graphs: Record<Metric, {callers: Graph, allocations: Graph}>},
+ *     leaks: Listing<Leak> & {lostCount: number, hasHidden: boolean, verdict: string[]}, errors: Listing<Fault>,
+ *     growth: Listing<Growing> & {isJudged: boolean},
+ *     peak: Listing<LineRow> & {image: number, process: string, time: number},
+ *     lines: Listing<LineRow>, types: Listing<TypeRow>, timelines: {rows: Timeline[], note: ?string},
+ *     owners: {tree: ?OwnerTree, trees: number, absence: ?string}, resident: {end: ?Account, peak: ?Account},
+ *     processes?: Listing<Process>, ranks?: Listing<Rank> & {spreads: Record<Metric, Spread>}, heat?: Heat,
+ *     gpu?: {calls: Listing<GpuCall>, findings: Listing<GpuFinding>, contexts: Listing<GpuContext>, isTimed: boolean},
+ * }} Scope
+ */
+
+/**
+ * A frame is a label, a line and a full name. A call is a frame and the call outside it.
  * @type {{
- *     run: Run, notes: string[], frames: Frame[],
+ *     whole: Scope, parts?: Listing<Part>, notes: string[], texts: string[],
+ *     frames: [...PackedLabel, number, ?number][], calls: [number, ?number][], stacks: Stack[],
  *     sources?: {file: string, doubt: ?string, lines: Record<number, string>}[],
- *     flames: {labels: Label[], stacks: number, graphs: Record<Metric, {callers: Graph, allocations: Graph}>},
- *     oldRun?: Run, changes: {line: Listing<Change>, type: Listing<Change>},
- *     leaks: Listing<Leak> & {lostCount: number, verdict: string[]}, badCalls: Listing<BadCall>,
- *     growth: Listing<Growing> & {isJudged: boolean}, peak: Listing<LineRow> & {process: string, time: number},
- *     lines: Listing<LineRow>, types: Listing<TypeRow>, timelines: Listing<Timeline> & {note: ?string},
- *     owners: Listing<OwnerTree> & {absence: ?string},
- *     ranks?: Listing<Rank> & {spreads: Record<Metric, Spread>},
- *     gpu?: {calls: Listing<GpuCall>, findings: Listing<GpuFinding>, contexts: GpuContext[], isTimed: boolean},
- *     heat?: Listing<HotObject> & {source: string[], curve: CurvePoint[]},
  * }}
  */
 export const data = JSON.parse(String(/** @type {Element} */ (document.getElementById('data')).textContent));
 
-/** @type {Record<Metric, {title: string, meaning: string}>} */
+/** @param {?number} position */
+export const textAt = (position) => (position === null ? '' : data.texts[position]);
+
+/**
+ * @typedef {{name: string, file: string, module: string, isSystem: boolean}} Label
+ * @param {[...PackedLabel, ...(?number)[]]} packed
+ * @returns {Label}
+ */
+export const unpackLabel = ([name, file, module, isSystem]) => ({
+    name,
+    file: textAt(file),
+    module: textAt(module),
+    isSystem: Boolean(isSystem),
+});
+
+/** @param {number} place */
+export function frameAt(place) {
+    const packed = data.frames[place];
+    return { ...unpackLabel(packed), line: packed[4], fullName: textAt(packed[5]) || packed[0] };
+}
+
+/**
+ * In the order of the commands' columns.
+ * @type {Record<Metric, {title: string, meaning: string}>}
+ */
 export const metrics = {
-    peak: { title: 'At peak', meaning: 'Bytes held when the heap of the process was largest' },
+    allocations: { title: 'Allocations', meaning: 'Number of calls that allocated' },
     allocated: { title: 'Allocated', meaning: 'Bytes allocated over the whole run' },
-    allocations: { title: 'Calls', meaning: 'Number of allocations' },
-    temporary: { title: 'Temporary', meaning: 'Blocks freed before their thread allocated again' },
-    live: { title: 'At end', meaning: 'Bytes still held at the end' },
+    peak: { title: 'Peak', meaning: 'Bytes held when the heap of the process was largest' },
+    live: { title: 'Live', meaning: 'Bytes still held at the end' },
     leaked: { title: 'Leaked', meaning: 'Bytes definitely or indirectly lost, and GPU memory never freed' },
+    temporary: { title: 'Temporary', meaning: 'Blocks freed before their thread allocated again' },
 };
 
-/** Those that the run has, and in a comparison both runs. */
-export const knownMetrics = /** @type {Metric[]} */ (Object.keys(metrics)).filter(
-    (metric) => !data.run.isTracked || [data.run, data.oldRun].every((run) => !run || run.known.includes(metric)),
-);
-
-/** An inspected process was seen at one moment only. */
-export const hasHistory = knownMetrics.includes('allocated');
+export const allMetrics = /** @type {Metric[]} */ (Object.keys(metrics));

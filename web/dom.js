@@ -59,5 +59,18 @@ export const card = (title, ...children) =>
 export const meter = (share) =>
     el('span', { class: 'meter' }, el('span', { style: `width: ${Math.min(100, 100 * share)}%` }));
 
-/** The width that a card in the main column has for a chart. */
-export const chartWidth = () => Math.max(320, /** @type {Element} */ (document.querySelector('main')).clientWidth - 82);
+/** @param {string} text */
+export const emptyNote = (text) => el('p', { class: 'empty' }, prose(text));
+
+/** @param {string} text @param {string} [kind] */
+export const badge = (text, kind = '') => el('span', { class: `badge ${kind}` }, text);
+
+/** @param {string} title @param {string} figure @param {string} detail @param {string} [tone] */
+export const tile = (title, figure, detail, tone = '') =>
+    el('div', { class: `tile ${tone}` }, el('span', {}, title), el('strong', {}, figure), el('span', {}, detail));
+
+/**
+ * Lines that the command line prints, whose blanks align figures.
+ * @param {string[]} lines
+ */
+export const printedLines = (lines) => lines.length > 0 && el('p', { class: 'printed' }, lines.join('\n'));

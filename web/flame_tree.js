@@ -1,10 +1,12 @@
 // A flame graph's boxes: their places, and what a search finds among them.
-import { data } from './data.js';
+import { unpackLabel } from './data.js';
+import { scope } from './scope.js';
 
 export class FlameTree {
     /** @param {import('./data.js').Graph} graph */
     constructor(graph) {
         this.graph = graph;
+        this.labels = scope.flames.labels.map(unpackLabel);
         const { parents, weights, oldWeights } = graph;
         /** In a comparison both runs give width, so that what is gone can still be seen. */
         this.widths = weights.map((weight, box) => weight + (oldWeights[box] || 0));
@@ -25,9 +27,7 @@ export class FlameTree {
 
     /** @param {number} box @returns {import('./data.js').Label} */
     label(box) {
-        return box
-            ? data.flames.labels[this.graph.labels[box]]
-            : { name: 'all', file: null, module: null, isSystem: true };
+        return box ? this.labels[this.graph.labels[box]] : { name: 'all', file: '', module: '', isSystem: true };
     }
 
     /**
@@ -42,17 +42,10 @@ export class FlameTree {
 
     /**
      * A box inside another that matches adds nothing to the total.
-     * @param {string} text In lower case.
+     * @param {(label: import('./data.js').Label) => boolean} isMatch
      */
-    search(text) {
-        const labelMatches = data.flames.labels.map(
-            (label) =>
-                Boolean(text) &&
-                [label.name, label.file, label.module].some(
-                    (part, index) =>
-                        part && (index ? part.slice(part.lastIndexOf('/') + 1) : part).toLowerCase().includes(text),
-                ),
-        );
+    search(isMatch) {
+        const labelMatches = this.labels.map(isMatch);
         const { parents, labels, weights } = this.graph;
         const matches = labels.map((label) => Boolean(labelMatches[label]));
         const covered = [false];

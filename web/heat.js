@@ -1,138 +1,121 @@
-// The heat map over time, and the placement curve.
-import { MARGIN, bottomTick, gridLine, pathThrough, roundTicks } from './chart.js';
-import { stackDetails } from './code.js';
-import { switcher, toolbar } from './controls.js';
-import { data } from './data.js';
-import { card, chartWidth, el, remark, svg } from './dom.js';
-import { formatShare, formatSize } from './format.js';
-import { settingAmong } from './state.js';
+// What the program waits for, and when, as `memloupe heat` lists it.
+import { card, el, emptyNote, printedLines, remark } from './dom.js';
+import { formatMoment, formatPercent, formatSize, threeDigits } from './format.js';
+import { placementCard } from './placement.js';
+import { scope } from './scope.js';
+import { stackDetails } from './stacks.js';
 import { dataTable } from './table.js';
 
-const CURVE_HEIGHT = 240;
-const USUAL_SPEEDUP = '3';
+/** @typedef {import('./data.js').Heat} Heat */
 
-/** @param {import('./data.js').Listing<import('./data.js').HotObject>} listing */
-function heatMap(listing) {
-    const hottest = Math.max(Number.MIN_VALUE, ...listing.rows.flatMap((object) => object.slices));
+/**
+ * Exact mode has a model's cycles and no clock, so its axis is in shares of the run.
+ * @param {Heat} heat
+ */
+function heatAxis({ isExact, from, to, marks }) {
+    const ticks = [0, 0.25, 0.5, 0.75, 1].map((share) =>
+        el('span', {}, isExact ? `${100 * share}%` : formatMoment(from + share * (to - from), 2)),
+    );
+    const starts = (isExact ? [] : marks.rows).map(({ time, name }) => ({
+        name,
+        share: Math.min(1, Math.max(0, (time - from) / (to - from))),
+    }));
+    const phases = starts.map(({ name, share }, index) => {
+        const width = (index + 1 < starts.length ? starts[index + 1].share : 1) - share;
+        return width > 0 && el('span', { title: name, style: `left: ${100 * share}%; width: ${100 * width}%` }, name);
+    });
+    return el(
+        'div',
+        { class: 'strip-axis' },
+        phases.length > 0 && el('div', { class: 'phases' }, phases),
+        el('div', { class: 'ticks' }, ticks),
+    );
+}
+
+/** @param {Heat} heat */
+function heatMap(heat) {
+    const hottest = Math.max(1, ...heat.stalling.rows.flatMap((object) => object.slices));
+    /** @param {import('./data.js').HotObject} object */
+    const strip = ({ slices }) =>
+        el(
+            'div',
+            { class: 'strip' },
+            slices.map((weight) => el('span', { style: `opacity: ${Math.sqrt(weight / hottest)}` })),
+        );
     return dataTable({
-        listing,
+        listing: heat.stalling,
         sort: 'share',
         empty: 'Nothing was found to wait for memory.',
-        details: (object) =>
-            stackDetails(object.stack, el('p', {}, `Kind: ${object.kind}. Verdict: ${object.verdict}.`)),
+        command: 'heat',
+        details: (object, id) => [stackDetails(object.stack, id) || remark('Only heap blocks have a stack.')],
         columns: [
             {
                 id: 'object',
                 title: 'Object',
-                wide: true,
+                kind: 'wide',
                 value: (object) => object.name,
-                cell: (object) => el('span', { class: 'name', title: object.name }, object.name),
-            },
-            {
-                id: 'when',
-                title: 'From the start to the end of the run',
-                meaning: 'Sorts by the hottest moment',
-                value: (object) => String(object.slices.indexOf(Math.max(...object.slices))).padStart(2, '0'),
-                cell: (object) =>
-                    el(
-                        'div',
-                        { class: 'strip' },
-                        object.slices.map((share) =>
-                            el('span', {
-                                style: `opacity: ${Math.sqrt(share / hottest)}`,
-                                title: `${formatShare(share)} of the run`,
-                            }),
-                        ),
-                    ),
+                cell: ({ name, details }) => el('div', {}, el('span', { class: 'name' }, name), printedLines(details)),
             },
             {
                 id: 'share',
                 title: 'Stalls',
                 meaning: 'The estimated share of the run',
                 value: (object) => object.share,
-                format: formatShare,
+                format: formatPercent,
             },
             {
                 id: 'error',
                 title: '\u00b1',
                 meaning: 'At 95% confidence',
                 value: (object) => object.error,
-                format: formatShare,
+                format: formatPercent,
             },
-            { id: 'bytes', title: 'Size', value: (object) => object.bytes, format: formatSize },
+            { id: 'bytes', title: 'Bytes', value: (object) => object.bytes, format: formatSize },
+            {
+                id: 'density',
+                title: 'Per MiB',
+                value: (object) => (100 * object.share * 2 ** 20) / object.bytes,
+                format: (percent) => `${threeDigits(percent)}%`,
+            },
+            {
+                id: 'when',
+                title: 'Over time',
+                meaning: 'Sorts by the hottest moment',
+                kind: 'over-time',
+                heading: heatAxis(heat),
+                value: (object) => object.slices.indexOf(Math.max(...object.slices)),
+                cell: strip,
+            },
         ],
-    }).element;
+    });
 }
 
-/** @param {import('./data.js').CurvePoint[]} curve @param {number} speedup */
-function placementCurve(curve, speedup) {
-    const width = chartWidth();
-    const savings = curve.map((point) => point.share * (1 - 1 / speedup));
-    const most = 1.15 * Math.max(0.01, ...savings);
-    /** @param {number} index */
-    const x = (index) => MARGIN.left + ((width - MARGIN.left - MARGIN.right) * (index + 0.5)) / curve.length;
-    /** @param {number} share */
-    const y = (share) => CURVE_HEIGHT - MARGIN.bottom - ((CURVE_HEIGHT - MARGIN.top - MARGIN.bottom) * share) / most;
-    const stride = Math.ceil((70 * curve.length) / width);
-    return svg(
-        'svg',
-        {
-            id: 'placement',
-            class: 'chart',
-            width,
-            height: CURVE_HEIGHT,
-            role: 'img',
-            'aria-label': 'Time saved by size of fast memory',
-        },
-        roundTicks(0, most, 4).map((share) => gridLine(y(share), width, formatShare(share))),
-        svg('path', {
-            class: 'curve',
-            style: 'stroke: var(--accent)',
-            d: pathThrough(savings.map((share, index) => [x(index), y(share)])),
+/** @param {Heat} heat */
+const busyCard = ({ busy, isExact }) =>
+    busy.count > 0 &&
+    card(
+        'Busy, but with nothing to gain from faster memory',
+        dataTable({
+            name: 'busy-',
+            listing: busy,
+            empty: '',
+            columns: [
+                { id: 'object', title: 'Object', kind: 'wide name', value: (object) => object.name },
+                {
+                    id: 'share',
+                    title: isExact ? 'Share of accesses' : 'Share of time',
+                    value: (object) => object.share,
+                    format: formatPercent,
+                },
+                { id: 'bytes', title: 'Bytes', value: (object) => object.bytes, format: formatSize },
+                { id: 'verdict', title: 'Why', value: (object) => object.verdict },
+            ],
         }),
-        curve.map((point, index) =>
-            svg(
-                'g',
-                { class: 'point' },
-                svg('title', {}, `${formatSize(point.placed)} placed saves ${formatShare(savings[index])}`),
-                svg('circle', { cx: x(index), cy: y(savings[index]), r: 4 }),
-                index % stride === 0 && [
-                    bottomTick(x(index), CURVE_HEIGHT, formatSize(point.size)),
-                    svg(
-                        'text',
-                        { x: x(index), y: y(savings[index]) - 10, 'text-anchor': 'middle' },
-                        formatShare(savings[index]),
-                    ),
-                ],
-            ),
-        ),
     );
-}
 
 export function heatView() {
-    if (!data.heat) return [];
-    const speedups = ['2', '3', '5', '10'];
-    return [
-        card('Heat over time', remark(data.heat.source.join(' \u00b7 ')), heatMap(data.heat)),
-        card(
-            'What fast memory would save',
-            toolbar(
-                switcher(
-                    'speedup',
-                    'Speed of the fast memory',
-                    speedups.map((value) => ({
-                        value,
-                        title: `${value}\u00d7 as fast`,
-                        isDefault: value === USUAL_SPEEDUP,
-                    })),
-                ),
-                remark(
-                    'Predicted share of the run time, by size. `memloupe place --fast SIZE` lists what to put there.',
-                ),
-            ),
-            data.heat.curve.length
-                ? placementCurve(data.heat.curve, Number(settingAmong('speedup', [USUAL_SPEEDUP, ...speedups])))
-                : el('p', { class: 'empty' }, 'Nothing would gain from it.'),
-        ),
-    ];
+    const { heat } = scope;
+    if (!heat) return [card('Heat', emptyNote('No heat was measured in this process.'))];
+    const source = heat.source.map((line) => remark(line.replace('--process chooses', 'the menu at the top chooses')));
+    return [card('Heat over time', source, heatMap(heat)), busyCard(heat), placementCard(heat.sizes)];
 }

@@ -1,10 +1,12 @@
 // What holds the memory: a tree of variables and members that can be opened and searched.
-import { stackDetails } from './code.js';
 import { searchBox, searchText, toolbar } from './controls.js';
-import { data } from './data.js';
-import { card, el, fill, meter, remark } from './dom.js';
-import { counted, formatCount, formatShare, formatSize, formatTime } from './format.js';
+import { card, el, emptyNote, fill, meter, remark } from './dom.js';
+import { counted, formatCount, formatDuration, formatShare, formatSize } from './format.js';
+import { largestRemark, scope, whyEmpty } from './scope.js';
+import { when } from './signals.js';
+import { stackDetails } from './stacks.js';
 import { go, setting } from './state.js';
+import { prunedRemark } from './table.js';
 
 /** A row with this share of the heap is open at first. */
 const OPEN_SHARE = 0.1;
@@ -12,8 +14,8 @@ const OPEN_SHARE = 0.1;
 /** @param {import('./data.js').OwnerTree} tree */
 export const ownersMoment = (tree) =>
     `${formatSize(tree.total)} in ${counted(tree.blocks, 'block')} ` +
-    (tree.isPeak ? `near the peak, after ${formatTime(tree.time)}` : 'at the end') +
-    (data.run.processes > 1 ? `, in ${tree.process}.` : '.');
+    (tree.isPeak ? `near the peak, after ${formatDuration(tree.time)}` : 'at the end') +
+    (scope.run.processes > 1 ? `, in ${tree.process}.` : '.');
 
 /** The rows that the reader has opened or closed. */
 const toggledRows = () => new Set(setting('toggled').split('.').filter(Boolean).map(Number));
@@ -66,20 +68,14 @@ function ownerOpener(tree, index, isOpen) {
     });
 }
 
-/** @param {import('./data.js').Owner} row */
-const ownerDetails = (row) =>
-    stackDetails(
-        row.stack,
-        el('p', {}, el('code', {}, row.path)),
-        row.holders &&
-            el(
-                'p',
-                {},
-                row.kind === 'shared' ? 'Held by ' : 'Pointed to by ',
-                el('code', {}, row.holders.join(', ')),
-            ),
-        el('p', {}, 'Most of it was allocated here:'),
-    );
+/** @param {import('./data.js').Owner} row @param {string} id */
+const ownerDetails = (row, id) => [
+    el('p', {}, el('code', {}, row.path)),
+    row.holders.length > 0 &&
+        el('p', {}, row.kind === 'shared' ? 'Held by ' : 'Pointed to by ', el('code', {}, row.holders.join(', '))),
+    row.stack !== null && el('p', {}, 'Most of it was allocated here:'),
+    stackDetails(row.stack, id),
+];
 
 /** @param {import('./data.js').OwnerTree} tree @param {{index: number, isOpen: boolean}} shown */
 function ownerRows(tree, { index, isOpen }) {
@@ -87,14 +83,20 @@ function ownerRows(tree, { index, isOpen }) {
     const isChosen = setting('open') === String(index);
     const name = el(
         'button',
-        { id: `owner-${index}`, class: 'name', onclick: () => go({ open: isChosen ? null : index }) },
+        {
+            id: `owner-${index}`,
+            class: 'name',
+            'aria-expanded': isChosen,
+            'aria-controls': 'owner-details',
+            onclick: () => go({ open: isChosen ? null : index }),
+        },
         row.step.trim(),
     );
     const label = el('div', {}, name, ' ', el('span', { class: 'faint' }, row.remark));
     return [
         el(
             'tr',
-            {},
+            { class: isChosen ? 'open' : null },
             el('td', { class: 'number' }, formatSize(row.retained)),
             el('td', { class: 'share' }, meter(row.retained / tree.total), formatShare(row.retained, tree.total)),
             el('td', { class: 'number blocks' }, formatCount(row.blocks)),
@@ -104,7 +106,8 @@ function ownerRows(tree, { index, isOpen }) {
                 el('div', {}, ownerOpener(tree, index, isOpen), label),
             ),
         ),
-        isChosen && el('tr', { class: 'details' }, el('td', { colspan: 4 }, ownerDetails(row))),
+        isChosen &&
+            el('tr', { id: 'owner-details', class: 'details' }, el('td', { colspan: 4 }, ownerDetails(row, name.id))),
     ];
 }
 
@@ -112,7 +115,7 @@ function ownerRows(tree, { index, isOpen }) {
 function ownerTable(tree) {
     const shown = visibleOwners(tree);
     const absence = searchText() ? 'No row matches the search.' : 'Nothing was held.';
-    if (!shown.length) return el('p', { class: 'empty' }, absence);
+    if (!shown.length) return emptyNote(absence);
     const headings = [
         ['number', 'Retained'],
         ['share', 'Share'],
@@ -139,42 +142,19 @@ function ownerTable(tree) {
     );
 }
 
-/** @param {import('./data.js').OwnerTree} chosen */
-const treeChooser = (chosen) =>
-    el(
-        'select',
-        {
-            id: 'process',
-            'aria-label': 'Process',
-            onchange: (/** @type {{target: HTMLSelectElement}} */ event) =>
-                go({ process: event.target.value, toggled: null, open: null }),
-        },
-        data.owners.rows.map((tree, index) =>
-            el('option', { value: index, selected: tree === chosen ? '' : null }, tree.process),
-        ),
-    );
-
 export function ownersView() {
-    const { rows, absence } = data.owners;
-    const tree = rows[Number(setting('process'))] || rows[0];
-    if (!tree) return [card('Owners', remark(absence || ''))];
-    const table = el('div', { class: 'table' });
-    const update = () => fill(table, ownerTable(tree));
-    update();
+    const { tree, trees, absence } = scope.owners;
+    if (!tree) return [card('Owners', emptyNote(whyEmpty(absence || '')))];
+    const table = el('div', { class: 'tree' }, ownerTable(tree));
+    when('search', () => fill(table, ownerTable(tree)));
+    const meaning = ' A row retains the bytes that would become unreachable without it.';
     return [
         card(
             'Owners',
-            toolbar(
-                rows.length > 1 && treeChooser(tree),
-                remark(ownersMoment(tree), ' A row retains the bytes that would become unreachable without it.'),
-                searchBox('Search owners', update),
-            ),
+            toolbar(remark(ownersMoment(tree), meaning), searchBox('Search owners')),
             table,
-            tree.count > tree.rows.length &&
-                remark(
-                    `Pruned: this page holds the largest ${formatCount(tree.rows.length)} of ` +
-                        `${formatCount(tree.count)} rows. \`memloupe owners\` lists them all.`,
-                ),
+            prunedRemark(tree, tree.isPeak ? 'owners --peak' : 'owners'),
+            largestRemark(tree.process, trees),
             absence && remark(absence),
         ),
     ];

@@ -1,84 +1,216 @@
-"""Drives a page in headless Chromium, as a user would."""
+"""Drives a page in headless Chromium or Firefox, as a user would, over the protocol WebDriver BiDi."""
 from __future__ import annotations
 
+import base64
+import json
 import os
+import re
 import shutil
+import signal
+import subprocess
+import time
+import urllib.request
 from pathlib import Path
-from urllib.parse import parse_qsl, urldefrag
+from typing import Any
+from urllib.parse import parse_qsl
 
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.action_chains import ActionChains
-from selenium.webdriver.common.by import By
-from selenium.webdriver.remote.webelement import WebElement
+ENTER, ESCAPE, TAB, SHIFT = "\ue006", "\ue00c", "\ue004", "\ue008"
+PAGE_DOWN, END, HOME, RIGHT, DOWN = "\ue00f", "\ue010", "\ue011", "\ue014", "\ue015"
+PATIENCE = 60
+
+FIREFOX_SETTINGS = {"network.dns.disabled": True, "network.proxy.type": 0,
+                    "browser.newtabpage.enabled": False, "network.captive-portal-service.enabled": False,
+                    "network.connectivity-service.enabled": False, "general.smoothScroll": False}
 
 
-def start_chromium(profile: Path) -> webdriver.Chrome:
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or ""
-    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
+class Unavailable(Exception):
+    """Something that must be installed is not."""
+
+
+def find_program(package: str, *names: str) -> str:
+    """Ubuntu's packages are stubs or snaps, and a snap cannot read the tests' folders."""
+    for path in filter(None, map(shutil.which, names)):
+        with open(path, "rb") as file:
+            start = file.read(1 << 16)
+        is_stub = start.startswith(b"#!") and b"/snap/bin/" in start
+        if not is_stub and not path.startswith("/snap/") and Path(path).resolve().name != "snap":
+            return path
+    raise Unavailable(f"{names[0]} is not installed, or only as a snap; install the package {package}")
+
+
+class Browser:
+    """One window. Raises Unavailable."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        try:
+            import websocket
+        except ImportError:
+            raise Unavailable("the module websocket is missing; install python3-websocket") from None
+        self.folder, self.errors, self.calls = folder, [], 0
+        self.process: subprocess.Popen[bytes] | None = None
+        try:
+            address = self._start_firefox() if name == "firefox" else self._start_chromium()
+            self.socket = websocket.create_connection(address, PATIENCE, suppress_origin=True,
+                                                      skip_utf8_validation=True, http_no_proxy=["*"])
+            if name == "firefox":
+                self.call("session.new", capabilities={})
+            self.call("session.subscribe", events=["log.entryAdded"])
+            self.context = self.call("browsingContext.create", type="tab")["context"]
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, command: list[str], announcement: str) -> str:
+        log = self.folder / "log"
+        with log.open("wb") as output:
+            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                                            env={**os.environ, "HOME": str(self.folder),
+                                                 "TMPDIR": str(self.folder)}, start_new_session=True)
+        deadline = time.monotonic() + PATIENCE
+        while not (found := re.search(announcement, log.read_text(errors="replace"))):
+            assert self.process.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.02)
+        return found[1]
+
+    def _start_firefox(self) -> str:
+        program = find_program("firefox-esr", "firefox-esr", "firefox")
+        (self.folder / "user.js").write_text("".join(f"user_pref({json.dumps(name)}, {json.dumps(value)});\n"
+                                                     for name, value in FIREFOX_SETTINGS.items()))
+        command = [program, "--headless", "--no-remote", "--profile", str(self.folder),
+                   "--remote-debugging-port=0"]
+        return self._start(command, r"BiDi listening on (ws://\S+)\n") + "/session"
+
+    def _start_chromium(self) -> str:
+        flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
                  "disable-component-update", "disable-sync", "disable-dev-shm-usage", "no-proxy-server",
-                 "host-resolver-rules=MAP * ~NOTFOUND", f"user-data-dir={profile}"):
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")  # Chromium does not start as root otherwise.
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver") or "chromedriver"),
-                              options=options)
-    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
-                           {"width": 1280, "height": 760, "deviceScaleFactor": 1, "mobile": False})
-    return driver
+                 "disable-smooth-scrolling", "host-resolver-rules=MAP * ~NOTFOUND",
+                 f"user-data-dir={self.folder}/profile"]
+        if os.geteuid() == 0:
+            flags.append("no-sandbox")  # Chromium does not start as root otherwise.
+        options = {"binary": find_program("chromium", "chromium"), "args": [f"--{flag}" for flag in flags]}
+        port = self._start([find_program("chromium-driver", "chromedriver"), "--port=0"],
+                           r"successfully on port (\d+)\.")
+        wishes = {"capabilities": {"alwaysMatch": {"webSocketUrl": True, "goog:chromeOptions": options}}}
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"http://127.0.0.1:{port}/session", json.dumps(wishes).encode(), PATIENCE) as answer:
+            return str(json.load(answer)["value"]["capabilities"]["webSocketUrl"])
+
+    def call(self, method: str, **parameters: Any) -> Any:
+        self.calls += 1
+        self.socket.send(json.dumps({"id": self.calls, "method": method, "params": parameters}))
+        while (message := json.loads(self.socket.recv())).get("id") != self.calls:
+            if message.get("method") == "log.entryAdded" and message["params"]["level"] == "error":
+                self.errors.append(message["params"]["text"])
+        assert "error" not in message, message
+        return message["result"]
+
+    def close(self) -> None:
+        if self.process and self.process.returncode is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
 
 
 class Page:
     """Each action returns once the page has been drawn again."""
 
-    def __init__(self, driver: webdriver.Chrome) -> None:
-        self.driver = driver
+    def __init__(self, browser: Browser) -> None:
+        self.browser = browser
+        browser.errors.clear()
+        self.resize(1280)
 
-    def open(self, path: Path, fragment: str = "") -> None:
-        self.driver.get("about:blank")
-        self.driver.get(f"{path.as_uri()}#{fragment}")
+    def _call(self, method: str, **parameters: Any) -> Any:
+        return self.browser.call(method, context=self.browser.context, **parameters)
+
+    def evaluate(self, expression: str, *arguments: Any) -> Any:
+        """The expression has `args`, and `all(selector)`."""
+        finder = "(selector) => [...document.querySelectorAll(selector)]"
+        function = f"async (args, all) => JSON.stringify([await ({expression})])"
+        source = f"({function})({json.dumps(arguments)}, {finder})"
+        answer = self.browser.call("script.evaluate", expression=source, awaitPromise=True,
+                                   target={"context": self.browser.context})
+        assert answer["type"] == "success", (answer["exceptionDetails"]["text"], arguments)
+        return json.loads(answer["result"]["value"])[0]
 
     def settle(self) -> None:
-        # A change of the fragment is announced by a task, which is queued before this one.
-        self.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+        self.evaluate("new Promise(function look(done) { requestAnimationFrame(() =>"
+                      " all('[aria-busy=true]').length ? look(done) : done()); })")
 
-    def all(self, selector: str) -> list[WebElement]:
-        return self.driver.find_elements(By.CSS_SELECTOR, selector)
+    def open(self, path: Path, fragment: str = "") -> None:
+        # A new query makes it a new document, even if only the file or the fragment has changed.
+        self._call("browsingContext.navigate", url=f"{path.as_uri()}?{self.browser.calls}#{fragment}",
+                   wait="complete")
+        self.settle()
+
+    def reload(self) -> None:
+        self._call("browsingContext.reload", wait="complete")
+        self.settle()
+
+    def back(self) -> None:
+        self.evaluate("new Promise((done) => { onpopstate = () => done(); history.back(); })")
+        self.settle()
+
+    def resize(self, width: int, height: int = 760) -> None:
+        self._call("browsingContext.setViewport", viewport={"width": width, "height": height})
+        self.evaluate("new Promise(function look(done) { requestAnimationFrame(() =>"
+                      " innerWidth === args[0] ? done() : look(done)); })", width)
+        self.settle()
+
+    def screenshot(self, path: Path) -> None:
+        path.write_bytes(base64.b64decode(self._call("browsingContext.captureScreenshot")["data"]))
+
+    def texts(self, selector: str) -> list[str]:
+        return list(self.evaluate("all(args[0]).map((one) => one.innerText ?? one.textContent)", selector))
 
     def text(self, selector: str = "main") -> str:
-        return str(self.driver.execute_script("return document.querySelector(arguments[0]).innerText",
-                                              selector))
+        return self.texts(selector)[0]
 
     def rows(self, card: str) -> list[list[str]]:
-        return list(self.driver.execute_script(
-            "return [...document.querySelectorAll(arguments[0])].map("
-            "(row) => [...row.querySelectorAll('td:not(.narrow)')].map((cell) => cell.innerText))",
-            f"[aria-label^='{card}'] tbody tr:not(.details)"))
-
-    def click(self, selector: str) -> None:
-        self.all(selector)[0].click()
-        self.settle()
-
-    def perform(self, actions: ActionChains) -> None:
-        actions.perform()
-        self.settle()
-
-    def actions(self) -> ActionChains:
-        return ActionChains(self.driver, duration=0)
-
-    def point(self, selector: str, x: int, y: int) -> ActionChains:
-        """Starts by moving to a point, given from the element's top left corner."""
-        element = self.all(selector)[0]
-        return self.actions().move_to_element_with_offset(element, x - element.size["width"] // 2,
-                                                          y - element.size["height"] // 2)
-
-    def press(self, *keys: str) -> None:
-        self.perform(self.actions().send_keys(*keys))
+        return list(self.evaluate(
+            "all(args[0]).map((tr) => [...tr.querySelectorAll('td:not(.narrow)')].map((td) => td.innerText))",
+            f"[aria-label^='{card}'] > * > table > tbody > tr:not(.details)"))
 
     def settings(self) -> dict[str, str]:
-        return dict(parse_qsl(urldefrag(self.driver.current_url).fragment))
+        return dict(parse_qsl(self.evaluate("location.hash.slice(1)")))
 
-    def errors(self) -> list[str]:
-        return [entry["message"] for entry in self.driver.get_log("browser")]
+    def focus(self) -> str:
+        return str(self.evaluate("document.activeElement.id"))
+
+    def box(self, selector: str) -> dict[str, float]:
+        return dict(self.evaluate("all(args[0])[0].getBoundingClientRect()", selector))
+
+    def _perform(self, source: dict[str, Any]) -> None:
+        self._call("input.performActions", actions=[source])
+        self.settle()
+
+    def _moves(self, selector: str, *offsets: tuple[float, float]) -> list[dict[str, Any]]:
+        self.evaluate("all(args[0])[0].scrollIntoView({block: 'nearest'})", selector)
+        box = self.evaluate("all(args[0])[0].getClientRects()[0]", selector)
+        return [{"type": "pointerMove", "x": round(box["x"] + x), "y": round(box["y"] + y)}
+                for x, y in offsets]
+
+    def point(self, selector: str, x: float, y: float) -> None:
+        """Offsets are from the element's top left corner."""
+        self._perform({"type": "pointer", "id": "mouse", "actions": self._moves(selector, (x, y))})
+
+    def drag(self, selector: str, *offsets: tuple[float, float], pointer: str = "mouse") -> None:
+        first, *others = self._moves(selector, *offsets)
+        actions = [first, {"type": "pointerDown", "button": 0}, *others, {"type": "pointerUp", "button": 0}]
+        self._perform({"type": "pointer", "id": pointer, "parameters": {"pointerType": pointer},
+                       "actions": actions})
+
+    def click(self, selector: str, x: float = 6, y: float = 6) -> None:
+        self.drag(selector, (x, y))
+
+    def press(self, *keys: str, shift: bool = False) -> None:
+        strokes = [{"type": kind, "value": key} for key in "".join(keys) for kind in ("keyDown", "keyUp")]
+        if shift:
+            strokes = [{"type": "keyDown", "value": SHIFT}, *strokes, {"type": "keyUp", "value": SHIFT}]
+        self._perform({"type": "key", "id": "keys", "actions": strokes})
+
+    def choose(self, selector: str, title: str) -> None:
+        """Picks the option of a menu that starts with the title."""
+        self.evaluate("""all(args[0]).map((menu) => {
+            menu.value = [...menu.options].find((option) => option.text.startsWith(args[1])).value;
+            menu.dispatchEvent(new Event('change'));
+        })""", selector, title)
+        self.settle()

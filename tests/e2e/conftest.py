@@ -1,13 +1,15 @@
 """Fixtures of the end-to-end tests. MEMLOUPE_BUILD names the build folder under test."""
 import os
 import resource
+import warnings
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 
 import pytest
 
-pytest.register_assert_rewrite("gpu_programs", "harness", "leak_cases", "reach_cases")
+pytest.register_assert_rewrite("gpu_programs", "harness", "leak_cases", "page_checks", "reach_cases")
 
+from browser import Browser, Page, Unavailable  # noqa: E402
 from harness import Workspace  # noqa: E402 (must follow the registration)
 
 
@@ -25,3 +27,29 @@ def work(tmp_path: Path) -> Iterator[Workspace]:
     workspace = Workspace(tmp_path)
     yield workspace
     workspace.close()
+
+
+@pytest.fixture(scope="module")
+def browsers(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[[str], Browser]]:
+    """Starts each browser when it is first needed. Without it a test is skipped, with a warning."""
+    started: dict[str, Browser] = {}
+
+    def browser(name: str) -> Browser:
+        try:
+            started[name] = started.get(name) or Browser(name, tmp_path_factory.mktemp(name))
+        except Unavailable as reason:
+            warnings.warn(f"The report page was NOT tested in {name}: {reason}")
+            pytest.skip(str(reason))
+        return started[name]
+
+    yield browser
+    for one in started.values():
+        one.close()
+
+
+@pytest.fixture
+def page(browsers: Callable[[str], Browser], request: pytest.FixtureRequest) -> Iterator[Page]:
+    """In the browser that the test or MEMLOUPE_TEST_BROWSER names, or else in Chromium."""
+    shown = Page(browsers(getattr(request, "param", os.environ.get("MEMLOUPE_TEST_BROWSER", "chromium"))))
+    yield shown
+    assert shown.browser.errors == []

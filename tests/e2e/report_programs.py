@@ -4,6 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from harness import PROGRAMS, RECORDING, Workspace
+from scenarios import built
 
 
 def every_kind(work: Workspace, *flags: str) -> Path:
@@ -12,6 +13,24 @@ def every_kind(work: Workspace, *flags: str) -> Path:
 
 def bad_calls(work: Workspace) -> Path:
     return work.compile("reports/bad_calls.cpp", "-O0", "-w")
+
+
+def report(work: Workspace, *flags: str) -> Path:
+    work.memloupe("report", RECORDING, *flags, check=True)
+    return work.path / "run.html"
+
+
+def record_faults(work: Workspace, *arguments: str) -> None:
+    work.record(built("reports/faults.cpp", "-O0"), *arguments, check=True)
+
+
+def record_ranks(work: Workspace, *arguments_of_ranks: list[str]) -> None:
+    """Each rank loses as many bytes as its first argument says, and fails if it has a second."""
+    program = work.compile_text("#include <stdlib.h>\nvoid *volatile p;\nint main(int n, char **words) {\n"
+                                "p = malloc(atoi(words[1])); p = 0; return n - 2; }", "-O0")
+    for rank, arguments in enumerate(arguments_of_ranks):
+        work.record(program, *arguments, env={"PMIX_RANK": str(rank)})
+    work.memloupe("merge", *sorted(work.path.glob("run.rank?.mlp")), "-o", RECORDING, check=True)
 
 
 def line_of(mark: str) -> int:

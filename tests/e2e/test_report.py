@@ -1,45 +1,30 @@
-"""The HTML page, clicked through in Chromium."""
+"""The views of the HTML page, clicked through in a browser. test_report_figures.py compares their figures
+with the commands', and test_report_place.py checks how the reader moves about."""
 import platform
+import re
 
 import pytest
-from selenium.webdriver.common.keys import Keys
 
-from browser import Page, start_chromium
+from browser import DOWN, END, ENTER, ESCAPE, HOME, PAGE_DOWN, RIGHT, Unavailable, find_program
 from harness import RECORDING, ROOT
-from heat_programs import BOARD, record_exact
-from report_programs import HOSTILE, bad_calls, every_kind, line_of, record_hostile
+from page_checks import check_findings_lead_to_evidence, parts_cut_off
+from report_programs import (HOSTILE, bad_calls, every_kind, line_of, record_faults, record_hostile,
+                             record_ranks, report)
 from scenarios import built
 from test_inspect import inspect, start
 
 
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    driver = start_chromium(tmp_path_factory.mktemp("chromium"))
-    yield driver
-    driver.quit()
-
-
-@pytest.fixture
-def page(chromium):
-    page = Page(chromium)
-    yield page
-    assert page.errors() == []
-
-
-def report(work, *flags):
-    work.memloupe("report", RECORDING, *flags, check=True)
-    return work.path / "run.html"
-
-
-def test_findings_lead_to_tables_with_source(work, page):
+@pytest.mark.parametrize("page", ["chromium", "firefox"], indirect=True)
+def test_a_tour_of_the_page(work, page):
     work.record(every_kind(work))
     page.open(report(work))
-    assert [tile.text for tile in page.all(".tile strong")] == ["119 B", "6,307 B", "489.6 KiB", "1,307 B"]
+    assert page.texts(".tile strong") == ["119 B", "6,307 B", "489.6 KiB", "1,307 B"]
     assert "5,000 B" in page.text("[aria-label='What holds the peak'] .finding")
-    assert "100% temporary" in page.text("[aria-label='What churns'] .finding")
-    page.click("[aria-label='What leaked'] .finding")
-    assert "/* 56 indirect */" in page.text(".details:not([hidden]) .current")
-    assert [row[3] for row in page.rows("Leaks")] == ["56 B", "40 B", "23 B"]
+    assert "100% temporary" in page.text("[aria-label='What allocates most often'] .finding")
+    assert page.texts("[aria-label='What would save memory'] .finding > b") == ["96 B", "23 B"]
+    page.click("#gain-0")
+    assert "/* 40 definite" in page.text(".details .current")
+    assert [row[3] for row in page.rows("Leaks")] == ["40 B", "56 B", "23 B"]
     page.click("#kinds-all")
     assert page.rows("Leaks")[0][0] == "still reachable"
 
@@ -49,17 +34,33 @@ def test_findings_lead_to_tables_with_source(work, page):
     page.click("#sort-leaked")
     page.press("/", "lose_")
     sorted_and_searched = page.rows("Lines")
-    assert [row[-1] for row in sorted_and_searched] == ["23 B", "40 B", "56 B"]
-    page.driver.refresh()
+    assert [row[5] for row in sorted_and_searched] == ["23 B", "40 B", "56 B"]
+    page.reload()
     assert page.rows("Lines") == sorted_and_searched
     page.click("#tab-types")
-    assert ["node", "40 B"] in [row[:2] for row in page.rows("Types")]
+    assert ["node", "40 B"] in [[row[0], row[-1]] for row in page.rows("Types")]
 
-    light = page.all("body")[0].value_of_css_property("background-color")
+    light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.click("#theme")
     page.press("1")
     assert page.settings() == {"view": "findings", "theme": "dark"}
-    assert page.all("body")[0].value_of_css_property("background-color") != light
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+
+    work.record("sh", "-c", '"$0"; true', work.path / "every_kind")
+    page.open(report(work), "view=flame&metric=leaked&direction=allocations")
+    page.choose("#scope", "every_kind")
+    page.click("canvas", 20, 30)
+    assert page.text(".readout").split()[:3] == ["lose_list", "96", "B,"]
+    page.click("#tab-timeline")
+    page.click("#timeline", 300, 100)
+    page.press(END)
+    assert "heap 1,307 B" in " ".join(page.text(".readout").split())
+    page.back()
+    assert page.settings()["view"] == "flame" and "zoom" in page.settings()
+    page.resize(390)
+    for tab in "findings", "leaks", "resident", "processes":
+        page.click(f"#tab-{tab}")
+        assert parts_cut_off(page) == []
 
 
 def test_owners_can_be_opened_and_searched(work, page):
@@ -82,12 +83,11 @@ def test_an_inspected_process_shows_no_history(work, page):
     assert inspect(work, server.pid).returncode == 0
     server.communicate("x")
     page.open(report(work))
-    assert [tile.text.splitlines()[0] for tile in page.all(".tile")] == ["Leaked", "Held at the end"]
-    cards = [card.get_attribute("aria-label") for card in page.all(".grid > *")]
-    assert cards == ["What leaked", "What holds most"]
-    assert not page.all("#tab-timeline")
+    assert [tile.splitlines()[0] for tile in page.texts(".tile")] == ["Leaked", "Held at the end"]
+    assert page.texts("h2") == ["What would save memory", "What holds most"]
+    assert not page.texts("#tab-timeline")
     page.click("#tab-types")
-    assert ["Order", "104 B", "50.8 KiB", "0 B"] in page.rows("Types") and "peak" not in page.text("main")
+    assert ["Order", "50.8 KiB", "0 B", "104 B"] in page.rows("Types") and "peak" not in page.text().lower()
 
 
 def test_the_flame_graph_by_mouse_and_by_keyboard(work, page):
@@ -95,37 +95,115 @@ def test_the_flame_graph_by_mouse_and_by_keyboard(work, page):
     page.open(report(work), "view=flame")
     page.click("#metric-leaked")
     page.click("#direction-allocations")
-    page.perform(page.point("canvas", 20, 30).click())
+    page.click("canvas", 20, 30)
     assert page.text(".readout").split()[:3] == ["lose_list", "96", "B,"]
-    page.press(Keys.ESCAPE)
-    page.press(Keys.DOWN, Keys.RIGHT, Keys.DOWN, Keys.ENTER)
-    page.driver.refresh()
+    page.press(ESCAPE)
+    page.press(RIGHT, DOWN, ENTER)
+    page.reload()
     assert page.text(".readout").split()[:3] == ["lose_text", "23", "B,"]
-    page.driver.back()
-    page.settle()
-    assert page.text(".readout").split()[:3] == ["all", "119", "B,"]
+    page.back()
+    assert "zoom" not in page.settings() and page.text(".readout").startswith("lose_text")
     page.press("/", "XMALLOC")
-    assert page.text(".found").startswith("23 B (19%) matches")
-    page.click("#next-match")
-    assert page.text(".readout").startswith("xmalloc") and not page.all(".pruned")
+    assert page.text(".found") == "xmalloc has 23 B (19%)."
+    page.press(ENTER)
+    assert page.text(".readout").startswith("xmalloc") and not page.texts(".pruned")
 
 
 def test_the_timeline_has_marks_and_selects_a_range(work, page):
     work.record(work.compile("reports/phases.c", "-O0"))
     page.open(report(work), "view=timeline")
-    assert [mark.get_attribute("textContent") for mark in page.all(".mark title")] == [
-        "loading", "serving", "peak"]
-    most = {row[0]: row[-1] for row in page.rows("Over the whole run")}
-    assert (most["heap"], most["main (phases.c:18)"]) == ("3.6 MiB", "976.6 KiB") and "resident" in most
+    assert page.texts(".mark title") == ["loading", "serving", "peak"]
+    most = {row[0]: row[2] for row in page.rows("Over the whole run")}
+    assert (most["heap"], most["main phases.c:18"]) == ("3.6 MiB", "976.6 KiB") and "resident" in most
     page.click("#by-type")
-    assert {row[0]: row[-1] for row in page.rows("Over the whole run")}["record"] == "2.7 MiB"
-    page.perform(page.point("#timeline", 300, 100).click_and_hold().move_by_offset(500, 0).release())
-    assert 0 < int(page.settings()["from"]) < int(page.settings()["to"]) and page.all("[aria-label^=From]")
-    page.press(Keys.ESCAPE)
+    assert {row[0]: row[2] for row in page.rows("Over the whole run")}["record"] == "2.7 MiB"
+    page.drag("#timeline", (300, 100), (1150, 100))
+    assert 0 <= int(page.settings()["from"]) < int(page.settings()["to"]) and page.texts("[aria-label^=From]")
+    page.press(ESCAPE)
     assert "from" not in page.settings()
-    page.perform(page.actions().key_down(Keys.SHIFT).send_keys(Keys.RIGHT * 2).key_up(Keys.SHIFT)
-                 .send_keys(Keys.ENTER))
+    readouts = []
+    for key in END, HOME, PAGE_DOWN:
+        page.press(key)
+        readouts.append(page.text(".readout b"))
+    assert readouts[1] != readouts[2] != readouts[0]
+    page.press(END, shift=True)
+    page.press(ENTER)
     assert page.rows("From")
+    page.resize(390)
+    page.drag("#timeline", (200, 100), pointer="touch")
+    assert "heap" in page.text(".readout")
+
+
+def test_a_spike_through_many_stacks_is_one_line_and_leaves_others_flat(work, page):
+    work.record(work.compile("reports/spike.c", "-O0"))
+    page.open(report(work), "view=timeline&rows=50")
+    spike = next(row for row in page.rows("Over the whole run") if "spike.c" in row[0])
+    assert (spike[0], spike[4]) == ("grow spike.c:14", "+41.0 MiB")
+    peak = work.rows("query", "SELECT peak_time FROM raw_processes")[0]["peak_time"]
+    page.open(report(work), f"view=timeline&rows=50&from={peak}&to={10 ** 12}")
+    lines = {row[0]: row[1:] for row in page.rows("From") if "spike.c" in row[0]}
+    assert len(lines) == 22 and {row[3] for row in lines.values()} == {"same"}
+    assert sorted(row[4] for row in lines.values()).count("\u22121.0 MiB") == 10
+    levels = page.evaluate("""Array.from({length: 100}, () => {
+        all('#timeline')[0].dispatchEvent(new KeyboardEvent('keydown', {key: 'ArrowRight'}));
+        const steady = all('.readout .pair').find((one) => one.textContent.includes('spike.c:31'));
+        return steady.lastChild.textContent.replace('~', '').trim();
+    })""")
+    assert set(levels) == {"4.8 MiB"}
+
+
+def test_findings_are_ranked_by_their_gain(work, page):
+    record_faults(work, "grow")
+    page.open(report(work))
+    gains = [text.split("\n") for text in page.texts("[aria-label='What would save memory'] .finding")]
+    assert [gain[-1] for gain in gains] == ["kept by the allocator", "definitely lost", "growing",
+                                            "definitely lost", "definitely lost"]
+    assert "malloc_trim" in gains[0][1] and (gains[1][0], gains[3][0]) == ("4.8 MiB", "156.2 KiB")
+    assert gains[1][2] == "8 B in 1 block of List, holding 4.8 MiB more"
+    check_findings_lead_to_evidence(page)
+    page.click("#gain-2")
+    child = work.rows("growth")[0]["pid"]
+    assert page.text("#scope option:checked") == f"faults, pid {child}"
+    assert "pile_up" in page.rows("Over the whole run")[2][0] and "lose_list" not in page.text()
+
+
+def test_hidden_leaks_are_told_from_reachable_blocks(work, page):
+    work.record(every_kind(work))
+    page.open(report(work, "--suppressions", str(work.write("all.supp", "leak:main\n"))))
+    assert "no new leaks" in page.text(".tile") and "No new leaks." in page.text(".verdicts")
+    page.open(work.path / "run.html", "view=leaks&kinds=all")
+    assert {"definitely lost hidden", "still reachable hidden"} <= {row[0] for row in page.rows("Leaks")}
+
+
+def test_stacks_are_whole_and_fold_as_in_the_terminal(work, page):
+    record_faults(work)
+    page.open(report(work), "view=leaks&search=778+B")
+    page.click(".opener")
+    printed = work.memloupe("leaks", RECORDING, "--min-size", "778", "--max-size", "778").stdout
+    folds = re.findall(r"\.\.\. (\d+ (?:library frames|frames of recursion in [\w, ]+\w))", printed)
+    assert page.texts(".fold") == folds and len(folds) == 2 and "parse_array, parse_value" in folds[1]
+    shown = len(page.texts(".frame"))
+    assert page.texts(".frame .name")[-1] == "main" and shown < 10
+    page.evaluate("all('.fold button')[1].focus()")
+    page.press(ENTER)
+    assert len(page.texts(".frame")) == shown + int(folds[1].split()[0]) > 120
+    page.click(".stack > .unfolder")
+    leak = next(row for row in work.rows("leaks") if row["bytes"] == 778)
+    assert page.texts(".frame .name") == [frame["function"] for frame in leak["stack"]]
+
+
+def test_a_search_finds_what_is_on_the_screen(work, page):
+    work.record(every_kind(work))
+    for text, count in ("56 indirect", 1), ("indirectly lost", 1), ("programs/reports", 3), ("nowhere", 0):
+        page.open(report(work), f"view=leaks&search={text}")
+        assert len(page.rows("Leaks")) == count, text
+
+
+def test_an_untracked_heap_is_said_to_be_so(work, page):
+    work.record(every_kind(work), flags=["--no-heap"])
+    for view in "findings", "timeline", "flame", "lines", "types", "leaks", "owners":
+        page.open(report(work), f"view={view}")
+        assert "The heap was not tracked" in page.text(".empty"), view
 
 
 def test_many_stacks_are_pruned_and_the_page_says_so(work, page):
@@ -134,7 +212,7 @@ def test_many_stacks_are_pruned_and_the_page_says_so(work, page):
     assert "32,768 stacks" in page.text(".pruned") and "32,768" in page.text(".readout")
     page.click("#direction-allocations")
     page.press("/", "left")
-    assert page.text(".found").startswith("At least 32,")
+    assert page.text(".found") == "left has 32,767 (100%)."
     assert (work.path / "run.html").stat().st_size < 3 << 20
 
 
@@ -142,12 +220,12 @@ def test_hostile_text_stays_text(work, page):
     record_hostile(work)
     page.open(report(work, "--contents"))
     assert "<img/src=x" in page.text("h1")
-    for tab in "timeline", "flame", "types", "owners", "lines", "leaks":
+    for tab in "timeline", "flame", "types", "owners", "resident", "lines", "leaks":
         page.click(f"#tab-{tab}")
-        assert not page.all("img")
+        assert not page.texts("img")
     page.click(".opener")
-    assert HOSTILE in page.text(".source") and HOSTILE[:20] in page.text(".details p")
-    assert "\u202e" not in page.text() and len(page.all("script")) == 2 and not page.all("img")
+    assert HOSTILE in page.text(".source") and HOSTILE[:20] in page.text(".details p code")
+    assert "\u202e" not in page.text() and len(page.texts("script")) == 2 and not page.texts("img")
 
 
 @pytest.mark.sanitized
@@ -162,48 +240,21 @@ def test_a_wrong_access_is_explained(work, page):
     work.record(built("runtime/heap_errors.c", "-O0", "-w", "-fno-builtin"), "each_access",
                 flags=["--check-heap"])
     page.open(report(work), "view=leaks&bad-open=0")
-    assert page.rows("Bad calls")[0][0] == "invalid read" and "`session.expires`" in page.text()
+    assert page.rows("Errors")[0][0] == "invalid read" and "session.expires" in page.text()
 
 
 def test_bad_calls_and_what_was_not_checked(work, page):
     work.record(bad_calls(work), "d")
     page.open(report(work), "view=leaks")
-    assert "double free" in [row[0] for row in page.rows("Bad calls")]
+    assert "double free" in [row[0] for row in page.rows("Errors")]
+    work.record(work.compile_text("int main(void) { return *(volatile int *)0; }"))
+    page.open(report(work))
+    assert page.text("#error-0").split("\n")[1:] == ["main program.c:1", "crash"]
     work.record("sh", "-c", "kill -9 $$")
     page.open(report(work))
     assert page.text(".tile strong") == "unknown" and "Leaks were not checked" in page.text()
     page.click("#tab-flame")
-    assert page.all("#metric-peak") and not page.all("#metric-leaked, #tab-gpu, #tab-heat")
-
-
-def test_gpu_calls(work, page, monkeypatch):
-    monkeypatch.setenv("POCL_CACHE_DIR", str(work.path / "kernels"))
-    monkeypatch.setenv("OCL_ICD_VENDORS", "pocl.icd")
-    # Only the timeline's last sample is certain to be taken, so the buffers stay until then.
-    keep = work.write("keep.c", "int __wrap_clReleaseMemObject(void *buffer) { return 0; }")
-    program = work.compile(ROOT / "examples" / "gpu_audio.c", keep, "-lOpenCL",
-                           "-Wl,--wrap=clReleaseMemObject")
-    work.record(program, flags=["--gpu-timing"])
-    page.open(report(work))
-    page.click("#tab-gpu")
-    assert ["clEnqueueWriteBuffer", "1,024"] in [[row[0].split()[0], row[1]] for row in page.rows("Calls")]
-    assert page.all(".advice") and page.rows("Memory")[0][0].startswith("OpenCL")
-    page.click("#tab-timeline")
-    assert page.all(".curve.device")
-
-
-def test_heat_and_placement(work, page):
-    record_exact(work, BOARD)
-    page.open(report(work), "view=heat")
-    assert page.rows("Heat over time")[0][0].startswith(work.rows("heat")[0]["object"].split()[0])
-    assert len(page.all("tbody tr:first-child .strip span")) == 32
-
-    def savings():
-        return [float(text.get_attribute("textContent").strip("<%")) for text in page.all(".point > text")]
-
-    modest = savings()
-    page.click("#speedup-10")
-    assert modest == sorted(modest) and 0 < modest[-1] < savings()[-1]
+    assert page.texts("#metric-peak") and not page.texts("#metric-leaked, #tab-gpu, #tab-heat")
 
 
 def test_the_differential_page(work, page):
@@ -216,47 +267,45 @@ def test_the_differential_page(work, page):
     assert page.rows("Changes") == [
         ["grows program.c:5 was program.c:3", "changed", "1,000 B", "3,000 B", "+2,000 B"],
         ["goes program.c:4", "gone", "500 B", "0 B", "\u2212500 B"]]
+    page.click("#sign-shrank")
+    page.press("/", "program.c:4")
+    assert [row[0] for row in page.rows("Changes")] == ["goes program.c:4"]
     page.click("#tab-flame")
+    assert page.rows("Functions")[0][1:] == ["1,500 B", "3,000 B", "+1,500 B"]
     page.click("#direction-allocations")
-    colours = page.driver.execute_script(
-        "const canvas = document.querySelector('canvas');"
-        "const row = canvas.getContext('2d').getImageData(0, 25, canvas.width, 1).data;"
-        "return [0.5, 0.99].map((x) => [...row.slice(4 * Math.floor(x * canvas.width)).slice(0, 4)])")
+    colours = page.evaluate("[0.5, 0.99].map((x) => [...all('canvas')[0].getContext('2d')"
+                            ".getImageData(x * all('canvas')[0].width, 25, 1, 1).data])")
     assert [red > blue for red, _, blue, _ in colours] == [True, False]
-    page.perform(page.point("canvas", 20, 30))
+    page.point("canvas", 20, 30)
     assert "1,000 B \u2192 3,000 B (+2,000 B)" in page.text(".tooltip")
 
 
 def test_ranks_have_their_spread_and_outlier(work, page):
-    program = work.compile_text("#include <stdlib.h>\nvoid *volatile p;\nint main(int n, char **words) {\n"
-                                "p = malloc(atoi(words[1])); p = 0; return n - 2; }", "-O0")
-    for rank, arguments in enumerate([["1000"], ["1100"], ["9000", "fail"]]):
-        work.record(program, *arguments, env={"PMIX_RANK": str(rank)})
-    work.memloupe("merge", *work.path.glob("run.rank?.mlp"), "-o", RECORDING, check=True)
+    record_ranks(work, ["1000"], ["1100"], ["9000", "fail"])
     spread = "1,000 B to 9,000 B, median 1,100 B\noutlier: rank 2"
     page.open(report(work))
-    assert spread in page.text("[aria-label='How the ranks differ'] .finding")
+    assert spread in page.text("#spread-peak")
     assert "in the largest process" in page.text(".tiles")
-    page.click("[aria-label='How the ranks differ'] .finding")
-    assert [[row[0], *row[2:4]] for row in page.rows("Ranks")] == [
-        ["2", "exited with status 1", "9,000 B"], ["1", "exited with status 0", "1,100 B"],
-        ["0", "exited with status 0", "1,000 B"]]
+    page.click("#spread-peak")
+    assert [[row[0], row[2], row[5]] for row in page.rows("Ranks")] == [
+        ["rank 2", "exited with status 1", "9,000 B"], ["rank 1", "exited with status 0", "1,100 B"],
+        ["rank 0", "exited with status 0", "1,000 B"]]
     for tab in "Lines", "Types", "Leaks":
         page.click(f"#tab-{tab.lower()}")
         assert [row[-1] for row in page.rows(tab)] == [spread]
     work.record("sh", "-c", "kill -9 $$", env={"PMIX_RANK": "3"})
     work.memloupe("merge", *work.path.glob("run.rank?.mlp"), "-o", RECORDING, check=True)
     page.open(report(work), "view=ranks&sort=rank")
-    assert page.rows("Ranks")[0][-1] == "\u2013" and spread in page.text(".finding:last-child")
+    assert page.rows("Ranks")[0][-2] == "\u2013" and spread in page.text("#spread-leaked")
     assert "leaks of 1,000 B to" in work.memloupe("summary", RECORDING).stdout
     page.open(report(work, "--rank", "1"))
-    assert not page.all("#tab-ranks")
+    assert not page.texts("#tab-ranks")
 
 
 def test_sampled_figures_are_marked_as_estimates(work, page):
     work.record(every_kind(work), flags=["--sample", "1K"])
     page.open(report(work))
-    assert [tile.text[0] for tile in page.all(".tile strong")[1:]] == ["~"] * 3
+    assert [tile[0] for tile in page.texts(".tile strong")[1:]] == ["~"] * 3
     assert "estimates" in page.text(".notes") and "temporary" not in page.text()
 
 
@@ -276,3 +325,16 @@ def test_run_writes_the_page_too(work):
     assert result.returncode == 3 and (work.path / "page.html").read_text() == report(work).read_text()
     refused = work.record("touch", "ran", flags=["--html", "missing/page.html"])
     assert refused.returncode == 125 and not (work.path / "ran").exists()
+
+
+@pytest.mark.sanitized
+def test_a_page_with_parts_is_made_without_a_browser(work):
+    work.record("sh", "-c", '"$0"; env "$0"; true', every_kind(work))
+    assert report(work).read_text().count('"kind":"process"') == 3
+
+
+def test_a_stub_for_a_snap_is_no_browser(work, monkeypatch):
+    work.write("firefox", "#!/bin/sh\n[ -x /snap/bin/firefox ] || echo 'snap install firefox'\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(work.path))
+    with pytest.raises(Unavailable, match="only as a snap; install the package firefox-esr"):
+        find_program("firefox-esr", "firefox-esr", "firefox")

@@ -182,6 +182,25 @@ bool history_by_line(struct history *history, struct own_code *code, struct filt
     return lines.times.count;
 }
 
+void history_thin(struct history *history, size_t most)
+{
+    size_t stride = history->count / most + 1;
+    size_t kept = 0;
+    uint64_t highest = 0;
+    for (size_t i = 0; i < history->count; i++) {
+        struct moment moment = history->items[i];
+        highest = moment.highest > highest ? moment.highest : highest;
+        if (i % stride && i + 1 < history->count && !moment.is_peak) {
+            free(moment.holdings.items);
+            continue;
+        }
+        moment.highest = highest;
+        highest = 0;
+        history->items[kept++] = moment;
+    }
+    history->count = kept;
+}
+
 void drop_history(struct history *history)
 {
     VECTOR_EACH (moment, history)

@@ -34,4 +34,6 @@ struct history history_find(struct recording *recording, struct filter *filter, 
  * program's, added up by line and type. Otherwise the peak is cut down to the largest stacks, as a sample is.
  */
 bool history_by_line(struct history *history, struct own_code *code, struct filter *filter, uint32_t process);
+/* Leaves about `most` moments, among them the first, the last and the peak. */
+void history_thin(struct history *history, size_t most);
 void drop_history(struct history *history);

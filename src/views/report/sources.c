@@ -62,5 +62,5 @@ void page_add_sources(struct page *page)
         json_array_append_new(files, json_pack("{so so so}", "file", json_printable(path), "doubt",
                                                json_printable(source.doubt), "lines", lines));
     }
-    page_set(page, "sources", files);
+    json_object_set_new(page->data, "sources", files);
 }

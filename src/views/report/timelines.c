@@ -1,12 +1,20 @@
-/* The page's timelines, one for each of the largest processes. */
+/* The page's timelines: that of the scope's largest process, or for a single process one for each program
+ * that it ran. */
 #include "analysis/profile/history.h"
 #include "base/scoped.h"
 #include "base/sort.h"
-#include "views/format/frames.h"
 #include "views/report/page.h"
 #include "views/run/scope.h"
 
-enum { MOST_PROCESSES = 24, MOST_BANDS = 24, MOST_MARKS = 500 };
+enum {
+    MOST_IMAGES = 8,
+    FEWEST_BANDS = 8,
+    MOST_BANDS = 48,
+    FEWEST_MOMENTS = 64,
+    MOST_MOMENTS = 8192,
+    FEWEST_MARKS = 20,
+    MOST_MARKS = 500
+};
 
 struct band {
     uint64_t key, most;
@@ -61,7 +69,8 @@ static struct bands find_bands(struct page *page, const struct history *history,
         }
     }
     VECTOR_SORT(&bands, compare_bands);
-    bands.count = bands.count < MOST_BANDS ? bands.count : MOST_BANDS;
+    size_t room = page_room(page, FEWEST_BANDS, MOST_BANDS);
+    bands.count = bands.count < room ? bands.count : room;
     return bands;
 }
 
@@ -87,15 +96,19 @@ static json_t *describe_bands(struct page *page, const struct history *history, 
     }
     json_t *list = json_array();
     VECTOR_EACH (band, &bands) {
-        const char *type = recording_type(page->view->code.recording, band->example->type)->name;
-        SCOPED(drop_memory) char *place = frame_label(view_place(page->view, band->example->stack));
-        json_array_append_new(list, json_pack("{so so}", "name",
-                                              json_printable(key == KEY_LINE ? place
-                                                             : type          ? type
-                                                                             : "unknown type"),
-                                              "values", band->values));
+        const struct holding *example = band->example;
+        const char *type =
+            key == KEY_TYPE ? recording_type(page->view->code.recording, example->type)->name : NULL;
+        const struct stack_frame *place = key == KEY_LINE ? view_place(page->view, example->stack) : NULL;
+        json_array_append_new(list, json_pack("{so so so}", "type", json_printable(type), "place",
+                                              page_quoted_frame(page, place), "values", band->values));
     }
     return list;
+}
+
+static json_t *figure_if(bool is_known, uint64_t figure)
+{
+    return is_known ? json_figure(figure) : json_null();
 }
 
 static json_t *describe_timeline(struct page *page, uint32_t process)
@@ -103,47 +116,52 @@ static json_t *describe_timeline(struct page *page, uint32_t process)
     struct recording *recording = page->view->code.recording;
     SCOPED(drop_history) struct history history = history_find(recording, page->view->filter, process);
     bool has_all = history_by_line(&history, &page->view->code, page->view->filter, process);
+    history_thin(&history, page_room(page, FEWEST_MOMENTS, MOST_MOMENTS));
     json_t *moments = json_array();
     VECTOR_EACH (moment, &history)
-        json_array_append_new(
-            moments, json_pack("{so so so so so sb}", "time", json_figure(moment->time), "heap",
-                               json_figure(moment->heap), "highest",
-                               moment->highest >= moment->heap ? json_figure(moment->highest) : json_null(),
-                               "resident", moment->resident ? json_figure(moment->resident) : json_null(),
-                               "device", moment->is_sampled ? json_figure(moment->device) : json_null(),
-                               "isPeak", moment->is_peak));
-    json_t *marks = json_array();
-    size_t mark_count = 0;
-    struct mark_record mark;
-    SCOPED(drop_cursor) struct record_cursor *cursor = RECORDING_READ(recording, &mark, process);
-    while (cursor_next(cursor))
-        if (mark_count++ < MOST_MARKS)
-            json_array_append_new(marks, json_pack("{so so}", "time", json_figure(mark.time), "name",
-                                                   json_printable(mark.action == MARK_PHASE && mark.phase
-                                                                      ? mark.phase
-                                                                      : mark_action_names[mark.action])));
-    SCOPED(drop_memory) char *label = process_label(recording, process);
-    return json_pack("{so so so so s{so so}}", "process", json_printable(label), "moments", moments, "marks",
-                     marks, "markCount", json_figure(mark_count), "bands", "line",
+        json_array_append_new(moments, json_pack("{so so so so so sb}", "time", json_figure(moment->time),
+                                                 "heap", json_figure(moment->heap), "highest",
+                                                 figure_if(moment->highest >= moment->heap, moment->highest),
+                                                 "resident", figure_if(moment->resident, moment->resident),
+                                                 "device", figure_if(moment->is_sampled, moment->device),
+                                                 "isPeak", moment->is_peak));
+    return json_pack("{so so so so sb s{so so}}", "image", json_figure(process), "process",
+                     page_process_label(page, process), "moments", moments, "marks",
+                     page_marks(page, process), "hasAllLines", has_all, "bands", "line",
                      describe_bands(page, &history, KEY_LINE, has_all), "type",
                      describe_bands(page, &history, KEY_TYPE, has_all));
 }
 
-void page_add_timelines(struct page *page)
+json_t *page_marks(struct page *page, uint32_t process)
 {
-    struct top_query query = {
-        .keys = { KEY_PROCESS }, .key_count = 1, .sort = METRIC_PEAK, .only_host = true
-    };
-    SCOPED(drop_vector)
-    struct top_rows processes = top_find(&page->view->code, page->view->filter, &query, NULL);
-    json_t *rows = json_array();
+    json_t *marks = json_array();
     size_t count = 0;
-    VECTOR_EACH (row, &processes)
-        if (!recording_process(page->view->code.recording, row->process)->is_vendors &&
-            count++ < MOST_PROCESSES)
-            json_array_append_new(rows, describe_timeline(page, row->process));
-    SCOPED(drop_memory) char *note = timeline_note(page->view);
-    page_set(
-        page, "timelines",
-        json_pack("{so so so}", "rows", rows, "count", json_figure(count), "note", json_printable(note)));
+    struct mark_record mark;
+    SCOPED(drop_cursor)
+    struct record_cursor *cursor = RECORDING_READ(page->view->code.recording, &mark, process);
+    while (cursor_next(cursor)) {
+        const char *name =
+            mark.action == MARK_PHASE && mark.phase ? mark.phase : mark_action_names[mark.action];
+        if (count++ < page_room(page, FEWEST_MARKS, MOST_MARKS))
+            json_array_append_new(
+                marks, json_pack("{so so}", "time", json_figure(mark.time), "name", json_printable(name)));
+    }
+    return page_listing(marks, count);
+}
+
+void page_add_timelines(struct page *page, const struct overview *overview)
+{
+    struct view *view = page->view;
+    json_t *rows = json_array();
+    if (overview->largest)
+        json_array_append_new(rows, describe_timeline(page, overview->largest));
+    struct process_record image;
+    SCOPED(drop_cursor)
+    struct record_cursor *images = FILTERED_READ(view->code.recording, view->filter, &image, EVERY_OWNER);
+    while (overview->processes == 1 && json_array_size(rows) < MOST_IMAGES && cursor_next(images))
+        if (image.id != overview->largest && image.peak && !image.is_vendors &&
+            (!view->filter || filter_passes_process(view->filter, image.id)))
+            json_array_append_new(rows, describe_timeline(page, image.id));
+    SCOPED(drop_memory) char *note = timeline_note(view);
+    page_set(page, "timelines", json_pack("{so so}", "rows", rows, "note", json_printable(note)));
 }
