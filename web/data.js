@@ -4,7 +4,8 @@
  *
  * @typedef {'allocations'|'allocated'|'peak'|'live'|'leaked'|'temporary'} Metric
  * @typedef {Record<Metric, number>} Metrics
- * @typedef {[string, ?number, ?number, number]} PackedLabel Name, file, module, and whether it is the system's.
+ * @typedef {[number, ?number, ?number, number]} PackedLabel Name, file and module, as positions in `texts`, and
+ *     whether it is the system's.
  * @typedef {{place: number, call: ?number, depth: number, folds: [number, number, number][], cut: ?number}} Stack
  *     `depth` frames lead up to main. A fold is its first frame, its length and its label.
  * @typedef {{command: string, date: number, ending: string, duration: number, processes: number, totals: Metrics,
@@ -40,9 +41,9 @@
  * @typedef {Listing<{time: number, name: string}>} Marks
  * @typedef {{image: number, process: string, moments: Moment[], marks: Marks, hasAllLines: boolean,
  *     bands: {line: Band[], type: Band[]}}} Timeline
- * @typedef {{parents: number[], labels: number[], weights: number[], oldWeights: number[],
- *     pruned: number[]}} Graph Box 0 is the root, and parents come first.
- * @typedef {[string, ...number[]]} PackedFunction Name, how many functions end in it, metrics, the old run's metrics.
+ * @typedef {{parentSteps: number[], labels: number[], falls: number[], oldFalls: number[], pruned: number[]}} Graph
+ *     Box 0 is the root. A box lies so many steps after its parent, and is lighter than the last one by its fall.
+ * @typedef {number[]} PackedFunction Name, how many functions end in it, metrics, the old run's metrics.
  * @typedef {{name: ?string, calls: number, bytes: number, first: ?number, host: ?number, slow: ?number,
  *     queue: ?number, device: ?number, stack: ?number}} GpuCall
  * @typedef {{process: string, api: ?string, device: number, name: ?string, context: ?string, space: string,
@@ -100,7 +101,7 @@ export const textAt = (position) => (position === null ? '' : data.texts[positio
  * @returns {Label}
  */
 export const unpackLabel = ([name, file, module, isSystem]) => ({
-    name,
+    name: textAt(name),
     file: textAt(file),
     module: textAt(module),
     isSystem: Boolean(isSystem),
@@ -109,7 +110,7 @@ export const unpackLabel = ([name, file, module, isSystem]) => ({
 /** @param {number} place */
 export function frameAt(place) {
     const packed = data.frames[place];
-    return { ...unpackLabel(packed), line: packed[4], fullName: textAt(packed[5]) || packed[0] };
+    return { ...unpackLabel(packed), line: packed[4], fullName: textAt(packed[5] === null ? packed[0] : packed[5]) };
 }
 
 /**

@@ -2,12 +2,19 @@
 import { unpackLabel } from './data.js';
 import { scope } from './scope.js';
 
+/** @param {number[]} falls */
+function weightsOf(falls) {
+    let weight = 0;
+    return falls.map((fall) => (weight -= fall));
+}
+
 export class FlameTree {
-    /** @param {import('./data.js').Graph} graph */
-    constructor(graph) {
-        this.graph = graph;
+    /** @param {import('./data.js').Graph} packed */
+    constructor({ parentSteps, labels, falls, oldFalls, pruned }) {
+        const parents = parentSteps.map((steps, box) => box - steps);
+        const [weights, oldWeights] = [falls, oldFalls].map(weightsOf);
+        this.graph = { parents, labels, weights, oldWeights, pruned };
         this.labels = scope.flames.labels.map(unpackLabel);
-        const { parents, weights, oldWeights } = graph;
         /** In a comparison both runs give width, so that what is gone can still be seen. */
         this.widths = weights.map((weight, box) => weight + (oldWeights[box] || 0));
         /** @type {number[][]} */
@@ -22,7 +29,7 @@ export class FlameTree {
             this.starts[box] = this.childrenEnds[box] = this.childrenEnds[parent];
             this.childrenEnds[parent] += this.widths[box];
         }
-        this.isPruned = graph.pruned.some(Boolean);
+        this.isPruned = pruned.some(Boolean);
     }
 
     /** @param {number} box @returns {import('./data.js').Label} */

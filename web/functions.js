@@ -1,6 +1,6 @@
 // The total of each function with all that it calls. It was added up from every stack, however few boxes are kept.
 import { metricColumns } from './columns.js';
-import { allMetrics, metrics } from './data.js';
+import { allMetrics, metrics, textAt } from './data.js';
 import { card, el, remark } from './dom.js';
 import { formatChange, formatMetric } from './format.js';
 import { scope } from './scope.js';
@@ -24,7 +24,7 @@ function functionTotals() {
     const totals =
         totalsByScope.get(scope) ||
         scope.flames.functions.rows.map(([name, count, ...figures]) => ({
-            name,
+            name: textAt(name),
             count,
             now: named(figures),
             old: named(figures.slice(allMetrics.length)),

@@ -25,12 +25,13 @@ export const growthTarget = (site) => ({
 });
 
 /** Null if something grows. */
-export const growthVerdict = () =>
-    scope.growth.count
-        ? null
-        : scope.growth.isJudged
-          ? "No line's memory piles up."
-          : 'The run is too short to tell what grows; that takes at least a second.';
+export function growthVerdict() {
+    if (scope.growth.count) return null;
+    if (scope.growth.isJudged) return "No line's memory piles up.";
+    return scope.run.duration < 1e9
+        ? 'The run is too short to tell what grows; that takes at least a second.'
+        : 'No process was sampled for long enough to tell what grows.';
+}
 
 /** @param {Growing} site @param {string} id */
 const growthDetails = (site, id) => [

@@ -117,5 +117,8 @@ export function heatView() {
     const { heat } = scope;
     if (!heat) return [card('Heat', emptyNote('No heat was measured in this process.'))];
     const source = heat.source.map((line) => remark(line.replace('--process chooses', 'the menu at the top chooses')));
-    return [card('Heat over time', source, heatMap(heat)), busyCard(heat), placementCard(heat.sizes)];
+    // The axis has little room for names, and in exact mode no clock.
+    const marks = heat.marks.rows.map(({ name, time }) => `${name} at ${formatMoment(time, 3)}`);
+    const phases = marks.length > 0 && el('p', { class: 'remark' }, `The program's phases: ${marks.join(', ')}.`);
+    return [card('Heat over time', source, heatMap(heat), phases), busyCard(heat), placementCard(heat.sizes)];
 }

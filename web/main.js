@@ -1,7 +1,7 @@
 // The frame around the views. What a view shows is a function of the data and the URL.
 import { changesView } from './changes.js';
 import { data } from './data.js';
-import { el, fill, prose } from './dom.js';
+import { el, emptyNote, fill, prose } from './dom.js';
 import { findingsView } from './findings.js';
 import { flameView } from './flame.js';
 import { gpuView } from './gpu.js';
@@ -47,12 +47,18 @@ const pageNotes = () =>
         data.notes.map((note) => el('p', {}, prose(note.replace(/^Note: /, '')))),
     );
 
+function admitFailure() {
+    pageBody.setAttribute('aria-busy', 'false');
+    const advice = 'Use a newer one, or make a page with `--process` or `--rank`.';
+    fill(pageBody, emptyNote(`This browser cannot unpack the data of one process. ${advice}`));
+}
+
 /** @param {import('./state.js').Arrival} arrival */
 function drawPage(arrival) {
     const unpacking = unpackScope();
     pageBody.setAttribute('aria-busy', String(Boolean(unpacking)));
     if (unpacking) {
-        unpacking.then(() => drawPage(arrival));
+        unpacking.then(() => drawPage(arrival), admitFailure);
         return;
     }
     enterScope();

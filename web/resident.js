@@ -30,7 +30,7 @@ const regionTable = ({ kind, details }) =>
         name: `${kind}-`,
         listing: details,
         first: 10,
-        empty: 'This part is not divided further. For live blocks, see Lines and Owners.',
+        empty: kind === 'live' ? 'Lines, Types and Owners divide this part.' : 'This part is not divided further.',
         command: 'maps',
         details: details.rows.some((row) => row.stack !== null) ? regionDetails : undefined,
         columns: [

@@ -15,14 +15,18 @@ const partName = (part) => `${part.kind}-${part.number}`;
 
 export const chosenPart = () => parts.find((part) => partName(part) === setting('scope'));
 
-/** Null if the chosen scope is at hand. */
-export function unpackScope() {
-    const part = chosenPart();
-    if (!part || unpackedParts.has(part)) return null;
+/** @param {import('./data.js').Part} part */
+async function unpackPart(part) {
     const bytes = Uint8Array.from(atob(part.packed), (letter) => letter.charCodeAt(0));
     const inflater = new /** @type {any} */ (window).DecompressionStream('deflate');
     const stream = /** @type {ReadableStream} */ (new Response(bytes).body).pipeThrough(inflater);
-    return new Response(stream).json().then((unpacked) => unpackedParts.set(part, unpacked));
+    unpackedParts.set(part, await new Response(stream).json());
+}
+
+/** Null if the chosen scope is at hand. */
+export function unpackScope() {
+    const part = chosenPart();
+    return part && !unpackedParts.has(part) ? unpackPart(part) : null;
 }
 
 export function enterScope() {

@@ -36,7 +36,9 @@ function tableCell(column, row) {
     const value = column.value(row);
     const plain = () => (value === null ? '\u2013' : column.format ? column.format(Number(value)) : String(value));
     const kind = column.format ? `number${value ? '' : ' faint'}` : column.kind;
-    return el('td', { class: kind, 'data-title': column.title }, column.cell ? column.cell(row) : plain());
+    const isBlank = value === null && !column.cell;
+    const attributes = { class: `${kind || ''}${isBlank ? ' blank' : ''}`, 'data-title': column.title };
+    return el('td', attributes, column.cell ? column.cell(row) : plain());
 }
 
 /** @template Row @param {TablePlan<Row>} plan @param {Entry<Row>} entry @param {Set<string>} open */

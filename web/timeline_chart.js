@@ -111,11 +111,12 @@ export function timelineDrawing(timeline, series, range, width) {
         const points = values.flatMap((bytes, index) => (bytes === null ? [] : [[x(moments[index].time), y(bytes)]]));
         return svg('path', { class: `curve ${name}`, style: `stroke: ${colour}`, d: pathThrough(points) });
     };
+    const ticks = roundTicks(from, to, 3 + width / 180);
     const plot = { x: MARGIN.left, y: 0, width: Math.max(0, x(to) - MARGIN.left), height: TIMELINE_HEIGHT };
     return [
         svg('clipPath', { id: 'plot' }, svg('rect', plot)),
         sizeTicks(most).map((bytes) => gridLine(y(bytes), width, formatSize(bytes))),
-        roundTicks(from, to, width / 110).map((time) => bottomTick(x(time), TIMELINE_HEIGHT, formatMoment(time, 6))),
+        ticks.map((time) => bottomTick(x(time), TIMELINE_HEIGHT, formatMoment(time, 6))),
         svg('g', { 'clip-path': 'url(#plot)' }, stackedAreas(timeline, bands, x, y), curves.map(curve)),
         markLines(timeline, from, to, x),
     ];

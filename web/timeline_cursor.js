@@ -56,10 +56,11 @@ export class TimelineCursor {
     describe() {
         const { position } = this;
         const { time, isPeak } = this.timeline.moments[position];
+        const mark = this.timeline.marks.rows.filter((one) => one.time <= time).pop();
         const held = this.series.filter((one) => one.levels[position]);
         const bands = held.filter((one) => !one.isCurve).sort((a, b) => b.levels[position] - a.levels[position]);
         return [
-            el('b', {}, `${formatMoment(time, 4)}${isPeak ? ', the peak ' : ' '}`),
+            el('b', {}, formatMoment(time, 4), isPeak && ', the peak', mark && `, after "${mark.name}"`, ' '),
             ...[...held.filter((one) => one.isCurve), ...bands.slice(0, COLOURED_BANDS)].map((one) =>
                 el('div', { class: 'pair' }, seriesLabel(one), el('span', {}, ` ${levelText(one, position)} `)),
             ),

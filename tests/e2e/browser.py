@@ -1,7 +1,6 @@
 """Drives a page in headless Chromium or Firefox, as a user would, over the protocol WebDriver BiDi."""
 from __future__ import annotations
 
-import base64
 import json
 import os
 import re
@@ -154,9 +153,6 @@ class Page:
         self.evaluate("new Promise(function look(done) { requestAnimationFrame(() =>"
                       " innerWidth === args[0] ? done() : look(done)); })", width)
         self.settle()
-
-    def screenshot(self, path: Path) -> None:
-        path.write_bytes(base64.b64decode(self._call("browsingContext.captureScreenshot")["data"]))
 
     def texts(self, selector: str) -> list[str]:
         return list(self.evaluate("all(args[0]).map((one) => one.innerText ?? one.textContent)", selector))

@@ -1,7 +1,7 @@
 """Every figure on the page equals the command's, to the digit and in the same order."""
 import re
 
-from harness import PROGRAMS, ROOT
+from harness import PROGRAMS, RECORDING, ROOT
 from heat_programs import BOARD, record_exact
 from page_checks import (METRICS, as_place, cells, check_every_view, check_findings_lead_to_evidence, printed,
                          top)
@@ -57,6 +57,19 @@ def test_each_rank_of_a_job(work, page):
     check_every_view(work, page, "--rank", "1")
     page.choose("#scope", "rank 3")
     assert page.settings() == {"view": "timeline", "scope": "rank-3"} and "40.0 MiB" in page.text()
+
+
+def test_two_runs_of_the_assembler(work, page):
+    for output, count in ("old.mlp", 3000), (RECORDING, 9000):
+        work.write("labels.s", "".join(f"label{number}: jmp label0\n" for number in range(count)))
+        work.record("as", "labels.s", output=output, check=True)
+    work.memloupe("diff", "old.mlp", RECORDING, "--html", "diff.html", check=True)
+    for metric in "peak", "allocations":
+        page.open(work.path / "diff.html", f"metric={metric}")
+        text = work.memloupe("diff", "old.mlp", RECORDING, "--sort", metric, "--limit", "0").stdout
+        changes = [row[:3] for row in map(cells, text.split("\n\n")[1].splitlines()[1:]) if len(row) == 4]
+        assert changes and changes == [[cell.replace("\u2212", "-") for cell in row[2:]]
+                                       for row in page.rows("Changes")]
 
 
 def test_gpu_calls_and_findings(work, page, monkeypatch):

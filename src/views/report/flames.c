@@ -20,7 +20,7 @@ static json_t *label_number(struct flame_labels *labels, uint32_t position)
     if (!*number) {
         const struct call_label *label = &labels->tree->labels.items[position];
         json_array_append_new(labels->list,
-                              json_pack("[o o o i]", json_printable(label->name),
+                              json_pack("[o o o i]", page_text(labels->page, label->name),
                                         page_text(labels->page, label->frame->location.file),
                                         page_text(labels->page, label->frame->module), label->is_system));
         *number = json_array_size(labels->list);
@@ -31,8 +31,8 @@ static json_t *label_number(struct flame_labels *labels, uint32_t position)
 static json_t *describe_flame(struct flame_labels *labels, const struct flame_leaves *leaves,
                               enum flame_direction direction, bool is_comparison)
 {
-    enum { PARENTS, LABELS, WEIGHTS, PRUNED, OLD_WEIGHTS, LIST_COUNT };
-    static const char *const names[LIST_COUNT] = { "parents", "labels", "weights", "pruned", "oldWeights" };
+    enum { PARENT_STEPS, LABELS, FALLS, PRUNED, OLD_FALLS, LIST_COUNT };
+    static const char *const names[LIST_COUNT] = { "parentSteps", "labels", "falls", "pruned", "oldFalls" };
     json_t *object = json_object();
     json_t *lists[LIST_COUNT];
     for (size_t i = 0; i < LIST_COUNT; i++)
@@ -40,14 +40,19 @@ static json_t *describe_flame(struct flame_labels *labels, const struct flame_le
     SCOPED(drop_vector)
     struct flame flame =
         flame_find(labels->tree, leaves, direction, page_room(labels->page, FEWEST_BOXES, MOST_BOXES));
+    /* The boxes come heaviest first, and mostly right after their parents, so differences are short to write.
+     */
+    struct weight last = { 0 };
     VECTOR_EACH (box, &flame) {
-        json_array_append_new(lists[PARENTS], json_figure(box->parent));
+        json_array_append_new(lists[PARENT_STEPS], json_integer(box - flame.items - box->parent));
         json_array_append_new(lists[LABELS],
                               box == flame.items ? json_integer(-1) : label_number(labels, box->label));
-        json_array_append_new(lists[WEIGHTS], json_figure(box->weight.now));
+        json_array_append_new(lists[FALLS], json_integer((json_int_t)(last.now - box->weight.now)));
         json_array_append_new(lists[PRUNED], json_figure(box->pruned.now + box->pruned.earlier));
         if (is_comparison)
-            json_array_append_new(lists[OLD_WEIGHTS], json_figure(box->weight.earlier));
+            json_array_append_new(lists[OLD_FALLS],
+                                  json_integer((json_int_t)(last.earlier - box->weight.earlier)));
+        last = box->weight;
     }
     return object;
 }
@@ -76,7 +81,7 @@ static json_t *describe_functions(struct page *page, const struct call_tree *tre
         if (!chosen[i])
             continue;
         const struct function_total *total = &totals[SIDE_NEW].items[i];
-        json_t *row = json_pack("[o o]", json_printable(total->name), json_figure(total->functions));
+        json_t *row = json_pack("[o o]", page_text(page, total->name), json_figure(total->functions));
         for (int side = SIDE_NEW; side >= 0 && totals[side].count; side--)
             for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
                 json_array_append_new(row, json_figure(totals[side].items[i].metrics[metric]));

@@ -82,16 +82,24 @@ static struct parts find_parts(const struct page *page)
     return parts;
 }
 
-/* A finding of growth leads to its process's timeline, however small that process is. */
-static void mark_growing(struct parts *parts, const json_t *whole)
+static void mark_finding(struct parts *parts, struct recording *recording, const json_t *finding)
 {
-    const json_t *rows = json_object_get(json_object_get(whole, "growth"), "rows");
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_int_t image = json_integer_value(json_object_get(json_array_get(rows, i), "image"));
-        size_t number = map_get(&parts->of_image, (uint64_t)image);
-        if (number)
-            parts->list.items[number - 1].has_finding = true;
-    }
+    uint32_t image = (uint32_t)json_integer_value(json_object_get(finding, "image"));
+    const size_t numbers[] = { map_get(&parts->of_image, image),
+                               map_get(&parts->of_rank, recording_rank(recording, image)->rank) };
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (numbers[i])
+            parts->list.items[numbers[i] - 1].has_finding = true;
+}
+
+/* The whole run's findings on the peak and on growth lead to their own processes, which so must be kept. */
+static void mark_findings(struct parts *parts, const struct page *page)
+{
+    struct recording *recording = page->view->code.recording;
+    mark_finding(parts, recording, json_object_get(page->scope, "peak"));
+    const json_t *growing = json_object_get(json_object_get(page->scope, "growth"), "rows");
+    for (size_t i = 0; i < json_array_size(growing); i++)
+        mark_finding(parts, recording, json_array_get(growing, i));
 }
 
 static int compare_parts(const void *first, const void *second)
@@ -167,7 +175,7 @@ void page_add_parts(struct page *page, void (*describe)(struct page *))
     SCOPED(drop_parts) struct parts parts = find_parts(page);
     if (parts.processes < 2)
         return;
-    mark_growing(&parts, page->scope);
+    mark_findings(&parts, page);
     VECTOR_SORT(&parts.list, compare_parts);
     size_t most = MOST_PARTS_TIMES_PROCESSES / parts.images;
     most = most > MOST_PARTS ? MOST_PARTS : most < FEWEST_PARTS ? FEWEST_PARTS : most;

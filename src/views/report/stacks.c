@@ -39,7 +39,7 @@ static size_t frame_number(struct page *page, struct own_code *code, const struc
     /* It follows the name, which is "vendor" too. */
     const char *module = frame->module == vendor_label ? "libraries' own" : frame->module;
     return add(&page->frames, (uintptr_t)frame,
-               json_pack("[o o o i o o]", json_printable(name), page_text(page, frame->location.file),
+               json_pack("[o o o i o o]", page_text(page, name), page_text(page, frame->location.file),
                          page_text(page, module), own_code_role(code, frame) == ROLE_SYSTEM,
                          json_figure(frame->location.line),
                          page_text(page, signature && strcmp(signature, name) != 0 ? signature : NULL)));
