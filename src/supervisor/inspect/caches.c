@@ -114,6 +114,9 @@ static void free_abandoned_caches(struct capture *capture)
 
 struct error *capture_drop_cached(struct capture *capture)
 {
+    /* The searches work with pointers into these, which an empty vector does not have. */
+    VECTOR_RESERVE(&capture->in_roots, 1);
+    VECTOR_RESERVE(&capture->in_blocks, 1);
     VECTOR_EACH (first, &capture->arenas.fast_bins)
         if (!free_list(capture, *first, CHUNK_HEADER))
             return arenas_unreadable("the list of free chunks", *first);
