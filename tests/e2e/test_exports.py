@@ -3,9 +3,7 @@ import json
 import re
 from collections import Counter
 
-import attr
 import pytest
-import sarif_om
 
 from gpu_programs import linking_to, standin
 from harness import RECORDING
@@ -44,6 +42,8 @@ def pprof(work, *flags):
 
 def sarif_object(value, class_name="SarifLog"):
     """Microsoft's classes, which are made from the schema, refuse unknown and missing members."""
+    import attr  # Here, so that a system without these packages still tests the other exports.
+    import sarif_om
     if isinstance(value, list):
         return [sarif_object(item, class_name) for item in value]
     model = getattr(sarif_om, class_name)
