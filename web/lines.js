@@ -2,14 +2,25 @@
 import { sourceExcerpt } from './code.js';
 import { metricColumns, placeColumn, spreadColumns } from './columns.js';
 import { searchBox, toolbar } from './controls.js';
-import { frameAt } from './data.js';
+import { data, frameAt } from './data.js';
 import { card, el, remark } from './dom.js';
-import { formatSize } from './format.js';
-import { knownMetrics, peakRemark, scope, usualMetric, whyEmpty } from './scope.js';
+import { formatBytes, formatSize } from './format.js';
+import { knownMetrics, peakRemark, scope, scopeOfImage, usualMetric, whyEmpty } from './scope.js';
 import { linkTo, setting } from './state.js';
 import { dataTable } from './table.js';
 
 /** @typedef {import('./data.js').LineRow} LineRow */
+
+/**
+ * A finding has the heap of one process. A row may add other processes, GPU memory, or an earlier program.
+ * @param {LineRow} row
+ */
+function partOfPeak(row) {
+    const isChosen = scopeOfImage(data.whole.peak.image) === setting('scope');
+    const { rows, process } = isChosen ? data.whole.peak : scope.peak;
+    const part = rows.find(({ line, peak }) => line === row.line && peak !== row.peak);
+    return part && el('p', {}, el('b', {}, formatBytes(part.peak)), ` of this was held by ${process} at its peak.`);
+}
 
 /** @param {LineRow} row */
 function lineDetails(row) {
@@ -18,6 +29,7 @@ function lineDetails(row) {
         knownMetrics().find((one) => one === setting('sort')) || (row[usualMetric()] ? usualMetric() : 'allocated');
     const link = linkTo({ view: 'flame', metric, search: name });
     return [
+        partOfPeak(row),
         fullName !== name && el('p', { class: 'name' }, fullName),
         sourceExcerpt(row.place),
         el('p', {}, el('a', { id: `callers-${row.line}`, href: link }, 'Find its callers in the flame graph')),

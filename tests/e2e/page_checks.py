@@ -26,7 +26,7 @@ def top(work, *flags):
 
 def as_place(label):
     """The page writes "main (app.c:3)" without the brackets."""
-    return re.sub(r" \((\S+)\)$", r" \1", label)
+    return re.sub(r" \(([^()]+)\)$", r" \1", label)
 
 
 def size(count):
@@ -136,7 +136,7 @@ def check_findings_lead_to_evidence(page):
     for name, figure in findings:
         page.evaluate("document.getElementById(args[0]).click()", name)
         page.settle()
-        evidence = page.texts("tr.open td, [aria-label='What would help'] td")
+        evidence = page.texts("tr.open td, .details b, [aria-label='What would help'] td")
         assert re.sub(r" times?$", "", figure) in evidence, name
         page.back()
 
