@@ -21,12 +21,18 @@ export const placeOfLeak = (leak) => placeOf(leak.stacks.rows[0].stack);
  */
 export const leakTotal = (leak) => leak.bytes + leak.held;
 
+/**
+ * Blocks that only inner pointers hold are not counted as leaks, so they get no colour of warning.
+ * @param {Leak} leak
+ */
+const leakTone = (leak) => (leak.kind === 'possible' && !leak.isLost ? 'neutral' : leak.kind);
+
 /** @param {Leak} leak */
 export const leakBadges = (leak) =>
     el(
         'span',
         { class: 'badges' },
-        badge(leak.space === 'host' ? leak.phrase : `${leak.space}, ${leak.phrase}`, leak.kind),
+        badge(leak.space === 'host' ? leak.phrase : `${leak.space}, ${leak.phrase}`, leakTone(leak)),
         leak.hiddenBy && [' ', badge('hidden', 'neutral')],
     );
 

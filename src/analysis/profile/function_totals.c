@@ -30,7 +30,7 @@ static struct function_total *add_name(struct tally *tally, const char *name, bo
 static void add_names(struct tally *tally, const char *name)
 {
     uint64_t known = map_get(&tally->numbers, hash_text(0, name));
-    bool is_new = !known || !tally->totals.items[known - 1].is_whole;
+    bool is_new = !known || !VECTOR_REACH(&tally->totals, known - 1)->is_whole;
     add_name(tally, name, is_new)->is_whole = true;
     for (int depth = 0; *name; name++) {
         depth += (*name == '<') - (*name == '>');
