@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 3.21)
 project(memloupe VERSION 0.1.0 LANGUAGES C)
 
 option(MEMLOUPE_RUNTIME_ONLY "Build only the preloaded library, which needs nothing but libc" OFF)
