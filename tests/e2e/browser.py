@@ -16,6 +16,8 @@ from urllib.parse import parse_qsl
 ENTER, ESCAPE, TAB, SHIFT = "\ue006", "\ue00c", "\ue004", "\ue008"
 PAGE_DOWN, END, HOME, RIGHT, DOWN = "\ue00f", "\ue010", "\ue011", "\ue014", "\ue015"
 PATIENCE = 60
+SETTLED = ("new Promise(function look(done) { requestAnimationFrame(() =>"
+           " all('[aria-busy=true]').length ? look(done) : done()); })")
 
 FIREFOX_SETTINGS = {"network.dns.disabled": True, "network.proxy.type": 0,
                     "browser.newtabpage.enabled": False, "network.captive-portal-service.enabled": False,
@@ -131,8 +133,11 @@ class Page:
         return json.loads(answer["result"]["value"])[0]
 
     def settle(self) -> None:
-        self.evaluate("new Promise(function look(done) { requestAnimationFrame(() =>"
-                      " all('[aria-busy=true]').length ? look(done) : done()); })")
+        self.evaluate(SETTLED)
+
+    def activate(self, selector: str) -> None:
+        """A click without the mouse, which is several times quicker."""
+        self.evaluate(f"(all(args[0])[0].click(), {SETTLED})", selector)
 
     def open(self, path: Path, fragment: str = "") -> None:
         # A new query makes it a new document, even if only the file or the fragment has changed.
@@ -179,8 +184,8 @@ class Page:
         self.settle()
 
     def _moves(self, selector: str, *offsets: tuple[float, float]) -> list[dict[str, Any]]:
-        self.evaluate("all(args[0])[0].scrollIntoView({block: 'nearest'})", selector)
-        box = self.evaluate("all(args[0])[0].getClientRects()[0]", selector)
+        box = self.evaluate("(all(args[0])[0].scrollIntoView({block: 'nearest'}),"
+                            " all(args[0])[0].getClientRects()[0])", selector)
         return [{"type": "pointerMove", "x": round(box["x"] + x), "y": round(box["y"] + y)}
                 for x, y in offsets]
 

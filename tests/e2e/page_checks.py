@@ -37,7 +37,7 @@ def size(count):
 
 
 def check_totals(work, page, flags):
-    page.click("#tab-findings")
+    page.activate("#tab-findings")
     summary = printed(work, "summary", *flags)
     _, peak, allocated, _ = [tile.split("\n") for tile in page.texts(".tile")]
     assert peak[1] == re.search(rf"(?:Peak heap|At the peak) +({SIZE})", summary)[1]
@@ -46,10 +46,10 @@ def check_totals(work, page, flags):
 
 def check_lines_and_types(work, page, flags, sorts):
     for tab, key in ("Lines", "line"), ("Types", "type"):
-        page.click(f"#tab-{tab.lower()}")
+        page.activate(f"#tab-{tab.lower()}")
         for metric in "peak", *sorts:
             if metric != "peak":
-                page.click(f"#sort-{metric}")
+                page.activate(f"#sort-{metric}")
             expected = top(work, "--by", key, "--sort", metric, "--limit", "20", *flags)
             shown = [(row[1:7], row[0].split("\n")[0].strip()) for row in page.rows(tab)[:20]]
             assert expected and shown == [(figures, as_place(name)) for figures, name in expected]
@@ -57,10 +57,10 @@ def check_lines_and_types(work, page, flags, sorts):
 
 def check_functions(work, page, flags, count):
     """The largest functions, and the smallest, whose boxes are the first to be pruned."""
-    page.click("#tab-flame")
-    page.click("#metric-allocations")
+    page.activate("#tab-flame")
+    page.activate("#metric-allocations")
     largest = page.rows("Functions")[:count]
-    page.click("#sort-allocations")
+    page.activate("#sort-allocations")
     for name, *figures in largest + page.rows("Functions")[:count]:
         name = re.sub(r" \(\d+ functions\)$", "", name)
         assert [(figures, "host")] == top(work, "--by", "space", "--function", name, *flags), name
@@ -70,7 +70,7 @@ def check_functions(work, page, flags, count):
 
 
 def check_leaks(work, page, flags):
-    page.click("#tab-leaks")
+    page.activate("#tab-leaks")
     text = printed(work, "leaks", "--limit", "20", *flags)
     heading = rf"^({SIZE}) in (\S+) blocks? (?:of (.*?) )?(\w+ lost)(?:, holding ({SIZE}))?"
     has_held = bool(page.texts("#sort-held"))
@@ -80,7 +80,7 @@ def check_leaks(work, page, flags):
 
 
 def check_owners(work, page, flags):
-    page.click("#tab-owners")
+    page.activate("#tab-owners")
     rows = work.rows("owners", "--peak", "--limit", "0", *flags)
     roots = [[size(row["retained"]), f"{row['blocks']:,}"] for row in rows
              if row["pid"] == rows[0]["pid"] and not row["depth"]][:10]
@@ -93,9 +93,9 @@ def check_owners(work, page, flags):
 
 
 def check_resident(work, page, flags):
-    page.click("#tab-resident")
+    page.activate("#tab-resident")
     for moment, flag in ("end", []), ("peak", ["--peak"]):
-        page.click(f"#moment-{moment}")
+        page.activate(f"#moment-{moment}")
         text = printed(work, "maps", "--limit", "5", *flag, *flags)
         lines = [(line[25:], line[:11].strip(), line[12:23].strip() or "\u2013") for line in text.splitlines()
                  if re.fullmatch(rf" *{SIZE}", line[:11])]
@@ -105,13 +105,13 @@ def check_resident(work, page, flags):
         assert page.text(".total b") == next(line[1] for line in lines if line[0].startswith("In all"))
         assert [row[0] for row in page.rows("What would help")] == [
             " ".join(remedy.split()) for remedy in re.findall(r"^  - (.*(?:\n    .*)*)", text, re.M)]
-    page.click("#row-file")
+    page.activate("#row-file")
     files = page.evaluate("all('.details tbody tr').map((row) => [...row.cells].map((td) => td.innerText))")
     assert files and all((f"  {name}", *figures) in lines for name, *figures in files[:5])
 
 
 def check_timeline(work, page, flags):
-    page.click("#tab-timeline")
+    page.activate("#tab-timeline")
     heap = next(row for row in page.rows("Over the whole run") if row[0] == "heap")
     assert heap[2] == re.search(rf"(?:Peak heap|At the peak) +({SIZE})", printed(work, "summary", *flags))[1]
     gains = re.findall(rf"^Gained ({SIZE}) between (.*?) and (.*?)(?: in \d+ bursts)?, to ({SIZE});",
@@ -134,8 +134,7 @@ def check_findings_lead_to_evidence(page):
     findings = page.evaluate("all('.finding:not([id^=spread])').map((a) => [a.id, a.firstChild.innerText])")
     assert findings
     for name, figure in findings:
-        page.evaluate("document.getElementById(args[0]).click()", name)
-        page.settle()
+        page.activate(f"#{name}")
         evidence = page.texts("tr.open td, .details b, [aria-label='What would help'] td")
         assert re.sub(r" times?$", "", figure) in evidence, name
         page.back()

@@ -59,7 +59,7 @@ def test_a_tour_of_the_page(work, page):
     assert page.settings()["view"] == "flame" and "zoom" in page.settings()
     page.resize(390)
     for tab in "findings", "leaks", "resident", "processes":
-        page.click(f"#tab-{tab}")
+        page.activate(f"#tab-{tab}")
         assert parts_cut_off(page) == []
 
 
@@ -221,7 +221,7 @@ def test_hostile_text_stays_text(work, page):
     page.open(report(work, "--contents"))
     assert "<img/src=x" in page.text("h1")
     for tab in "timeline", "flame", "types", "owners", "resident", "lines", "leaks":
-        page.click(f"#tab-{tab}")
+        page.activate(f"#tab-{tab}")
         assert not page.texts("img")
     page.click(".opener")
     assert HOSTILE in page.text(".source") and HOSTILE[:20] in page.text(".details p code")
@@ -291,7 +291,7 @@ def test_ranks_have_their_spread_and_outlier(work, page):
         ["rank 2", "exited with status 1", "9,000 B"], ["rank 1", "exited with status 0", "1,100 B"],
         ["rank 0", "exited with status 0", "1,000 B"]]
     for tab in "Lines", "Types", "Leaks":
-        page.click(f"#tab-{tab.lower()}")
+        page.activate(f"#tab-{tab.lower()}")
         assert [row[-1] for row in page.rows(tab)] == [spread]
     work.record("sh", "-c", "kill -9 $$", env={"PMIX_RANK": "3"})
     work.memloupe("merge", *work.path.glob("run.rank?.mlp"), "-o", RECORDING, check=True)

@@ -13,7 +13,7 @@ def test_a_compiler_and_each_of_its_processes(work, page):
     page.open(report(work))
     check_findings_lead_to_evidence(page)
     check_every_view(work, page)
-    page.click("#tab-processes")
+    page.activate("#tab-processes")
     processes = top(work, "--by", "process")
     assert processes == [(row[2:], "{1} {0}".format(*row[0].split(", pid ")))
                          for row in page.rows("Processes")]
@@ -50,7 +50,7 @@ def test_each_rank_of_a_job(work, page):
     assert "2 and 3" in printed(work, "top")
     check_findings_lead_to_evidence(page)
     check_every_view(work, page)
-    page.click("#tab-ranks")
+    page.activate("#tab-ranks")
     assert top(work, "--by", "rank") == [(row[3:], f"{row[0][5:]} {row[1]}") for row in page.rows("Ranks")]
     page.press("/", "rank 1")
     page.click("tbody a")
@@ -84,7 +84,7 @@ def test_gpu_calls_and_findings(work, page, monkeypatch):
     assert page.texts("[aria-label='What would save time'] .finding")
     check_findings_lead_to_evidence(page)
     page.choose("#scope", "gpu_audio")
-    page.click("#tab-gpu")
+    page.activate("#tab-gpu")
     text = printed(work, "gpu", "--limit", "0")
     heading, *calls = [row for row in map(cells, text.split("Calls, by")[1].splitlines()) if len(row) == 9]
     assert [title.lower() for title in page.texts("[aria-label=Calls] th")] == heading
@@ -93,10 +93,10 @@ def test_gpu_calls_and_findings(work, page, monkeypatch):
     assert page.texts(".advice p:nth-child(2)") == [
         " ".join(evidence.split()) for evidence in re.findall(r"Evidence: (.*?)\n  Remedy", text, re.S)]
     assert page.rows("Memory")[0][2:] == cells(text.splitlines()[2])[4:]
-    page.click("#tab-timeline")
+    page.activate("#tab-timeline")
     assert page.texts(".curve.device")
     page.choose("#scope", "sh,")
-    page.click("#tab-gpu")
+    page.activate("#tab-gpu")
     assert page.text(".empty") == "This process used no GPU."
 
 
@@ -104,7 +104,7 @@ def test_heat_and_placement(work, page):
     record_exact(work, BOARD, "40", "phases")
     page.open(report(work))
     check_findings_lead_to_evidence(page)
-    page.click("#tab-heat")
+    page.activate("#tab-heat")
     text = printed(work, "heat", "--limit", "0")
     objects = re.findall(r"^ *(\S+%) +(\S+%) +(\S+ \w+) +(\S+%)  \|.{16}\| (.*)\n((?: {22}.*\n)*)",
                          text, re.M)

@@ -61,9 +61,9 @@ def test_every_view_fits_a_phone_with_whole_names(work, page):
     page.open(report(work))
     page.resize(390)
     for tab in page.evaluate("all('nav a').map((one) => one.id)"):
-        page.click(f"#{tab}")
+        page.activate(f"#{tab}")
         if page.texts(".opener"):
-            page.click(".opener")
+            page.activate(".opener")
         assert parts_cut_off(page) == [], tab
     page.click("#tab-types")
     assert [sum(f"Tagged<{tag}>" in row[0] for row in page.rows("Types")) for tag in (1, 2)] == [1, 1]
