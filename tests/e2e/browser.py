@@ -47,7 +47,7 @@ class Browser:
             import websocket
         except ImportError:
             raise Unavailable("the module websocket is missing; install python3-websocket") from None
-        self.folder, self.errors, self.calls = folder, [], 0
+        self.name, self.folder, self.errors, self.calls = name, folder, [], 0
         self.process: subprocess.Popen[bytes] | None = None
         try:
             address = self._start_firefox() if name == "firefox" else self._start_chromium()
@@ -105,8 +105,11 @@ class Browser:
         assert "error" not in message, message
         return message["result"]
 
+    def is_closed(self) -> bool:
+        return not self.process or self.process.returncode is not None
+
     def close(self) -> None:
-        if self.process and self.process.returncode is None:
+        if self.process and not self.is_closed():
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 
@@ -144,6 +147,11 @@ class Page:
         self._call("browsingContext.navigate", url=f"{path.as_uri()}?{self.browser.calls}#{fragment}",
                    wait="complete")
         self.settle()
+
+    def leave(self) -> None:
+        """Firefox is busy even when idle, which would disturb the tests that follow."""
+        if self.browser.name == "firefox":
+            self.browser.close()
 
     def reload(self) -> None:
         self._call("browsingContext.reload", wait="complete")

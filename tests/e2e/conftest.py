@@ -29,14 +29,15 @@ def work(tmp_path: Path) -> Iterator[Workspace]:
     workspace.close()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browsers(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[[str], Browser]]:
     """Starts each browser when it is first needed. Without it a test is skipped, with a warning."""
     started: dict[str, Browser] = {}
 
     def browser(name: str) -> Browser:
         try:
-            started[name] = started.get(name) or Browser(name, tmp_path_factory.mktemp(name))
+            if name not in started or started[name].is_closed():
+                started[name] = Browser(name, tmp_path_factory.mktemp(name))
         except Unavailable as reason:
             warnings.warn(f"The report page was NOT tested in {name}: {reason}")
             pytest.skip(str(reason))
@@ -52,4 +53,5 @@ def page(browsers: Callable[[str], Browser], request: pytest.FixtureRequest) -> 
     """In the browser that the test or MEMLOUPE_TEST_BROWSER names, or else in Chromium."""
     shown = Page(browsers(getattr(request, "param", os.environ.get("MEMLOUPE_TEST_BROWSER", "chromium"))))
     yield shown
+    shown.leave()
     assert shown.browser.errors == []

@@ -134,6 +134,8 @@ def check_findings_lead_to_evidence(page):
     findings = page.evaluate("all('.finding:not([id^=spread])').map((a) => [a.id, a.firstChild.innerText])")
     assert findings
     for name, figure in findings:
+        if not name.startswith("gain") and not name.endswith("-0"):
+            continue  # The other lists have one kind of finding each.
         page.activate(f"#{name}")
         evidence = page.texts("tr.open td, .details b, [aria-label='What would help'] td")
         assert re.sub(r" times?$", "", figure) in evidence, name

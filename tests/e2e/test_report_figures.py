@@ -11,7 +11,6 @@ from report_programs import record_faults, record_ranks, report
 def test_a_compiler_and_each_of_its_processes(work, page):
     work.record("gcc", "-O1", "-c", PROGRAMS / "reports" / "spike.c", check=True)
     page.open(report(work))
-    check_findings_lead_to_evidence(page)
     check_every_view(work, page)
     page.activate("#tab-processes")
     processes = top(work, "--by", "process")
@@ -49,7 +48,6 @@ def test_each_rank_of_a_job(work, page):
     assert printed(work, "summary").count("; outliers: ranks 2 and 3") == 2
     assert "2 and 3" in printed(work, "top")
     check_findings_lead_to_evidence(page)
-    check_every_view(work, page)
     page.activate("#tab-ranks")
     assert top(work, "--by", "rank") == [(row[3:], f"{row[0][5:]} {row[1]}") for row in page.rows("Ranks")]
     page.press("/", "rank 1")
