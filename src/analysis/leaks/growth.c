@@ -128,30 +128,49 @@ static void find_chain(const struct owner_list *list, struct growing_site *site)
     }
 }
 
-/* Even without a tree of owners, the scan says what is lost, and where some chain to the rest starts. */
-static void read_verdicts(struct growth *growth, uint32_t scan, struct growing_site *site)
+/* What the scan says of one line's blocks. */
+struct line_verdict {
+    uint64_t lost_bytes, held_bytes;
+    const char *root; /* Of the largest group that has one. */
+    uint64_t root_bytes;
+};
+
+/* Even without a tree of owners, the scan says what is lost, and where some chain to the rest starts. Its
+ * records are many, so they are read once for all the sites from `first` on. */
+static void read_verdicts(struct growth *growth, uint32_t scan, size_t first)
 {
     struct own_code *code = growth->index.query.code;
-    uint64_t line = line_of(code, site->stack);
-    uint64_t most = 0;
+    struct growing_site *sites = growth->sites.items + first;
+    size_t count = growth->sites.count - first;
+    SCOPED(drop_memory) struct line_verdict *verdicts = xcalloc(count, sizeof *verdicts);
+    SCOPED(map_clear) struct map numbers = { 0 }; /* By line; from 1. */
+    for (size_t i = 0; i < count; i++)
+        *map_slot(&numbers, line_of(code, sites[i].stack)) = i + 1;
+
     struct leak_record record;
     SCOPED(drop_cursor)
     struct record_cursor *records = FILTERED_READ(code->recording, growth->index.query.filter, &record, scan);
     while (cursor_next(records)) {
-        if (line_of(code, record.stack) != line)
+        size_t number = map_get(&numbers, line_of(code, record.stack));
+        if (!number)
             continue;
-        *(record.kind <= LEAK_INDIRECT ? &site->holdings.lost_bytes : &site->holdings.held_bytes) +=
-            record.bytes;
-        if (record.root && record.bytes > most) {
-            site->root = arena_text(&growth->arena, record.root);
-            most = record.bytes;
+        struct line_verdict *verdict = &verdicts[number - 1];
+        *(record.kind <= LEAK_INDIRECT ? &verdict->lost_bytes : &verdict->held_bytes) += record.bytes;
+        if (record.root && record.bytes > verdict->root_bytes) {
+            verdict->root = arena_text(&growth->arena, record.root);
+            verdict->root_bytes = record.bytes;
         }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct line_verdict *verdict = &verdicts[map_get(&numbers, line_of(code, sites[i].stack)) - 1];
+        sites[i].holdings.lost_bytes = verdict->lost_bytes;
+        sites[i].holdings.held_bytes = verdict->held_bytes;
+        sites[i].root = verdict->root;
     }
 }
 
 static void find_holders(struct growth *growth, uint32_t scan, bool has_shutdown, struct growing_site *site)
 {
-    read_verdicts(growth, scan, site);
     struct holdings holdings = { 0 };
     if (holdings_add_line(&holdings, &growth->index, scan, site->stack))
         site->holdings = holdings;
@@ -220,6 +239,8 @@ static void judge_process(struct growth *growth, struct own_code *code, struct f
     size_t first = growth->sites.count;
     VECTOR_EACH (series, &all.list)
         judge_series(growth, process, series);
+    if (scan && first < growth->sites.count)
+        read_verdicts(growth, scan, first);
     for (size_t i = first; i < growth->sites.count; i++) {
         growth->sites.items[i].lasts_to_shutdown = span.lasts_to_shutdown;
         if (scan)
