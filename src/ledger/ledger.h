@@ -100,6 +100,7 @@ struct ledger_header {
     uint64_t peak_error;
     uint64_t peak_resident;
     uint64_t final_resident;
+    _Atomic uint64_t ended; /* After the last scan, or 0. A busy supervisor notices the end much later. */
 
     _Atomic uint32_t state;
     int32_t exit_status;

@@ -4,6 +4,7 @@ import signal
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -107,3 +108,19 @@ def test_an_older_format_opens_whole(work, version):
         assert work.rows("query", "SELECT * FROM timeline", recording=name) == \
             [{"highest": None, "exiting": 0, **sample} for sample in views["timeline"]]
     assert (work.path / RECORDING).read_bytes() == before
+
+
+def test_a_process_ends_when_it_does_and_not_when_memloupe_notices(work):
+    began = time.monotonic_ns()
+    run = work.start(MEMLOUPE, "run", "-o", RECORDING, "bash", "-c", "echo $$; read line")
+    state = Path(f"/proc/{run.stdout.readline().strip()}/stat")
+    run.send_signal(signal.SIGSTOP)
+    run.stdin.close()
+    while state.exists() and state.read_text().split()[2] != "Z":
+        time.sleep(0.01)
+    latest = time.monotonic_ns() - began
+    time.sleep(0.3)
+    run.send_signal(signal.SIGCONT)
+    run.wait(60)
+    [process] = query(work, "SELECT ended, (SELECT max(time) FROM timeline) AS last_sample FROM processes")
+    assert 0 < process["last_sample"] == process["ended"] <= latest

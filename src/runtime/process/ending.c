@@ -1,6 +1,7 @@
 #include "runtime/process/ending.h"
 
 #include "freestanding/kernel.h"
+#include "ledger/message.h"
 #include "runtime/core/ledger_writer.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/state.h"
@@ -30,6 +31,7 @@ static int finish(int status, int signal, enum scan_ending ending, struct origin
     if (MEMLOUPE_CHECKED)
         crosscheck_finish();
     scan_at_end(ending, origin);
+    header->ended = ledger_now();
     header->state = LEDGER_ENDED;
     int verdict = policy.awaits_verdict ? ledger_ask() : -1;
     return verdict < 0 ? status : verdict;

@@ -109,7 +109,8 @@ void lifetime_end(struct process_image *image, enum process_ending ending, const
         ending = header->fatal_signal ? ENDING_SIGNAL : ENDING_EXIT;
         record->status = header->fatal_signal ? header->fatal_signal : header->exit_status;
     }
-    set_ending(record, ending, wait_status, now);
+    uint64_t ended = run_time(image->run, header->ended);
+    set_ending(record, ending, wait_status, ended > record->started && ended < now ? ended : now);
     image->has_children |= header->forks_begun != 0;
     image->is_finished = true;
     /* The moment between a fork and an exec is not worth a row. */

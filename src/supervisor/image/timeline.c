@@ -211,7 +211,8 @@ static void take_readings(struct timeline *timeline, struct process_image *image
                                  .heap = whole_heap(timeline, reading->heap),
                                  .resident = reading->resident,
                                  .device = unless_negative(gpu_live_bytes(image)) };
-        if (sample.time < timeline->due)
+        uint64_t ended = image->view.header->ended;
+        if (sample.time < timeline->due || (ended && reading->moment > ended))
             continue;
         if (afresh && reading == &readings.items[readings.count - 1] &&
             (image->sites.count + image->debits.count <= FEW_ROWS || sample.time >= timeline->rows_due ||
