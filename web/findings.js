@@ -72,7 +72,7 @@ function peakFindings() {
     return card(
         'What holds the peak',
         remark(
-            count ? `${counted(count, 'line')} held memory at ${formatDuration(time)}${where}.` : 'Nothing was held.',
+            count ? `${counted(count, 'place')} held memory at ${formatDuration(time)}${where}.` : 'Nothing was held.',
         ),
         findingRows('peak', findings),
         timeline && timelineSketch(timeline),

@@ -85,7 +85,13 @@ const holdingColumns = [
         value: (leak) => leak.held || null,
         format: formatBytes,
     },
-    { id: 'total', title: 'In all', meaning: 'What mending it would free', value: leakTotal, format: formatBytes },
+    {
+        id: 'total',
+        title: 'In all',
+        meaning: 'What mending it would free. An indirect leak also counts in the row that holds it.',
+        value: leakTotal,
+        format: formatBytes,
+    },
 ];
 
 export function leaksView() {
