@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(memloupe VERSION 0.1.0 LANGUAGES C)
+project(memloupe VERSION 0.2.0 LANGUAGES C)
 
 option(MEMLOUPE_RUNTIME_ONLY "Build only the preloaded library, which needs nothing but libc" OFF)
 option(MEMLOUPE_PLACEMENT_ONLY "Build only the library that serves a placement plan, for any processor" OFF)
@@ -32,9 +32,12 @@ if(MEMLOUPE_PLACEMENT_ONLY)
 endif()
 
 # These run inside the profiled program, so they come before the sanitizer flags and never get them.
-foreach(layer freestanding ledger arch launch runtime exact placement)
+foreach(layer freestanding ledger arch launch exact placement)
     add_subdirectory(src/${layer})
 endforeach()
+# The runtime is slow to compile and would come out the same, so `./dev test` copies it from the plain build.
+add_subdirectory(src/runtime)
+set_property(DIRECTORY src/runtime PROPERTY EXCLUDE_FROM_ALL ${MEMLOUPE_SANITIZE})
 if(MEMLOUPE_RUNTIME_ONLY)
     return()
 endif()
