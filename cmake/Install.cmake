@@ -4,7 +4,7 @@ install(TARGETS runtime_library runtime_with_descriptors runtime_for_sampling ex
 install(TARGETS memloupe-inject memloupe-watch DESTINATION lib/memloupe)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/exact.specs DESTINATION lib/memloupe)
 install(FILES include/memloupe.h DESTINATION include)
-install(FILES README.md DESTINATION share/doc/memloupe)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/memloupe)
 install(FILES LICENSE DESTINATION share/doc/memloupe RENAME copyright)
 install(DIRECTORY docs examples DESTINATION share/doc/memloupe)
 
