@@ -103,6 +103,7 @@ bool cursor_next(struct record_cursor *cursor)
                 return true;
         if (!cursor->owners_left)
             return false;
+        drop_loader(&cursor->saved);
         turn_to_owner(cursor, *cursor->later_owners++);
     }
 }
