@@ -25,6 +25,11 @@ static void *do_nothing(void *unused) { return unused; }
 static void pass(long a, long b, long c, long d) { memcpy(arguments, (long[]){ a, b, c, d }, 4 * sizeof a); }
 static int starts(const char *name, const char *prefix) { return !strncmp(name, prefix, strlen(prefix)); }
 
+static int waits_for_ever(const char *name)
+{
+    return !strcmp(name, "pause") || !strcmp(name, "sigsuspend") || starts(name, "sigwait");
+}
+
 static void prepare(const char *name)
 {
     static pthread_t thread;
@@ -60,6 +65,9 @@ static void prepare(const char *name)
         pass((long)space, strstr(name, "clock") ? CLOCK_MONOTONIC : (long)(space + 8), (long)(space + 8), 0);
     if (starts(name, "sigtimed") || starts(name, "ppoll") || starts(name, "__ppoll"))
         pass((long)space, 0, (long)space, 0);
+    /* Without a set they would fail at once, and their end would race with the kill. */
+    if (waits_for_ever(name))
+        pass((long)space, (long)(space + 16), 0, 0);
     if (strstr(name, "select"))
         pass(-1, 0, 0, 0);
     if (starts(name, "setrlimit") && !getrlimit(RLIMIT_AS, (struct rlimit *)space))
@@ -116,8 +124,7 @@ int main(int count, char **names)
             pthread_t thread;
             prepare(name);
             CHECK(!pthread_create(&thread, NULL, function ? call_on_painted_stack : do_nothing, NULL));
-            /* For the calls that wait for ever. */
-            if (strstr(" pause sigsuspend sigwaitinfo ", name) && !usleep(50000))
+            if (waits_for_ever(name) && !usleep(50000))
                 kill(getpid(), SIGKILL);
             pthread_join(thread, NULL);
             _exit(0);
