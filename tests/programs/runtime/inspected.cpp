@@ -19,14 +19,20 @@ static pthread_barrier_t settled;
 static void *volatile sink;
 static bool is_busy;
 
+// Registers too: free() leaves a chunk's address in xmm0, and that is the last word of the block before it.
 __attribute__((noinline)) static void scrub() {
     char frames[1 << 15];
     explicit_bzero(frames, sizeof frames);
+    asm volatile(".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; pxor %%xmm\\n, %%xmm\\n; .endr;"
+                 ".irp r, rax,rcx,rdx,rsi,rdi,r8,r9,r10,r11; xor %%\\r, %%\\r; .endr"
+                 ::: "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "memory");
 }
 
 __attribute__((noinline)) static void lose_and_free() {
     for (int i = 0; i < 100; i++)
         sink = new Request;
+    // Else a thread that shares the arena could make its Requests of freed chunks, with their sizes and stale links.
+    pthread_barrier_wait(&settled);
     // These end up in the thread's cache, the fast bins and the ordinary ones.
     void *freed[600];
     for (int i = 0; i < 600; i++)
@@ -70,6 +76,7 @@ __attribute__((noinline)) static void fill() {
 
 int main(int count, char **) {
     is_busy = count > 1;
+    setvbuf(stdout, nullptr, _IONBF, 0); // Its buffer too would be made of freed chunks.
     pthread_barrier_init(&settled, nullptr, 5);
     pthread_t thread;
     for (int i = 0; i < 4; i++)
@@ -77,13 +84,11 @@ int main(int count, char **) {
     std::vector<long> local(3001);
     fill();
     scrub();
-    pthread_barrier_wait(&settled);
-    pthread_barrier_wait(&settled);
-    puts("ready");
-    fflush(stdout);
+    for (int stage = 0; stage < 3; stage++)
+        pthread_barrier_wait(&settled);
+    fputs("ready\n", stdout);
     char letter;
     ssize_t got = read(0, &letter, 1);
     printf("%zd %ld\n", got, local[count]);
-    fflush(stdout);
     _exit(0);
 }
