@@ -190,10 +190,11 @@ bool proc_handles_control_signal(int pid, const struct ledger_header *ledger)
     return ledger_now() > ledger->started + start_up_time && proc_find_supervisor(pid, &address) == 0;
 }
 
-bool proc_has_control_signal_pending(int pid)
+bool proc_has_control_signal_pending(int tid)
 {
-    SCOPED(drop_memory) char *pending = find_after(pid, "status", "ShdPnd:\t");
-    return has_control_signal(pending);
+    SCOPED(drop_memory) char *own = find_after(tid, "status", "SigPnd:\t");
+    SCOPED(drop_memory) char *shared = find_after(tid, "status", "ShdPnd:\t");
+    return has_control_signal(own) || has_control_signal(shared);
 }
 
 void proc_send_control_signal(int pid, bool with_mark)
@@ -202,10 +203,9 @@ void proc_send_control_signal(int pid, bool with_mark)
     SCOPED(drop_memory) char *tasks = xasprintf("/proc/%d/task", pid);
     SCOPED(drop_vector) struct number_list threads = list_numbers(tasks);
     int tid = threads.count ? threads.items[turn++ % threads.count] : pid;
-    SCOPED(drop_memory) char *pending = find_after(tid, "status", "SigPnd:\t");
     siginfo_t info = { .si_signo = LEDGER_CONTROL_SIGNAL, .si_code = SI_QUEUE };
     info.si_ptr = with_mark ? (void *)wait_mark_make(tasks, tid) : NULL;
-    if (!has_control_signal(pending))
+    if (!proc_has_control_signal_pending(tid))
         syscall(SYS_rt_tgsigqueueinfo, pid, tid, LEDGER_CONTROL_SIGNAL, &info);
 }
 

@@ -41,7 +41,8 @@ int proc_open_exit_descriptor(int pid);
 bool proc_is_stopped(int pid);
 /* Whether the runtime's handler is in place, so that the signal will not kill the process. */
 bool proc_handles_control_signal(int pid, const struct ledger_header *ledger);
-bool proc_has_control_signal_pending(int pid);
+/* For that thread, or for its whole process. */
+bool proc_has_control_signal_pending(int tid);
 /* To the next of its threads in turn, unless that has one pending. A signal to the whole process could wake
  * one thread and be taken by another, and then no handler would hide the first one's EINTR. For the mark,
  * see launch/wait_mark.h. */

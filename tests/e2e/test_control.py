@@ -51,21 +51,7 @@ def test_a_lone_thread_goes_on_waiting(work):
 
 def test_the_signal_goes_to_a_thread_and_not_to_the_process(work):
     """Else one thread could take it after the kernel has woken another, whose wait would end in EINTR."""
-    program = work.compile_text("""#include <signal.h>
-        #include <stdio.h>
-        #include <sys/syscall.h>
-        #include <unistd.h>
-        int main(void) {
-            long ours = 1L << 32, pending = 0;
-            syscall(SYS_rt_sigprocmask, SIG_BLOCK, &ours, 0, 8);
-            puts("up"); fflush(stdout);
-            while (!pending) usleep(1000), syscall(SYS_rt_sigpending, &pending, 8);
-            FILE *status = fopen("/proc/self/status", "r");
-            for (char line[999]; fgets(line, sizeof line, status);) fputs(line, stderr);
-            syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &ours, 0, 8);
-            getchar();
-        }""")
-    server = work.start(MEMLOUPE, "run", "-q", "-o", RECORDING, program)
+    server = work.start(MEMLOUPE, "run", "-q", "-o", RECORDING, built("runtime/pending_control.c"))
     server.stdout.readline()
     assert check(work, server.pid) == []
     assert "SigPnd:\t0000000100000000\nShdPnd:\t0000000000000000" in server.communicate(timeout=60)[1]

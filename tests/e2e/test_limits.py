@@ -15,6 +15,7 @@ from typing import Any, Callable
 import pytest
 
 from harness import MEMLOUPE, RECORDING, Argument, Result, Row, Workspace, bytes_of, functions_of
+from scenarios import built
 
 MIB = 1 << 20
 LOST = 7777 + 3333
@@ -58,6 +59,13 @@ def test_a_limit_gives_the_profile_of_that_moment(work: Workspace, hog: Path, fl
         assert largest["kind"] == "reachable" and largest["bytes"] > 40 * MIB
         assert "hoard" in functions_of(largest)
     assert run.stderr.splitlines()[1:5] == work.memloupe("summary", RECORDING).stdout.splitlines()[:4]
+
+
+def test_the_signal_to_halt_goes_to_a_thread_and_not_to_the_process(work: Workspace) -> None:
+    """Else one thread could take it after the kernel has woken another, whose wait would end in EINTR."""
+    run, result = judge(work, "--wall-limit 0.5s", built("runtime/pending_control.c"), input="")
+    assert_stopped(run, result, "wall")
+    assert "SigPnd:\t0000000100000000\nShdPnd:\t0000000000000000" in run.stderr
 
 
 def test_every_process_is_scanned_at_the_wall_limit(work: Workspace, hog: Path) -> None:

@@ -19,8 +19,7 @@ static bool ask_to_halt(struct member *member)
     if (!proc_handles_control_signal(member->pid, member->ledger))
         return false;
     member->ledger->must_halt = true;
-    siginfo_t info = { .si_signo = LEDGER_CONTROL_SIGNAL, .si_code = SI_QUEUE };
-    if (!proc_has_control_signal_pending(member->pid) && !member_signal(member, info.si_signo, &info))
+    if (!member_send_control_signal(member))
         return false;
     if (member->state == 'T')
         member_signal(member, SIGCONT, NULL);

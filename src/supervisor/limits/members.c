@@ -6,6 +6,7 @@
 #include "freestanding/time_units.h"
 #include "ledger/message.h"
 #include "supervisor/limits/ledgers.h"
+#include "supervisor/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -326,18 +327,27 @@ bool member_signal(const struct member *member, int number, siginfo_t *info)
     return (info ? syscall(SYS_rt_sigqueueinfo, member->pid, number, info) : kill(member->pid, number)) == 0;
 }
 
-static void stop_thread(const struct member *member, int tid)
+/* Before Linux 6.9 this can be done safely only for our own children. */
+static bool signal_thread(const struct member *member, int tid, int number, siginfo_t *info)
 {
-    if (member->parent == getpid()) {
-        syscall(SYS_tgkill, member->pid, tid, SIGSTOP);
-        return;
-    }
+    if (member->parent == getpid())
+        return syscall(info ? SYS_rt_tgsigqueueinfo : SYS_tgkill, member->pid, tid, number, info) == 0;
     char name[32];
     snprintf(name, sizeof name, "task/%d", tid);
     SCOPED(close_descriptor) int thread = (int)syscall(SYS_pidfd_open, tid, PIDFD_OF_THREAD);
     /* If the number has changed hands since the descriptor was made, that one's thread is dead. */
-    if (thread >= 0 && faccessat(member->folder, name, F_OK, 0) == 0)
-        syscall(SYS_pidfd_send_signal, thread, SIGSTOP, NULL, 0);
+    return thread >= 0 && faccessat(member->folder, name, F_OK, 0) == 0 &&
+           syscall(SYS_pidfd_send_signal, thread, number, info, 0) == 0;
+}
+
+bool member_send_control_signal(struct member *member)
+{
+    siginfo_t info = { .si_signo = LEDGER_CONTROL_SIGNAL, .si_code = SI_QUEUE };
+    SCOPED(drop_vector) struct pid_list threads = { 0 };
+    add_numbered_entries(member->folder, "task", &threads);
+    int tid = threads.count ? threads.items[member->turn++ % threads.count] : member->pid;
+    return proc_has_control_signal_pending(tid) || signal_thread(member, tid, info.si_signo, &info) ||
+           member_signal(member, info.si_signo, &info);
 }
 
 bool member_freeze(const struct member *member)
@@ -348,6 +358,6 @@ bool member_freeze(const struct member *member)
     if (member->threads > 1)
         add_numbered_entries(member->folder, "task", &threads);
     VECTOR_EACH (tid, &threads)
-        stop_thread(member, *tid);
+        signal_thread(member, *tid, SIGSTOP, NULL);
     return true;
 }

@@ -32,6 +32,7 @@ struct member {
     struct ledger_header *ledger; /* Only the header is mapped. NULL unless the runtime is in it. */
     uint64_t ledger_stack_start;
     uint64_t cpu_at_halt;
+    size_t turn;          /* Chooses the thread for the next control signal. */
     bool is_frozen;       /* By us. */
     bool will_be_adopted; /* If its parent ends. */
 };
@@ -75,6 +76,8 @@ static inline bool member_is_alive(const struct member *member)
 
 /* `info` may be NULL. */
 bool member_signal(const struct member *member, int number, siginfo_t *info);
+/* To each of its threads in turn, for the reason given at proc_send_control_signal(). */
+bool member_send_control_signal(struct member *member);
 
 /* Sends SIGSTOP so that it acts at once. One for the process would wait until its main thread next runs. */
 bool member_freeze(const struct member *member);
