@@ -36,10 +36,9 @@ static uint64_t section_number(const char *name, bool is_gnu)
     return position < 0 ? 0 : (uint64_t)position + 1;
 }
 
-bool package_narrow(const struct elf_image *package, uint64_t unit_id, const char *name,
+bool package_narrow(struct byte_cursor index, uint64_t unit_id, const char *name,
                     struct byte_cursor *contents)
 {
-    struct byte_cursor index = elf_image_debug_contents(package, "cu_index");
     bool is_gnu = cursor_integer(&index, NUMBER_SIZE) == GNU_VERSION;
     uint64_t column_count = cursor_integer(&index, NUMBER_SIZE);
     uint64_t unit_count = cursor_integer(&index, NUMBER_SIZE);

@@ -2,9 +2,9 @@
  * GNU's format for DWARF 4. */
 #pragma once
 
-#include "symbols/elf_image.h"
+#include "symbols/byte_cursor.h"
 
 /* Narrows `contents`, the package's section `name` ("info.dwo"), to what belongs to the unit; that may be
- * nothing. Returns false if the package lacks the unit. */
-bool package_narrow(const struct elf_image *package, uint64_t unit_id, const char *name,
+ * nothing. Returns false if `index`, the package's section "cu_index", lacks the unit. */
+bool package_narrow(struct byte_cursor index, uint64_t unit_id, const char *name,
                     struct byte_cursor *contents);

@@ -27,9 +27,11 @@ static int compare_entries(const void *first, const void *second)
     return compare_numbers(((const struct entry *)first)->start, ((const struct entry *)second)->start);
 }
 
-static void index_lines(struct perf_map *map)
+struct perf_map *perf_map_parse(char *text)
 {
-    for (char *rest = map->text, *line; (line = strsep(&rest, "\r\n"));) {
+    struct perf_map *map = xcalloc(1, sizeof *map);
+    map->text = text;
+    for (char *rest = text, *line; (line = strsep(&rest, "\r\n"));) {
         uint64_t start = strtoull(line, &line, 16);
         uint64_t size = strtoull(line, &line, 16);
         if (size && *line == ' ' && line[1])
@@ -40,6 +42,7 @@ static void index_lines(struct perf_map *map)
     uint64_t reach = 0;
     VECTOR_EACH (entry, &map->entries)
         entry->reach = reach = entry->end > reach ? entry->end : reach;
+    return map;
 }
 
 struct perf_map *perf_map_open(int pid, uint64_t started)
@@ -51,11 +54,8 @@ struct perf_map *perf_map_open(int pid, uint64_t started)
         (status.st_uid && status.st_uid != geteuid()) || status.st_size > SIZE_LIMIT ||
         (uint64_t)status.st_mtime + 1 < started)
         return NULL;
-    struct perf_map *map = xcalloc(1, sizeof *map);
-    map->text = xcalloc((size_t)status.st_size + 1, 1);
-    if (file_read_fully(file, map->text, (size_t)status.st_size) > 0)
-        index_lines(map);
-    return map;
+    SCOPED(drop_memory) char *text = xcalloc((size_t)status.st_size + 1, 1);
+    return file_read_fully(file, text, (size_t)status.st_size) > 0 ? perf_map_parse(TAKE(text)) : NULL;
 }
 
 const char *perf_map_name(const struct perf_map *map, uint64_t address)
