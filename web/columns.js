@@ -33,6 +33,15 @@ export const placeColumn = (title, placeOfRow) => ({
     cell: (row) => quotedPlace(placeOfRow(row)),
 });
 
+/**
+ * None if there is only one process.
+ * @template Row
+ * @param {(row: Row) => string} value
+ * @returns {import('./table.js').Column<Row>[]}
+ */
+export const processColumns = (value) =>
+    scope.run.processes > 1 ? [{ id: 'process', title: 'Process', kind: 'middling', value }] : [];
+
 /** @param {import('./data.js').Spread} spread @param {(value: number) => string} [format] */
 export const spreadText = ({ least, median, most }, format = formatBytes) =>
     least === most ? `${format(most)} in each` : `${format(least)} to ${format(most)}, median ${format(median)}`;

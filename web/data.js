@@ -23,6 +23,7 @@
  *     allocatedBy: ?number, freedBy: ?number}} Fault
  * @typedef {{image: number, process: string, line: number, gained: number, from: number, until: number, last: number,
  *     rate: ?number, isLost: boolean, holder: ?string, holders: string[], stack: ?number}} Growing
+ * @typedef {{process: string, last: number, stack: ?number}} Cache
  * @typedef {{step: string, path: string, depth: number, kind: string, retained: number, blocks: number,
  *     remark: string, holders: string[], stack: ?number}} Owner
  * @typedef {Listing<Owner> & {process: string, total: number, blocks: number, isPeak: boolean, time: number,
@@ -73,7 +74,7 @@
  *     flames: {labels: PackedLabel[], stacks: number, functions: Listing<PackedFunction>,
  *         graphs: Record<Metric, {callers: Graph, allocations: Graph}>},
  *     leaks: Listing<Leak> & {lostCount: number, hasHidden: boolean, verdict: string[]}, errors: Listing<Fault>,
- *     growth: Listing<Growing> & {isJudged: boolean},
+ *     growth: Listing<Growing> & {isJudged: boolean}, caches: Listing<Cache>,
  *     peak: Listing<LineRow> & {image: number, process: string, time: number},
  *     lines: Listing<LineRow>, types: Listing<TypeRow>, timelines: {rows: Timeline[], note: ?string},
  *     owners: {tree: ?OwnerTree, trees: number, absence: ?string}, resident: {end: ?Account, peak: ?Account},

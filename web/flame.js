@@ -53,7 +53,8 @@ function searchFlames(tree, metric, text) {
     const amount = (value) => `${formatMetric(metric, value)} (${formatShare(value, tree.graph.weights[0])})`;
     if (total) {
         const old = scope.oldRun ? `, and ${formatMetric(metric, total.old[metric])} in the old run` : '';
-        const unseen = total.now[metric] && !found.outermost.length ? ' Its boxes are too small to be kept.' : '';
+        const isUnseen = total.now[metric] && !found.outermost.length;
+        const unseen = isUnseen ? ' It has no box: the graph leaves out the allocator and the smallest boxes.' : '';
         const subject = total.count > 1 ? `The ${total.count} functions named ${total.name} have` : `${total.name} has`;
         return { ...found, verdict: `${subject} ${amount(total.now[metric])}${old}.${unseen}` };
     }

@@ -1,7 +1,7 @@
 // The lines whose memory piles up, as `memloupe growth` lists them.
 import { placeOf } from './code.js';
-import { placeColumn } from './columns.js';
-import { card, el, printedLines } from './dom.js';
+import { placeColumn, processColumns } from './columns.js';
+import { card, el, printedLines, remark } from './dom.js';
 import { formatBytes, formatDuration } from './format.js';
 import { scope, scopeOfImage } from './scope.js';
 import { stackDetails } from './stacks.js';
@@ -69,6 +69,28 @@ export const growthCard = () =>
                     format: formatBytes,
                     cell: (site) => (site.rate === null ? 'stopped' : formatBytes(site.rate)),
                 },
+                ...processColumns((/** @type {Growing} */ site) => site.process),
+            ],
+        }),
+    );
+
+export const cachesCard = () =>
+    scope.caches.count > 0 &&
+    card(
+        'What has filled up',
+        remark('These lines grew, and now replace their blocks at a steady size, as a cache does.'),
+        dataTable({
+            name: 'cache-',
+            listing: scope.caches,
+            sort: 'last',
+            first: 5,
+            empty: '',
+            command: 'growth',
+            details: (cache, id) => [stackDetails(cache.stack, id)],
+            columns: [
+                placeColumn('Line', (cache) => placeOf(cache.stack)),
+                { id: 'last', title: 'Reached', value: (cache) => cache.last, format: formatBytes },
+                ...processColumns((/** @type {import('./data.js').Cache} */ cache) => cache.process),
             ],
         }),
     );

@@ -1,6 +1,6 @@
 // The table of leaks, by line, as `memloupe leaks` lists them.
 import { placeOf } from './code.js';
-import { outlierBadge, placeColumn, spreadColumns, spreadText } from './columns.js';
+import { outlierBadge, placeColumn, processColumns, spreadColumns, spreadText } from './columns.js';
 import { searchBox, switcher, toolbar } from './controls.js';
 import { badge, card, el, printedLines, remark } from './dom.js';
 import { errorsCard } from './errors.js';
@@ -57,7 +57,6 @@ function leakExample(leak, index, id) {
 /** @param {Leak} leak @param {string} id */
 function leakDetails(leak, id) {
     const { rows, count } = leak.stacks;
-    const others = leak.processes > 1 ? `, and ${counted(leak.processes - 1, 'other')}` : '';
     const rest = rows.reduce((bytes, example) => bytes - example.bytes, leak.bytes);
     const held = amountText({ bytes: leak.held, blocks: leak.heldBlocks });
     return [
@@ -66,7 +65,6 @@ function leakDetails(leak, id) {
         printedLines(leak.holders),
         leak.hiddenBy && el('p', {}, 'Hidden by ', el('code', {}, leak.hiddenBy)),
         leak.phase && el('p', {}, `Allocated in the phase ${leak.phase}.`),
-        scope.run.processes > 1 && leak.process && el('p', {}, `In ${leak.process}${others}.`),
         ...rows.flatMap((_, index) => leakExample(leak, index, id)),
         count > rows.length &&
             remark(
@@ -94,6 +92,10 @@ const holdingColumns = [
     },
 ];
 
+/** @param {Leak} leak */
+const leakProcesses = ({ process, processes }) =>
+    `${process}${processes > 1 ? `, and ${counted(processes - 1, 'other')}` : ''}`;
+
 export function leaksView() {
     const showsAll = settingAmong('kinds', ['lost', 'all']) === 'all';
     const { rows, count, lostCount } = scope.leaks;
@@ -114,7 +116,7 @@ export function leaksView() {
             { id: 'bytes', title: 'Bytes', value: (leak) => leak.bytes, format: formatBytes },
             { id: 'blocks', title: 'Blocks', value: (leak) => leak.blocks, format: (n) => roughly(formatCount(n)) },
             ...(hasHeld ? holdingColumns : []),
-            ...spreadColumns('By rank', spreadOf),
+            ...(scope.ranks ? spreadColumns('By rank', spreadOf) : processColumns(leakProcesses)),
         ],
     });
     const kinds = [

@@ -1,5 +1,5 @@
 // What holds the memory: a tree of variables and members that can be opened and searched.
-import { searchBox, searchText, toolbar } from './controls.js';
+import { plainButton, searchBox, searchText, toolbar } from './controls.js';
 import { card, el, emptyNote, fill, meter, remark } from './dom.js';
 import { counted, formatCount, formatDuration, formatShare, formatSize } from './format.js';
 import { largestRemark, scope, whyEmpty } from './scope.js';
@@ -10,6 +10,9 @@ import { prunedRemark } from './table.js';
 
 /** A row with this share of the heap is open at first. */
 const OPEN_SHARE = 0.1;
+/** As in `memloupe owners`, a tree of more than a few rows leaves out those under this share. */
+const SMALL_SHARE = 0.001;
+const FEW_OWNERS = 24;
 
 /** @param {import('./data.js').OwnerTree} tree */
 export const ownersMoment = (tree) =>
@@ -22,7 +25,7 @@ const toggledRows = () => new Set(setting('toggled').split('.').filter(Boolean).
 
 /**
  * The positions of the rows to show, each with whether those below it are shown. The way to the chosen row and
- * to every match of the search is open.
+ * to every match of the search is open. A row is minor if it is small and the reader has not asked for it.
  * @param {import('./data.js').OwnerTree} tree
  */
 function visibleOwners(tree) {
@@ -39,12 +42,16 @@ function visibleOwners(tree) {
         above.push(index);
         return isMatch;
     });
+    const least = search || tree.rows.length <= FEW_OWNERS ? 0 : SMALL_SHARE * tree.total;
     let closedDepth = Infinity;
     return tree.rows.flatMap((row, index) => {
         if (row.depth > closedDepth || (search && !matches[index] && !onWay.has(index))) return [];
         const isOpen = onWay.has(index) || row.retained >= OPEN_SHARE * tree.total !== toggled.has(index);
         closedDepth = isOpen || search ? Infinity : row.depth;
-        return [{ index, isOpen }];
+        above.length = row.depth;
+        const isAsked = onWay.has(index) || String(index) === setting('open') || toggled.has(above[row.depth - 1]);
+        above.push(index);
+        return [{ index, isOpen, isMinor: row.retained < least && !isAsked }];
     });
 }
 
@@ -113,16 +120,18 @@ function ownerRows(tree, { index, isOpen }) {
 
 /** @param {import('./data.js').OwnerTree} tree */
 function ownerTable(tree) {
-    const shown = visibleOwners(tree);
+    const visible = visibleOwners(tree);
+    const minor = setting('minor') ? [] : visible.filter((each) => each.isMinor);
+    const shown = minor.length ? visible.filter((each) => !each.isMinor) : visible;
     const absence = searchText() ? 'No row matches the search.' : 'Nothing was held.';
-    if (!shown.length) return emptyNote(absence);
+    if (!visible.length) return emptyNote(absence);
     const headings = [
         ['number', 'Retained'],
         ['share', 'Share'],
         ['number blocks', 'Blocks'],
         ['owner', 'Variable or member'],
     ];
-    return el(
+    const table = el(
         'table',
         { class: 'owners' },
         el(
@@ -140,6 +149,9 @@ function ownerTable(tree) {
             shown.flatMap((each) => ownerRows(tree, each)),
         ),
     );
+    const showMinor = () => go({ minor: 'shown' }, { focus: `owner-${minor[0].index}` });
+    const label = `Show ${counted(minor.length, 'smaller row')}`;
+    return [table, minor.length > 0 && plainButton('minor-owners', label, showMinor)];
 }
 
 export function ownersView() {

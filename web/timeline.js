@@ -2,7 +2,7 @@
 import { plainButton, switcher, toolbar } from './controls.js';
 import { card, emptyNote, remark } from './dom.js';
 import { formatBytes, formatChange, formatMoment } from './format.js';
-import { growthCard } from './growth.js';
+import { cachesCard, growthCard } from './growth.js';
 import { largestRemark, scope, whyEmpty } from './scope.js';
 import { go, setting, settingAmong } from './state.js';
 import { dataTable, listingOf } from './table.js';
@@ -134,6 +134,7 @@ export function timelineView() {
                 remark(`Only the first ${timeline.marks.rows.length} marks are shown.`),
         ),
         growthCard(),
+        cachesCard(),
         card(
             range.isWhole ? 'Over the whole run' : `From ${from} to ${to}`,
             rangeTable(series, range),

@@ -81,6 +81,8 @@ def check_leaks(work, page, flags):
 
 def check_owners(work, page, flags):
     page.activate("#tab-owners")
+    if page.texts("#minor-owners"):
+        page.activate("#minor-owners")
     rows = work.rows("owners", "--peak", "--limit", "0", *flags)
     roots = [[size(row["retained"]), f"{row['blocks']:,}"] for row in rows
              if row["pid"] == rows[0]["pid"] and not row["depth"]][:10]
@@ -114,9 +116,13 @@ def check_timeline(work, page, flags):
     page.activate("#tab-timeline")
     heap = next(row for row in page.rows("Over the whole run") if row[0] == "heap")
     assert heap[2] == re.search(rf"(?:Peak heap|At the peak) +({SIZE})", printed(work, "summary", *flags))[1]
+    growth = printed(work, "growth", "--limit", "5", *flags)
     gains = re.findall(rf"^Gained ({SIZE}) between (.*?) and (.*?)(?: in \d+ bursts)?, to ({SIZE});",
-                       printed(work, "growth", "--limit", "5", *flags), re.M)
+                       growth, re.M)
     assert [tuple(row[1:5]) for row in page.rows("What grows")] == gains
+    caches = re.findall(rf"^ +({SIZE})  (.*)", growth.partition("as a cache does:")[2], re.M)
+    assert [(row[1], row[0].split("\n")[0].strip()) for row in page.rows("What has filled up")] == [
+        (reached, as_place(place)) for reached, place in caches]
 
 
 def check_every_view(work, page, *flags, sorts=(), functions=1):

@@ -47,7 +47,9 @@ def test_a_tour_of_the_page(work, page):
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
 
     work.record("sh", "-c", '"$0"; true', work.path / "every_kind")
-    page.open(report(work), "view=flame&metric=leaked&direction=allocations")
+    page.open(report(work), "view=leaks")
+    assert [row[-1].split(",")[0] for row in page.rows("Leaks")] == ["every_kind"] * 3
+    page.open(work.path / "run.html", "view=flame&metric=leaked&direction=allocations")
     page.choose("#scope", "every_kind")
     page.click("canvas", 20, 30)
     assert page.text(".readout").split()[:3] == ["lose_list", "96", "B,"]
@@ -75,6 +77,21 @@ def test_owners_can_be_opened_and_searched(work, page):
     page.press("/", "avatar")
     assert [row[3].split()[0] for row in page.rows("Owners")][:3] == ["app", ".sessions", "[]"]
     assert ".avatar" in page.text(".owners") and ".names" not in page.text(".owners")
+
+
+def test_small_owners_wait_until_they_are_asked_for(work, page):
+    names = [f"small_{number}" for number in range(30)]
+    work.record(work.compile_text(
+        f"#include <stdlib.h>\nvoid *large, *{', *'.join(names)};\nint main(void) {{ large = malloc(1 << 20);"
+        + "".join(f"{name} = malloc(8);" for name in names) + "}", "-O0"))
+    page.open(report(work), "view=owners")
+    assert [row[3].split()[0] for row in page.rows("Owners")] == ["large"]
+    assert page.text("#minor-owners") == "Show 30 smaller rows"
+    page.click("#minor-owners")
+    assert len(page.rows("Owners")) == 31
+    page.back()
+    page.press("/", "small_17")
+    assert [row[3].split()[0] for row in page.rows("Owners")] == ["small_17"]
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="inspect needs an x86-64 processor")

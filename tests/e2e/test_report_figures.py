@@ -3,8 +3,8 @@ import re
 
 from harness import PROGRAMS, RECORDING, ROOT
 from heat_programs import BOARD, record_exact
-from page_checks import (METRICS, as_place, cells, check_every_view, check_findings_lead_to_evidence, printed,
-                         top)
+from page_checks import (METRICS, as_place, cells, check_every_view, check_findings_lead_to_evidence,
+                         check_timeline, printed, top)
 from report_programs import record_faults, record_ranks, report
 
 
@@ -39,6 +39,32 @@ def test_cpp_with_leaks_and_remedies(work, page):
     page.open(work.path / "run.html", "view=flame&metric=allocated&search=allocate")
     allocated = top(work, "--by", "space", "--function", "allocate")[0][0][1]
     assert re.match(rf"The \d functions named allocate have {allocated} ", page.text(".found"))
+    for allocator in "malloc", "operator new":
+        page.open(work.path / "run.html", f"view=flame&metric=allocated&search={allocator}")
+        allocated = top(work, "--by", "space", "--function", allocator)[0][0][1]
+        assert page.text(".found").startswith(f"{allocator} has {allocated} ")
+
+
+def test_a_growing_line_and_a_cache(work, page):
+    work.record(work.compile_text("""#include <stdlib.h>
+        #include <time.h>
+        #include <unistd.h>
+        void *cache[200], *kept[500];
+        static void fill_cache(int step) { free(cache[step % 200]); cache[step % 200] = malloc(4000); }
+        static long now(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t);
+                                return t.tv_sec * 1000 + t.tv_nsec / 1000000; }
+        int main(void) {
+            for (long start = now(), step = 0; step < 500; step++) {
+                fill_cache(step);
+                kept[step] = malloc(1000);
+                while (now() < start + 6 * step) usleep(1000);
+            }
+        }""", "-O0"))
+    page.open(report(work))
+    check_timeline(work, page, ())
+    assert page.rows("What has filled up")[0][0].startswith("fill_cache")
+    page.activate("#cache-row-0")
+    assert "cache[step % 200] = malloc" in page.text(".details .current")
 
 
 def test_each_rank_of_a_job(work, page):

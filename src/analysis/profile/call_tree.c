@@ -107,6 +107,19 @@ uint32_t call_tree_add(struct call_tree *tree, struct own_code *code, uint32_t s
     return node;
 }
 
+uint32_t call_tree_add_allocator(struct call_tree *tree, struct own_code *code, uint32_t stack)
+{
+    uint32_t node = 0;
+    struct stack_walk walk = recording_walk(code->recording, stack);
+    for (uint32_t id; (id = stack_walk_next_id(&walk));) {
+        const struct stack_frame *frame = recording_frame(code->recording, id);
+        if (!frame->frame.is_allocator)
+            break;
+        node = descend(tree, code, node, frame);
+    }
+    return node;
+}
+
 void drop_call_tree(struct call_tree *tree)
 {
     free(tree->labels.items);

@@ -50,6 +50,9 @@ struct call_tree {
 
 /* The node at which a stack ends. It is quickest when stacks come nearly in the order of their ids. */
 uint32_t call_tree_add(struct call_tree *tree, struct own_code *code, uint32_t stack);
+/* A path from the root with the frames that call_tree_add() leaves out, innermost first. 0 if there are none.
+ */
+uint32_t call_tree_add_allocator(struct call_tree *tree, struct own_code *code, uint32_t stack);
 /* A child of the root, for memory that has no stack. */
 uint32_t call_tree_add_frame(struct call_tree *tree, struct own_code *code, const struct stack_frame *frame);
 void drop_call_tree(struct call_tree *tree);

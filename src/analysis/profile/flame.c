@@ -175,6 +175,14 @@ struct stack_figures stack_figures_find(struct call_tree *tree, struct own_code 
     return figures;
 }
 
+void stack_figures_add_allocators(struct stack_figures *figures, struct call_tree *tree,
+                                  struct own_code *code)
+{
+    figures->allocators = xcalloc(figures->rows.count + 1, sizeof *figures->allocators);
+    for (size_t i = 0; i < figures->rows.count; i++)
+        figures->allocators[i] = call_tree_add_allocator(tree, code, figures->rows.items[i].stack);
+}
+
 void flame_leaves_add(struct flame_leaves *leaves, const struct stack_figures *figures, enum metric metric,
                       bool is_earlier)
 {
@@ -190,4 +198,5 @@ void drop_stack_figures(struct stack_figures *figures)
 {
     free(figures->rows.items);
     free(figures->nodes);
+    free(figures->allocators);
 }

@@ -43,11 +43,15 @@ struct flame flame_find(const struct call_tree *tree, const struct flame_leaves 
 struct stack_figures {
     struct top_rows rows;
     uint32_t *nodes;
+    uint32_t *allocators; /* NULL until stack_figures_add_allocators(). */
 };
 
 /* `leaks` and `vendor` are as for top_find. */
 struct stack_figures stack_figures_find(struct call_tree *tree, struct own_code *code, struct filter *filter,
                                         const struct leak_list *leaks, const struct vendor_options *vendor);
+/* See call_tree_add_allocator(). These nodes have no weight, so they get no boxes. */
+void stack_figures_add_allocators(struct stack_figures *figures, struct call_tree *tree,
+                                  struct own_code *code);
 void flame_leaves_add(struct flame_leaves *leaves, const struct stack_figures *figures, enum metric metric,
                       bool is_earlier);
 void drop_stack_figures(struct stack_figures *figures);

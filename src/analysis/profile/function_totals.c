@@ -53,6 +53,18 @@ static void pass_label(struct tally *tally, uint32_t label, bool is_entry)
     }
 }
 
+static void add_row(struct tally *tally, const struct call_tree *tree, const struct stack_figures *figures,
+                    uint32_t row)
+{
+    const struct call_node *nodes = tree->nodes.items;
+    for (uint32_t node = figures->allocators[row]; node; node = nodes[node].parent)
+        pass_label(tally, nodes[node].label, true);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        tally->sum[metric] += figures->rows.items[row].metrics[metric];
+    for (uint32_t node = figures->allocators[row]; node; node = nodes[node].parent)
+        pass_label(tally, nodes[node].label, false);
+}
+
 static void walk(struct tally *tally, const struct call_tree *tree, const struct stack_figures *figures)
 {
     /* The rows of each node as a linked list; from 1. */
@@ -66,8 +78,7 @@ static void walk(struct tally *tally, const struct call_tree *tree, const struct
     for (uint32_t node = nodes->first_child; node;) {
         pass_label(tally, nodes[node].label, true);
         for (uint32_t row = first_rows[node]; row; row = next_rows[row])
-            for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-                tally->sum[metric] += figures->rows.items[row - 1].metrics[metric];
+            add_row(tally, tree, figures, row - 1);
         uint32_t next = nodes[node].first_child;
         for (; !next && node; node = nodes[node].parent) {
             pass_label(tally, nodes[node].label, false);

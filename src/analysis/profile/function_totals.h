@@ -19,6 +19,7 @@ struct function_totals {
     size_t count, capacity;
 };
 
-/* For one tree the names are always the same, and in the same order, whatever the figures. */
+/* For one tree the names are always the same, and in the same order, whatever the figures. Those must have
+ * their allocators. */
 struct function_totals function_totals_find(const struct call_tree *tree,
                                             const struct stack_figures *figures);

@@ -102,10 +102,12 @@ void page_add_flames(struct page *page, const struct comparison *comparison)
     struct call_tree tree = { .detail = old ? LABEL_BY_NAME : LABEL_BY_FUNCTION, .common_builds = &builds };
     struct stack_figures figures[SIDE_COUNT] = { 0 };
     /* The new run goes first, so that labels have its files. */
-    for (int side = SIDE_NEW; side >= 0 && comparison->views[side]; side--)
-        figures[side] =
-            stack_figures_find(&tree, &comparison->views[side]->code, comparison->views[side]->filter,
-                               &comparison->leaks[side], &comparison->views[side]->rules->vendor);
+    for (int side = SIDE_NEW; side >= 0 && comparison->views[side]; side--) {
+        struct view *view = comparison->views[side];
+        figures[side] = stack_figures_find(&tree, &view->code, view->filter, &comparison->leaks[side],
+                                           &view->rules->vendor);
+        stack_figures_add_allocators(&figures[side], &tree, &view->code);
+    }
 
     struct flame_labels labels = { page, &tree, .list = json_array() };
     json_t *graphs = json_object();

@@ -20,14 +20,27 @@ static json_t *describe_site(struct page *page, const struct growing_site *site)
                      page_stack(page, site->stack));
 }
 
+static json_t *describe_cache(struct page *page, const struct growing_site *cache)
+{
+    return json_pack("{so so so}", "process", page_process_label(page, cache->process), "last",
+                     json_figure(cache->last_live), "stack", page_stack(page, cache->stack));
+}
+
+static json_t *describe_each(struct page *page, const struct growing_site *sites, size_t count,
+                             json_t *(*describe)(struct page *, const struct growing_site *))
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < count && i < page_room(page, FEWEST_GROWING, MOST_GROWING); i++)
+        json_array_append_new(rows, describe(page, &sites[i]));
+    return page_listing(rows, count);
+}
+
 void page_add_growth(struct page *page)
 {
     SCOPED(drop_growth)
     struct growth growth = growth_find(&page->view->code, page->view->filter, EVERY_OWNER, 0);
-    json_t *rows = json_array();
-    for (size_t i = 0; i < growth.sites.count && i < page_room(page, FEWEST_GROWING, MOST_GROWING); i++)
-        json_array_append_new(rows, describe_site(page, &growth.sites.items[i]));
-    json_t *listing = page_listing(rows, growth.sites.count);
+    json_t *listing = describe_each(page, growth.sites.items, growth.sites.count, describe_site);
     json_object_set_new(listing, "isJudged", json_boolean(growth.judged));
     page_set(page, "growth", listing);
+    page_set(page, "caches", describe_each(page, growth.caches.items, growth.caches.count, describe_cache));
 }
