@@ -69,6 +69,7 @@ static void collect_saver(struct checkpoint *checkpoint, const struct tree *tree
     if (!checkpoint->saver || wait4(checkpoint->saver, &status, WNOHANG, &usage) == 0)
         return;
     checkpoint->saver = 0;
+    checkpoint->has_given_way = false;
     recording_hold(tree->run.recording, false);
     const struct supervisor_callbacks *callbacks = &tree->run.config->callbacks;
     if (status == 0 && callbacks->saved)
@@ -106,7 +107,8 @@ void checkpoint_save_if_due(struct checkpoint *checkpoint, struct tree *tree)
         be_saver(tree, supervisor);
     output_file_note_draft(file);
     recording_hold(tree->run.recording, saver > 0);
-    *checkpoint = (struct checkpoint){ saver > 0 ? saver : 0, now, now + seconds * SECOND };
+    *checkpoint =
+        (struct checkpoint){ saver > 0 ? saver : 0, now, now + seconds * SECOND, checkpoint->has_given_way };
 }
 
 void checkpoint_cancel(struct checkpoint *checkpoint, const struct tree *tree)
@@ -119,4 +121,13 @@ void checkpoint_cancel(struct checkpoint *checkpoint, const struct tree *tree)
     output_file_clear_after(tree->run.config->checkpoints, checkpoint->saver);
     checkpoint->saver = 0;
     recording_hold(tree->run.recording, false);
+}
+
+void checkpoint_give_way(struct checkpoint *checkpoint, const struct tree *tree)
+{
+    collect_saver(checkpoint, tree);
+    if (!checkpoint->saver || checkpoint->has_given_way)
+        return;
+    checkpoint_cancel(checkpoint, tree);
+    checkpoint->has_given_way = true;
 }

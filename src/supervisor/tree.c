@@ -247,12 +247,15 @@ static const int *status_of(const struct tree *tree, const struct tree_process *
 
 static void finish_image(struct tree *tree, struct tree_process *process, enum process_ending ending)
 {
+    enum { VERY_MANY_SITES = 50000 };
     struct process_image *image = process->image;
     if (image->is_finished)
         return;
     /* The caller may save the recording when it hears of the program's end. */
     if (process->pid == tree->root_pid && ending != ENDING_EXEC)
         checkpoint_cancel(&tree->checkpoint, tree);
+    else if (image->sites.count >= VERY_MANY_SITES)
+        checkpoint_give_way(&tree->checkpoint, tree);
     lifetime_end(image, ending, ending == ENDING_EXEC ? NULL : status_of(tree, process), tree_now(tree));
     if (ending != ENDING_RUNNING && tree_awaits_forks(image))
         VECTOR_PUSH(&tree->awaiting_forks, image);

@@ -1,7 +1,10 @@
 """Recordings of which most has left memory by the end, and what remains when there is no room for them."""
+import os
+import signal
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +46,54 @@ def test_children_that_were_put_away_are_all_there(work):
                               " (SELECT count(*) FROM threads) AS threads FROM processes") == \
         [{"all_": CHILDREN + 1, "scanned": CHILDREN + 1, "parents": CHILDREN, "threads": CHILDREN + 1}]
     assert {path.name for path in work.path.iterdir()} == {"large_run", RECORDING}
+
+
+def state_of(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+
+
+def children_of(pid):
+    return set(Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+
+
+def stop_a_saver(supervisor, other_children):
+    """About once a second, a new child of the supervisor saves a partial recording."""
+    deadline = time.monotonic() + 100
+    while time.monotonic() < deadline:
+        for saver in children_of(supervisor) - other_children:
+            with suppress(ProcessLookupError):
+                os.kill(int(saver), signal.SIGSTOP)
+            while (state := state_of(saver)) not in ("T", "Z", "X", None):
+                time.sleep(0.001)
+            if state == "T":
+                return saver
+        time.sleep(0.0005)
+    pytest.fail("no save was seen")
+
+
+def test_a_save_gives_way_to_a_large_child_but_not_each_time(work):
+    """During a save, the child's records would have to stay in memory."""
+    script = 'echo $$; while read line; do "$0" stacks 60000; done'
+    run = work.start(MEMLOUPE, "run", "-q", "-o", RECORDING, "sh", "-c", script, program(work))
+    shell = run.stdout.readline().strip()
+    other_children = children_of(run.pid)
+
+    def save_goes_on():
+        saver = stop_a_saver(run.pid, other_children)
+        print(file=run.stdin, flush=True)
+        assert run.stdout.readline() == "done\n"
+        while children_of(shell):
+            time.sleep(0.001)
+        # By its second answer, the supervisor has dealt with the child's end.
+        for _ in range(2):
+            work.memloupe("ctl", shell, "leaks")
+        return state_of(saver) == "T"
+
+    assert not save_goes_on()
+    assert any(save_goes_on() for _ in range(10))  # The first, unless a whole save has slipped by.
+    run.communicate(timeout=120)
+    assert work.rows("query", "SELECT count(*) AS count FROM sites")[0]["count"] >= 120000
 
 
 def test_without_room_the_partial_recording_stays_and_the_program_goes_on(work):
