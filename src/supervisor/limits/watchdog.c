@@ -190,6 +190,7 @@ static void enforce(struct watchdog *dog)
     if (hit && dog->stage == STAGE_RUNNING) {
         dog->usage.hit = hit;
         dog->usage.was_stopped = true;
+        dog->usage.cpu = dog->cpu.total.precise;
         dog->stage = hit == HIT_CPU ? STAGE_GRACE : STAGE_HALTING;
         dog->grace_ends = dog->now + limits->grace;
         if (hit == HIT_CPU)
@@ -318,7 +319,10 @@ static void conclude(struct watchdog *dog)
     usage->wall_limit = limits->wall;
     usage->memory_limit = limits->memory;
     usage->heap_limit = limits->heap;
-    usage->cpu = dog->cpu.total.precise;
+    /* The total can fall below that at the hit, if a child's scan is taken off and its last moments were not
+     * seen. */
+    if (dog->cpu.total.precise > usage->cpu)
+        usage->cpu = dog->cpu.total.precise;
     usage->tick_cpu = dog->cpu.total.ticks;
     usage->own_cpu = dog->cpu.scans;
     usage->discarded_cpu = dog->cpu.discarded;
