@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import PROGRAMS
+from harness import PROGRAMS, bytes_of
 from scenarios import built, definite, library, notices, verdicts
 
 SCENARIOS = re.findall(r"^SCENARIO\((\w+)\)", (PROGRAMS / "runtime" / "roots.c").read_text(), re.M)
@@ -165,7 +165,8 @@ def test_counters_pass_for_no_disguised_pointers_into_a_low_heap(work):
             sink = NULL;
         }""", "-no-pie")
     work.record(program, check=True)
-    assert verdicts(work) == definite(240000)
+    # Some other integer of the process may point into a block or two, depending on the heap's random address.
+    assert 240000 - 10 * 24 <= bytes_of(work.rows("leaks"), "definite") <= 240000
 
 
 def test_a_block_is_credited_to_the_root_that_points_to_it_and_not_to_a_way_round(work):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MEMLOUPE, Workspace, functions_of
+from harness import MEMLOUPE, Workspace, bytes_of, functions_of
 from leak_cases import CASES as LEAK_CASES
 from leak_cases import assert_verdict, header_of
 from reach_cases import CASES, bad_calls, counted, flowing, kinds_in, only_x86
@@ -38,7 +38,12 @@ def test_leak_case(work: Workspace, case: Path, build: str) -> None:
     work.compile(case, *shlex.split(header_of(case).get("build", "")), *flags, output="prog",
                  compiler=compiler)
     work.record_unchanged("./prog", timeout=40)
-    assert_verdict(case, work.rows("leaks"))
+    leaks = work.rows("leaks")
+    # Without PIE the heap is at a random low address, and once in thousands an integer points into a block.
+    if "-static" in flags and bytes_of(leaks, "possible") > int(header_of(case).get("possible", 0)):
+        work.record_unchanged("./prog", timeout=40)
+        leaks = work.rows("leaks")
+    assert_verdict(case, leaks)
 
 
 @pytest.mark.sanitized
