@@ -185,6 +185,26 @@ static void a_cache_is_known_by_what_it_replaces(void **state)
     assert_int_equal(trend_find(0, times, levels, SAMPLES).kind, TREND_GROWING);
 }
 
+static void scarce_samples_must_rise_more_than_a_few_times(void **state)
+{
+    (void)state;
+    enum { COUNT = 8 };
+    /* The first three, in KiB, are from Python as it parses one file after another. */
+    const uint64_t courses[][COUNT] = { { 442, 488, 442, 442, 446, 442, 581, 2068 },
+                                        { 0, 0, 0, 0, 0, 0, 4, 383 },
+                                        { 10, 10, 217, 10, 23, 231, 153, 384 },
+                                        { 10, 10, 10, 10, 20, 30, 40, 50 } };
+    for (size_t course = 0; course < COUNT_OF(courses); course++) {
+        uint64_t times[COUNT];
+        struct line_level levels[COUNT];
+        for (uint64_t i = 0; i < COUNT; i++) {
+            times[i] = (i + 1) * SECOND;
+            levels[i] = (struct line_level){ .live = courses[course][i] * 1024 };
+        }
+        assert_int_equal(trend_find(0, times, levels, COUNT).kind, course < 3 ? TREND_NONE : TREND_GROWING);
+    }
+}
+
 static void a_short_run_is_not_judged(void **state)
 {
     (void)state;
@@ -235,6 +255,7 @@ int main(void)
         cmocka_unit_test(what_does_not_pile_up_is_not_growth),
         cmocka_unit_test(a_few_small_tables_are_not_growth_but_a_small_steady_gain_is),
         cmocka_unit_test(a_cache_is_known_by_what_it_replaces),
+        cmocka_unit_test(scarce_samples_must_rise_more_than_a_few_times),
         cmocka_unit_test(a_short_run_is_not_judged),
         cmocka_unit_test(the_chain_follows_the_holder_of_most_bytes),
     };

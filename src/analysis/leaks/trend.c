@@ -108,6 +108,15 @@ static uint64_t time_the_gain(const struct course *course, struct trend *trend, 
     return longest;
 }
 
+/* Nothing comes after the last sample to show that its blocks stay. Where samples are scarce, as with a
+ * million stacks, the last few of a line that comes and goes often rise by chance. */
+static bool may_be_chance(const struct course *course, const struct trend *trend)
+{
+    enum { FEW_SAMPLES = 16, FEW_STEPS = 3 };
+    return course->count < FEW_SAMPLES && trend->steps <= FEW_STEPS &&
+           trend->until == course->times[course->count - 1];
+}
+
 struct trend trend_find(uint64_t started, const uint64_t *times, const struct line_level *levels,
                         size_t count)
 {
@@ -131,7 +140,8 @@ struct trend trend_find(uint64_t started, const uint64_t *times, const struct li
     uint64_t end = times[count - 1];
     uint64_t pause = (end - started) / PAUSE_PARTS;
     uint64_t longest = time_the_gain(&course, &trend, pause);
-    if (trend.gained < LEAST_GAIN || trend.until - trend.from < LEAST_DURATION)
+    if (trend.gained < LEAST_GAIN || trend.until - trend.from < LEAST_DURATION ||
+        may_be_chance(&course, &trend))
         return (struct trend){ 0 };
     /* The pauses of an array that doubles get twice as long each time. */
     bool goes_on = end - trend.until <= larger(2 * pause, 2 * longest);
