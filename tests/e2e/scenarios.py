@@ -32,6 +32,18 @@ def library(name: str) -> str:
     return str(paths[0])
 
 
+def process_state(pid: int | str) -> str | None:
+    """The kernel's letter for it, such as "T" or "Z"; None once it is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+
+
+def children_of(pid: int | str) -> set[int]:
+    return set(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+
 def query(work: Workspace, sql: str) -> list[Row]:
     return work.rows("query", sql, "--limit", "0")
 

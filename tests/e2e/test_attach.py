@@ -13,7 +13,7 @@ import pytest
 
 from harness import MEMLOUPE, RECORDING, Argument, Workspace
 from reach_cases import CASES, bad_calls, counted, flowing, kinds_in, only_x86
-from scenarios import built, definite, library, notices, query, verdicts
+from scenarios import built, children_of, definite, library, notices, query, verdicts
 
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 is_root = os.geteuid() == 0
@@ -221,7 +221,7 @@ def test_process_in_a_container(work: Workspace) -> None:
     work.run("cp", server("-static"), "root/server", check=True)
     target = Target(work, "unshare", "--user", "--map-root-user", "--net", "--mount", "--pid", "--fork",
                     "--root=root", "--mount-proc=/proc", "/server")
-    target.pid = int(Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text())
+    [target.pid] = children_of(target.pid)
     memloupe = target.attach()
     target.say("hold")
     let_go(memloupe)

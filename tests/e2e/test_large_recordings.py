@@ -4,11 +4,11 @@ import signal
 import sqlite3
 import time
 from contextlib import closing, suppress
-from pathlib import Path
 
 import pytest
 
 from harness import MEMLOUPE, RECORDING, bytes_of
+from scenarios import children_of, process_state
 
 STACKS = 20000
 CHILDREN = 1000
@@ -48,23 +48,14 @@ def test_children_that_were_put_away_are_all_there(work):
     assert {path.name for path in work.path.iterdir()} == {"large_run", RECORDING}
 
 
-def state_of(pid):
-    with suppress(FileNotFoundError, ProcessLookupError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
-
-
-def children_of(pid):
-    return set(Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
-
-
 def stop_a_saver(supervisor, other_children):
     """About once a second, a new child of the supervisor saves a partial recording."""
     deadline = time.monotonic() + 100
     while time.monotonic() < deadline:
         for saver in children_of(supervisor) - other_children:
             with suppress(ProcessLookupError):
-                os.kill(int(saver), signal.SIGSTOP)
-            while (state := state_of(saver)) not in ("T", "Z", "X", None):
+                os.kill(saver, signal.SIGSTOP)
+            while (state := process_state(saver)) not in ("T", "Z", "X", None):
                 time.sleep(0.001)
             if state == "T":
                 return saver
@@ -88,7 +79,7 @@ def test_a_save_gives_way_to_a_large_child_but_not_each_time(work):
         # By its second answer, the supervisor has dealt with the child's end.
         for _ in range(2):
             work.memloupe("ctl", shell, "leaks")
-        return state_of(saver) == "T"
+        return process_state(saver) == "T"
 
     assert not save_goes_on()
     assert any(save_goes_on() for _ in range(10))  # The first, unless a whole save has slipped by.

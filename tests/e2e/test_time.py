@@ -4,12 +4,11 @@ import signal
 import sqlite3
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from harness import MEMLOUPE, MEMLOUPE_VALGRIND, RECORDING, ROOT, bytes_of, functions_of
-from scenarios import query
+from scenarios import process_state, query
 
 SAVING = {"run": [MEMLOUPE, "run", "-q", "-o", RECORDING],
           "valgrind": [MEMLOUPE_VALGRIND, "-q", "-o", RECORDING]}
@@ -113,10 +112,10 @@ def test_an_older_format_opens_whole(work, version):
 def test_a_process_ends_when_it_does_and_not_when_memloupe_notices(work):
     began = time.monotonic_ns()
     run = work.start(MEMLOUPE, "run", "-o", RECORDING, "bash", "-c", "echo $$; read line")
-    state = Path(f"/proc/{run.stdout.readline().strip()}/stat")
+    shell = run.stdout.readline().strip()
     run.send_signal(signal.SIGSTOP)
     run.stdin.close()
-    while state.exists() and state.read_text().split()[2] != "Z":
+    while process_state(shell) not in ("Z", None):
         time.sleep(0.01)
     latest = time.monotonic_ns() - began
     time.sleep(0.3)
