@@ -33,12 +33,16 @@ function visibleOwners(tree) {
     const toggled = toggledRows();
     /** @type {Set<number>} */
     const onWay = new Set();
+    /** @type {Set<number>} */
+    const asked = new Set();
     /** @type {number[]} */
     const above = [];
     const matches = tree.rows.map((row, index) => {
         above.length = row.depth;
         const isMatch = Boolean(search) && `${row.path} ${row.remark}`.toLowerCase().includes(search);
-        if (isMatch || String(index) === setting('open')) above.forEach((outer) => onWay.add(outer));
+        const isChosen = String(index) === setting('open');
+        if (isMatch || isChosen) above.forEach((outer) => onWay.add(outer));
+        if (isChosen || toggled.has(above[row.depth - 1])) asked.add(index);
         above.push(index);
         return isMatch;
     });
@@ -48,10 +52,7 @@ function visibleOwners(tree) {
         if (row.depth > closedDepth || (search && !matches[index] && !onWay.has(index))) return [];
         const isOpen = onWay.has(index) || row.retained >= OPEN_SHARE * tree.total !== toggled.has(index);
         closedDepth = isOpen || search ? Infinity : row.depth;
-        above.length = row.depth;
-        const isAsked = onWay.has(index) || String(index) === setting('open') || toggled.has(above[row.depth - 1]);
-        above.push(index);
-        return [{ index, isOpen, isMinor: row.retained < least && !isAsked }];
+        return [{ index, isOpen, isMinor: row.retained < least && !onWay.has(index) && !asked.has(index) }];
     });
 }
 

@@ -107,8 +107,9 @@ void checkpoint_save_if_due(struct checkpoint *checkpoint, struct tree *tree)
         be_saver(tree, supervisor);
     output_file_note_draft(file);
     recording_hold(tree->run.recording, saver > 0);
-    *checkpoint =
-        (struct checkpoint){ saver > 0 ? saver : 0, now, now + seconds * SECOND, checkpoint->has_given_way };
+    checkpoint->saver = saver > 0 ? saver : 0;
+    checkpoint->begun = now;
+    checkpoint->due = now + seconds * SECOND;
 }
 
 void checkpoint_cancel(struct checkpoint *checkpoint, const struct tree *tree)

@@ -134,12 +134,12 @@ static Dwarf_Die find_in(struct split_units *units, struct skeleton *skeleton, c
                                        { .name = "abbrev.dwo" },       { .name = "line.dwo" },
                                        { .name = "loc.dwo" },          { .name = "loclists.dwo" },
                                        { .name = "rnglists.dwo" },     { .name = "str_offsets.dwo" } };
+    struct byte_cursor index = elf_image_debug_contents(source, "cu_index");
     for (struct made_section *section = sections; section < sections + COUNT_OF(sections); section++) {
         section->contents = elf_image_debug_contents(source, section->name);
         /* All units of a package share its strings. */
         if (source == units->package && !section->is_lent &&
-            !package_narrow(elf_image_debug_contents(source, "cu_index"), skeleton->id, section->name,
-                            &section->contents))
+            !package_narrow(index, skeleton->id, section->name, &section->contents))
             return (Dwarf_Die){ 0 };
     }
     SCOPED(close_descriptor) int dwo = made_elf_write(source, sections, COUNT_OF(sections));
